@@ -1,0 +1,61 @@
+// Package home keeps the small files under $BUREAU_HOME that several
+// processes share: throttles, pauses, logins. None holds a ticket's place.
+package home
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+)
+
+// File is the path of a private JSON file that holds a T.
+type File[T any] string
+
+// Read gives the stored value, or the zero value if there is no file.
+func (f File[T]) Read() (value T, err error) {
+	data, err := os.ReadFile(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		return value, fmt.Errorf("read %s: %w; delete the file to start it afresh", f, err)
+	}
+	return value, nil
+}
+
+// Update changes the value under a lock and replaces the file atomically.
+// Nothing is written if change fails or changes nothing.
+func (f File[T]) Update(change func(*T) error) error {
+	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(string(f) + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+
+	value, err := f.Read()
+	if err != nil {
+		return err
+	}
+	before, _ := json.Marshal(value)
+	if err := change(&value); err != nil {
+		return err
+	}
+	after, err := json.Marshal(value)
+	if err != nil || bytes.Equal(before, after) {
+		return err
+	}
+	return renameio.WriteFile(string(f), after, 0o600)
+}

@@ -1,0 +1,135 @@
+// Package ticket is bureau's model. It is pure: no clock, network or disk.
+//
+// A ticket moves along a route of states, and each state has a stage that
+// works on it. A stage that finishes leaves a record: a comment whose first
+// line is a marker. Records by trusted authors are the only memory, so counts,
+// approvals and the place to resume are all computed from them (History).
+//
+// Next looks at one ticket and says what happens next and why. Plan does so
+// for a whole board, adding what tickets owe each other: their turn, the
+// in-flight cap and the merge line. Every command acts on those answers.
+package ticket
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is a place on the route. Its value is its key in the configuration.
+type State string
+
+// The states of the route, and the three kinds of state outside it.
+const (
+	Triage      State = "triage"
+	InSpec      State = "spec"
+	SpecReview  State = "spec_review"
+	Design      State = "design"
+	InCopy      State = "copy"
+	InBuild     State = "build"
+	InQA        State = "qa"
+	BuildReview State = "build_review"
+	InMerge     State = "merge"
+	Done        State = "done" // also any other completed state
+
+	Unstarted State = "unstarted" // any other backlog, unstarted or triage state
+	Elsewhere State = "elsewhere" // any other started state
+	Canceled  State = "canceled"  // cancelled, duplicate, archived or trashed
+)
+
+// Route lists the states in the order that a ticket passes them.
+var Route = []State{Triage, InSpec, SpecReview, Design, InCopy, InBuild, InQA, BuildReview, InMerge, Done}
+
+// Name is the state's usual name in Linear.
+func (s State) Name() string {
+	if s == InQA {
+		return "QA"
+	}
+	words := strings.Split(string(s), "_")
+	for i, word := range words {
+		if word != "" {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Closed reports whether the ticket is finished, one way or the other.
+func (s State) Closed() bool { return s == Done || s == Canceled }
+
+// Label is a label's name. One that the configuration renames still appears
+// here under its usual name.
+type Label string
+
+// The labels that bureau reads.
+const (
+	Lane          Label = "lane-2"
+	Implementable Label = "ai-implementable" // admits a ticket from Build on
+	NeedsHuman    Label = "needs-human"
+	Blocked       Label = "blocked"
+	WIP           Label = "wip"
+	NeedsUX       Label = "needs-ux"
+	NeedsCopy     Label = "needs-copy"
+	NeedsResearch Label = "needs-research"
+	NoCIFix       Label = "no-ci-fix"
+	NoConflictFix Label = "no-conflict-fix"
+	NoCommentFix  Label = "no-comment-fix"
+)
+
+// Person is a Linear user. The zero value is an outside user or an integration.
+type Person struct {
+	ID, Name, Email string
+	App, Guest      bool
+}
+
+// Comment is one comment on a ticket.
+type Comment struct {
+	ID, Body string
+	At       time.Time
+	Author   Person
+}
+
+// Link is a blocker or a sub-issue.
+type Link struct {
+	Key      string
+	State    State
+	Admitted bool // it has the lane label, or is delegated to bureau
+}
+
+// Place is where a ticket stands. Linear cannot act as a lock, so the visit
+// is what tells bureau that a person moved the ticket, even away and back.
+type Place struct {
+	State     State
+	StateName string    // as Linear shows it
+	Visit     string    // the stateHistory span that has not ended
+	LastVisit string    // the span before it
+	Since     time.Time // when the visit began
+}
+
+// Project is a Linear project.
+type Project struct{ ID, Name string }
+
+// Ticket is everything that bureau knows of a Linear issue.
+type Ticket struct {
+	Place
+	ID          string // the UUID, which survives a move between teams
+	Key         string // EXP-123
+	Team        string // EXP
+	Title       string
+	Description string
+	URL         string
+	Project     Project
+	Priority    int // 1 is urgent, 4 low, 0 none
+	Created     time.Time
+	Labels      []Label
+	Delegated   bool     // to the identity that bureau runs as
+	Writers     []Person // the creator, and every editor of a description that holds a command
+	Blockers    []Link
+	Children    []Link
+	Comments    []Comment // oldest first
+}
+
+// Has reports whether the ticket carries the label, in any letter case.
+func (t *Ticket) Has(label Label) bool {
+	return slices.ContainsFunc(t.Labels, func(l Label) bool { return strings.EqualFold(string(l), string(label)) })
+}
