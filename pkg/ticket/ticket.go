@@ -3,7 +3,7 @@
 // A ticket moves along a route of states, and each state has a stage that
 // works on it. A stage that finishes leaves a record: a comment whose first
 // line is a marker. Records by trusted authors are the only memory, so counts,
-// approvals and the place to resume are all computed from them (History).
+// approvals and the place to resume are all computed from them (Snapshot).
 //
 // Next looks at one ticket and says what happens next and why. Plan does so
 // for a whole board, adding what tickets owe each other: their turn, the
