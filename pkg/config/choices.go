@@ -1,0 +1,103 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+// Team is the team whose tickets bureau works on. Its States hold only those
+// that the operator named.
+func (c *Config) Team() (team Team) {
+	if len(c.Linear.Teams) > 0 {
+		team = c.Linear.Teams[0]
+	}
+	states := map[ticket.State]string{}
+	for _, state := range ticket.Route {
+		if ref := cmp.Or(c.stageVariable("STATE", string(state)), team.States[state]); ref != "" {
+			states[state] = ref
+		}
+	}
+	team.Key, team.States = strings.ToUpper(team.Key), states
+	return team
+}
+
+// LabelRefs gives the labels that the operator named.
+func (c *Config) LabelRefs() map[ticket.Label]Ref {
+	refs := map[ticket.Label]Ref{}
+	for key, ref := range c.Linear.Labels {
+		if ref.ID == "" && uuid.Validate(ref.Name) == nil {
+			ref = Ref{ID: ref.Name}
+		}
+		if ref.ID = strings.ToLower(ref.ID); ref != (Ref{}) {
+			refs[labels[key]] = ref
+		}
+	}
+	return refs
+}
+
+// On reports whether a stage may run. One that has no switch always may.
+func (c *Config) On(stage ticket.Stage) bool {
+	row := stage.Info()
+	return row.Stage != "" && (row.Key == "" || c.Agents.Stages[row.Key].Enabled)
+}
+
+// Agent gives a stage's runner and model. An empty model is Codex's default.
+func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
+	key := stage.Info().Key
+	runner = cmp.Or(c.Agents.Stages[key].Runner, c.Agents.Runner)
+	return runner, c.model(key, runner)
+}
+
+func (c *Config) model(key, runner string) string {
+	if runner == "codex" { // the models in the file are Claude's
+		return cmp.Or(c.stageVariable("CODEX_MODEL", key), c.stageVariable("CODEX_MODEL", "default"))
+	}
+	return cmp.Or(c.Agents.Stages[key].Model, c.Agents.Model)
+}
+
+func (c *Config) stageVariable(family, key string) string {
+	return strings.TrimSpace(c.Getenv("BUREAU_" + family + "_" + strings.ToUpper(key)))
+}
+
+// Panel gives the three reviewers, or none if the panel is off. What a
+// reviewer leaves open is as for the code review stage.
+func (c *Config) Panel() []Reviewer {
+	panel := c.Agents.ReviewPanel
+	if !panel.Enabled {
+		return nil
+	}
+	usual, _ := c.Agent(ticket.CodeReview)
+	seat := func(focus string, chosen Reviewer) Reviewer {
+		runner := cmp.Or(chosen.Runner, usual)
+		return Reviewer{focus, runner, cmp.Or(chosen.Model, c.model(ticket.CodeReview.Info().Key, runner))}
+	}
+	return []Reviewer{seat("correctness", panel.Correctness), seat("security", panel.Security), seat("performance", panel.Performance)}
+}
+
+// Profile finds a service profile in any letter case, with its GitHub token.
+func (c *Config) Profile(name string) (profile ServiceProfile, token text.Secret, ok bool) {
+	profile, ok = c.ServiceProfiles[strings.ToLower(name)]
+	return profile, text.NewSecret(c.Getenv(profile.GitHubTokenEnv)), ok
+}
+
+// RepoEnv gives repo.env as NAME=value. A listed name that is unset is left out.
+func (c *Config) RepoEnv() (env []string) {
+	for _, entry := range c.Repo.Env {
+		if name, value := c.resolve(entry); value != "" || name != entry {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+func (c *Config) resolve(entry string) (name, value string) {
+	if name, value, assigned := strings.Cut(entry, "="); assigned {
+		return name, value
+	}
+	return entry, c.Getenv(entry)
+}

@@ -1,0 +1,98 @@
+package config
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"bureau/pkg/text"
+)
+
+// hideSecrets teaches text.Redact whatever a test or an agent might print.
+func (c *Config) hideSecrets() {
+	for _, entry := range append(os.Environ(), c.RepoEnv()...) {
+		name, value, _ := strings.Cut(entry, "=")
+		hide(name, value)
+	}
+	for name, value := range c.dotenv {
+		hide(name, value)
+	}
+	for _, profile := range c.ServiceProfiles {
+		text.NewSecret(c.Getenv(profile.GitHubTokenEnv))
+	}
+	text.NewSecret(c.HeartbeatURL)
+}
+
+func hide(name, value string) {
+	name = strings.ToUpper(name) + "$"
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
+	}
+	if has("KEY", "TOKEN", "SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "_PASS$", "_PAT$") && !has("_FILE$", "_PATH$", "_DIR$") {
+		text.NewSecret(value)
+	}
+	if u, err := url.Parse(value); err == nil && u.User != nil {
+		// postgres:postgres is no secret, and hiding it would shred every log.
+		if password, _ := u.User.Password(); password != u.User.Username() {
+			text.NewSecret(password)
+			_, written, _ := strings.Cut(u.User.String(), ":")
+			text.NewSecret(written)
+		}
+	}
+}
+
+// credentials lists the variables that are bureau's alone.
+func (c *Config) credentials() (names []string) {
+	for _, k := range variables() {
+		if k.credential() {
+			names = append(names, k.list("env")...)
+		}
+	}
+	for _, profile := range c.ServiceProfiles {
+		if profile.GitHubTokenEnv != "" {
+			names = append(names, profile.GitHubTokenEnv)
+		}
+	}
+	return names
+}
+
+// guardCredentials refuses every setting that would hand one to the branch's code.
+func (c *Config) guardCredentials() error {
+	credentials := c.credentials()
+	for _, list := range []struct {
+		key     string
+		entries []string
+	}{{"repo.env", c.Repo.Env}, {"agents.pass_env", c.Agents.PassEnv}} {
+		for _, entry := range list.entries {
+			name, value := c.resolve(entry)
+			for _, credential := range credentials {
+				secret := strings.TrimSpace(c.Getenv(credential))
+				if strings.EqualFold(name, credential) || len(secret) >= 8 && strings.Contains(value, secret) {
+					return fmt.Errorf("%s: %s in %s would give bureau's own %s to the agent; remove it", c.Path, name, list.key, credential)
+				}
+			}
+		}
+	}
+
+	held := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name] != "" })
+	if held < 0 {
+		return nil
+	}
+	for _, file := range c.Repo.CopyFiles {
+		if doublestar.MatchUnvalidated(file, ".env") || sameFile(filepath.Join(c.Root, file), filepath.Join(c.Root, ".env")) {
+			return fmt.Errorf("%s: %s in repo.copy_files would give the agent .env, which holds %s; copy a file such as .env.test, or list names in repo.env", c.Path, file, credentials[held])
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, _ := os.Stat(a)
+	infoB, _ := os.Stat(b)
+	return os.SameFile(infoA, infoB)
+}

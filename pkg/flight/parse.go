@@ -1,0 +1,208 @@
+package flight
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxSteps = 50
+
+// Parse reads the flight in a file called name. Its error gives the file and the line.
+func Parse(name string, data []byte, personas map[string]Persona) (*Flight, error) {
+	p := parser{open(name, data), personas}
+	f := &Flight{Name: nameOf(name), Out: "pr", Route: "full"}
+	p.mapping(p.front, fields{
+		"on":              func(node *yaml.Node) { f.Trigger = p.trigger(node) },
+		"priority":        p.number(&f.Priority, -1e6),
+		"workspace":       p.word(&f.Workspace),
+		"persona":         p.persona(&f.Persona),
+		"model":           p.word(&f.Model),
+		"out":             p.out(&f.Out),
+		"route":           func(node *yaml.Node) { f.Route = p.choice(node.Line, "route", node.Value, "short", "full") },
+		"service_profile": p.word(&f.ServiceProfile),
+		"tags":            p.list(&f.Tags),
+		"max_concurrent":  p.number(&f.MaxConcurrent, 0),
+	})
+	for i, section := range p.sections() {
+		if i > 0 {
+			f.Steps = append(f.Steps, p.step(f, section))
+			continue
+		}
+		f.Instructions = strings.TrimSpace(strings.Join(section.prose, "\n"))
+		f.Title = cmp.Or(section.title, f.Name)
+	}
+	p.checkOrder(f)
+	if p.err != nil {
+		return nil, p.err
+	}
+	return f, nil
+}
+
+func nameOf(file string) string { return strings.TrimSuffix(fold(filepath.Base(file)), ".md") }
+
+type parser struct {
+	*document
+	personas map[string]Persona
+}
+
+func (p parser) trigger(on *yaml.Node) (t *Trigger) {
+	for i, node := range on.Content {
+		if i%2 == 0 && fold(node.Value) != "linear_delegation" {
+			p.fail(node.Line, "the trigger %q is not supported; the only one is linear_delegation", node.Value)
+		}
+	}
+	p.mapping(on, fields{"linear_delegation": func(node *yaml.Node) {
+		t = &Trigger{}
+		p.mapping(node, fields{"team": p.word(&t.Team), "project": p.word(&t.Project), "labels": p.list(&t.Labels)})
+	}})
+	return t
+}
+
+func (p parser) choice(line int, kind, value string, known ...string) string {
+	if value = fold(value); !slices.Contains(known, value) {
+		p.unknown(line, kind, value, known)
+	}
+	return value
+}
+
+func (p parser) persona(into *string) func(*yaml.Node) {
+	return func(node *yaml.Node) {
+		*into = p.choice(node.Line, "persona", node.Value, slices.Collect(maps.Keys(p.personas))...)
+	}
+}
+
+// out folds a keyword, and leaves free text as it was written.
+func (p parser) out(into *string) func(*yaml.Node) {
+	return func(node *yaml.Node) {
+		if p.word(into)(node); !strings.Contains(*into, " ") {
+			*into = cmp.Or(fold(*into), "pr")
+		}
+	}
+}
+
+// section is the text before the first H2, or one H2 and what follows it.
+type section struct {
+	title   string
+	line    int
+	options []*yaml.Node // keys and values, so that they are read as front matter is
+	prose   []string
+}
+
+func (p parser) sections() []*section {
+	s := &section{}
+	sections, fence, fenceLine, begun := []*section{s}, "", 0, false
+	for i, line := range p.body {
+		number, trimmed := p.bodyLine+i, strings.TrimSpace(line)
+		mark, rest, _ := strings.Cut(strings.Replace(trimmed, "\t", " ", 1), " ")
+		indented := strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
+		switch {
+		case fence != "":
+			if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
+				fence = ""
+			}
+		case strings.HasPrefix(trimmed, "~~~"), strings.HasPrefix(trimmed, "```") && !strings.Contains(strings.TrimLeft(trimmed, "`"), "`"):
+			fence, fenceLine = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, trimmed[:1]))], number
+		case mark == "##" && !indented:
+			if len(sections) > maxSteps {
+				p.fail(number, "more than %d steps; split the flight", maxSteps)
+				return sections
+			}
+			s, begun = &section{title: strings.TrimSuffix(fold(rest), " ##"), line: number}, false
+			sections = append(sections, s)
+			continue
+		case mark == "#" && !indented && len(sections) == 1 && s.title == "":
+			s.title = strings.TrimSpace(rest)
+			continue
+		case len(sections) > 1 && strings.HasPrefix(trimmed, ">"):
+			// Once the prompt has begun, "> Note: ..." is a quotation in it.
+			key, value, found := strings.Cut(trimmed[1:], ":")
+			key = fold(key)
+			known := p.options(&Step{})[key] != nil || unsupported[key] != ""
+			if found && (known || !begun && !strings.Contains(key, " ")) {
+				s.options = append(s.options, &yaml.Node{Value: key, Line: number}, &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: number})
+				continue
+			}
+			if trimmed == ">" && !begun {
+				continue
+			}
+		}
+		s.prose, begun = append(s.prose, line), begun || trimmed != ""
+	}
+	if fence != "" {
+		p.fail(fenceLine, "this code block does not end, and would hide the steps below it; close it")
+	}
+	return sections
+}
+
+func (p parser) options(s *Step) fields {
+	return fields{
+		"persona": p.persona(&s.Persona), "model": p.word(&s.Model), "out": p.out(&s.Out), "each": p.word(&s.Each),
+		"continues": func(node *yaml.Node) { s.Continues = fold(node.Value) },
+		"needs": func(node *yaml.Node) {
+			node.Value = fold(node.Value)
+			p.list(&s.Needs)(node)
+		},
+		"gate": func(node *yaml.Node) {
+			for gate := range strings.FieldsSeq(strings.ReplaceAll(node.Value, ",", " ")) {
+				if fold(gate) == "merge" {
+					p.fail(node.Line, "gate: merge is not supported, since %s; use ci, review or approve", unsupported["branch"])
+				}
+				s.Gates = append(s.Gates, p.choice(node.Line, "gate", gate, "ci", "review", "approve"))
+			}
+		},
+	}
+}
+
+func (p parser) step(f *Flight, section *section) Step {
+	s := Step{Name: section.title, Line: section.line, Persona: f.Persona, Model: f.Model, Out: f.Out}
+	s.Prompt = strings.TrimSpace(strings.Join(section.prose, "\n"))
+	p.mapping(&yaml.Node{Kind: yaml.MappingNode, Content: section.options}, p.options(&s))
+	switch {
+	case s.Name == "" || len(s.Name) > 80 || strings.Contains(s.Name, ","):
+		p.fail(s.Line, "a step needs a name of at most 80 characters, without commas")
+	case slices.ContainsFunc(f.Steps, func(other Step) bool { return other.Name == s.Name }):
+		p.fail(s.Line, "there are two steps called %q; rename one", s.Name)
+	case s.Continues != "" && s.Needs != nil:
+		p.fail(s.Line, "step %q has both needs and continues; keep one", s.Name)
+	case s.Prompt == "":
+		p.fail(s.Line, "step %q has no prompt; say below its options what it should do", s.Name)
+	}
+	return s
+}
+
+// checkOrder proves that every step can start, by running the flight on paper.
+func (p parser) checkOrder(f *Flight) {
+	steps := map[string]Step{}
+	for _, step := range f.Steps {
+		steps[step.Name] = step
+	}
+	for _, step := range f.Steps {
+		for _, name := range step.After() {
+			if _, ok := steps[name]; !ok {
+				p.unknown(step.Line, "step", name, slices.Collect(maps.Keys(steps)))
+			}
+		}
+	}
+	done := map[string]bool{}
+	for ready := f.Ready(done); len(ready) > 0; ready = f.Ready(done) {
+		for _, step := range ready {
+			done[step.Name] = true
+		}
+	}
+	stuck := slices.IndexFunc(f.Steps, func(s Step) bool { return !done[s.Name] })
+	if stuck < 0 || p.err != nil {
+		return
+	}
+	// A stuck step waits for another, so following them comes round.
+	name, path := f.Steps[stuck].Name, []string{}
+	for !slices.Contains(path, name) {
+		after := steps[name].After()
+		path, name = append(path, name), after[slices.IndexFunc(after, func(n string) bool { return !done[n] })]
+	}
+	p.fail(steps[name].Line, "steps wait for each other in a cycle (%s); remove one of the links", strings.Join(append(path[slices.Index(path, name):], name), " -> "))
+}
