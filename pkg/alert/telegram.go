@@ -1,0 +1,154 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Options configures a Client.
+type Options struct {
+	Token   text.Secret
+	Chat    string  // a number or @name
+	Senders []int64 // who is obeyed; by default the owner of a private chat, and nobody in a group
+	APIURL  string  // the part before /bot<token>/; Telegram's own by default
+	Home    string  // $BUREAU_HOME, since repositories may share a bot; Dir by default
+	Dir     string  // this repository's folder under Home
+	Repo    string  // shown in each alert
+	Now     func() time.Time
+}
+
+// Client talks to one chat. It is safe for concurrent use.
+type Client struct{ opts Options }
+
+const (
+	deadline = 10 * time.Second // short, because other processes wait on the throttle's lock
+	maxPause = 3                // seconds of a rate limit that are worth sitting out
+)
+
+// New does no I/O, so a Telegram outage never stops bureau from starting.
+func New(opts Options) *Client {
+	opts.Token = text.NewSecret(opts.Token.Reveal())
+	opts.Chat = strings.TrimSpace(opts.Chat)
+	opts.APIURL = strings.TrimRight(cmp.Or(opts.APIURL, "https://api.telegram.org"), "/")
+	opts.Home = cmp.Or(opts.Home, opts.Dir)
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	return &Client{opts}
+}
+
+// Enabled reports whether there is a token and a chat.
+func (c *Client) Enabled() bool { return c.opts.Token != "" && c.opts.Chat != "" }
+
+// Say sends a reply or a digest, with no throttle and no later retry.
+func (c *Client) Say(ctx context.Context, words string) error {
+	if words = clean(words); !c.Enabled() || words == "" {
+		return nil
+	}
+	if strings.HasPrefix(words, banner) {
+		words = "> " + words // only an alert may read as one to About
+	}
+	return c.post(ctx, clip(words, maxUnits))
+}
+
+// Check proves the token and the chat without sending a message.
+func (c *Client) Check(ctx context.Context) error {
+	switch {
+	case c.Enabled():
+		return c.explain(c.call(ctx, 0, "getChat", tgbotapi.Params{"chat_id": c.opts.Chat}, new(tgbotapi.Chat)))
+	case c.opts.Token != "" || c.opts.Chat != "":
+		return exit.BadConfig.Errorf("alerts are off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
+	}
+	return nil
+}
+
+// post sends one message, following a group that became a supergroup and
+// sitting out a short rate limit. It does not retry a timeout, which may have sent.
+func (c *Client) post(ctx context.Context, words string) error {
+	params := tgbotapi.Params{"chat_id": c.opts.Chat, "text": words, "disable_web_page_preview": "true"}
+	for try := 1; ; try++ {
+		err := c.call(ctx, 0, "sendMessage", params, new(tgbotapi.Message))
+		refusal, refused := errors.AsType[*tgbotapi.Error](err)
+		switch {
+		case !refused || try == 3:
+			return c.explain(err)
+		case refusal.MigrateToChatID != 0:
+			params["chat_id"] = strconv.FormatInt(refusal.MigrateToChatID, 10)
+			params["text"] = words + "\n\nNote: " + moved(refusal)
+		case refusal.Code == http.StatusTooManyRequests && refusal.RetryAfter <= maxPause:
+			select {
+			case <-time.After(time.Duration(refusal.RetryAfter) * time.Second):
+			case <-ctx.Done():
+			}
+		default:
+			return c.explain(err)
+		}
+	}
+}
+
+// call makes one request. Its error may hold the token: pass it through explain.
+func (c *Client) call(ctx context.Context, wait time.Duration, method string, params tgbotapi.Params, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, wait+deadline)
+	defer cancel()
+	// The library's constructors all make a request.
+	bot := tgbotapi.BotAPI{Token: c.opts.Token.Reveal(), Client: contextClient{ctx}}
+	bot.SetAPIEndpoint(strings.ReplaceAll(c.opts.APIURL, "%", "%%") + "/bot%s/%s")
+	response, err := bot.MakeRequest(method, params)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(response.Result, result)
+}
+
+// contextClient gives the library the context that it lacks.
+type contextClient struct{ ctx context.Context }
+
+func (c contextClient) Do(request *http.Request) (*http.Response, error) {
+	return http.DefaultClient.Do(request.WithContext(c.ctx))
+}
+
+// explain adds the remedy. It never wraps err, whose URL holds the token.
+func (c *Client) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	cause := text.Line(clean(err.Error()), 300)
+	refusal, refused := errors.AsType[*tgbotapi.Error](err)
+	if !refused {
+		return fmt.Errorf("no usable answer from Telegram (%s): check the network and BUREAU_TELEGRAM_API_URL", cause)
+	}
+	remedy := map[int]string{
+		http.StatusBadRequest:   "check TELEGRAM_ALERT_CHAT_ID, and that the bot is in that chat",
+		http.StatusUnauthorized: "set TELEGRAM_BOT_TOKEN to the token from @BotFather",
+		http.StatusNotFound:     "set TELEGRAM_BOT_TOKEN to the whole token from @BotFather",
+		http.StatusForbidden:    "send the bot /start, unblock it, or add it to the group again",
+		http.StatusConflict:     "a bot has one reader, so stop the other machine, delete the bot's webhook, or give this machine its own bot",
+	}[refusal.Code]
+	if refusal.MigrateToChatID != 0 {
+		remedy = moved(refusal)
+	}
+	if remedy == "" {
+		return fmt.Errorf("got %d from Telegram (%s): try again later", refusal.Code, cause)
+	}
+	return exit.BadConfig.Errorf("got %d from Telegram (%s): %s", refusal.Code, cause, remedy)
+}
+
+func moved(refusal *tgbotapi.Error) string {
+	return fmt.Sprintf("the group has a new id, so set TELEGRAM_ALERT_CHAT_ID=%d", refusal.MigrateToChatID)
+}

@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"bureau/pkg/exit"
+)
+
+// each streams the events, oldest first, and skips torn and foreign lines.
+func (j *Journal) each(visit func(Event)) error {
+	path := filepath.Join(j.dir, eventsFile)
+	return errors.Join(readEvents(path+older, visit), readEvents(path, visit))
+}
+
+func readEvents(path string, visit func(Event)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	defer file.Close()
+	// Not a Scanner, which would give up at one overlong line.
+	for lines := bufio.NewReaderSize(file, 64<<10); ; {
+		line, _, err := lines.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if e := parse(string(line)); e.Kind != "" && !e.Time.IsZero() {
+			visit(e)
+		}
+	}
+}
+
+// parse reads the fields that Stats needs. encoding/json is too slow for a year of events.
+func parse(line string) (e Event) {
+	if !gjson.Valid(line) {
+		return e
+	}
+	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "ts":
+			e.Time, _ = time.Parse(time.RFC3339, value.Str)
+		case "event":
+			e.Kind = value.Str
+		case "stage":
+			e.Stage = stageOf(value.Str)
+		case "issue":
+			e.Issue = value.Str
+		case "exit_code":
+			e.Code = exit.Code(value.Num)
+		case "duration_s":
+			e.Duration = time.Duration(value.Num) * time.Second
+		case "cost_usd":
+			e.CostUSD = value.Num
+		case "outcome":
+			e.Outcome = value.Str
+		case "pr":
+			e.PR = int(value.Num)
+		case "flight":
+			e.Flight = value.Str
+		case "tags":
+			for _, tag := range value.Array() {
+				e.Tags = append(e.Tags, tag.Str)
+			}
+		}
+		return true
+	})
+	return e
+}

@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Job is bureau running unattended in one checkout.
+type Job struct {
+	Name   string            // the same every time for a checkout; made from Root if empty
+	Root   string            // absolute
+	Binary string            // absolute
+	Path   string            // PATH
+	Env    map[string]string // further variables, none of them secret
+	Every  time.Duration
+	Cron   string // wins over Every
+	Serve  bool   // keep `bureau serve` running, in place of ticks
+}
+
+// LogFile is where a job's output goes, below its Root.
+const LogFile = "logs/schedule.log"
+
+const stopSeconds = 120 // time for running stages to save their work
+
+// id names the job's files and marks its crontab line.
+func (j Job) id() string {
+	sum := sha256.Sum256([]byte(filepath.Clean(j.Root)))
+	name := cmp.Or(j.Name, fmt.Sprintf("%s-%x", filepath.Base(j.Root), sum[:4]))
+	return "bureau-" + regexp.MustCompile(`[^\w-]`).ReplaceAllString(strings.TrimPrefix(name, "bureau-"), "_")
+}
+
+func (j Job) check() error {
+	for _, path := range []string{j.Root, j.Binary, os.Getenv("HOME")} {
+		if !filepath.IsAbs(path) {
+			return exit.BadConfig.Errorf("a schedule needs absolute paths for the checkout, the binary and HOME, not %q", path)
+		}
+	}
+	for _, value := range append(j.env(), j.Root, j.Binary, j.launcherPath()) {
+		if text.Redact(value) != value {
+			return exit.BadConfig.Errorf("%s holds a secret, which a schedule must not: put it in .env", text.Redact(value))
+		}
+		if strings.ContainsFunc(value, unicode.IsControl) {
+			return exit.BadConfig.Errorf("%q holds a control character, which a schedule cannot: rename it", value)
+		}
+	}
+	return nil
+}
+
+// env is what the launcher sets. Git and SSH must fail rather than wait for a password.
+func (j Job) env() (pairs []string) {
+	env := map[string]string{"PATH": cmp.Or(j.Path, "/usr/bin:/bin"), "GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never"}
+	maps.Copy(env, j.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
+	}
+	return pairs
+}
+
+// BareEnv is the whole environment that the job gets: as it was installed, or
+// else as it would be.
+func BareEnv(job Job) []string {
+	user := cmp.Or(os.Getenv("LOGNAME"), os.Getenv("USER"))
+	env := []string{"HOME=" + os.Getenv("HOME"), "LOGNAME=" + user, "SHELL=/bin/sh"}
+	script, err := os.ReadFile(job.launcherPath())
+	if err != nil {
+		return append(env, job.env()...)
+	}
+	for line := range strings.Lines(string(script)) {
+		if pair, ok := strings.CutPrefix(line, "export '"); ok {
+			env = append(env, strings.ReplaceAll(strings.TrimSuffix(pair, "'\n"), `'\''`, "'"))
+		}
+	}
+	return env
+}
+
+// launcherPath is outside $BUREAU_HOME, so that deleting that does not stop the job.
+func (j Job) launcherPath() string {
+	return filepath.Join(os.Getenv("HOME"), ".local", "share", "bureau-schedule", j.id()+".sh")
+}
+
+func (j Job) launcher(guard string) string {
+	script := "# Written by `bureau schedule install`, which replaces any edit.\n" + guard
+	for _, pair := range j.env() {
+		script += "export " + quote(pair) + "\n"
+	}
+	return script + "cd " + quote(j.Root) + ` || exit 22
+mkdir -p logs
+[ -s logs/.gitignore ] || echo '*' >logs/.gitignore
+log=` + LogFile + `
+[ -f $log ] && [ $(wc -c <$log) -gt 5242880 ] && mv -f $log $log.1
+exec "$@" >>$log 2>&1
+`
+}
+
+// argv is what the scheduler starts.
+func (j Job) argv() []string {
+	if j.Serve {
+		return []string{"/bin/sh", j.launcherPath(), j.Binary, "serve"}
+	}
+	return []string{"/bin/sh", j.launcherPath(), j.Binary, "tick"}
+}
+
+func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
