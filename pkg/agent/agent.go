@@ -1,0 +1,261 @@
+// Package agent runs a coding agent's CLI once and returns its report.
+//
+// A runner knows one CLI: how to check its login, how to turn a Request and its
+// sandbox.Box into a command line, and how to read its stream of events. All else
+// is shared: the environment, the limits on time and spend, the report's
+// validation and the kinds of Failure. To add a CLI, write one file and add one
+// row to runners.
+//
+// The CLI itself is not confined, since it needs its login and the network. It
+// confines the commands that the model asks for.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+// Request describes one run. A limit of zero is no limit.
+type Request struct {
+	Runner string // claude (the default) or codex
+	Model  string
+	Rules  string // the same for every ticket of a stage, so that it caches
+	Prompt string
+
+	Session string // an earlier Result.Session to continue
+	Fresh   string // the prompt to start anew with if that session is gone; by default Prompt
+
+	ReadOnly bool // commands run, but nothing may write to the worktree
+	Web      bool // add web search and fetch
+	NoTools  bool
+
+	// A persona's limits, in Claude Code's names. They can only narrow the above.
+	Tools, DisallowedTools []string
+	MaxTurns               int
+
+	Box      sandbox.Box
+	PassEnv  []string // NAME=value for the CLI, and kept from its commands
+	Headroom bool     // run Claude Code through Headroom
+
+	BudgetUSD float64
+	Timeout   time.Duration
+	Silence   time.Duration // the longest pause in the output, beyond a running command's own timeout
+
+	OnEvent func(Event) // called in order, and never after Run returns
+}
+
+// Event is a step of a run, for progress and transcripts. Its text is redacted.
+type Event struct {
+	Kind    EventKind
+	Text    string
+	Session string
+	USD     float64 // so far
+}
+
+// EventKind says what an Event's text is.
+type EventKind string
+
+// The kinds of event.
+const (
+	Started    EventKind = "started" // the session can be resumed from here on
+	Said       EventKind = "text"
+	ToolCall   EventKind = "tool"
+	ToolOutput EventKind = "output"
+	Ended      EventKind = "result" // the report's summary, or the failure
+)
+
+// Result is what a run gave. All but Report is also set when the run failed.
+type Result struct {
+	Report       ticket.Report
+	USD          float64 // this run's share of the session; an estimate if the CLI stated none
+	InputTokens  int
+	OutputTokens int
+	Session      string // opaque
+	Usage        *Usage // nil unless the CLI reported it
+}
+
+// Usage is the fullest window of a subscription.
+type Usage struct {
+	Percent  float64
+	ResetsAt time.Time
+}
+
+// Login is how the CLI signs in.
+type Login struct {
+	Method string // "API key", "subscription" or the CLI's own word
+	Payer  string // who pays, for people
+}
+
+type runner struct {
+	install, logIn string   // remedies
+	variables      []string // the CLI's own, passed on from bureau's environment
+	check          func(context.Context, Request) (Login, error)
+	// command gives the arguments, further variables and stdin. It may put
+	// files in the directory scratch.
+	command func(req Request, scratch string) (invocation, error)
+	// reader gives the function that takes in each line of the output.
+	reader func(*stream) func(line []byte)
+}
+
+type invocation struct {
+	argv, env []string
+	stdin     string
+}
+
+func runners() map[string]runner {
+	return map[string]runner{
+		"claude": {
+			install:   "npm install -g @anthropic-ai/claude-code",
+			logIn:     "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+			variables: []string{"CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"},
+			check:     checkClaude, command: claudeCommand, reader: claudeReader,
+		},
+		"codex": {
+			install:   "npm install -g @openai/codex",
+			logIn:     "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
+			variables: []string{"CODEX_HOME"},
+			check:     checkCodex, command: codexCommand, reader: codexReader,
+		},
+	}
+}
+
+// Check finds out whether req could run and who would pay. It spends no tokens,
+// so it cannot see that a login has expired. See also sandbox.Probe.
+func Check(ctx context.Context, req Request) (Login, error) {
+	r, err := find(&req)
+	if err != nil {
+		return Login{}, err
+	}
+	limited, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	login, err := r.check(limited, req)
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case limited.Err() != nil:
+		err = &Failure{Kind: Down, Detail: "the login check gave no answer in 30 s"}
+	}
+	return login, coded(req.Runner, err)
+}
+
+// Run runs the agent until it reports, fails or passes a limit. The error holds
+// a *Failure, unless ctx ended: then it is ctx's cause.
+func Run(ctx context.Context, req Request) (Result, error) {
+	r, err := find(&req)
+	if err != nil {
+		return Result{}, err
+	}
+	if req.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, req.Timeout, &Failure{Kind: Timeout, Detail: "stopped after " + req.Timeout.String()})
+		defer cancel()
+	}
+	result, err := r.run(ctx, req)
+	if errors.Is(err, errSessionGone) {
+		req.Session, req.Prompt = "", cmp.Or(req.Fresh, req.Prompt)
+		result, err = r.run(ctx, req)
+	}
+	err = coded(req.Runner, err)
+	if req.OnEvent != nil {
+		ended := Event{Ended, result.Report.Summary, result.Session, result.USD}
+		if err != nil {
+			ended.Text = err.Error()
+		}
+		req.OnEvent(ended)
+	}
+	return result, err
+}
+
+func (r runner) run(ctx context.Context, req Request) (Result, error) {
+	scratch, err := os.MkdirTemp("", "bureau-agent-")
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.RemoveAll(scratch)
+	if err := req.Box.Prepare(); err != nil {
+		return Result{}, err
+	}
+	call, err := r.command(req, scratch)
+	if err != nil {
+		return Result{}, err
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	out, stderr := newStream(req, r, stop), &tail{}
+	cmd := exec.Command(call.argv[0], call.argv[1:]...)
+	cmd.Dir, cmd.Env = req.Box.Dir, environ(req, call.env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(call.stdin), out, stderr
+	code, err := sandbox.Run(ctx, req.Box.Mark, cmd)
+	return out.finish(code, string(*stderr), err)
+}
+
+// find settles req's runner, and checks that its programs are installed.
+func find(req *Request) (runner, error) {
+	req.Runner = cmp.Or(req.Runner, "claude")
+	r, ok := runners()[req.Runner]
+	if !ok {
+		return r, exit.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(slices.Sorted(maps.Keys(runners())), " or "))
+	}
+	err := installed(req.Runner, "install it with `"+r.install+"`")
+	if err == nil && req.Headroom && req.Runner == "claude" {
+		err = installed("headroom", "install Headroom, or turn agents.headroom_wrap off")
+	}
+	return r, coded(req.Runner, err)
+}
+
+func installed(program, remedy string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return &Failure{Kind: Misconfigured, Detail: program + " is not on PATH: " + remedy}
+	}
+	return nil
+}
+
+// environ is the CLI's environment. A model key in Box.Env is meant for the
+// application, and would silently change who pays.
+func environ(req Request, more ...string) []string {
+	env := slices.DeleteFunc(req.Box.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "ANTHROPIC_") || strings.HasPrefix(entry, "OPENAI_") || strings.HasPrefix(entry, "CODEX_")
+	})
+	for _, name := range runners()[req.Runner].variables {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	env = slices.Concat(env, more, req.PassEnv)
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_TOKEN") {
+			text.NewSecret(value)
+		}
+	}
+	return env
+}
+
+// passed is PassEnv by name.
+func (req Request) passed() map[string]string {
+	values := map[string]string{}
+	for _, entry := range req.PassEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
+	}
+	return values
+}
+
+// ask prepares a question to the CLI, away from any repository's settings.
+func ask(ctx context.Context, req Request, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, req.Runner, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", environ(req), time.Second
+	return cmd
+}

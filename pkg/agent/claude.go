@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bureau/pkg/sandbox"
+)
+
+func checkClaude(ctx context.Context, req Request) (Login, error) {
+	if runtime.GOOS == "linux" && !req.Box.Off {
+		if err := installed("socat", sandbox.Remedy); err != nil {
+			return Login{}, err
+		}
+	}
+	var status struct {
+		LoggedIn          *bool
+		AuthMethod, Email string
+	}
+	out, err := ask(ctx, req, "auth", "status").Output()
+	_ = json.Unmarshal(out, &status) // the exit code is the answer; this adds detail
+	switch {
+	case err != nil || status.LoggedIn != nil && !*status.LoggedIn:
+		return Login{}, &Failure{Kind: Unauth, Detail: "`claude auth status` finds no login"}
+	case status.AuthMethod == "api_key":
+		return Login{"API key", "the Anthropic API key's account, by the token"}, nil
+	case status.AuthMethod == "claude.ai" || status.AuthMethod == "oauth_token":
+		return Login{"subscription", "the Claude subscription of " + cmp.Or(status.Email, "the logged-in account")}, nil
+	}
+	return Login{cmp.Or(status.AuthMethod, "unknown"), "the account that Claude Code is set up with"}, nil
+}
+
+func claudeCommand(req Request, scratch string) (invocation, error) {
+	settings, rules := filepath.Join(scratch, "settings.json"), filepath.Join(scratch, "rules.md")
+	tools := claudeTools(req)
+	mode := "acceptEdits"
+	if req.ReadOnly {
+		mode = "dontAsk"
+	}
+	// --restricted ignores the branch's hooks and settings, and keeps the file
+	// tools inside the added directories. Adding the worktree loads its CLAUDE.md.
+	argv := []string{
+		"claude", "-p", "--output-format", "stream-json", "--verbose", "--restricted", "--strict-mcp-config",
+		"--settings", settings, "--append-system-prompt-file", rules, "--json-schema", lenientSchema(),
+		"--permission-mode", mode, "--tools", strings.Join(tools, ","),
+		"--model", cmp.Or(req.Model, "sonnet"), "--max-turns", strconv.Itoa(cmp.Or(req.MaxTurns, 200)),
+	}
+	for _, dir := range append([]string{req.Box.Dir}, req.Box.Readable...) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			argv = append(argv, "--add-dir", dir)
+		}
+	}
+	// Approving a file tool by name would approve it for every path.
+	if approved := slices.DeleteFunc(tools, func(tool string) bool { return tool != "Bash" && !strings.HasPrefix(tool, "Web") }); len(approved) > 0 {
+		argv = append(argv, "--allowedTools", strings.Join(approved, ","))
+	}
+	if req.BudgetUSD > 0 {
+		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(req.BudgetUSD, 'f', -1, 64))
+	}
+	if req.Session != "" {
+		argv = append(argv, "--resume", req.Session)
+	}
+	if req.Headroom {
+		argv = append([]string{"headroom", "wrap", "claude", "--"}, argv[1:]...)
+	}
+	env := []string{
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1", "CLAUDE_CODE_MAX_RETRIES=4",
+		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", // or @/path in a ticket would send that file
+		fmt.Sprint("BASH_DEFAULT_TIMEOUT_MS=", commandTime.Milliseconds()), fmt.Sprint("BASH_MAX_TIMEOUT_MS=", longestCommand.Milliseconds()),
+	}
+	prompt := req.Prompt
+	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
+		prompt = "Message:\n" + prompt // or it would run as a slash command
+	}
+	err := errors.Join(os.WriteFile(settings, claudeSettings(req), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	return invocation{argv, env, prompt}, err
+}
+
+func claudeTools(req Request) []string {
+	tools := []string{"Bash", "Read", "Edit", "Write"}
+	if req.ReadOnly {
+		tools = tools[:2]
+	}
+	if req.Web {
+		tools = append(tools, "WebSearch", "WebFetch")
+	}
+	if len(req.Tools) > 0 {
+		tools = append(tools, "Grep", "Glob") // for a persona without Bash
+	}
+	return slices.DeleteFunc(tools, func(tool string) bool { return !req.allows(tool) })
+}
+
+// allows applies NoTools and a persona's lists to a tool.
+func (req Request) allows(tool string) bool {
+	return !req.NoTools && !slices.Contains(req.DisallowedTools, tool) && (len(req.Tools) == 0 || slices.Contains(req.Tools, tool))
+}
+
+func claudeSettings(req Request) []byte {
+	type variable struct {
+		Name string `json:"name"`
+		Mode string `json:"mode"`
+	}
+	var s struct {
+		Permissions struct {
+			Deny []string `json:"deny,omitempty"`
+		} `json:"permissions"`
+		Sandbox struct {
+			Enabled     bool `json:"enabled"`
+			Required    bool `json:"failIfUnavailable"`
+			Unsandboxed bool `json:"allowUnsandboxedCommands"`
+			Filesystem  struct {
+				DenyRead   []string `json:"denyRead,omitempty"`
+				AllowRead  []string `json:"allowRead,omitempty"`
+				AllowWrite []string `json:"allowWrite,omitempty"`
+				DenyWrite  []string `json:"denyWrite,omitempty"`
+			} `json:"filesystem"`
+			Network struct {
+				Domains      []string `json:"allowedDomains"`
+				LocalBinding bool     `json:"allowLocalBinding"`
+			} `json:"network"`
+			Credentials struct {
+				Variables []variable `json:"envVars,omitempty"`
+			} `json:"credentials"`
+		} `json:"sandbox"`
+		Attribution struct {
+			Commit string `json:"commit"`
+			PR     string `json:"pr"`
+		} `json:"attribution"`
+	}
+	box, files := &s.Sandbox, &s.Sandbox.Filesystem
+	box.Enabled, box.Required = !req.Box.Off, !req.Box.Off
+	box.Network.Domains, box.Network.LocalBinding = append([]string{}, req.Box.Domains...), true
+	for _, name := range slices.Sorted(maps.Keys(req.passed())) {
+		box.Credentials.Variables = append(box.Credentials.Variables, variable{name, "deny"})
+	}
+	s.Permissions.Deny = slices.Clone(req.DisallowedTools)
+	// A Read deny rule allows no exception, so it would hide the worktree too.
+	for _, rule := range req.Box.Rules() {
+		switch rule.Access {
+		case sandbox.Deny:
+			files.DenyRead = append(files.DenyRead, rule.Path)
+		case sandbox.Read:
+			files.AllowRead = append(files.AllowRead, rule.Path)
+			s.Permissions.Deny = append(s.Permissions.Deny, "Edit(/"+rule.Path+"/**)")
+		case sandbox.Write:
+			files.AllowRead, files.AllowWrite = append(files.AllowRead, rule.Path), append(files.AllowWrite, rule.Path)
+		}
+	}
+	if req.ReadOnly {
+		files.DenyWrite = []string{req.Box.Dir}
+	}
+	data, _ := json.Marshal(s)
+	return data
+}

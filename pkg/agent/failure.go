@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Failure is why a run gave no report.
+type Failure struct {
+	Kind     Kind
+	Detail   string
+	ResetsAt time.Time // when a Limit lifts; zero if the CLI did not say
+}
+
+// Kind is a class of failure.
+type Kind string
+
+// The first four are no fault of the ticket's.
+const (
+	Unauth        Kind = "logged out or out of credit"
+	Limit         Kind = "usage limit reached"
+	Down          Kind = "model service unavailable"
+	Misconfigured Kind = "cannot run as configured"
+
+	Budget    Kind = "spend cap reached"
+	Timeout   Kind = "time limit reached"
+	Silent    Kind = "fell silent"
+	Turns     Kind = "turn limit reached"
+	TooLong   Kind = "too much text for the model"
+	BadReport Kind = "no valid report"
+	Crashed   Kind = "crashed"
+)
+
+func (f *Failure) Error() string {
+	return fmt.Sprintf("%s: %s", f.Kind, text.Line(text.Redact(f.Detail), 800))
+}
+
+var errSessionGone = errors.New("the session to resume is gone")
+
+// coded gives a Failure its runner's name and its exit code.
+func coded(runner string, err error) error {
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok {
+		return err
+	}
+	failure.Detail = text.Redact(failure.Detail)
+	code, remedy := exit.Crash, ""
+	switch failure.Kind {
+	case Unauth:
+		code, remedy = exit.AgentUnauth, "; "+runners()[runner].logIn
+	case Limit, Down:
+		code = exit.UsageLimit
+	case Misconfigured:
+		code = exit.BadConfig
+	}
+	return code.Errorf("%s: %w%s", runner, failure, remedy)
+}

@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"bureau/pkg/sandbox"
+	"bureau/pkg/text"
+)
+
+const (
+	// maxLine bounds memory. A longer event is an image or a tool's output,
+	// and is skipped.
+	maxLine = 2 << 20
+	// A command may run for commandTime, or for longestCommand if the model asks.
+	commandTime, longestCommand = 10 * time.Minute, 30 * time.Minute
+	bytesPerToken               = 4
+)
+
+// stream takes a CLI's output, gathers what the runner's reader finds in it, and
+// stops the run when it overspends or falls silent.
+type stream struct {
+	Result
+	req     Request
+	read    func(line []byte)
+	stop    func(cause error)
+	line    []byte
+	silence *time.Timer
+
+	running map[string]time.Duration // the open tool calls, and how long each may take
+	ended   bool                     // the CLI gave its last word: a report, a failure or neither
+	report  []byte
+	failure *Failure
+
+	sandboxError string // from a command that could not start
+	commandRan   bool
+}
+
+func newStream(req Request, r runner, stop func(error)) *stream {
+	s := &stream{req: req, stop: stop, running: map[string]time.Duration{}}
+	s.Session = req.Session
+	s.read = r.reader(s)
+	if req.Silence > 0 {
+		s.silence = time.AfterFunc(req.Silence, func() {
+			stop(&Failure{Kind: Silent, Detail: "no output for " + req.Silence.String()})
+		})
+	}
+	return s
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if len(s.line) <= maxLine {
+			s.line = append(s.line, part...)
+		}
+		if part[len(part)-1] == '\n' {
+			s.endLine()
+		}
+	}
+	// A run that has ended is paid for, so its report is kept.
+	if budget := s.req.BudgetUSD; budget > 0 && s.USD > budget && !s.ended {
+		s.stop(&Failure{Kind: Budget, Detail: fmt.Sprintf("stopped at about $%.2f, with $%.2f allowed", s.USD, budget)})
+	}
+	if s.silence != nil {
+		var patience time.Duration
+		for _, allowed := range s.running {
+			patience = max(patience, allowed)
+		}
+		s.silence.Reset(s.req.Silence + patience)
+	}
+	return len(p), nil
+}
+
+func (s *stream) endLine() {
+	if len(s.line) <= maxLine {
+		s.read(s.line)
+	}
+	s.line = s.line[:0]
+}
+
+func (s *stream) emit(kind EventKind, words string) {
+	if s.req.OnEvent != nil {
+		s.req.OnEvent(Event{kind, text.Head(text.Redact(words), 16<<10), s.Session, s.USD})
+	}
+}
+
+// began notes a tool call that may print nothing for a while.
+func (s *stream) began(id, call string, allowed time.Duration) {
+	if len(s.running) < 100 && len(id) < 200 {
+		s.running[id] = allowed
+	}
+	s.emit(ToolCall, call)
+}
+
+// commandEnded watches for a sandbox that cannot start, which both CLIs take
+// for an ordinary failed command.
+func (s *stream) commandEnded(output string, failed bool) {
+	if _, cause, found := strings.Cut(output[:min(len(output), 400)], "bwrap: "); found && failed && !s.req.Box.Off {
+		s.sandboxError = cause
+	} else {
+		s.commandRan = true
+	}
+}
+
+// finish judges the run. stopped is why bureau ended it, if it did.
+func (s *stream) finish(code int, stderr string, stopped error) (result Result, err error) {
+	s.endLine()
+	if s.silence != nil {
+		s.silence.Stop()
+	}
+	failure := cmp.Or(s.failure, &Failure{})
+	gone := strings.Contains(failure.Detail+stderr, "No conversation found") || s.req.Runner == "codex" && !s.ended && strings.Contains(stderr, "no rollout found")
+	switch {
+	case stopped != nil:
+		err = stopped
+	case code != 0 && s.req.Session != "" && gone:
+		err = errSessionGone
+	case s.failure != nil:
+		err = s.failure
+	case s.sandboxError != "" && !s.commandRan:
+		err = &Failure{Kind: Misconfigured, Detail: "no command could start (bwrap: " + s.sandboxError + "): " + sandbox.Remedy}
+	case code != 0:
+		err = &Failure{Kind: Crashed, Detail: fmt.Sprintf("exit code %d: %s", code, text.Tail(text.Redact(stderr), 600))}
+	default:
+		s.Report, err = parseReport(s.report)
+	}
+	return s.Result, err
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-4096):]
+	return len(p), nil
+}
