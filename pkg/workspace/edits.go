@@ -1,0 +1,187 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// edit is a path whose file differs from bureau's index.
+type edit struct {
+	path    string
+	tracked bool
+	nested  string // the submodule or nested repository that holds it, if any
+}
+
+// key keeps a path that is not UTF-8 whole in JSON.
+func key(path string) string { return strconv.Quote(path) }
+
+// scan lists every difference on disk that .gitignore does not hide, and
+// removes the placeholders that a killed sandbox leaves.
+func (w *Worktree) scan(ctx context.Context, s *state) ([]edit, error) {
+	var edits []edit
+	for _, dir := range append(slices.Sorted(maps.Keys(s.Modules)), ".") {
+		f := w.folder(dir)
+		if dir != "." && beyondLink(w.Dir, dir+"/.git") || isEmpty(f.dir) {
+			continue // rescued, or deleted by hand
+		}
+		out, err := f.git().run(ctx, "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range splitZ(out) {
+			e := edit{path: path.Join(dir, entry[2:]), tracked: entry[0] != '?'}
+			info := lstat(w.Dir, e.path)
+			_, isModule := s.Modules[e.path]
+			switch {
+			case !e.tracked && info != nil && info.Mode() == 0o444 && info.Size() == 0:
+				_ = os.Remove(filepath.Join(w.Dir, e.path))
+				continue
+			case dir != ".":
+				e.nested = dir
+			case strings.HasSuffix(entry, "/"), isModule && info != nil && info.IsDir():
+				e.nested = e.path
+			}
+			edits = append(edits, e)
+		}
+	}
+	return edits, nil
+}
+
+func isEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return len(entries) == 0 && !os.IsPermission(err)
+}
+
+// edits lists the differences that are the agent's.
+func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
+	all, err := w.scan(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Aside {
+		s.Ignored = map[string]string{}
+		for _, e := range all {
+			if !s.Pending[key(e.path)] {
+				s.Ignored[key(e.path)] = w.fingerprint(e.path)
+			}
+		}
+		s.Aside, s.Pending = false, nil
+		if err := w.store(*s); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(all, func(e edit) bool { return w.foreign(s, e.path) }), nil
+}
+
+// foreign reports whether the file was put there by bureau, setup or tests.
+func (w *Worktree) foreign(s *state, path string) bool {
+	before, ignored := s.Ignored[key(path)]
+	return slices.Contains(s.Copied, path) || ignored && before == w.fingerprint(path)
+}
+
+func (w *Worktree) fingerprint(path string) string {
+	info := lstat(w.Dir, path)
+	if info == nil {
+		return "gone"
+	}
+	path = filepath.Join(w.Dir, path)
+	if !info.Mode().IsRegular() {
+		target, _ := os.Readlink(path)
+		return info.Mode().String() + key(target)
+	}
+	sum := sha256.New()
+	if file, err := os.Open(path); err == nil {
+		_, _ = io.Copy(sum, file)
+		_ = file.Close()
+	}
+	return fmt.Sprintf("%s%.12x", info.Mode(), sum.Sum(nil))
+}
+
+// Aside runs setup or tests. What they leave stays on disk, but is saved only
+// if the agent changes it further, even if this process is killed meanwhile.
+// The error is run's own, unless git failed.
+func (w *Worktree) Aside(ctx context.Context, run func() error) error {
+	s, err := w.prepared()
+	if err != nil {
+		return err
+	}
+	pending, err := w.edits(ctx, &s)
+	if err != nil {
+		return err
+	}
+	s.Aside, s.Pending = true, map[string]bool{}
+	for _, e := range pending {
+		s.Pending[key(e.path)] = true
+	}
+	if err := w.store(s); err != nil {
+		return err
+	}
+	result := run()
+	if _, err := w.edits(context.WithoutCancel(ctx), &s); err != nil {
+		return err
+	}
+	return result
+}
+
+func (w *Worktree) prepared() (state, error) {
+	s, err := w.hold()
+	if err == nil && s.Branch == "" {
+		err = fmt.Errorf("%s is not prepared", w.Dir)
+	}
+	return s, err
+}
+
+// touched reports whether the agent edited or committed since the last Save.
+func (w *Worktree) touched(ctx context.Context, s *state) (bool, error) {
+	edits, err := w.edits(ctx, s)
+	return len(edits) > 0 || w.newHead(s, "refs/heads/"+s.Branch) != "", err
+}
+
+// newHead is the commit that a lent ref names, unless bureau has seen it.
+func (w *Worktree) newHead(s *state, ref string) string {
+	if head := w.lentRef(ref); head != s.Tip && head != s.Taken {
+		return head
+	}
+	return ""
+}
+
+// rescue moves edited submodules and nested repositories out of the next
+// reset's way, since no commit of this repository can hold their edits.
+func (w *Worktree) rescue(edits []edit) error {
+	var names []string
+	for _, e := range edits {
+		if e.nested != "" {
+			names = append(names, e.nested)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	shelter := w.clone.path("rescued", w.Name+"-"+nonce()[:8])
+	for _, name := range names {
+		from, to := filepath.Join(w.Dir, name), filepath.Join(shelter, name)
+		if !exists(from) {
+			continue // it moved with its parent
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to), os.Mkdir(from, 0o700)); err != nil {
+			return err
+		}
+	}
+	return exit.WorktreeDirty.Errorf("commit %w: the agent changed a submodule or nested repository (%s); those files are kept in %s, so make that change by hand",
+		exit.ErrRefused, text.Line(strings.Join(names, ", "), 300), shelter)
+}

@@ -1,0 +1,177 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"bureau/pkg/text"
+)
+
+// Info describes a commit.
+type Info struct {
+	Tree    string
+	Parents []string
+	Message string
+	When    time.Time // when it was committed
+}
+
+// Commit describes the commit with this id.
+func (c *Clone) Commit(ctx context.Context, id string) (Info, error) {
+	object, err := c.ask(ctx, []string{id}, "cat-file", "commit", id)
+	return parseCommit(object), err
+}
+
+func parseCommit(object string) (info Info) {
+	header, message, _ := strings.Cut(object, "\n\n")
+	info.Message = strings.TrimSpace(message)
+	for line := range strings.SplitSeq(header, "\n") {
+		switch key, value, _ := strings.Cut(line, " "); key {
+		case "tree":
+			info.Tree = value
+		case "parent":
+			info.Parents = append(info.Parents, value)
+		case "committer":
+			var seconds int64
+			_, _ = fmt.Sscan(value[strings.LastIndex(value, ">")+1:], &seconds)
+			info.When = time.Unix(seconds, 0)
+		}
+	}
+	return info
+}
+
+// ask runs git once the ids among its arguments have proved to be ids.
+func (c *Clone) ask(ctx context.Context, ids []string, args ...string) (string, error) {
+	if err := checkIDs(ids...); err != nil {
+		return "", err
+	}
+	return c.git(ctx, args...)
+}
+
+func yesOrNo(_ string, err error) (bool, error) {
+	if answeredNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Has reports whether the clone holds a commit with this id.
+func (c *Clone) Has(ctx context.Context, id string) (bool, error) {
+	if !isID(id) {
+		return false, nil
+	}
+	return yesOrNo(c.git(ctx, "rev-parse", "--quiet", "--verify", id+"^{commit}"))
+}
+
+// IsAncestor reports whether b is a, or descends from it.
+func (c *Clone) IsAncestor(ctx context.Context, a, b string) (bool, error) {
+	if a == b && isID(a) {
+		return true, nil
+	}
+	return yesOrNo(c.ask(ctx, []string{a, b}, "merge-base", "--is-ancestor", a, b))
+}
+
+// diffArgs compares to with the point where it left from, whatever the
+// operator's config says.
+func diffArgs(from, to string, more ...string) []string {
+	return append([]string{"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none",
+		"--src-prefix=a/", "--dst-prefix=b/", from + "..." + to}, more...)
+}
+
+// Changed lists the paths that to changed since it left from. A rename gives both names.
+func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) {
+	out, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--name-only", "--no-renames", "-z")...)
+	return splitZ(out), err
+}
+
+var generated = []string{"*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.lock.json", "npm-shrinkwrap.json", "go.sum", "*.min.js", "*.min.css", "*.js.map", "*.css.map"}
+
+// Diff shows the same change to a reader: a summary of the files, then at most
+// limit bytes of the patch. It says what it leaves out.
+func (c *Clone) Diff(ctx context.Context, from, to string, limit int) (string, error) {
+	stat, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--stat=160", "--stat-graph-width=10", "--stat-count=200")...)
+	if err != nil || stat == "" {
+		return "", err
+	}
+	args := diffArgs(from, to, "--")
+	for _, pattern := range generated {
+		args = append(args, ":(exclude,glob)**/"+pattern)
+	}
+	patch := &firstBytes{limit: limit}
+	git := c.command()
+	git.stdout = patch
+	if _, err := git.run(ctx, args...); err != nil {
+		return "", err
+	}
+	out := stat + "[the patch leaves out lock files, minified files and source maps]\n\n" + strings.ToValidUTF8(string(patch.kept), "\uFFFD")
+	if patch.cut > 0 {
+		out += fmt.Sprintf("\n[%d bytes cut]", patch.cut)
+	}
+	return out, nil
+}
+
+// firstBytes keeps the start of a stream and counts the rest.
+type firstBytes struct {
+	kept       []byte
+	limit, cut int
+}
+
+func (f *firstBytes) Write(p []byte) (int, error) {
+	n := max(0, min(len(p), f.limit-len(f.kept)))
+	f.kept, f.cut = append(f.kept, p[:n]...), f.cut+len(p)-n
+	return len(p), nil
+}
+
+// ErrTooLarge is wrapped when Read meets a file of more than a megabyte.
+var ErrTooLarge = errors.New("larger than 1 MB")
+
+// Read gives a file as it is in commit. It follows no symbolic link.
+func (c *Clone) Read(ctx context.Context, commit, path string) (data []byte, ok bool, err error) {
+	if err := checkIDs(commit); err != nil {
+		return nil, false, err
+	}
+	const maxFile = 1 << 20
+	out := &firstBytes{limit: maxFile + 1024}
+	// Asking for the commit first tells a missing file from a missing commit.
+	git := c.command().reading(joinZ([]string{"info " + commit, "contents " + commit + ":" + path}))
+	git.stdout = out
+	if _, err := git.run(ctx, "cat-file", "--batch-command=%(objecttype) %(objectsize)", "-z"); err != nil {
+		return nil, false, err
+	}
+	answers := strings.SplitN(string(out.kept), "\n", 3)
+	if len(answers) < 3 || !strings.HasPrefix(answers[0], "commit ") {
+		return nil, false, fmt.Errorf("the clone has no commit %s", commit)
+	}
+	size, err := strconv.Atoi(strings.TrimPrefix(answers[1], "blob "))
+	if isFile := err == nil; !isFile {
+		return nil, false, nil
+	}
+	if size > maxFile {
+		return nil, false, fmt.Errorf("%s is %w; shorten it", text.Line(path, 200), ErrTooLarge)
+	}
+	return []byte(answers[2][:size]), true, nil
+}
+
+// ConflictMarkers lists the files to which head adds conflict markers.
+func (c *Clone) ConflictMarkers(ctx context.Context, baseTip, head string) ([]string, error) {
+	// A row of "=" alone is no evidence: it also underlines headings.
+	const marker = "^(<{7}|>{7}) "
+	out, err := c.ask(ctx, []string{baseTip, head}, diffArgs(baseTip, head, "-G"+marker, "--find-renames", "--diff-filter=d", "--name-only", "-z")...)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, path := range splitZ(out) {
+		patch, err := c.git(ctx, diffArgs(baseTip, head, "--unified=0", "--", ":(literal)"+path)...)
+		if err != nil {
+			return nil, err
+		}
+		if mentions(patch, "\n+<<<<<<< ", "\n+>>>>>>> ") {
+			files = append(files, path)
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,227 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"bureau/pkg/exit"
+)
+
+// Lease is a claim that this process holds. It renews itself until Release or
+// Abandon, or until the context given to Claim ends.
+type Lease struct {
+	ID        string // unique to this holding of the claim
+	Adopted   bool   // it was taken over from a dead owner, with that owner's note
+	Abandoned bool   // that owner left it on purpose
+
+	clone   *Clone
+	name    string
+	alive   *flock.Flock
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	expires atomic.Int64 // by the wall clock, which runs on while a laptop sleeps
+	note    atomic.Value
+
+	mu     sync.Mutex // one push at a time
+	commit string     // what the remote's ref holds, "" if nothing
+}
+
+var errLost = exit.Waiting.Errorf("%w", ErrClaimLost)
+
+// Claim takes the claim called name, unless a live owner has it.
+func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
+	if !validRef(name) {
+		return nil, exit.BadConfig.Errorf("%q cannot name a claim", name)
+	}
+	if err := c.writable(); err != nil {
+		return nil, err
+	}
+	l := &Lease{ID: nonce(), clone: c, name: name}
+	l.alive = flock.New(c.leaseLock(l.ID))
+	if err := l.alive.Lock(); err != nil {
+		return nil, diskError(err)
+	}
+	l.ctx, l.end = context.WithCancelCause(ctx)
+	if err := l.take(ctx, note); err != nil {
+		// After any other error the push may have landed, and the file shows it dead.
+		l.close(errors.Is(err, ErrClaimed) || errors.Is(err, exit.ErrRefused))
+		return nil, err
+	}
+	go l.renew()
+	go l.watch()
+	return l, nil
+}
+
+// take first assumes that nobody has the claim, which costs one call if true.
+func (l *Lease) take(ctx context.Context, note string) error {
+	var previous Claim
+	for range 4 {
+		claim := l.stored(note)
+		if l.Adopted {
+			claim.Note = previous.Note
+		}
+		err := l.swap(ctx, claim, nil)
+		other, taken := errors.AsType[*takenError](err)
+		if !taken {
+			if err == nil && l.Adopted {
+				_ = os.Remove(l.clone.leaseLock(previous.lease))
+			}
+			return err
+		}
+		previous = other.Claim
+		l.commit, l.Adopted, l.Abandoned = previous.commit, previous.Dead, previous.Abandoned
+		if previous.commit != "" && !previous.Dead {
+			return exit.Waiting.Errorf("%s is %w by %s until %s", l.name, ErrClaimed, previous.Owner, previous.Expires.Format(time.RFC3339))
+		}
+	}
+	return exit.Waiting.Errorf("%s is being %w by others; try again later", l.name, ErrClaimed)
+}
+
+// Context ends with the cause ErrClaimLost once the claim is no longer held.
+func (l *Lease) Context() context.Context { return l.ctx }
+
+// Note is what the claim carries for whoever adopts it.
+func (l *Lease) Note() string {
+	note, _ := l.note.Load().(string)
+	return note
+}
+
+// SetNote replaces the note, which may hold 64 KB. Whoever can read the
+// repository can read it.
+func (l *Lease) SetNote(ctx context.Context, note string) error {
+	return l.update(ctx, func() *storedClaim { return l.stored(note) }, nil)
+}
+
+// Release removes the claim. If that fails, this home sees it as dead at once.
+func (l *Lease) Release(ctx context.Context) error {
+	err := l.update(ctx, func() *storedClaim { return nil }, nil)
+	l.close(err == nil || errors.Is(err, ErrClaimLost))
+	return err
+}
+
+// Abandon leaves the claim and its note for anyone to adopt at once.
+func (l *Lease) Abandon(ctx context.Context) error {
+	err := l.update(ctx, func() *storedClaim {
+		claim := l.stored(l.Note())
+		claim.Abandoned = true
+		return claim
+	}, nil)
+	l.close(err == nil || errors.Is(err, ErrClaimLost))
+	return err
+}
+
+func (l *Lease) close(settled bool) {
+	l.end(nil)
+	if settled {
+		_ = os.Remove(l.alive.Path())
+	}
+	_ = l.alive.Close()
+}
+
+func (l *Lease) stored(note string) *storedClaim {
+	host, _ := os.Hostname()
+	return &storedClaim{
+		Owner: fmt.Sprintf("%s (pid %d)", host, os.Getpid()), Lease: l.ID,
+		Expires: time.Now().Add(l.clone.opts.ClaimFor).UTC(), Note: note,
+	}
+}
+
+// update changes a held claim; next is called once it is this caller's turn.
+func (l *Lease) update(ctx context.Context, next func() *storedClaim, branch *branchUpdate) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	claim := next()
+	if l.commit == "" { // released or abandoned
+		if claim == nil || claim.Abandoned {
+			return nil
+		}
+		return errLost
+	}
+	err := l.swap(ctx, claim, branch)
+	if _, taken := errors.AsType[*takenError](err); taken {
+		l.end(errLost)
+		return errLost
+	}
+	return err
+}
+
+func (l *Lease) renew() {
+	for l.sleep(l.clone.opts.ClaimFor / 4) {
+		// After a failure the next turn tries again, until watch ends the lease.
+		_ = l.update(l.ctx, func() *storedClaim { return l.stored(l.Note()) }, nil)
+	}
+}
+
+// watch is apart from renew, which may hang on the network.
+func (l *Lease) watch() {
+	for l.sleep(min(time.Second, l.clone.opts.ClaimFor/10)) {
+		if time.Now().UnixNano() > l.expires.Load() {
+			l.end(errLost)
+		}
+	}
+}
+
+func (l *Lease) sleep(d time.Duration) bool {
+	select {
+	case <-l.ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// takenError says that the remote holds another's claim, or none.
+type takenError struct{ Claim }
+
+func (*takenError) Error() string { return "the claim changed hands" }
+
+// swap replaces the remote's claim with next, or removes it if next is nil,
+// and moves branch in the same atomic push.
+func (l *Lease) swap(ctx context.Context, next *storedClaim, branch *branchUpdate) (err error) {
+	commit := ""
+	if next != nil {
+		if commit, err = l.clone.writeClaim(ctx, *next); err != nil {
+			return err
+		}
+	}
+	err = retry(ctx, func() error {
+		failure := l.send(ctx, commit, branch)
+		if _, ok := errors.AsType[*gitError](failure); !ok {
+			return failure
+		}
+		// The push may have landed and its answer been lost: only the remote knows.
+		claims, err := l.clone.readClaims(ctx, l.name)
+		switch now := claims[l.name]; {
+		case err != nil:
+			return failure
+		case now.commit == commit:
+			return nil
+		case now.commit != l.commit && now.lease != l.ID:
+			return &takenError{now}
+		case now.commit != l.commit:
+			l.commit = now.commit // an earlier push that seemed to fail
+		case branch != nil && mentions(failure.Error(), "stale info", "but expected", "reference already exists"):
+			return errMoved
+		}
+		return failure
+	})
+	if err != nil {
+		return err
+	}
+	l.commit = commit
+	if next != nil {
+		l.note.Store(next.Note)
+		l.expires.Store(next.Expires.UnixNano())
+		if next.Abandoned {
+			l.commit = ""
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// This file is all that touches a worktree's .git: a throwaway repository lent
+// to the agent. bureau writes and reads it as plain files, and follows no link.
+
+// lend makes the folder's .git show s. What setup or the agent added to its
+// config and hooks stays, until a reset removes it all.
+func (f folder) lend(s state) error {
+	files := map[string]string{"HEAD": s.Tip, "refs/.keep": "", "objects/info/alternates": f.clone.Objects()}
+	if s.Branch != "" {
+		files["HEAD"] = "ref: refs/heads/" + s.Branch
+		files["refs/heads/"+s.Branch] = s.Tip
+		files["refs/remotes/origin/"+s.Tips.Base] = s.Tips.BaseTip
+	}
+	if beyondLink(f.dir, ".git/config") || !exists(filepath.Join(f.dir, ".git", "config")) {
+		probed, err := os.ReadFile(filepath.Join(f.clone.gitDir, "config")) // what git init learnt about the file system
+		if err != nil {
+			return err
+		}
+		quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace
+		author := f.clone.opts.Checkout
+		files["config"] = fmt.Sprintf(lentConfig, probed, quote(author.AuthorName), quote(author.AuthorEmail))
+		if f.clone.usesLFS() {
+			files["config"] += lentLFSConfig
+		}
+		escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+		for _, name := range s.Copied {
+			files["info/exclude"] += "/" + escape(name) + "\n"
+		}
+	}
+	if !beyondLink(f.dir, ".git/refs") {
+		for _, name := range []string{"refs", "packed-refs", "MERGE_HEAD", "MERGE_MSG", "index.lock", "HEAD.lock"} {
+			_ = removeAll(filepath.Join(f.dir, ".git", name))
+		}
+	}
+	for name, content := range files {
+		if err := put(f.dir, ".git/"+name, []byte(content+"\n")); err != nil {
+			return err
+		}
+	}
+	return f.lendIndex()
+}
+
+const (
+	lentConfig = `%s[core]
+	bare = false
+[user]
+	name = "%s"
+	email = "%s"
+[commit]
+	gpgSign = false
+[gc]
+	auto = 0
+[maintenance]
+	auto = false
+`
+	lentLFSConfig = `[filter "lfs"]
+	process = git-lfs filter-process --skip
+`
+)
+
+func (f folder) lendIndex() error {
+	info, err := os.Stat(f.index)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(f.index)
+	if err == nil {
+		err = put(f.dir, ".git/index", data)
+	}
+	if err != nil {
+		return err
+	}
+	// Git needs the index's time to notice an edit made in the same second.
+	return os.Chtimes(filepath.Join(f.dir, ".git", "index"), info.ModTime(), info.ModTime())
+}
+
+// lendConflict leaves a merge in progress, as git merge would.
+func (f folder) lendConflict(ctx context.Context, m merged, theirs, message string) error {
+	f, err := f.draft()
+	if err != nil {
+		return err
+	}
+	var entries []string
+	for _, path := range m.conflicts {
+		entries = append(entries, "0 "+strings.Repeat("0", 40)+"\t"+path)
+	}
+	if _, err := f.git().reading(joinZ(append(entries, m.stages...))).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	return errors.Join(f.lendIndex(), put(f.dir, ".git/MERGE_HEAD", []byte(theirs+"\n")), put(f.dir, ".git/MERGE_MSG", []byte(message+"\n")))
+}
+
+// lentRef gives the commit that a ref of the lent repository names, or "".
+func (w *Worktree) lentRef(name string) string {
+	value := strings.TrimSpace(w.lentFile(name))
+	if target, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && name == "HEAD" && validRef(target) {
+		return w.lentRef("refs/heads/" + target)
+	}
+	if value == "" {
+		for line := range strings.Lines(w.lentFile("packed-refs")) {
+			if id, ok := strings.CutSuffix(line, " "+name+"\n"); ok {
+				value = id
+			}
+		}
+	}
+	if !isID(value) {
+		return ""
+	}
+	return value
+}
+
+func (w *Worktree) lentFile(name string) string {
+	name = filepath.Join(".git", name)
+	if info := lstat(w.Dir, name); info == nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(filepath.Join(w.Dir, name))
+	return string(data)
+}
+
+// importCommits copies the agent's commits into the clone. Unpacking hashes
+// and checks every object, so none can pose as another.
+func (w *Worktree) importCommits(ctx context.Context, revisions []string) error {
+	quarantine := w.own("quarantine")
+	defer func() { _ = os.RemoveAll(quarantine) }()
+	if err := errors.Join(os.RemoveAll(quarantine), os.Mkdir(quarantine, 0o700)); err != nil {
+		return err
+	}
+	objects := filepath.Join(w.Dir, ".git", "objects")
+	err := filepath.WalkDir(objects, func(path string, entry fs.DirEntry, _ error) error {
+		name := strings.TrimPrefix(path, objects)
+		if entry == nil || !entry.Type().IsRegular() || strings.HasPrefix(name, "/info/") {
+			return nil
+		}
+		return errors.Join(os.MkdirAll(filepath.Dir(quarantine+name), 0o700), os.Link(path, quarantine+name))
+	})
+	if err != nil {
+		return err
+	}
+	pack, err := os.Create(filepath.Join(quarantine, "new.pack"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pack.Close() }()
+	send := w.clone.command().with("GIT_OBJECT_DIRECTORY="+quarantine, fmt.Sprintf("GIT_ALTERNATE_OBJECT_DIRECTORIES=%q", w.clone.Objects()))
+	send.stdout = pack
+	if _, err := send.reading(strings.Join(revisions, "\n")+"\n").run(ctx, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0"); err != nil {
+		return err
+	}
+	if _, err := pack.Seek(0, 0); err != nil {
+		return err
+	}
+	receive := w.clone.command()
+	receive.stdin = pack
+	_, err = receive.run(ctx, "unpack-objects", "-q", "--strict")
+	return err
+}
+
+// beyondLink reports whether something other than a directory stands on the
+// way from dir to name.
+func beyondLink(dir, name string) bool {
+	for name = filepath.Dir(name); name != "."; name = filepath.Dir(name) {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}
+
+// lstat is nil unless name is truly inside dir.
+func lstat(dir, name string) fs.FileInfo {
+	if !filepath.IsLocal(name) || beyondLink(dir, name) {
+		return nil
+	}
+	info, _ := os.Lstat(filepath.Join(dir, name))
+	return info
+}
+
+// put writes a new file inside dir, in place of whatever is there or in the way.
+func put(dir, name string, data []byte) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	for parent := filepath.Dir(name); parent != "."; parent = filepath.Dir(parent) {
+		if info := lstat(dir, parent); info != nil && !info.IsDir() {
+			_ = root.Remove(parent)
+		}
+	}
+	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
+		return diskError(err)
+	}
+	return diskError(root.WriteFile(name, data, 0o600))
+}

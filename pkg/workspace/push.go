@@ -1,0 +1,137 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Push is work to put on a ticket's branch.
+type Push struct {
+	Branch string
+	Commit string
+	From   string                          // the remote tip that the work began from, "" for a new branch
+	Note   func(finalCommit string) string // the claim's next note; nil keeps it
+}
+
+// branchUpdate moves a branch from old, which is "" or an ancestor of commit.
+type branchUpdate struct{ name, old, commit string }
+
+var errMoved = errors.New("the branch moved")
+
+// Push puts the work on its branch, and gives the commit that holds it: a
+// merge, if a person pushed meanwhile. Work that cannot join theirs goes to a
+// side branch, which the error names.
+func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error) {
+	c := l.clone
+	if err := c.checkPush(ctx, p); err != nil {
+		return "", err
+	}
+	head := p.From
+	for range 5 {
+		commit, obstacle, err := c.join(ctx, p, head)
+		if err != nil {
+			return "", err
+		}
+		switch {
+		case obstacle != "":
+			return "", l.setAside(ctx, p, obstacle)
+		case commit == head && commit != p.Commit: // the remote has it, and more
+			return p.Commit, l.push(ctx, p.Note, p.Commit, nil)
+		}
+		if err := l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit}); err == nil {
+			return commit, c.setRef(tipRef(p.Branch), commit)
+		} else if !errors.Is(err, errMoved) {
+			return "", err
+		}
+		tips, err := c.Fetch(ctx, p.Branch)
+		if err != nil {
+			return "", err
+		}
+		head = tips.Head
+	}
+	return "", exit.GitHubFailed.Errorf("%s keeps moving while bureau pushes; the work is kept for the next pick", p.Branch)
+}
+
+func (c *Clone) checkPush(ctx context.Context, p Push) error {
+	c.mu.Lock()
+	base := c.base
+	c.mu.Unlock()
+	err := cmp.Or(checkBranch(p.Branch, base), checkIDs(p.Commit, cmp.Or(p.From, p.Commit)))
+	if err == nil && base == "" {
+		_, err = c.Fetch(ctx, p.Branch)
+	}
+	return err
+}
+
+// join gives a commit that holds both the work and the branch's head, or says
+// why there can be none.
+func (c *Clone) join(ctx context.Context, p Push, head string) (commit, obstacle string, err error) {
+	switch {
+	case head == "" && p.From == "":
+		return p.Commit, "", nil
+	case head == "":
+		return "", "was deleted", nil
+	case head != p.From && p.From != "":
+		if grew, err := c.IsAncestor(ctx, p.From, head); err != nil || !grew {
+			return "", "was rewritten", err
+		}
+	}
+	commit, conflicts, err := c.Merge(ctx, p.Commit, head, "Merge the commits pushed to "+p.Branch)
+	if len(conflicts) > 0 {
+		obstacle = "gained commits that conflict in " + text.Line(strings.Join(conflicts, ", "), 300)
+	}
+	return commit, obstacle, err
+}
+
+func (l *Lease) setAside(ctx context.Context, p Push, obstacle string) error {
+	side := p.Branch + "-saved-" + p.Commit[:7]
+	// A side branch that exists with other commits is from an earlier try.
+	if err := l.push(ctx, nil, "", &branchUpdate{side, "", p.Commit}); err != nil && !errors.Is(err, errMoved) {
+		return err
+	}
+	return exit.RebaseRejected.Errorf("push %w: %s %s while bureau worked; the work is on %s, so merge that branch or delete it",
+		exit.ErrRefused, p.Branch, obstacle, side)
+}
+
+func (l *Lease) push(ctx context.Context, note func(string) string, commit string, branch *branchUpdate) error {
+	if c := l.clone; branch != nil && c.usesLFS() {
+		ref := "refs/heads/" + branch.name
+		update := fmt.Sprintln(ref, branch.commit, ref, cmp.Or(branch.old, c.ref(baseRef)))
+		if err := retry(ctx, func() error {
+			_, err := c.command().reading(update).run(ctx, "lfs", "pre-push", "origin")
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return l.update(ctx, func() *storedClaim {
+		if note == nil {
+			return l.stored(l.Note())
+		}
+		return l.stored(note(commit))
+	}, branch)
+}
+
+// usesLFS costs no process: git-lfs makes this folder when it first handles a file.
+func (c *Clone) usesLFS() bool { return exists(c.path("git", "lfs", "objects")) }
+
+// send is one push. The branch's lease forces nothing, since the update is a
+// fast-forward: it stops bureau from undoing a person's reset or deletion.
+func (l *Lease) send(ctx context.Context, claim string, branch *branchUpdate) error {
+	git, ref := l.clone.command(), claimRefs+l.name
+	git.timeout = time.Minute
+	args := []string{"push", "--quiet", "--atomic", "--force-with-lease=" + ref + ":" + l.commit, "origin", claim + ":" + ref}
+	if branch != nil {
+		git.timeout, ref = 0, "refs/heads/"+branch.name
+		args = append(args, "--force-with-lease="+ref+":"+branch.old, branch.commit+":"+ref)
+	}
+	_, err := git.run(ctx, args...)
+	return err
+}

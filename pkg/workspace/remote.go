@@ -1,0 +1,159 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Tips are the remote's branches at one moment.
+type Tips struct {
+	Base    string // the base branch's name
+	BaseTip string
+	Head    string // "" if the ticket's branch does not exist
+}
+
+// Fetch reads the live tips of the base and of branch, which may be "", and
+// downloads whichever the clone lacks.
+func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error) {
+	if branch != "" {
+		if err := checkBranch(branch, c.opts.Base); err != nil {
+			return Tips{}, err
+		}
+	}
+	err = retry(ctx, func() error {
+		refs, defaultBranch, err := c.list(ctx, "HEAD", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
+		if err != nil {
+			return err
+		}
+		tips = Tips{Base: defaultBranch, BaseTip: refs["HEAD"], Head: refs["refs/heads/"+branch]}
+		if c.opts.Base != "" {
+			tips.Base, tips.BaseTip = c.opts.Base, refs["refs/heads/"+c.opts.Base]
+		}
+		if tips.Base == "" || tips.BaseTip == "" {
+			return exit.BadConfig.Errorf("the remote has no branch %s; push it, or set repo.base_branch", cmp.Or(tips.Base, "as its default"))
+		}
+		if branch != "" {
+			if err := checkBranch(branch, tips.Base); err != nil {
+				return err
+			}
+		}
+		return c.download(ctx, c.command(), map[string]string{baseRef: tips.BaseTip, tipRef(branch): tips.Head})
+	})
+	if err != nil {
+		return Tips{}, err
+	}
+	c.mu.Lock()
+	c.base = tips.Base
+	c.mu.Unlock()
+	c.tidy(ctx)
+	return tips, nil
+}
+
+func checkBranch(branch, base string) error {
+	if !validRef(branch) {
+		return exit.NoBranch.Errorf("%q is not a branch name; correct the ticket's branch marker", text.Line(branch, 100))
+	}
+	if strings.EqualFold(branch, base) {
+		return exit.NoBranch.Errorf("%s is the base branch and cannot be a ticket's; correct the ticket's branch marker", branch)
+	}
+	return nil
+}
+
+// list asks the remote for its refs. It needs no clone.
+func (c *Clone) list(ctx context.Context, patterns ...string) (refs map[string]string, defaultBranch string, err error) {
+	git := c.command()
+	git.clone, git.dir, git.timeout = nil, "/", time.Minute
+	out, err := git.run(ctx, append([]string{"ls-remote", "--symref", "origin"}, patterns...)...)
+	refs = map[string]string{}
+	for line := range strings.Lines(out) {
+		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if isID(value) {
+			refs[name] = value
+		} else if name == "HEAD" {
+			defaultBranch = strings.TrimPrefix(value, "ref: refs/heads/")
+		}
+	}
+	return refs, defaultBranch, err
+}
+
+// download points each ref at its commit, fetching it first. Asking by id keeps
+// the answer apart from that of any other process.
+func (c *Clone) download(ctx context.Context, git command, refs map[string]string) error {
+	var wanted []string
+	for name, commit := range refs {
+		if commit == "" || c.ref(name) == commit {
+			delete(refs, name)
+		} else {
+			wanted = append(wanted, commit)
+		}
+	}
+	if err := fetch(ctx, git, wanted); err != nil {
+		return err
+	}
+	for name, commit := range refs {
+		if err := c.setRef(name, commit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fetch(ctx context.Context, git command, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := git.run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
+		"--no-auto-maintenance", "--no-recurse-submodules", "--refmap=", "origin"}, ids...)...)
+	return err
+}
+
+// CanPush checks, without writing, that the remote lets this login push.
+func (c *Clone) CanPush(ctx context.Context) error {
+	return retry(ctx, func() error {
+		_, err := c.git(ctx, "push", "--dry-run", "origin", ":"+claimRefs+nonce())
+		return err
+	})
+}
+
+// firstPause is a variable so that tests need not wait.
+var firstPause = 250 * time.Millisecond
+
+// retry repeats a talk with the remote while git fails in a way that may pass.
+func retry(ctx context.Context, talk func() error) error {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.Multiplier = firstPause, 2
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := talk()
+		failed, ok := errors.AsType[*gitError](err)
+		switch {
+		case err == nil:
+		case !ok || exit.Of(err) != exit.Crash:
+			err = backoff.Permanent(err)
+		case refusal(failed.words):
+			err = backoff.Permanent(exit.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", exit.ErrRefused, err))
+		default:
+			err = exit.GitHubFailed.Errorf("the remote is not answering properly: %w", err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(5), backoff.WithMaxElapsedTime(30*time.Second))
+	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
+		return permanent.Err
+	}
+	return err
+}
+
+func refusal(words string) bool {
+	return !mentions(words, "rate limit", "internal server error") && mentions(words,
+		"permission denied", "permission to", "access denied", "authentication failed", "could not read username",
+		"could not read password", "host key verification failed", "repository not found", "error: 403", "error: 401",
+		"hook declined", "push declined", "protected branch", "refusing to", "rule violation", "hidden ref",
+		"does not support --atomic", "read-only", "read only", "exists; cannot create", "not allowed")
+}

@@ -1,0 +1,209 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Saved is the result of a Save.
+type Saved struct {
+	Commit  string
+	Changed []string // since Prepare, or the previous Save
+	Dropped []string // paths that were reverted because keep rejected them
+}
+
+// Work is saved work that the remote may lack.
+type Work struct {
+	Branch string
+	From   string // the remote tip that it began from
+	Commit string
+}
+
+// Unsaved saves what a worktree that was never finished still holds.
+func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path string) bool) (work Work, ok bool, err error) {
+	s, err := w.hold()
+	if err != nil {
+		return Work{}, false, err
+	}
+	if s.Branch == "" {
+		return Work{}, false, w.lock.Unlock()
+	}
+	touched, err := w.touched(ctx, &s)
+	if touched {
+		var saved Saved
+		saved, err = w.Save(ctx, message, keep)
+		s.Tip = saved.Commit
+	}
+	if err != nil || s.Tip == s.Prepared {
+		return Work{}, false, err
+	}
+	return Work{s.Branch, s.Tips.Head, s.Tip}, true, nil
+}
+
+// Save commits the agent's work to the clone. The files on disk decide what
+// the result holds. The agent's own commits lead up to it if they are fit to
+// push, and are otherwise folded into one. A nil keep keeps every path.
+//
+// If a submodule or nested repository was edited, the rest is saved and the
+// error (exit 11, ErrRefused) says where those edits are.
+func (w *Worktree) Save(ctx context.Context, message string, keep func(path string) bool) (Saved, error) {
+	if keep == nil {
+		keep = func(string) bool { return true }
+	}
+	s, err := w.prepared()
+	if err != nil {
+		return Saved{}, err
+	}
+	own, err := w.agentCommits(ctx, &s)
+	if err != nil {
+		return Saved{}, err
+	}
+	edits, err := w.edits(ctx, &s)
+	if err != nil {
+		return Saved{}, err
+	}
+	if len(edits) == 0 && own.head == "" && s.Merging == "" {
+		return Saved{Commit: s.Tip}, nil
+	}
+	edits = w.withCommitted(&s, edits, own.paths)
+	kept, dropped := sift(edits, keep)
+	top := w.folder(".")
+	if err := top.revert(ctx, dropped); err != nil {
+		return Saved{}, err
+	}
+	draft, tree, err := top.snapshot(ctx, kept)
+	if err != nil {
+		return Saved{}, err
+	}
+	changed, err := w.clone.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", s.Tree, tree)
+	if err != nil {
+		return Saved{}, err
+	}
+	saved := Saved{Commit: s.Tip, Changed: splitZ(changed), Dropped: paths(dropped)}
+	switch {
+	case len(dropped) == 0 && w.fit(&s, own, saved.Changed):
+		if saved.Commit = own.head; tree != own.tree {
+			saved.Commit, err = w.clone.commit(ctx, tree, message, own.head)
+		}
+	case changed != "" || s.Merging != "":
+		saved.Commit, err = w.fold(ctx, &s, own, tree, message, len(dropped) == 0)
+	}
+	if err != nil {
+		return Saved{}, err
+	}
+	s.Tip, s.Tree, s.Merging, s.Taken = saved.Commit, tree, "", cmp.Or(own.head, s.Taken)
+	for _, e := range kept {
+		delete(s.Ignored, key(e.path))
+	}
+	// State before index: a kill between the two only makes the next Save look again.
+	if err := w.store(s); err != nil {
+		return Saved{}, err
+	}
+	if err := os.Rename(draft.index, top.index); err != nil {
+		return Saved{}, err
+	}
+	return saved, errors.Join(w.rescue(edits), top.lend(s))
+}
+
+// withCommitted adds the ignored files that the agent committed on purpose.
+func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []edit {
+	listed := map[string]bool{}
+	for _, e := range edits {
+		listed[e.path] = true
+	}
+	for _, path := range committed {
+		if info := lstat(w.Dir, path); !listed[path] && info != nil && !info.IsDir() && !w.foreign(s, path) {
+			edits = append(edits, edit{path: path})
+		}
+	}
+	return edits
+}
+
+func sift(edits []edit, keep func(string) bool) (kept, dropped []edit) {
+	for _, e := range edits {
+		switch {
+		case e.nested != "":
+		case keep(e.path):
+			kept = append(kept, e)
+		default:
+			dropped = append(dropped, e)
+		}
+	}
+	return kept, dropped
+}
+
+func paths(edits []edit) (list []string) {
+	for _, e := range edits {
+		list = append(list, e.path)
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+// revert makes the edited paths match the index again.
+func (f folder) revert(ctx context.Context, edits []edit) error {
+	if len(edits) == 0 {
+		return nil
+	}
+	out, err := f.git().run(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	indexed := splitZ(out)
+	var restore []string
+	for _, path := range paths(edits) {
+		if _, tracked := slices.BinarySearch(indexed, path); tracked {
+			restore = append(restore, path)
+		} else if err := os.Remove(filepath.Join(f.dir, path)); err != nil {
+			return err
+		}
+	}
+	if len(restore) > 0 {
+		_, err = f.git().reading(joinZ(restore)).run(ctx, "checkout-index", "--force", "-z", "--stdin")
+	}
+	return err
+}
+
+// snapshot gives the tree of the index plus edits, and a draft that holds it.
+func (f folder) snapshot(ctx context.Context, edits []edit) (draft folder, tree string, err error) {
+	if draft, err = f.draft(); err != nil {
+		return draft, "", err
+	}
+	// What replaced a directory is an edit itself, and takes the old entries with it.
+	list := slices.DeleteFunc(paths(edits), func(path string) bool { return beyondLink(f.dir, path) })
+	if len(list) > 0 {
+		if _, err := draft.git().reading(joinZ(list)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+			return draft, "", err
+		}
+	}
+	tree, err = draft.git().line(ctx, "write-tree")
+	return draft, tree, err
+}
+
+// fold makes one commit of tree, and keeps the agent's messages in its own.
+func (w *Worktree) fold(ctx context.Context, s *state, own commits, tree, message string, whole bool) (string, error) {
+	parents := []string{s.Tip}
+	if s.Merging != "" {
+		parents = append(parents, s.Merging)
+	} else if own.head != "" && whole {
+		// If the agent took in the base, saying so keeps it out of the PR's diff.
+		// With paths dropped, that would pass for a revert of the base's changes.
+		base, err := w.clone.mergeBase(ctx, own.head, s.Tips.BaseTip)
+		if err != nil {
+			return "", err
+		}
+		had, err := w.clone.IsAncestor(ctx, cmp.Or(base, s.Tip), s.Tip)
+		if err != nil {
+			return "", err
+		}
+		if !had {
+			parents = append(parents, base)
+		}
+	}
+	return w.clone.commit(ctx, tree, strings.Join(append([]string{message}, own.messages...), "\n\n"), parents...)
+}
