@@ -22,7 +22,7 @@ func (c *Config) Team() (team Team) {
 			states[state] = ref
 		}
 	}
-	team.Key, team.States = strings.ToUpper(team.Key), states
+	team.States = states
 	return team
 }
 

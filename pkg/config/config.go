@@ -84,7 +84,7 @@ type Linear struct {
 
 // Team is a Linear team and its states.
 type Team struct {
-	Key    string                  `json:"key" doc:"The prefix of the team's tickets, such as EXP. Required."`
+	Key    string                  `json:"key" format:"team" doc:"The prefix of the team's tickets, such as EXP. Required."`
 	ID     string                  `json:"id" doc:"The team's id."`
 	Name   string                  `json:"name" doc:"The team's name, for display."`
 	States map[ticket.State]string `json:"states" doc:"A state's name or id. One left out is found by its usual name."`
@@ -98,6 +98,7 @@ type Ref struct {
 
 // Agents holds the stage switches, and the limits on their work.
 type Agents struct {
+	//nolint:staticcheck // remain is an option of viper's decoder
 	Stages map[string]Switch `json:",remain" doc:"true, false, or {enabled, runner, model}. An object is on unless it says otherwise; an absent stage is off."`
 
 	Runner        string   `json:"runner" default:"claude" enum:"claude,codex" doc:"The agent CLI for stages that name none."`

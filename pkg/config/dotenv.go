@@ -41,7 +41,13 @@ func readDotenv(path string) (map[string]string, error) {
 
 	values, size := map[string]string{}, 0
 	shell := &expand.Config{
-		Env: expand.FuncEnviron(func(name string) string { return cmp.Or(values[name], os.Getenv(name)) }),
+		Env: expand.FuncEnviron(func(name string) string {
+			value := cmp.Or(values[name], os.Getenv(name))
+			if size += len(value); size > 16*maxFileSize { // values that double each other would fill memory
+				return ""
+			}
+			return value
+		}),
 		ProcSubst: func(*syntax.ProcSubst) (string, error) {
 			return "", errors.ErrUnsupported
 		},
@@ -58,15 +64,15 @@ func readDotenv(path string) (map[string]string, error) {
 			if assign.Naked { // "export NAME" changes no value
 				continue
 			}
-			value, err := expand.Literal(shell, assign.Value)
+			value, err := expand.Literal(shell, quoteEscapes(assign.Value))
 			if err != nil {
 				return nil, refuse(assign.Pos())
 			}
 			if assign.Append {
 				value = shell.Env.Get(assign.Name.Value).String() + value
 			}
-			if size += len(value); size > maxFileSize {
-				return nil, fmt.Errorf("%s:%d: the values expand to more than 1 MiB; shorten them", path, assign.Pos().Line())
+			if size > 16*maxFileSize {
+				return nil, fmt.Errorf("%s:%d: the values expand to more than 16 MiB; shorten them", path, assign.Pos().Line())
 			}
 			values[assign.Name.Value] = value
 		}
@@ -93,4 +99,24 @@ func assignments(statement *syntax.Stmt) []*syntax.Assign {
 		return command.Args
 	}
 	return nil
+}
+
+// quoteEscapes rewrites a\ b as a' 'b, since expand.Literal would keep the backslash.
+func quoteEscapes(word *syntax.Word) *syntax.Word {
+	if word == nil {
+		return nil
+	}
+	var parts []syntax.WordPart
+	for _, part := range word.Parts {
+		for literal, ok := part.(*syntax.Lit); ok; {
+			before, after, _ := strings.Cut(literal.Value, `\`)
+			if after == "" {
+				break
+			}
+			parts = append(parts, &syntax.Lit{Value: before}, &syntax.SglQuoted{Value: after[:1]})
+			literal.Value = after[1:]
+		}
+		parts = append(parts, part)
+	}
+	return &syntax.Word{Parts: parts}
 }

@@ -22,7 +22,7 @@ import (
 // parse turns the text of a value, from any source, into the key's type.
 func (k *key) parse(s string) (any, error) {
 	if k.tag.Get("format") != "variable" {
-		s = strings.TrimSpace(s)
+		s = strings.TrimSpace(strings.ReplaceAll(s, "\u00a0", " ")) // as pasted from a web page
 	}
 	switch k.typ.Kind() {
 	case reflect.Slice:
@@ -85,6 +85,9 @@ func (k *key) kind() string {
 func clean(format, s string) (string, error) {
 	ok, want := true, ""
 	switch format {
+	case "team":
+		s = strings.ToUpper(s)
+		ok, want = syntax.ValidName("_"+s), "the letters and digits that begin the team's tickets, such as EXP"
 	case "name":
 		ok, want = syntax.ValidName(s), "the name of a variable"
 	case "variable":
