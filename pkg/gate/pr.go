@@ -1,0 +1,130 @@
+package gate
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The states of a pull request.
+const (
+	StateOpen   = "OPEN"
+	StateClosed = "CLOSED"
+	StateMerged = "MERGED"
+)
+
+// MarkerPrefix starts every body that bureau writes on GitHub.
+const MarkerPrefix = "<!-- bureau-"
+
+// PR is a pull request as GitHub reports it.
+type PR struct {
+	ID             string // the GraphQL node
+	Number         int
+	URL, Title     string
+	State          string
+	Draft, Fork    bool
+	Base, Branch   string // the names of the base and head branches
+	Head           string // the head commit, which can lag a push
+	CreatedAt      time.Time
+	MergeState     string // mergeStateStatus
+	ReviewDecision string
+	MergeCommit    string // set once merged
+	Labels         []string
+	Reviews        []Review // oldest first
+	Threads        []ReviewThread
+	Comments       []Comment // the conversation
+}
+
+// Comment is anyone's text on a pull request.
+type Comment struct {
+	ID     int64
+	Author string
+	Bot    bool
+	Mine   bool // written by the account that bureau runs as
+	Body   string
+}
+
+// Review is a comment with a state: APPROVED, CHANGES_REQUESTED, DISMISSED,
+// COMMENTED or PENDING.
+type Review struct {
+	Comment
+	State string
+}
+
+// ReviewThread is a discussion on a line of the diff.
+type ReviewThread struct {
+	Resolved bool
+	Path     string
+	Line     int
+	Comments []Comment
+}
+
+// Marker gives the marker line for a name such as "review: abc". A whole
+// marker is returned as it is.
+func Marker(name string) string {
+	if strings.HasPrefix(name, MarkerPrefix) {
+		return name
+	}
+	return MarkerPrefix + name + " -->"
+}
+
+// marked ignores other accounts, since anyone can type a marker.
+func (c Comment) marked(prefix string) bool { return c.Mine && strings.HasPrefix(c.Body, prefix) }
+
+// HasMarker says whether bureau has posted this marker, in the conversation or in a thread.
+func (pr *PR) HasMarker(marker string) bool {
+	marked := func(c Comment) bool { return c.marked(Marker(marker)) }
+	return slices.ContainsFunc(pr.Comments, marked) ||
+		slices.ContainsFunc(pr.Threads, func(t ReviewThread) bool { return slices.ContainsFunc(t.Comments, marked) })
+}
+
+// Answered says whether every unresolved thread ends with bureau's own reply.
+func (pr *PR) Answered() bool {
+	return !slices.ContainsFunc(pr.Threads, func(t ReviewThread) bool {
+		return !t.Resolved && (len(t.Comments) == 0 || !t.Comments[len(t.Comments)-1].marked(MarkerPrefix))
+	})
+}
+
+// standing names the reviewers whose last opinion is state.
+func (pr *PR) standing(state string) []string {
+	var names []string
+	for _, r := range pr.Reviews {
+		if r.State == "COMMENTED" || r.State == "PENDING" {
+			continue
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, r.Author) })
+		if r.State == state {
+			names = append(names, r.Author)
+		}
+	}
+	return names
+}
+
+// Protection is what a base branch demands, from classic protection, rulesets
+// and the repository's settings together. The zero value demands nothing.
+type Protection struct {
+	Required  []Requirement
+	Forbidden []string // merge methods
+	Queue     bool     // merges go through a merge queue
+	Reviews   int      // approvals needed
+}
+
+// Requirement names a check that must report. An AppID above 0 ties it to one app.
+type Requirement struct {
+	Name  string
+	AppID int64
+}
+
+// Methods are the ways to merge, in bureau's order of preference.
+var Methods = []string{"squash", "merge", "rebase"}
+
+// Method gives the preferred merge method if it is allowed, else one that is.
+func (p Protection) Method(preferred string) (string, error) {
+	for _, method := range append([]string{preferred}, Methods...) {
+		if slices.Contains(Methods, method) && !slices.Contains(p.Forbidden, method) {
+			return method, nil
+		}
+	}
+	return "", errors.New("the repository's settings and rules leave no merge method: allow squash, merge or rebase")
+}

@@ -1,0 +1,108 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"bureau/pkg/gate"
+)
+
+type checkRun struct {
+	ID                       int64
+	Name, Status, Conclusion string
+	StartedAt                time.Time          `json:"started_at"`
+	URL                      string             `json:"html_url"`
+	Suite                    struct{ ID int64 } `json:"check_suite"`
+	Output                   struct{ Title, Summary string }
+	App                      struct {
+		ID   int64
+		Slug string
+	}
+}
+
+// workflowRun and commitStatus convert to the gate's types, field for field.
+type workflowRun struct {
+	ID                 int64
+	SuiteID            int64 `json:"check_suite_id"`
+	WorkflowID         int64 `json:"workflow_id"`
+	Name, Event        string
+	Status, Conclusion string
+	Attempt            int       `json:"run_attempt"`
+	StartedAt          time.Time `json:"run_started_at"`
+	URL                string    `json:"html_url"`
+}
+
+type commitStatus struct {
+	ID             int64
+	Context, State string
+	At             time.Time `json:"created_at"`
+	URL            string    `json:"target_url"`
+	Summary        string    `json:"description"`
+}
+
+// ciPage is a page of any of the three lists.
+type ciPage struct {
+	Total        *int          `json:"total_count"`
+	CheckRuns    []checkRun    `json:"check_runs"`
+	WorkflowRuns []workflowRun `json:"workflow_runs"`
+	Statuses     []commitStatus
+}
+
+// CI reads everything that has been reported on a commit.
+func (c *Client) CI(ctx context.Context, sha string) (gate.CI, error) {
+	var ci gate.CI
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		runs, err := list(ctx, c, "/commits/"+sha+"/check-runs", "", func(p ciPage) ([]checkRun, *int) { return p.CheckRuns, p.Total })
+		ci.CheckRuns = each(runs, func(r checkRun) gate.CheckRun {
+			return gate.CheckRun{
+				ID: r.ID, SuiteID: r.Suite.ID, AppID: r.App.ID, Actions: r.App.Slug == "github-actions",
+				Name: r.Name, Status: r.Status, Conclusion: r.Conclusion, StartedAt: r.StartedAt,
+				URL: r.URL, Summary: strings.TrimSpace(r.Output.Title + "\n" + r.Output.Summary),
+			}
+		})
+		return err
+	})
+	group.Go(func() error {
+		runs, err := list(ctx, c, "/actions/runs", "head_sha="+sha+"&", func(p ciPage) ([]workflowRun, *int) { return p.WorkflowRuns, p.Total })
+		ci.WorkflowRuns = each(runs, func(r workflowRun) gate.WorkflowRun { return gate.WorkflowRun(r) })
+		return err
+	})
+	group.Go(func() error {
+		statuses, err := list(ctx, c, "/commits/"+sha+"/status", "", func(p ciPage) ([]commitStatus, *int) { return p.Statuses, p.Total })
+		ci.Statuses = each(statuses, func(s commitStatus) gate.Status { return gate.Status(s) })
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return gate.CI{}, err
+	}
+	return ci, nil
+}
+
+// Rerun runs a workflow run's failed jobs again, or all of them if it was
+// cancelled. A run that is still going is left alone.
+func (c *Client) Rerun(ctx context.Context, runID int64) error {
+	path := fmt.Sprintf("/actions/runs/%d", runID)
+	var first *workflowRun
+	return c.retry(ctx, func() error {
+		var run workflowRun
+		if _, err := c.send(ctx, http.MethodGet, c.repoURL+path, nil, &run); err != nil {
+			return err
+		}
+		if first == nil {
+			first = &run
+		}
+		switch {
+		case run.Status != "completed" || run.Attempt > first.Attempt: // perhaps by a request whose answer was lost
+			return nil
+		case run.Conclusion == "cancelled":
+			return c.post(ctx, path+"/rerun", nil, nil)
+		}
+		return c.post(ctx, path+"/rerun-failed-jobs", nil, nil)
+	})
+}

@@ -1,0 +1,184 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/gate"
+)
+
+// Only long-established fields are asked for: on an older server, one unknown
+// field fails the whole query.
+const (
+	commentFields = `databaseId body viewerDidAuthor author { __typename login }`
+	reviewFields  = `state ` + commentFields
+	pageInfo      = `pageInfo { hasNextPage endCursor }`
+	threadFields  = `id isResolved path line comments(first: 100) { nodes { ` + commentFields + ` } ` + pageInfo + ` }`
+	prVariables   = `$owner: String!, $name: String!, $number: Int!`
+
+	prQuery = `query PullRequest(` + prVariables + `) { repository(owner: $owner, name: $name) {
+  defaultBranchRef { name } squashMergeAllowed mergeCommitAllowed rebaseMergeAllowed
+  pullRequest(number: $number) {
+    id number url title state isDraft isCrossRepository baseRefName headRefName headRefOid
+    createdAt mergeStateStatus reviewDecision mergeCommit { oid }
+    labels(first: 100) { nodes { name } ` + pageInfo + ` }
+    reviews(first: 100) { nodes { ` + reviewFields + ` } ` + pageInfo + ` }
+    reviewThreads(first: 100) { nodes { ` + threadFields + ` } ` + pageInfo + ` }
+    comments(first: 100) { nodes { ` + commentFields + ` } ` + pageInfo + ` }
+  } } }`
+)
+
+// settings are the repository's own, and ride in the query to save a request.
+type settings struct {
+	DefaultBranchRef                                           struct{ Name string }
+	SquashMergeAllowed, MergeCommitAllowed, RebaseMergeAllowed *bool // absent is not false
+}
+
+type connection[T any] struct {
+	Nodes    []T
+	PageInfo struct {
+		HasNextPage bool
+		EndCursor   string
+	}
+}
+
+type commentNode struct {
+	DatabaseID      int64
+	Body, State     string
+	ViewerDidAuthor bool
+	Author          struct {
+		Type  string `json:"__typename"`
+		Login string
+	}
+}
+
+type prNode struct {
+	ID, URL, Title, State                string
+	Number                               int
+	IsDraft, IsCrossRepository           bool
+	BaseRefName, HeadRefName, HeadRefOid string
+	CreatedAt                            time.Time
+	MergeStateStatus, ReviewDecision     string
+	MergeCommit                          struct{ Oid string }
+	Labels                               connection[struct{ Name string }]
+	Reviews, Comments                    connection[commentNode]
+	ReviewThreads                        connection[struct {
+		ID, Path   string
+		IsResolved bool
+		Line       int
+		Comments   connection[commentNode]
+	}]
+}
+
+// PR reads a pull request whole, usually in one request.
+func (c *Client) PR(ctx context.Context, number int) (*gate.PR, error) {
+	var data struct {
+		Repository struct {
+			settings
+			PullRequest *prNode
+		}
+	}
+	noPR := exit.NoPR.Errorf("%s has no pull request #%d: check the number", c.repo, number)
+	if number < 1 || number > math.MaxInt32 {
+		return nil, noPR
+	}
+	err := c.query(ctx, prQuery, c.about(number), &data)
+	node := data.Repository.PullRequest
+	if status(err) == http.StatusNotFound && says(err, "pullrequest") || err == nil && node == nil {
+		return nil, noPR
+	}
+	if err == nil {
+		err = c.readOverflow(ctx, node)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.settings.Store(&data.Repository.settings)
+	if node.State == gate.StateOpen && node.MergeStateStatus == "UNKNOWN" {
+		// This starts the job that works out mergeability. The gate waits either way.
+		_, _ = c.send(ctx, http.MethodGet, fmt.Sprintf("%s/pulls/%d", c.repoURL, number), nil, nil)
+	}
+	return node.model(), nil
+}
+
+func (c *Client) about(number int) variables {
+	return variables{Owner: c.repo.Owner, Name: c.repo.Name, Number: number}
+}
+
+func (c *Client) readOverflow(ctx context.Context, n *prNode) error {
+	vars := c.about(n.Number)
+	err := cmp.Or(
+		n.Labels.complete(ctx, c, vars, "labels", "name"),
+		n.Reviews.complete(ctx, c, vars, "reviews", reviewFields),
+		n.ReviewThreads.complete(ctx, c, vars, "reviewThreads", threadFields),
+		n.Comments.complete(ctx, c, vars, "comments", commentFields))
+	for i := 0; err == nil && i < len(n.ReviewThreads.Nodes); i++ {
+		thread := &n.ReviewThreads.Nodes[i]
+		err = thread.Comments.complete(ctx, c, variables{ID: thread.ID}, "comments", commentFields)
+	}
+	return err
+}
+
+// complete reads the remaining pages of a pull request's field, or a thread's if vars has an ID.
+func (conn *connection[T]) complete(ctx context.Context, c *Client, vars variables, field, fields string) error {
+	query := `query More(` + prVariables + `, $after: String) { repository(owner: $owner, name: $name) { pullRequest(number: $number) { %s } } }`
+	if vars.ID != "" {
+		query = `query More($id: ID!, $after: String) { node(id: $id) { ... on PullRequestReviewThread { %s } } }`
+	}
+	query = fmt.Sprintf(query, field+`(first: 100, after: $after) { nodes { `+fields+` } `+pageInfo+` }`)
+	page := *conn
+	for page.PageInfo.HasNextPage && page.PageInfo.EndCursor != vars.After && len(conn.Nodes) < maxItems {
+		var data struct {
+			Node       map[string]connection[T]
+			Repository struct{ PullRequest map[string]connection[T] }
+		}
+		vars.After = page.PageInfo.EndCursor
+		if err := c.query(ctx, query, vars, &data); err != nil {
+			return err
+		}
+		if page = data.Repository.PullRequest[field]; vars.ID != "" {
+			page = data.Node[field]
+		}
+		conn.Nodes = append(conn.Nodes, page.Nodes...)
+	}
+	if page.Nodes == nil || page.PageInfo.HasNextPage {
+		return c.explain(errors.New("the pull request's " + field + " came back incomplete"))
+	}
+	return nil
+}
+
+func (n *prNode) model() *gate.PR {
+	pr := &gate.PR{
+		ID: n.ID, Number: n.Number, URL: n.URL, Title: n.Title, State: n.State, Draft: n.IsDraft, Fork: n.IsCrossRepository,
+		Base: n.BaseRefName, Branch: n.HeadRefName, Head: n.HeadRefOid, CreatedAt: n.CreatedAt,
+		MergeState: n.MergeStateStatus, ReviewDecision: n.ReviewDecision, MergeCommit: n.MergeCommit.Oid,
+		Comments: each(n.Comments.Nodes, commentNode.model),
+		Reviews:  each(n.Reviews.Nodes, func(r commentNode) gate.Review { return gate.Review{Comment: r.model(), State: r.State} }),
+		Labels:   each(n.Labels.Nodes, func(l struct{ Name string }) string { return l.Name }),
+	}
+	for _, t := range n.ReviewThreads.Nodes {
+		pr.Threads = append(pr.Threads, gate.ReviewThread{Resolved: t.IsResolved, Path: t.Path, Line: t.Line, Comments: each(t.Comments.Nodes, commentNode.model)})
+	}
+	return pr
+}
+
+func (n commentNode) model() gate.Comment {
+	bot := n.Author.Type == "Bot" || strings.HasSuffix(n.Author.Login, "[bot]")
+	// A deleted account has no author. GitHub calls it ghost.
+	return gate.Comment{ID: n.DatabaseID, Author: cmp.Or(n.Author.Login, "ghost"), Bot: bot, Mine: n.ViewerDidAuthor, Body: n.Body}
+}
+
+func each[A, B any](items []A, convert func(A) B) []B {
+	var converted []B
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}

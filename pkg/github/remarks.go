@@ -1,0 +1,81 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"bureau/pkg/gate"
+)
+
+// Remark is review feedback from someone who may direct the work.
+type Remark struct {
+	ID     int64
+	Thread int64 // the thread's first comment, for Reply; 0 outside a thread
+	Author string
+	File   string
+	Line   int
+	Body   string
+}
+
+// Remarks gives the comments in unresolved threads, the bodies of reviews that
+// do not approve, and the conversation. It keeps only what people with write
+// access or the listed bots wrote, and nothing of bureau's own.
+func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []Remark, err error) {
+	add := func(comment gate.Comment, r Remark) {
+		if err != nil || strings.TrimSpace(comment.Body) == "" || byBureau(comment.Body) {
+			return
+		}
+		var trusted bool
+		if trusted, err = c.trusts(ctx, comment, bots); trusted {
+			r.ID, r.Author, r.Body = comment.ID, comment.Author, comment.Body
+			remarks = append(remarks, r)
+		}
+	}
+	for _, thread := range pr.Threads {
+		for _, comment := range thread.Comments {
+			if !thread.Resolved {
+				add(comment, Remark{Thread: thread.Comments[0].ID, File: thread.Path, Line: thread.Line})
+			}
+		}
+	}
+	for _, review := range pr.Reviews {
+		if review.State == "CHANGES_REQUESTED" || review.State == "COMMENTED" {
+			add(review.Comment, Remark{})
+		}
+	}
+	for _, comment := range pr.Comments {
+		add(comment, Remark{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return remarks, nil
+}
+
+// byBureau also knows bash Bureau's two comments, which have no marker.
+func byBureau(body string) bool {
+	return strings.Contains(body, gate.MarkerPrefix) ||
+		strings.HasPrefix(body, "## Code Review v2") || strings.HasPrefix(body, "🛑 **Bureau merge gate**")
+}
+
+// trusts keeps bots and people apart, since one of each can have the same name.
+func (c *Client) trusts(ctx context.Context, comment gate.Comment, bots []string) (bool, error) {
+	bare := func(name string) string { return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "[bot]") }
+	login := bare(comment.Author)
+	if comment.Bot {
+		return slices.Contains(each(bots, bare), login), nil
+	}
+	if known, ok := c.writers.Load(login); ok {
+		return known.(bool), nil
+	}
+	var answer struct{ Permission string }
+	if err := c.get(ctx, "/collaborators/"+url.PathEscape(comment.Author)+"/permission", &answer); err != nil && status(err) != http.StatusNotFound {
+		return false, err
+	}
+	writes := slices.Contains([]string{"write", "maintain", "admin"}, answer.Permission)
+	c.writers.Store(login, writes)
+	return writes, nil
+}

@@ -1,0 +1,135 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/cli/go-gh/v2/pkg/api"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// retry repeats attempt while its failure may pass and patience lasts.
+func (c *Client) retry(ctx context.Context, attempt func() error) error {
+	deadline := time.Now().Add(c.patience)
+	pauses := backoff.ExponentialBackOff{InitialInterval: c.patience / 300, MaxInterval: c.patience / 6, Multiplier: 2, RandomizationFactor: 0.3}
+	for {
+		err := attempt()
+		if err == nil {
+			return nil
+		}
+		limit, _ := rateLimit(err)
+		pause := max(limit, pauses.NextBackOff())
+		if !transient(err) || pause > time.Until(deadline) || !sleep(ctx, pause) {
+			return c.explain(err)
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// status gives the HTTP status behind err, or its like for a GraphQL error.
+// It is 0 when there was no clear answer.
+func status(err error) int {
+	if e, ok := errors.AsType[*api.HTTPError](err); ok {
+		return e.StatusCode
+	}
+	if e, ok := errors.AsType[*api.GraphQLError](err); ok {
+		switch e.Errors[0].Type {
+		case "NOT_FOUND":
+			return http.StatusNotFound
+		case "FORBIDDEN", "INSUFFICIENT_SCOPES":
+			return http.StatusForbidden
+		case "UNPROCESSABLE":
+			return http.StatusUnprocessableEntity
+		}
+	}
+	return 0
+}
+
+func says(err error, phrase string) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), phrase)
+}
+
+func transient(err error) bool {
+	if _, explained := errors.AsType[*exit.Error](err); explained {
+		return false
+	}
+	_, limited := rateLimit(err)
+	code := status(err)
+	return limited || code == 0 || code == http.StatusRequestTimeout || code >= 500
+}
+
+// rateLimit says whether err is a rate limit, and how long it lasts.
+func rateLimit(err error) (time.Duration, bool) {
+	e, ok := errors.AsType[*api.HTTPError](err)
+	if !ok || e.StatusCode != http.StatusForbidden && e.StatusCode != http.StatusTooManyRequests {
+		return 0, false
+	}
+	if seconds, err := strconv.Atoi(e.Headers.Get("Retry-After")); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	if reset, err := strconv.ParseInt(e.Headers.Get("X-Ratelimit-Reset"), 10, 64); err == nil && e.Headers.Get("X-Ratelimit-Remaining") == "0" {
+		return max(0, time.Until(time.Unix(reset, 0))), true
+	}
+	if e.StatusCode == http.StatusTooManyRequests || says(err, "rate limit") {
+		return time.Minute, true
+	}
+	return 0, false
+}
+
+// failure reads as one sentence, and keeps its causes for errors.Is.
+type failure struct {
+	message string
+	causes  []error
+}
+
+func (f *failure) Error() string   { return f.message }
+func (f *failure) Unwrap() []error { return f.causes }
+
+// fail words a failure, given its cause and perhaps a sentinel.
+func fail(remedy string, causes ...error) error {
+	cause := causes[0].Error()
+	if e, ok := errors.AsType[*api.HTTPError](causes[0]); ok {
+		cause = fmt.Sprintf("HTTP %d: %s", e.StatusCode, e.Message)
+	}
+	message := "GitHub: " + strings.TrimSuffix(text.Line(text.Redact(cause), 400), ".") + ". " + remedy
+	return &exit.Error{Code: exit.GitHubFailed, Err: &failure{message, causes}}
+}
+
+// explain gives err its exit code and its remedy.
+func (c *Client) explain(err error) error {
+	if _, explained := errors.AsType[*exit.Error](err); explained {
+		return err
+	}
+	if wait, limited := rateLimit(err); limited {
+		return fail(fmt.Sprintf("The rate limit lifts in %s", wait.Round(time.Second)), err)
+	}
+	switch code := status(err); {
+	case transient(err):
+		return fail("Check the network and GitHub's status, then try again", err)
+	case code == http.StatusUnauthorized:
+		return fail("The token is wrong or has expired: run `gh auth login`, or set a new GH_TOKEN", err)
+	case code == http.StatusForbidden:
+		return fail("The token lacks a permission on "+c.repo.String()+": use a `gh` login, a classic token with the repo scope, or an App (fine-grained tokens cannot read checks)", err, exit.ErrRefused)
+	case code == http.StatusNotFound:
+		return fail("Check that repo.github ("+c.repo.String()+") and the branch exist, and that the token can see them", err)
+	case code < 400:
+		return fail("The repository has moved: update origin or repo.github", err)
+	}
+	return fail("Put that right on GitHub, then try again", err, exit.ErrRefused)
+}

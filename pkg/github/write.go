@@ -1,0 +1,133 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"bureau/pkg/gate"
+	"bureau/pkg/text"
+)
+
+const (
+	maxTitle = 250    // characters
+	maxBody  = 60_000 // bytes
+)
+
+// pull is a pull request in REST's short form.
+type pull struct {
+	NodeID         string `json:"node_id"`
+	Number         int
+	URL            string `json:"html_url"`
+	Title, State   string
+	Draft          bool
+	CreatedAt      time.Time  `json:"created_at"`
+	MergedAt       *time.Time `json:"merged_at"`
+	MergeCommitSHA string     `json:"merge_commit_sha"`
+	Head, Base     struct {
+		Ref, SHA string
+		Repo     struct {
+			FullName string `json:"full_name"`
+		}
+	}
+}
+
+func (p pull) model() *gate.PR {
+	pr := &gate.PR{
+		ID: p.NodeID, Number: p.Number, URL: p.URL, Title: p.Title, State: strings.ToUpper(p.State), Draft: p.Draft,
+		Base: p.Base.Ref, Branch: p.Head.Ref, Head: p.Head.SHA, CreatedAt: p.CreatedAt,
+	}
+	if p.MergedAt != nil { // until then, the commit is only a trial merge
+		pr.State, pr.MergeCommit = gate.StateMerged, p.MergeCommitSHA
+	}
+	return pr
+}
+
+// FindPR gives the branch's open pull request, else its newest, else nil.
+// The result is a summary without labels, reviews, comments or merge state,
+// so it cannot pass the gate.
+func (c *Client) FindPR(ctx context.Context, branch string) (*gate.PR, error) {
+	filter := "state=all&head=" + url.QueryEscape(c.repo.Owner+":"+branch) + "&"
+	pulls, err := list(ctx, c, "/pulls", filter, func(page []pull) ([]pull, *int) { return page, nil })
+	if err != nil {
+		return nil, err
+	}
+	var found *gate.PR
+	for _, p := range pulls {
+		home := p.Head.Repo.FullName
+		if p.Head.Ref != branch || !strings.EqualFold(home, c.repo.String()) && (home == "" || home != p.Base.Repo.FullName) {
+			continue
+		}
+		if p.State == "open" {
+			return p.model(), nil
+		}
+		if found == nil || p.Number > found.Number {
+			found = p.model()
+		}
+	}
+	return found, nil
+}
+
+// CreatePR opens a pull request, or adopts the one that the branch already
+// has. The result is a summary, as from FindPR.
+func (c *Client) CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error) {
+	if !strings.HasPrefix(body, gate.MarkerPrefix) {
+		body = gate.Marker("pr") + "\n" + body
+	}
+	request := struct {
+		Head  string `json:"head"`
+		Base  string `json:"base"`
+		Title string `json:"title"`
+		Body  string `json:"body"`
+	}{branch, base, fitTitle(title), fitBody(body)}
+	var created pull
+	err := c.retry(ctx, func() error { return c.post(ctx, "/pulls", request, &created) })
+	if says(err, "already exists") { // also the answer to a retry after a lost answer
+		if pr, findErr := c.FindPR(ctx, branch); findErr != nil || pr != nil && pr.State == gate.StateOpen {
+			return pr, findErr
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return created.model(), nil
+}
+
+// MarkReady ends a draft.
+func (c *Client) MarkReady(ctx context.Context, pr *gate.PR) error {
+	const mutation = `mutation Ready($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { id } } }`
+	return c.query(ctx, mutation, variables{ID: pr.ID}, &struct{}{})
+}
+
+// Comment posts body under marker (see gate.Marker). A caller that may have
+// posted it in an earlier run checks PR.HasMarker first.
+func (c *Client) Comment(ctx context.Context, number int, marker, body string) error {
+	return c.postOnce(ctx, number, fmt.Sprintf("/issues/%d/comments", number), marker, body)
+}
+
+// Reply is Comment in the review thread that starts with the comment root.
+// Each reply needs a marker of its own.
+func (c *Client) Reply(ctx context.Context, number int, root int64, marker, body string) error {
+	return c.postOnce(ctx, number, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, root), marker, body)
+}
+
+func (c *Client) postOnce(ctx context.Context, number int, path, marker, body string) error {
+	request := struct {
+		Body string `json:"body"`
+	}{fitBody(gate.Marker(marker) + "\n" + text.Unmarked(body))}
+	tried := false
+	return c.retry(ctx, func() error {
+		if tried { // the comment may have landed although its answer was lost
+			if pr, err := c.PR(ctx, number); err != nil || pr.HasMarker(marker) {
+				return err
+			}
+		}
+		tried = true
+		return c.post(ctx, path, request, nil)
+	})
+}
+
+func fitTitle(s string) string { return text.Line(text.Redact(s), maxTitle) }
+func fitBody(s string) string  { return text.Head(text.Redact(s), maxBody) }
