@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -27,9 +28,12 @@ func Locate(remoteURL, configured string) (Repo, error) {
 	remoteURL, configured = strings.TrimSpace(remoteURL), strings.TrimSpace(configured)
 	var origin repository.Repository
 	if strings.Contains(remoteURL, ":") { // a local path would parse as owner/name
+		if !strings.Contains(remoteURL, "://") { // go-gh knows the short SSH form only with git@
+			remoteURL = "ssh://" + strings.Replace(remoteURL, ":", "/", 1)
+		}
 		origin, _ = repository.Parse(remoteURL)
 	}
-	if origin.Host != "" && origin.Host != "github.com" && !strings.HasPrefix(remoteURL, "http") {
+	if origin.Host != "" && origin.Host != "github.com" && strings.HasPrefix(remoteURL, "ssh:") {
 		origin.Host = ssh.NewTranslator().Translate(&url.URL{Scheme: "ssh", Host: origin.Host}).Hostname()
 	}
 	found := origin
@@ -83,7 +87,7 @@ func (c *Client) Repository(ctx context.Context) (Repository, error) {
 		Total int `json:"total_count"`
 	}
 	// A server with Actions turned off has no such list.
-	if err := c.get(ctx, "/actions/workflows?per_page=1", &workflows); err != nil && status(err) != 404 {
+	if err := c.get(ctx, "/actions/workflows?per_page=1", &workflows); err != nil && status(err) != http.StatusNotFound {
 		return Repository{}, err
 	}
 	push := repo.Permissions.Push // not always stated to an App

@@ -1,0 +1,162 @@
+package github_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/gate"
+	"bureau/pkg/github"
+	"bureau/pkg/standin/githubsim"
+)
+
+func TestGateCasesOverTheWire(t *testing.T) {
+	w := newWorld(t)
+	for _, c := range must(githubsim.ReadCases("../gate/testdata/gate-cases.json", "../gate/testdata/more-cases.json")) {
+		n := must(w.sim.Load(c))
+		if v := w.judge(n); string(v.Decision) != c.Expect || v.Has(gate.Unread) {
+			t.Errorf("%s: want %s, got %s %v", c.ID, c.Expect, v.Decision, v.Reasons)
+		}
+		w.sim.Close(n)
+	}
+}
+
+func TestAFailedReadWaits(t *testing.T) {
+	w := newWorld(t)
+	pr := w.open()
+	for _, path := range []string{"/check-runs", "/actions/runs", "/status", "/rules/", "shop/branches/", "/heads/case", "/heads/trunk", "/compare/", "/git/commits/"} {
+		w.inject(&fault{match: path, times: always, status: 403, body: `{"message":"Resource not accessible"}`})
+		v := w.judge(pr.Number)
+		w.want(path, []any{v.Decision, v.Has(gate.Unread)}, []any{gate.Wait, true})
+	}
+	for name, f := range map[string]*fault{
+		"free plan":  {match: "/rules/", times: always, status: 403, body: `{"message":"Upgrade to GitHub Pro or make this repository public"}`},
+		"old server": {match: "/rules/", times: always, status: 404},
+		"blip":       {match: "/", times: 2, status: 502},
+		"rate limit": {match: "/status", times: 1, status: 403, header: http.Header{"Retry-After": {"0"}}},
+	} {
+		w.inject(f)
+		w.want(name, w.judge(pr.Number).Decision, gate.Merge)
+	}
+	for _, partial := range []string{`{}`, `{"total_count":1,"statuses":[]}`, `{"total_count":0,"statu`} {
+		w.inject(&fault{match: "/status", times: 1, status: 200, body: partial})
+		must(w.CI(t.Context(), pr.Head))
+		w.want("reads after "+partial, w.count("/status"), 2)
+	}
+	w.push(pr.Branch, "Save [skip ci]")
+	w.want("skip marker", w.judge(pr.Number).Has(gate.CISkipped), true)
+}
+
+func TestFailuresAreClassified(t *testing.T) {
+	w := newWorld(t)
+	for _, tc := range []struct {
+		fault
+		refused bool
+		says    string
+	}{
+		{fault{status: 401}, false, "gh auth login"},
+		{fault{status: 403, body: `{"message":"Resource not accessible"}`}, true, "fine-grained"},
+		{fault{status: 422}, true, "HTTP 422"},
+		{fault{status: 503}, false, "try again"},
+		{fault{status: 403, header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"9999999999"}}}, false, "rate limit"},
+		{fault{status: 200, body: `{"errors":[{"type":"RATE_LIMITED"}]}`}, false, "rate limit"},
+		{fault{status: 200, body: `{"data":{"repository":null},"errors":[{"type":"NOT_FOUND","path":["repository"]}]}`}, false, "repo.github"},
+		{fault{status: 301, header: http.Header{"Location": {"/api/moved"}}}, false, "has moved"},
+	} {
+		tc.times = always
+		w.inject(&tc.fault)
+		_, err := w.PR(t.Context(), 1)
+		if exit.Of(err) != exit.GitHubFailed || errors.Is(err, exit.ErrRefused) != tc.refused || !strings.Contains(err.Error(), tc.says) {
+			t.Errorf("%v: got %v", tc, err)
+		}
+		w.want(fmt.Sprint("retried ", tc.status), w.count("POST") > 1, tc.status == 503)
+	}
+	w.inject()
+	_, err := w.PR(t.Context(), 9)
+	w.want("unknown number", exit.Of(err), exit.NoPR)
+}
+
+func TestPRReadsEveryPage(t *testing.T) {
+	w := newWorld(t)
+	n := w.open().Number
+	must(w.PR(t.Context(), n))
+	w.want("requests", w.count(" /"), 1)
+	w.sim.Close(n) // spares the stand-in a look at git for each comment
+	thread := w.sim.AddThread(n, "maintainer", "a.go", 1, "first")
+	for range 205 {
+		w.sim.Say(n, "maintainer", "text")
+		w.sim.Review(n, "maintainer", "COMMENTED", "text")
+		w.sim.AddThread(n, "maintainer", "a.go", 1, "text")
+		w.sim.Reply(n, thread, "maintainer", "text")
+	}
+	w.sim.Label(n, make([]string, 101)...)
+	pr := must(w.PR(t.Context(), n))
+	w.want("lengths", []int{len(pr.Comments), len(pr.Reviews), len(pr.Threads), len(pr.Threads[0].Comments), len(pr.Labels)}, []int{205, 205, 206, 206, 101})
+}
+
+func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
+	w := newWorld(t)
+	n := w.open().Number
+	w.sim.SetPermission("maintainer", "write")
+	root := w.sim.AddThread(n, "stranger", "a.go", 7, "no")
+	w.sim.Reply(n, root, "maintainer", "in thread")
+	w.sim.Resolve(n, w.sim.AddThread(n, "maintainer", "a.go", 9, "no"))
+	w.sim.Review(n, "maintainer", "CHANGES_REQUESTED", "in review")
+	w.sim.Review(n, "maintainer", "APPROVED", "no")
+	for _, said := range [][2]string{
+		{"linter[bot]", "listed bot"}, {"linter", "no"}, {"maintainer[bot]", "no"}, {githubsim.Viewer, "the operator"},
+		{githubsim.Viewer, "<!-- bureau-note -->\nno"}, {githubsim.Viewer, "## Code Review v2 — EXP-1"},
+	} {
+		w.sim.Say(n, said[0], said[1])
+	}
+	pr := must(w.PR(t.Context(), n))
+	remarks := must(w.Remarks(t.Context(), pr, []string{"Linter[bot]"}))
+	var bodies []string
+	for _, r := range remarks {
+		bodies = append(bodies, r.Body)
+	}
+	w.want("bodies", bodies, []string{"in thread", "in review", "listed bot", "the operator"})
+	w.want("place", []any{remarks[0].Thread, remarks[0].File, remarks[0].Line}, []any{root, "a.go", 7})
+	w.want("look-ups", w.count("/maintainer/permission"), 1)
+}
+
+func TestEvidenceAndRerun(t *testing.T) {
+	w := newWorld(t)
+	pr := w.open()
+	w.sim.SetCI(githubsim.RunTests(w.bare, `yes noise | head -50000; printf '\033[31mFAIL\033[0m '; ls fix.txt; exit 1`))
+	failed := w.judge(pr.Number).Failed[0]
+	e := must(w.Evidence(t.Context(), failed))
+	if e.NeverRan || len(e.Text) > 13_000 || !strings.HasSuffix(e.Text, "noise\nFAIL fix.txt\nexit status 1\n##[error]Process completed with exit code 1.") {
+		t.Errorf("%d bytes, ending %q", len(e.Text), e.Text[max(0, len(e.Text)-200):])
+	}
+
+	w.sim.SetCI(func(string) (string, bool) { return "", true })
+	before := w.sim.CIRuns()
+	w.inject(&fault{match: "rerun", times: 1, lands: true, status: 502})
+	w.want("rerun", w.Rerun(t.Context(), failed.RunID), nil)
+	w.want("after one re-run", []any{w.judge(pr.Number).Decision, w.sim.CIRuns() - before}, []any{gate.Merge, 1})
+
+	w.sim.SetChecks(pr.Head, githubsim.Check{Name: "test", Conclusion: "failure", Annotation: "The job was not started because recent account payments have failed"})
+	e = must(w.Evidence(t.Context(), w.judge(pr.Number).Failed[0]))
+	w.want("without a log", []bool{e.NeverRan, strings.Contains(e.Text, "payments")}, []bool{true, true})
+}
+
+func TestProtection(t *testing.T) {
+	w := newWorld(t)
+	pr := w.open()
+	w.want("repository", must(w.Repository(t.Context())), github.Repository{DefaultBranch: "trunk", CanPush: true, HasWorkflows: true})
+	for _, ruleset := range []bool{false, true} {
+		w.sim.Protect(githubsim.Protection{Checks: []string{"test"}, Reviews: 1, Methods: []string{"rebase"}, Ruleset: ruleset})
+		w.want("needs a review", w.judge(pr.Number).Only(gate.NeedsReview), true)
+		p := must(w.Protection(t.Context(), "trunk"))
+		w.want("rules", []string{p.Required[0].Name, must(p.Method("squash"))}, []string{"test", "rebase"})
+	}
+	w.sim.SetPermission("maintainer", "write")
+	w.sim.Review(pr.Number, "maintainer", "APPROVED", "")
+	w.want("reviewed", w.judge(pr.Number).Decision, gate.Merge)
+	w.sim.HoldCI(true)
+	w.want("held", w.judge(pr.Number).Only(gate.CIPending), true)
+}

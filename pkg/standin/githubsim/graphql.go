@@ -1,0 +1,205 @@
+package githubsim
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+)
+
+// resolver is a field that takes arguments or does work. It may give a graphError.
+type resolver = func(args object) any
+
+type graphError struct {
+	Type    string   `json:"type,omitempty"`
+	Message string   `json:"message"`
+	Path    []string `json:"path,omitempty"`
+}
+
+// execution picks the fields that one operation asks for.
+type execution struct {
+	variables object
+	errors    []graphError
+}
+
+func (s *Server) graphQL(c call) any {
+	var req struct {
+		Query     string
+		Variables object
+	}
+	if !c.decode(&req) {
+		return errBadJSON
+	}
+	doc, err := parser.ParseQuery(&ast.Source{Input: req.Query})
+	if err != nil || len(doc.Operations) != 1 {
+		return object{"errors": []graphError{{Message: fmt.Sprint("expected one operation: ", err)}}}
+	}
+	root := object{"repository": s.repositoryNode, "node": s.threadByID, "viewer": object{"login": Viewer}}
+	if doc.Operations[0].Operation == ast.Mutation {
+		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue)}
+	}
+	run := execution{variables: req.Variables}
+	answer := object{"data": run.pick(root, doc.Operations[0].SelectionSet, nil)}
+	if run.errors != nil {
+		answer["errors"] = run.errors
+	}
+	return answer
+}
+
+func (e *execution) pick(value any, selections ast.SelectionSet, path []string) any {
+	switch value := value.(type) {
+	case graphError:
+		value.Path = append(value.Path, path...)
+		e.errors = append(e.errors, value)
+		return nil
+	case []object:
+		return each(value, func(item object) any { return e.pick(item, selections, path) })
+	case object:
+		picked := object{}
+		e.fill(picked, value, selections, path)
+		return picked
+	}
+	return value
+}
+
+func (e *execution) fill(picked, from object, selections ast.SelectionSet, path []string) {
+	for _, selection := range selections {
+		switch selection := selection.(type) {
+		case *ast.InlineFragment:
+			if selection.TypeCondition == from["__typename"] {
+				e.fill(picked, from, selection.SelectionSet, path)
+			}
+		case *ast.Field:
+			value, known := from[selection.Name]
+			if !known {
+				value = graphError{Message: fmt.Sprintf("Field '%s' doesn't exist", selection.Name)}
+			}
+			if resolve, ok := value.(resolver); ok {
+				args := object{}
+				for _, arg := range selection.Arguments {
+					args[arg.Name], _ = arg.Value.Value(e.variables)
+				}
+				value = resolve(args)
+			}
+			picked[selection.Alias] = e.pick(value, selection.SelectionSet, append(path, selection.Alias))
+		}
+	}
+}
+
+// integer reads a number, alone or at the end of an id.
+func integer(value any) int64 {
+	s := fmt.Sprint(value)
+	n, _ := strconv.ParseInt(s[strings.LastIndex(s, "_")+1:], 10, 64)
+	return n
+}
+
+func connection[T any](items []T, node func(T) object) resolver {
+	return func(args object) any {
+		first := int(integer(args["first"]))
+		if first < 1 || first > 100 {
+			return graphError{Type: "EXCESSIVE_PAGINATION", Message: "first must be between 1 and 100"}
+		}
+		start := min(int(integer(args["after"])), len(items))
+		end := min(start+first, len(items))
+		return object{
+			"totalCount": len(items), "nodes": each(items[start:end], node),
+			"pageInfo": object{"hasNextPage": end < len(items), "endCursor": fmt.Sprint("cursor_", end)},
+		}
+	}
+}
+
+func (s *Server) repositoryNode(args object) any {
+	if name := fmt.Sprint(args["owner"], "/", args["name"]); !strings.EqualFold(name, s.fullName()) {
+		return graphError{Type: "NOT_FOUND", Message: fmt.Sprintf("Could not resolve to a Repository with the name '%s'.", name)}
+	}
+	allows := func(method string) bool { return s.protection.Ruleset || s.protection.allows(method) }
+	return object{
+		"defaultBranchRef":   object{"name": s.repo.trunk},
+		"squashMergeAllowed": allows("squash"), "mergeCommitAllowed": allows("merge"), "rebaseMergeAllowed": allows("rebase"),
+		"pullRequest": func(args object) any {
+			if pr := s.find(integer(args["number"])); pr != nil {
+				return s.prNode(pr)
+			}
+			return graphError{Type: "NOT_FOUND", Message: fmt.Sprintf("Could not resolve to a PullRequest with the number of %v.", args["number"])}
+		},
+	}
+}
+
+func (s *Server) prNode(pr *PR) object {
+	state := s.mergeState(pr) // first, as it may let go of the lock
+	node := object{
+		"id": fmt.Sprint("PR_", pr.Number), "number": pr.Number, "url": s.url(pr), "title": pr.Title, "body": pr.Body,
+		"state": pr.State, "isDraft": pr.Draft, "isCrossRepository": pr.Fork, "createdAt": pr.CreatedAt,
+		"baseRefName": pr.Base, "baseRefOid": pr.baseOid, "headRefName": pr.Branch, "headRefOid": pr.Head,
+		"mergeStateStatus": state, "reviewDecision": orNull(s.reviewDecision(pr)), "mergeCommit": nil, "mergeQueueEntry": nil,
+		"labels":        connection(pr.Labels, func(name string) object { return object{"name": name} }),
+		"reviews":       connection(pr.Reviews, commentNode),
+		"comments":      connection(pr.Comments, commentNode),
+		"reviewThreads": connection(pr.Threads, threadNode),
+	}
+	if pr.MergeCommit != "" {
+		node["mergeCommit"] = object{"oid": pr.MergeCommit}
+	}
+	if pr.Queued {
+		node["mergeQueueEntry"] = object{"id": fmt.Sprint("MQE_", pr.Number)}
+	}
+	return node
+}
+
+func commentNode(c Comment) object {
+	// GraphQL, unlike REST, names a bot without its suffix.
+	author := object{"__typename": "User", "login": c.User}
+	if login, bot := strings.CutSuffix(c.User, "[bot]"); bot {
+		author = object{"__typename": "Bot", "login": login}
+	}
+	return object{"databaseId": c.ID, "body": c.Body, "state": c.State, "author": author, "viewerDidAuthor": c.User == Viewer}
+}
+
+func threadNode(t Thread) object {
+	return object{
+		"__typename": "PullRequestReviewThread", "id": fmt.Sprint("PRRT_", t.ID),
+		"isResolved": t.Resolved, "path": t.Path, "line": t.Line, "comments": connection(t.Comments, commentNode),
+	}
+}
+
+var errNoNode = graphError{Type: "NOT_FOUND", Message: "Could not resolve to a node with that global id."}
+
+func (s *Server) threadByID(args object) any {
+	for _, pr := range s.prs {
+		if t := pr.thread(integer(args["id"])); t != nil {
+			return threadNode(*t)
+		}
+	}
+	return errNoNode
+}
+
+func (s *Server) mutation(apply func(pr *PR, input object) any) resolver {
+	return func(args object) any {
+		input, _ := args["input"].(object)
+		if pr := s.find(integer(input["pullRequestId"])); pr != nil {
+			return apply(pr, input)
+		}
+		return errNoNode
+	}
+}
+
+func (s *Server) markReady(pr *PR, _ object) any {
+	pr.Draft = false
+	return object{"pullRequest": s.prNode(pr)}
+}
+
+func (s *Server) enqueue(pr *PR, input object) any {
+	state, head := s.mergeState(pr), input["expectedHeadOid"]
+	switch {
+	case pr.Queued:
+		return graphError{Type: "UNPROCESSABLE", Message: "Pull request is already in the queue"}
+	case head != nil && head != pr.Head:
+		return graphError{Type: "UNPROCESSABLE", Message: "Expected head oid does not match"}
+	case !s.rules(pr).Queue || pr.Draft || state != "CLEAN" && state != "UNSTABLE":
+		return graphError{Type: "UNPROCESSABLE", Message: "Pull request cannot be queued"}
+	}
+	pr.Queued = true
+	return s.prNode(pr)
+}
