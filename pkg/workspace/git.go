@@ -146,7 +146,7 @@ func environ(opts Options) []string {
 		"GIT_AUTHOR_NAME="+from.AuthorName, "GIT_AUTHOR_EMAIL="+from.AuthorEmail,
 		"GIT_COMMITTER_NAME="+from.AuthorName, "GIT_COMMITTER_EMAIL="+from.AuthorEmail)
 	if os.Getenv("GIT_SSH") == "" {
-		env = append(env, "GIT_SSH_COMMAND="+cmp.Or(os.Getenv("GIT_SSH_COMMAND"), from.ssh, "ssh")+" -o BatchMode=yes -o ConnectTimeout=20")
+		env = append(env, "GIT_SSH_COMMAND="+cmp.Or(os.Getenv("GIT_SSH_COMMAND"), from.ssh, "ssh")+" -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=20")
 	}
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
 	set := func(key, value string) {

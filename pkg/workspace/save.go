@@ -110,14 +110,20 @@ func (w *Worktree) Save(ctx context.Context, message string, keep func(path stri
 	return saved, errors.Join(w.rescue(edits), top.lend(s))
 }
 
-// withCommitted adds the ignored files that the agent committed on purpose.
+// withCommitted adds what shows only in the agent's commits: ignored files that
+// it added on purpose, and submodules that it pointed elsewhere.
 func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []edit {
 	listed := map[string]bool{}
 	for _, e := range edits {
 		listed[e.path] = true
 	}
 	for _, path := range committed {
-		if info := lstat(w.Dir, path); !listed[path] && info != nil && !info.IsDir() && !w.foreign(s, path) {
+		_, isModule := s.Modules[path]
+		switch info := lstat(w.Dir, path); {
+		case listed[path] || info == nil || w.foreign(s, path):
+		case isModule:
+			edits = append(edits, edit{path: path, nested: path})
+		case !info.IsDir():
 			edits = append(edits, edit{path: path})
 		}
 	}
