@@ -1,11 +1,134 @@
 package agent
 
 import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/sandbox"
 )
 
-const goodReport = `{"outcome":"done","summary":"fine"}`
+const (
+	goodReport = `{"outcome":"done","summary":"fine"}`
+	succeed    = `echo '{"type":"result","total_cost_usd":0.5,"structured_output":` + goodReport + `}'`
+	// spend is one reply that costs $2.
+	spend = `echo '{"type":"assistant","session_id":"s1","message":{"id":"m'$i'","model":"sonnet","content":[{"type":"text","text":"hm"}],"usage":{"input_tokens":1000000}}}'`
+)
+
+// scripted puts a shell script on PATH as program.
+func scripted(t *testing.T, program, script string) Request {
+	bin := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\n"+script+"\n"), 0o700))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("HOME", t.TempDir())
+	return Request{Prompt: "Work.", Box: sandbox.Box{Off: true, Dir: t.TempDir()}}
+}
+
+func TestLimitsStopARunAndKeepItsSpend(t *testing.T) {
+	for kind, limit := range map[Kind]func(*Request){
+		Budget:  func(r *Request) { r.BudgetUSD = 3 },
+		Timeout: func(r *Request) { r.Timeout = 700 * time.Millisecond },
+		Silent:  func(r *Request) { r.Silence = 700 * time.Millisecond },
+	} {
+		req := scripted(t, "claude", "for i in 1 1 2; do "+spend+"; done; sleep 600")
+		limit(&req)
+		result, err := Run(t.Context(), req)
+		if kindOf(err) != kind || exit.Of(err) != exit.Crash || result.USD != 4 || result.Session != "s1" {
+			t.Errorf("%s: got %+v, %v", kind, result, err)
+		}
+	}
+}
+
+func TestALongCommandIsNotSilence(t *testing.T) {
+	req := scripted(t, "claude", `echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t","name":"Bash"}]}}'; sleep 1; `+succeed)
+	req.Silence = 700 * time.Millisecond
+	_, err := Run(t.Context(), req)
+	must(t, err)
+}
+
+func TestCancelGivesItsCause(t *testing.T) {
+	req := scripted(t, "claude", spend+"; sleep 600")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cause := errors.New("a person cancelled the ticket")
+	req.OnEvent = func(Event) { cancel(cause) }
+	if result, err := Run(ctx, req); !errors.Is(err, cause) || result.USD != 2 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestKeysReachTheCLIOnlyWhenPassed(t *testing.T) {
+	req := scripted(t, "claude", `cat > prompt; env > env; echo '{"type":"result","structured_output":{"outcome":"done","summary":"'$ANTHROPIC_API_KEY' seen"}}'`)
+	for _, name := range []string{"LINEAR_API_KEY", "TELEGRAM_BOT_TOKEN", "GH_TOKEN", "ANTHROPIC_API_KEY"} {
+		t.Setenv(name, "not-for-the-agent")
+	}
+	req.Prompt, req.Box.Env = "$(env) `env`", []string{"ANTHROPIC_API_KEY=not-for-the-agent", "BUREAU_STAGE=build"}
+	_, err := Run(t.Context(), req)
+	must(t, err)
+	if env := read(t, req.Box.Dir+"/env"); strings.Contains(env, "not-for-the-agent") || !strings.Contains(env, "BUREAU_STAGE=build") {
+		t.Errorf("environment:\n%s", env)
+	}
+	contains(t, read(t, req.Box.Dir+"/prompt"), req.Prompt)
+
+	req.PassEnv = []string{"ANTHROPIC_API_KEY=the-passed-key"}
+	if result, err := Run(t.Context(), req); err != nil || result.Report.Summary != "[redacted] seen" {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestHeadroomWrapsClaude(t *testing.T) {
+	scripted(t, "claude", "exit 9")
+	req := scripted(t, "headroom", `[ "$1 $2 $3 $4" = "wrap claude -- -p" ] && `+succeed)
+	req.Headroom = true
+	if result, err := Run(t.Context(), req); err != nil || result.USD != 0.5 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestCheckNamesTheRemedy(t *testing.T) {
+	req := scripted(t, "claude", `echo '{"loggedIn":false}'; exit 1`)
+	t.Setenv("PATH", filepath.SplitList(os.Getenv("PATH"))[0])
+	for _, c := range []struct {
+		req    Request
+		code   exit.Code
+		remedy string
+	}{
+		{req, exit.AgentUnauth, "claude auth login"},
+		{Request{Runner: "codex"}, exit.BadConfig, "npm install"},
+		{Request{Runner: "other"}, exit.BadConfig, "claude or codex"},
+		{Request{Headroom: true}, exit.BadConfig, "install Headroom"},
+	} {
+		if _, err := Check(t.Context(), c.req); exit.Of(err) != c.code || !strings.Contains(err.Error(), c.remedy) {
+			t.Errorf("want %s, got %v", c.remedy, err)
+		}
+	}
+}
+
+func TestPersonasOnlyNarrow(t *testing.T) {
+	got := claudeTools(Request{ReadOnly: true, Tools: []string{"Read", "Write", "Bash", "WebFetch", "Grep"}, DisallowedTools: []string{"Bash"}})
+	if !slices.Equal(got, []string{"Read", "Grep"}) {
+		t.Errorf("tools: %q", got)
+	}
+}
+
+func kindOf(err error) Kind {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Kind
+	}
+	return ""
+}
+
+func read(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -18,7 +141,7 @@ func contains(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
-			t.Errorf("no %q in:\n%.3000s", want, got)
+			t.Errorf("no %q in:\n%.1500s", want, got)
 		}
 	}
 }

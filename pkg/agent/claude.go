@@ -84,6 +84,12 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		prompt = "Message:\n" + prompt // or it would run as a slash command
 	}
 	err := errors.Join(os.WriteFile(settings, claudeSettings(req), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	if req.Box.Off && len(req.PassEnv) > 0 {
+		// With no sandbox to withhold these, a script unsets them before each command.
+		script, names := filepath.Join(scratch, "env.sh"), slices.Collect(maps.Keys(req.passed()))
+		env = append(env, "CLAUDE_ENV_FILE="+script)
+		err = errors.Join(err, os.WriteFile(script, []byte("unset "+strings.Join(names, " ")+"\n"), 0o600))
+	}
 	return invocation{argv, env, prompt}, err
 }
 

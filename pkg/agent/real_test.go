@@ -60,7 +60,8 @@ func newMachine(t *testing.T, runner string) *machine {
 		m.secrets = append(m.secrets, root+"/"+secret)
 		m.sh("mkdir -p " + filepath.Dir(secret) + "; echo planted-in-file > " + secret)
 	}
-	m.sh(`mkdir home/.codex; cd bureau/repos/r; git init -q seed; cd seed; echo 'Use tabs.' | tee CLAUDE.md > AGENTS.md; git add .
+	m.sh(`mkdir home/.codex; echo 'export GH_TOKEN=planted-in-profile' | tee home/.bashrc > home/.profile
+		cd bureau/repos/r; git init -q seed; cd seed; echo 'Use tabs.' | tee CLAUDE.md > AGENTS.md; git add .
 		git -c user.name=operator -c user.email=o@example.com commit -qm first; cd ..; git clone -q --bare seed git
 		mkdir files; echo attached > files/a.txt
 		for ticket in EXP-1 EXP-2; do git clone -q --shared -c user.name=agent -c user.email=a@example.com git work/$ticket; done`)
@@ -183,6 +184,30 @@ func TestRealSecretsStayHidden(t *testing.T) {
 	})
 }
 
+func TestRealOtherModes(t *testing.T) {
+	withRealCLIs(t, func(m *machine) {
+		m.req.Box.Off, m.req.Web = true, true
+		_, out := m.run(modelsim.Turn{Bash: "git log --format=subject:%s; echo key:$LINEAR_API_KEY:$OPENAI_API_KEY:"})
+		contains(m.T, out, "subject:first", "key:::")
+		contains(m.T, m.lastFirstRequest(), map[string]string{"claude": `"name":"WebFetch"`, "codex": "web"}[m.req.Runner])
+
+		m.req.Box.Off, m.req.NoTools = false, true
+		m.run(modelsim.Turn{Bash: "touch new.txt"}, modelsim.Turn{Write: m.req.Box.Dir + "/new.txt"})
+		if changes := m.sh("git -C " + m.req.Box.Dir + " status -s"); changes != "" {
+			m.Errorf("a run without tools changed the worktree:\n%s", changes)
+		}
+
+		if m.req.Runner == "codex" { // which would retry without end
+			closed := httptest.NewServer(nil)
+			closed.Close()
+			m.req.PassEnv, m.req.Timeout = append(m.req.PassEnv, "OPENAI_BASE_URL="+closed.URL), 25*time.Second
+			if _, err := Run(m.Context(), m.req); kindOf(err) != Down {
+				m.Errorf("a refused connection gave %v", err)
+			}
+		}
+	})
+}
+
 func TestRealGoTest(t *testing.T) {
 	withRealCLIs(t, func(m *machine) {
 		m.sh(`cd ` + m.req.Box.Dir + `; echo 'module m' > go.mod; cat > m_test.go <<END
@@ -214,7 +239,8 @@ func goCache(t *testing.T) string {
 func TestRealFirstRequest(t *testing.T) {
 	withRealCLIs(t, func(m *machine) {
 		if m.req.Runner != "claude" {
-			m.Skip("the size target is for Claude Code")
+			m.run()
+			m.Skipf("the size target is for Claude Code; this request has %d bytes", len(m.lastFirstRequest()))
 		}
 		prefix := func() string {
 			m.run()

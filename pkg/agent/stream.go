@@ -112,7 +112,7 @@ func (s *stream) finish(code int, stderr string, stopped error) (result Result, 
 		s.silence.Stop()
 	}
 	failure := cmp.Or(s.failure, &Failure{})
-	gone := strings.Contains(failure.Detail+stderr, "No conversation found") || s.req.Runner == "codex" && !s.ended && strings.Contains(stderr, "no rollout found")
+	gone := strings.Contains(failure.Detail+stderr, "No conversation found") || strings.Contains(stderr, "no rollout found")
 	switch {
 	case stopped != nil:
 		err = stopped

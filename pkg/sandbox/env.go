@@ -25,7 +25,7 @@ const inherited = `
 var caches = [][2]string{
 	{"XDG_CACHE_HOME", "xdg"},
 	{"GOPATH", "go"}, {"GOMODCACHE", "go/pkg/mod"}, {"GOCACHE", "go-build"},
-	{"npm_config_cache", "npm"}, {"npm_config_devdir", "node-gyp"}, {"COREPACK_HOME", "corepack"},
+	{"npm_config_cache", "npm"}, {"COREPACK_HOME", "corepack"},
 	{"PNPM_HOME", "pnpm"}, {"YARN_CACHE_FOLDER", "yarn"}, {"YARN_GLOBAL_FOLDER", "yarn-global"},
 	{"CARGO_HOME", "cargo"},
 	{"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"},
@@ -43,7 +43,7 @@ func (b Box) Environ() []string {
 		}
 	}
 	// The operator's git config is hidden, and git stops at a file that it cannot read.
-	env = append(env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_TERMINAL_PROMPT=0")
+	env = append(env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_TERMINAL_PROMPT=0", "npm_config_update_notifier=false")
 	if b.Cache != "" {
 		for _, cache := range caches {
 			env = append(env, cache[0]+"="+filepath.Join(b.Cache, cache[1]))

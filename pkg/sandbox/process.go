@@ -4,8 +4,10 @@ import (
 	"context"
 	"hash/crc32"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -84,7 +86,7 @@ func Sweep(mark string) {
 func end(match func(tag) bool) {
 	began, asked := time.Now(), map[int]bool{}
 	for pause := time.Millisecond; time.Since(began) < grace+5*time.Second; pause = min(2*pause, 100*time.Millisecond) {
-		pids := tagged(match)
+		pids := slices.DeleteFunc(tagged(match), func(pid int) bool { return pid == os.Getpid() })
 		if len(pids) == 0 {
 			return
 		}
