@@ -1,0 +1,114 @@
+// Package linear reads and writes tickets in Linear, in the terms of pkg/ticket.
+//
+// The catalogue maps the team's states and labels to bureau's. It rides along
+// with a read, so most calls cost one request. Reads give whole tickets or an
+// error, never a part. Every write is safe to repeat, so all calls retry.
+//
+// An outage or a rejected key is exit.LinearDown. A name that Linear does not
+// know is exit.BadConfig. A write that Linear will never accept also wraps
+// exit.ErrRefused.
+//
+// The requests are in operations.graphql; run go generate after changing them.
+package linear
+
+//go:generate go run github.com/Khan/genqlient
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+// DefaultURL is Linear's own endpoint.
+const DefaultURL = "https://api.linear.app/graphql"
+
+// Options configures a Client.
+type Options struct {
+	URL      string // the GraphQL endpoint; empty for DefaultURL
+	Auth     Auth
+	Team     string                  // the team's key
+	States   map[ticket.State]string // an id or a name; left out, the usual name
+	Needed   []ticket.State          // states that the team must have
+	Labels   map[ticket.Label]Ref    // left out, the usual name
+	Patience time.Duration           // for one request with its retries; 30 s if zero
+}
+
+// Ref names a label. An ID that exists wins over the name.
+type Ref struct{ ID, Name string }
+
+// Client talks to Linear for one team. It is safe for concurrent use.
+type Client struct {
+	opts   Options
+	http   *http.Client
+	known  atomic.Pointer[catalogue]
+	visits sync.Map // ticket id to the visit last seen, for Update
+}
+
+// New makes a client. It sends nothing.
+func New(opts Options) *Client {
+	opts.URL = cmp.Or(opts.URL, DefaultURL)
+	opts.Team = strings.ToUpper(strings.TrimSpace(opts.Team))
+	opts.Patience = cmp.Or(opts.Patience, 30*time.Second)
+	if opts.Auth == nil {
+		opts.Auth = Key("")
+	}
+	c := &Client{opts: opts, http: &http.Client{CheckRedirect: keepTokenHome}}
+	c.known.Store(&catalogue{})
+	return c
+}
+
+// keepTokenHome is stricter than net/http, which trusts subdomains and other ports.
+func keepTokenHome(req *http.Request, via []*http.Request) error {
+	if origin(req.URL.String()) != origin(via[0].URL.String()) {
+		req.Header.Del("Authorization")
+	}
+	if len(via) >= 5 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// origin is the scheme, host and port of an address, or "" if it is not one.
+func origin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
+}
+
+// ID derives a write's id from what the write means, so that a repeat stores
+// nothing. Linear accepts only ids shaped like a version 4 UUID.
+func ID(parts ...string) string {
+	return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "%q", parts), 4).String()
+}
+
+var keyShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:(?:https?://)?linear\.app/[^/]+/issue/([a-z0-9]+-\d+)(?:[/?#].*)?|([a-z0-9]+-\d+))$`)
+})
+
+// ParseKey turns what a person typed (exp-123, a Linear URL or a UUID) into
+// what Ticket takes.
+func ParseKey(arg string) (string, error) {
+	arg = strings.Trim(arg, " \t\r\n\ufeff")
+	if match := keyShape().FindStringSubmatch(arg); match != nil {
+		return strings.ToUpper(match[1] + match[2]), nil
+	}
+	if id, err := uuid.Parse(arg); err == nil {
+		return id.String(), nil
+	}
+	return "", exit.BadConfig.Errorf("%q is not a ticket: give a key such as EXP-123, or the ticket's Linear URL", text.Line(arg, 80))
+}

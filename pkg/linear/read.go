@@ -1,0 +1,221 @@
+package linear
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/ticket"
+)
+
+// BoardOptions widens the board.
+type BoardOptions struct {
+	// DoneSince adds tickets completed since then that may hold a command.
+	DoneSince time.Time
+}
+
+// Board reads the team's open tickets that have the lane label or
+// ai-implementable, or are delegated to bureau.
+func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket, error) {
+	labelIDs, doneTypes := []string{}, []string{}
+	for _, label := range []ticket.Label{ticket.Lane, ticket.Implementable} {
+		if id := strings.ToLower(strings.TrimSpace(c.opts.Labels[label].ID)); uuid.Validate(id) == nil {
+			labelIDs = append(labelIDs, id)
+		}
+	}
+	doneSince := time.Unix(0, 0)
+	if !opts.DoneSince.IsZero() {
+		doneTypes, doneSince = []string{"completed"}, opts.DoneSince
+	}
+
+	var board pages[*ticket.Ticket]
+	for k := c.known.Load(); !board.done; {
+		stale := k.stale()
+		resp, err := readBoard(ctx, c.api(), c.opts.Team, stale, c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
+			labelIDs, doneTypes, doneSince.UTC(), board.after, 0, 0, "", "", "", "")
+		if err == nil && stale {
+			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
+		}
+		if err != nil {
+			return nil, err
+		}
+		var page []*ticket.Ticket
+		for i := range resp.Issues.Nodes {
+			t, err := c.whole(ctx, k, &resp.Issues.Nodes[i])
+			if err != nil {
+				return nil, err
+			}
+			admitted := t.Delegated || t.Has(ticket.Lane) || t.Has(ticket.Implementable)
+			if admitted && (!t.State.Closed() || t.State == ticket.Done && len(doneTypes) > 0) {
+				page = append(page, t)
+			}
+		}
+		if err := board.add(page, resp.Issues.PageInfo); err != nil {
+			return nil, err
+		}
+	}
+	// A board that nothing can enter must not look idle.
+	if k := c.known.Load(); len(board.rows) == 0 && !k.viewer.App && !c.HasLabel(ticket.Lane) && !c.HasLabel(ticket.Implementable) {
+		c.expire()
+		return nil, k.unknownLabel(c.opts.Team, c.opts.labelName(ticket.Lane))
+	}
+	return board.rows, nil
+}
+
+// Ticket reads one ticket of any team, by its key or UUID.
+func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, error) {
+	k := c.known.Load()
+	stale := k.stale()
+	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, 0, 0, "", "", "", "")
+	if errors.Is(err, ErrNotFound) {
+		return nil, exit.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
+	}
+	if err == nil && stale {
+		k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.whole(ctx, k, &resp.Issue)
+}
+
+// whole turns a row into a ticket, reading on wherever a list overflowed.
+func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticket.Ticket, error) {
+	var (
+		labels    pages[labelRow]
+		comments  pages[commentRow]
+		relations pages[relationRow]
+		children  pages[linkRow]
+	)
+	for page := row; ; {
+		if err := cmp.Or(
+			labels.add(page.Labels.Nodes, page.Labels.PageInfo),
+			comments.add(page.Comments.Nodes, page.Comments.PageInfo),
+			relations.add(page.InverseRelations.Nodes, page.InverseRelations.PageInfo),
+			children.add(page.Children.Nodes, page.Children.PageInfo),
+		); err != nil {
+			return nil, err
+		}
+		if labels.done && comments.done && relations.done && children.done {
+			break
+		}
+		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, 0, 0, labels.after, comments.after, relations.after, children.after)
+		if err != nil {
+			return nil, err
+		}
+		page = &resp.Issue
+	}
+
+	t := &ticket.Ticket{
+		Place: c.place(k, &placeRow{Id: row.Id, ArchivedAt: row.ArchivedAt, Trashed: row.Trashed, State: row.State, StateHistory: row.StateHistory}),
+		ID:    row.Id, Key: row.Identifier, Team: row.Team.Key, Title: row.Title, Description: row.Description,
+		URL: row.Url, Project: row.Project, Priority: int(row.Priority), Created: row.CreatedAt,
+		Delegated: k.delegated(row.Delegate), Writers: []ticket.Person{row.Creator}, Comments: thread(comments.rows),
+	}
+	for _, l := range labels.rows {
+		if label, ok := k.label(l); ok {
+			t.Labels = append(t.Labels, label)
+		}
+	}
+	for _, relation := range relations.rows {
+		if relation.Type == "blocks" {
+			t.Blockers = append(t.Blockers, k.link(relation.Issue))
+		}
+	}
+	for _, child := range children.rows {
+		t.Children = append(t.Children, k.link(child))
+	}
+	if ticket.DescribedCommand(t.Description) == "" {
+		return t, nil
+	}
+	return t, c.addEditors(ctx, t)
+}
+
+func (k *catalogue) link(row linkRow) ticket.Link {
+	inLane := slices.ContainsFunc(k.labelIDs(ticket.Lane), func(id string) bool { return slices.Contains(row.LabelIds, id) })
+	return ticket.Link{Key: row.Identifier, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
+}
+
+// visits are the last spans of a ticket's stateHistory.
+type visits struct {
+	Nodes []struct {
+		ID                 string
+		StartedAt, EndedAt time.Time
+	}
+}
+
+func (c *Client) place(k *catalogue, row *placeRow) ticket.Place {
+	place := ticket.Place{State: k.state(row.State, row.ArchivedAt, row.Trashed), StateName: row.State.Name}
+	for _, span := range row.StateHistory.Nodes {
+		if span.EndedAt.IsZero() {
+			place.Visit, place.Since = span.ID, span.StartedAt
+		} else {
+			place.LastVisit = span.ID
+		}
+	}
+	c.visits.Store(row.Id, place.Visit)
+	return place
+}
+
+// thread puts comments, which come newest first, in the order of writing.
+func thread(rows []commentRow) []ticket.Comment {
+	comments := slices.Grow([]ticket.Comment(nil), len(rows))
+	for _, row := range slices.Backward(rows) {
+		// An integration may write in a person's name, without that person's word.
+		if row.ExternalUser.Id != "" || row.BotActor.Type != "" && !row.User.App {
+			row.User = ticket.Person{}
+		}
+		comments = append(comments, ticket.Comment{ID: row.Id, Body: row.Body, At: row.CreatedAt, Author: row.User})
+	}
+	slices.SortStableFunc(comments, func(a, b ticket.Comment) int { return a.At.Compare(b.At) })
+	return comments
+}
+
+// CommentsSince reads the team's comments that contain some text, oldest first.
+func (c *Client) CommentsSince(ctx context.Context, since time.Time, contains string) ([]ticket.Comment, error) {
+	var comments pages[commentRow]
+	for !comments.done {
+		resp, err := readComments(ctx, c.api(), c.opts.Team, since.UTC(), contains, comments.after)
+		if err = cmp.Or(err, comments.add(resp.Comments.Nodes, resp.Comments.PageInfo)); err != nil {
+			return nil, err
+		}
+	}
+	return thread(comments.rows), nil
+}
+
+// history reads a ticket's changes, newest first. Linear leaves out those of
+// its first three minutes.
+func (c *Client) history(ctx context.Context, ticketID string) (creator ticket.Person, changes []historyRow, err error) {
+	var history pages[historyRow]
+	for !history.done {
+		resp, err := readHistory(ctx, c.api(), ticketID, history.after)
+		if err = cmp.Or(err, history.add(resp.Issue.History.Nodes, resp.Issue.History.PageInfo)); err != nil {
+			return creator, nil, err
+		}
+		creator = resp.Issue.Creator
+	}
+	slices.SortStableFunc(history.rows, func(a, b historyRow) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	return creator, history.rows, nil
+}
+
+func (c *Client) addEditors(ctx context.Context, t *ticket.Ticket) error {
+	_, changes, err := c.history(ctx, t.ID)
+	for _, change := range changes {
+		editors := change.DescriptionUpdatedBy
+		if change.UpdatedDescription && len(editors) == 0 {
+			editors = []ticket.Person{change.Actor}
+		}
+		for _, editor := range editors {
+			if !slices.Contains(t.Writers, editor) {
+				t.Writers = append(t.Writers, editor)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package linear
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/text"
+)
+
+// Upload is a file that someone put in a ticket.
+type Upload struct {
+	URL  string
+	Name string // safe as a file name, but not unique
+}
+
+var (
+	linkShape = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:\[([^\[\]\n]*)\]\(<?)?(https?://[^\s<>()\[\]"'\x60]+)`)
+	})
+	unsafeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\pL\pN._-]+`) })
+)
+
+// Uploads finds the files in Markdown that Download can fetch.
+func (c *Client) Uploads(markdown string) (uploads []Upload) {
+	seen := map[string]bool{}
+	for _, match := range linkShape().FindAllStringSubmatch(markdown, -1) {
+		name, address := strings.ReplaceAll(match[1], `\`, ""), strings.TrimRight(match[2], ".,;:!?")
+		if !c.hosts(address) || seen[address] {
+			continue
+		}
+		seen[address] = true
+		name, _, _ = strings.Cut(cmp.Or(name, address), "?")
+		name = unsafeName().ReplaceAllString(text.Line(path.Base(name), 60), "-")
+		uploads = append(uploads, Upload{address, cmp.Or(strings.Trim(name, ".-"), "upload")})
+	}
+	return uploads
+}
+
+// hosts reports whether the token may go to this address.
+func (c *Client) hosts(address string) bool {
+	at := origin(address)
+	return at == "https://uploads.linear.app" || at != "" && c.opts.URL != DefaultURL && at == origin(c.opts.URL)
+}
+
+// Download copies an upload of at most limit bytes to w. After an error, w may
+// hold a part. A file that is gone, too large or not Linear's is exit.ErrRefused.
+func (c *Client) Download(ctx context.Context, url string, w io.Writer, limit int64) error {
+	if !c.hosts(url) {
+		return fmt.Errorf("download %w: %s is not a Linear upload", exit.ErrRefused, text.Line(url, 200))
+	}
+	// The body outlives the attempt that opened it, so it has its own deadline.
+	transfer, cancel := context.WithTimeout(ctx, max(c.opts.Patience, 2*time.Second))
+	defer cancel()
+	var resp *http.Response
+	err := c.retry(ctx, func(context.Context) (err error) {
+		if resp, err = c.authorized(transfer, http.MethodGet, url, nil); err != nil { //nolint:bodyclose // closed below
+			return err
+		}
+		if resp.StatusCode >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooManyRequests}, resp.StatusCode) {
+			resp.Body.Close()
+			return fmt.Errorf("HTTP %s", resp.Status)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("download %w: HTTP %s", exit.ErrRefused, resp.Status)
+	}
+	if _, err := io.Copy(w, io.LimitReader(resp.Body, limit)); err != nil {
+		return exit.LinearDown.Errorf("download: %w", err)
+	}
+	if extra, _ := io.CopyN(io.Discard, resp.Body, 1); extra > 0 {
+		return fmt.Errorf("download %w: the file is larger than %d bytes", exit.ErrRefused, limit)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package linear
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"bureau/pkg/ticket"
+)
+
+// stored treats the repeat of a write that has an id as a success.
+func stored(err error) error {
+	if says(err, "conflict on insert") {
+		return nil
+	}
+	return err
+}
+
+// Comment posts a comment under an id from ID, and tells where the ticket stands now.
+func (c *Client) Comment(ctx context.Context, ticketID, id, body string) (ticket.Place, error) {
+	k, err := c.catalogue(ctx)
+	if err != nil {
+		return ticket.Place{}, err
+	}
+	resp, err := createComment(ctx, c.api(), id, ticketID, body)
+	if stored(err) != nil {
+		return ticket.Place{}, err
+	}
+	if row := &resp.CommentCreate.Comment.Issue; row.Id != "" {
+		return c.place(k, row), nil
+	}
+	now, err := readPlace(ctx, c.api(), ticketID)
+	if err != nil {
+		return ticket.Place{}, err
+	}
+	return c.place(k, &now.Issue), nil
+}
+
+// EditComment replaces the body of one of bureau's own comments.
+func (c *Client) EditComment(ctx context.Context, id, body string) error {
+	_, err := updateComment(ctx, c.api(), id, body)
+	return err
+}
+
+// Attach links a URL to a ticket, once however often it is called.
+func (c *Client) Attach(ctx context.Context, ticketID, url, title string) error {
+	_, err := createAttachment(ctx, c.api(), ticketID, url, title)
+	return err
+}
+
+// Change is what Update does. Each part is optional.
+type Change struct {
+	To          ticket.State
+	Add, Remove []ticket.Label
+}
+
+// Update moves a ticket and changes its labels, and tells where it stands now.
+// That is not change.To if a person moved it while a failed request was retried.
+func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ticket.Place, error) {
+	k, err := c.prepare(ctx, change)
+	if err != nil {
+		return ticket.Place{}, err
+	}
+	state := k.states[change.To]
+	var add, remove []string
+	for _, label := range change.Add {
+		add = append(add, k.labelIDs(label)[0])
+	}
+	for _, label := range change.Remove {
+		remove = append(remove, k.labelIDs(label)...)
+	}
+
+	began := time.Now()
+	visit, seen := c.visits.Load(ticketID)
+	var place ticket.Place
+	idle := func() bool { return state == "" && len(add)+len(remove) == 0 }
+	write := func(ctx context.Context) error {
+		resp, err := updateIssue(ctx, requester(c.send), ticketID, state, add, remove)
+		if err == nil {
+			place = c.place(k, &resp.IssueUpdate.Issue)
+		}
+		return err
+	}
+	// writeRest looks first, and writes only what is still to do.
+	writeRest := func(ctx context.Context) error {
+		resp, err := readPlace(ctx, requester(c.send), ticketID)
+		if err != nil {
+			return err
+		}
+		place = c.place(k, &resp.Issue)
+		if seen && place.Visit != visit || !seen && place.Since.After(began) || place.State == change.To {
+			state = "" // the write landed, or a person moved the ticket
+		}
+		add = slices.DeleteFunc(add, func(id string) bool { return slices.Contains(resp.Issue.LabelIds, id) })
+		remove = slices.DeleteFunc(remove, func(id string) bool { return !slices.Contains(resp.Issue.LabelIds, id) })
+		if idle() {
+			return nil
+		}
+		return write(ctx)
+	}
+
+	first := !idle()
+	err = c.retry(ctx, func(ctx context.Context) error {
+		if first {
+			first = false
+			if err := write(ctx); !says(err, "label not on issue") {
+				return err
+			}
+		}
+		return writeRest(ctx)
+	})
+	if err != nil {
+		c.expire() // a state or label may have been deleted
+		return ticket.Place{}, err
+	}
+	return place, nil
+}
+
+// prepare gives a catalogue that has the state and the labels to add.
+func (c *Client) prepare(ctx context.Context, change Change) (*catalogue, error) {
+	k, err := c.catalogue(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if change.To != "" && k.states[change.To] == "" {
+		c.expire()
+		return nil, k.unknownState(c.opts, change.To)
+	}
+	for _, label := range change.Add {
+		if len(k.labelIDs(label)) > 0 {
+			continue
+		}
+		name := c.opts.labelName(label)
+		if err := c.CreateLabel(ctx, name); err != nil {
+			return nil, err
+		}
+		if k, err = c.refresh(ctx); err != nil {
+			return nil, err
+		}
+		if len(k.labelIDs(label)) == 0 {
+			return nil, k.unknownLabel(c.opts.Team, name)
+		}
+	}
+	return k, nil
+}
