@@ -146,6 +146,9 @@ func cost(fields []field) (total float64) {
 
 // write appends a value as JSON.
 func (e *execution) write(v reflect.Value, selection []field) {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
 	switch v = reflect.Indirect(v); {
 	case !v.IsValid():
 		e.out = append(e.out, "null"...)
