@@ -11,7 +11,7 @@
 // The requests are in operations.graphql; run go generate after changing them.
 package linear
 
-//go:generate go run github.com/Khan/genqlient
+//go:generate go tool genqlient
 
 import (
 	"cmp"
