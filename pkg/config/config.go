@@ -47,6 +47,9 @@ type Config struct {
 	GitHubAPIURL   string `env:"BUREAU_GITHUB_API_URL" format:"url" doc:"Replaces GitHub's REST root."`
 	TelegramAPIURL string `env:"BUREAU_TELEGRAM_API_URL" format:"url" doc:"Replaces the part of Telegram's URL before /bot."`
 
+	RetrySeconds float64 `env:"BUREAU_RETRY_SECONDS" default:"30" doc:"How long a failing request is retried before it counts as an outage."`
+	ClaimSeconds int     `env:"BUREAU_CLAIM_SECONDS" default:"300" min:"1" doc:"How long another machine waits before it takes over a silent claim."`
+
 	NoThrottle bool `env:"BUREAU_DISABLE_THROTTLE" doc:"Sets session.usage_threshold_pct to 0."`
 	ForceAll   bool `env:"BUREAU_FORCE_ALL_AGENTS" ignored:"true"`
 

@@ -38,6 +38,9 @@ type Policy struct {
 	Settle         time.Duration
 }
 
+// ApprovedByBureau names the one condition that GitHub cannot answer.
+const ApprovedByBureau = "approved by bureau"
+
 // Decide is the gate.
 func Decide(f Facts, p Policy) Verdict {
 	v := Verdict{Decision: Merge, Reasons: []Reason{}}
@@ -53,7 +56,7 @@ func Decide(f Facts, p Policy) Verdict {
 
 	var approval reasons
 	approval.refuseIf(!f.Approved, Unapproved, "bureau's review has not approved "+short(f.PR.Head))
-	v.judge("approved by bureau", approval)
+	v.judge(ApprovedByBureau, approval)
 
 	res := f.CI.results()
 	ci := f.green(res, p)

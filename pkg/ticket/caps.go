@@ -40,7 +40,7 @@ func (s *Snapshot) Capped(r Record) Record {
 	case r.Outcome == Crashed:
 		earlier, limit, what = earlier.Where(Is(Crashed)), maxStrikes, "crashes"
 	case r.Outcome == Refused:
-		earlier = earlier.After(func(e Record) bool { return e.Outcome != Refused })
+		earlier = earlier.After(func(e Record) bool { return !Is(Refused, Started)(e) }).Where(Is(Refused))
 		limit, what = maxStrikes, "refusals in a row"
 	case r.Outcome == Partial:
 		earlier = earlier.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial))

@@ -26,6 +26,7 @@ type Hold string
 // The kinds of wait.
 const (
 	ForPerson  Hold = "person"
+	ForPR      Hold = "pull-request" // for a person to review or merge it
 	ForBlocker Hold = "blocker"
 	ForClaim   Hold = "claim"
 	ForTurn    Hold = "turn"
@@ -121,13 +122,14 @@ func (s *Snapshot) claimed() Step {
 }
 
 func (s *Snapshot) questions() Step {
-	if len(s.Questions()) > 0 && !s.stopped() {
+	if len(s.Questions()) > 0 && !s.Stopped() {
 		return run(Answer)
 	}
 	return Step{}
 }
 
-func (s *Snapshot) stopped() bool {
+// Stopped reports whether a person stopped the ticket, and has said nothing since.
+func (s *Snapshot) Stopped() bool {
 	return s.Records.Last(Is(Stopped, Noted, Admitted)).Outcome == Stopped
 }
 
@@ -212,10 +214,22 @@ func (s *Snapshot) held() Step {
 		return s.wait(ForPerson, "it has the %s label", Blocked)
 	case s.Has(WIP):
 		return s.wait(ForPerson, "it has the %s label", WIP)
-	case s.stopped():
+	case s.Stopped():
 		return s.wait(ForPerson, "it was stopped, and goes on at the next reply")
 	}
 	return Step{}
+}
+
+// Overruled says how a person has taken the ticket away from a run that began
+// in this visit. It is empty if nobody has.
+func (s *Snapshot) Overruled(visit string) string {
+	switch {
+	case s.Visit != visit || s.State.Closed():
+		return "it was moved to " + s.StateName
+	case !s.IsAdmitted():
+		return "it was taken from bureau"
+	}
+	return s.held().Why
 }
 
 // pendingMove is the destination of a record whose visit is still open: its
@@ -230,7 +244,7 @@ func (s *Snapshot) pendingMove() State {
 
 func (s *Snapshot) unfinished() Step {
 	latest := s.Latest()
-	replaced := s.Round.Last(func(r Record) bool { return r.Outcome == Parked && r.Cause == ClosedPR })
+	closed := s.Round.Last(func(r Record) bool { return r.Outcome == Parked && r.Cause == ClosedPR })
 	switch {
 	case s.pendingMove() != "":
 		return s.move(s.pendingMove(), "its last run was cut off before the move")
@@ -243,9 +257,9 @@ func (s *Snapshot) unfinished() Step {
 			Outcome: Awaiting, Cause: OffRoute, Title: "This ticket is in a state that no stage reads", Summary: s.StateName,
 			Remedy: "Move it back to a state on the route. If a Linear automation moved it, `bureau doctor` names it.",
 		})
-	case s.PRState == PRClosed && (replaced.Outcome == "" || replaced.PR != s.PR):
+	case s.PRState == PRClosed && (closed.Outcome == "" || closed.PR != s.PR):
 		return s.write(Park(ClosedPR, "The pull request was closed without a merge", "Cancel the ticket, or have a new pull request opened."))
-	case s.State == Triage && latest.Outcome == Crashed && latest.Visit == s.LastVisit && latest.Stage.Info().State.Stage() == latest.Stage && latest.Stage != Spec:
+	case s.State == Triage && latest.Outcome == Crashed && latest.Visit == s.LastVisit && latest.Stage != Spec && latest.Stage != Research:
 		to := latest.Stage.Info().State
 		if to == InMerge && !s.Rules.MergeState {
 			to = BuildReview
@@ -291,10 +305,26 @@ func (s *Snapshot) AtGate() bool {
 		(!s.On(CodeReview) || s.Approval().Visit == s.Visit && s.Approval().Outcome != "")
 }
 
+// Outdated reports whether a follow-up came after the build.
+func (s *Snapshot) Outdated() bool {
+	return slices.Index(Route, s.State) > slices.Index(Route, InBuild) && len(s.FollowUps()) > 0
+}
+
+// AwaitsAtGate reports whether step is a wait that only the pull request, or a
+// reply, can end. The merge stage may look at such a ticket.
+func (s *Snapshot) AwaitsAtGate(step Step) bool {
+	return step.Do == Wait && s.AtGate() && step.Hold == ForPR
+}
+
+// MayHavePR reports whether it is worth asking GitHub about the ticket.
+func (s *Snapshot) MayHavePR() bool {
+	return s.Branch != "" && (s.PR != 0 || !slices.Contains(Route[:slices.Index(Route, InBuild)], s.State))
+}
+
 func (s *Snapshot) work() Step {
 	stage, latest := s.State.Stage(), s.Latest()
 	switch {
-	case slices.Index(Route, s.State) > slices.Index(Route, InBuild) && len(s.FollowUps()) > 0:
+	case s.Outdated():
 		return s.move(InBuild, "it has a follow-up")
 	case s.AtGate():
 		return s.gate()
@@ -320,7 +350,7 @@ func (s *Snapshot) gate() Step {
 	case s.Approval().Outcome == "" && s.On(CodeReview):
 		step = s.write(Record{Outcome: Rework, Cause: Unreviewed, To: BuildReview, Title: "No review names this commit, so it is reviewed first"})
 	case told && !s.Requested(MergeIt, DeployIt).After(latest.At) && (latest.Cause != MergeOff || !s.MayMerge()):
-		step = s.wait(ForPerson, "%s", latest.Title)
+		step = s.wait(ForPR, "%s", latest.Title)
 	default:
 		step = run(Merge)
 	}

@@ -16,8 +16,10 @@ type Entry struct {
 type Scene struct {
 	Now     time.Time
 	Paused  map[Stage]string  // why a stage cannot start
+	Busy    map[string]string // what this dispatcher is doing with a ticket
 	Resting map[string]string // why a ticket sits out the rest of this tick
 	Woken   map[string]bool   // it was waiting at the gate, and its pull request has news
+	Flights map[string]int    // the most tickets that a flight may build at once, by name
 }
 
 // Plan gives every ticket its next step, in the order in which to take them:
@@ -26,10 +28,12 @@ func Plan(board []*Snapshot, scene Scene) []Entry {
 	plan := make([]Entry, len(board))
 	for i, s := range board {
 		step := Next(s, scene.Now)
-		if step.Do == Wait && scene.Woken[s.ID] && s.AtGate() {
+		if scene.Woken[s.ID] && s.AwaitsAtGate(step) {
 			step = run(Merge)
 		}
-		if why, ok := scene.Resting[s.ID]; ok && step.Acts() {
+		if why, ok := scene.Busy[s.ID]; ok {
+			step = s.wait(ForClaim, "%s", why)
+		} else if why, ok := scene.Resting[s.ID]; ok && step.Acts() {
 			step = s.wait(ForLater, "%s", why)
 		} else if why, ok := scene.Paused[step.Stage]; ok && step.Do == Run {
 			step = s.wait(ForLater, "%s", why)
@@ -44,6 +48,7 @@ func Plan(board []*Snapshot, scene Scene) []Entry {
 	})
 	capInFlight(plan)
 	shareFiles(plan)
+	capFlights(plan, scene.Flights)
 	formLine(plan)
 	return plan
 }
@@ -57,7 +62,7 @@ func capInFlight(plan []Entry) {
 	fresh := func(e Entry) bool { return e.State == Triage && e.Latest().Outcome == "" && e.Hold != ForClaim }
 	count := 0
 	for _, e := range plan {
-		held := e.Has(NeedsHuman) || e.Has(Blocked) || e.Has(WIP) || e.stopped() || e.Hold == ForBlocker
+		held := e.Has(NeedsHuman) || e.Has(Blocked) || e.Has(WIP) || e.Stopped() || e.Hold == ForBlocker
 		if e.Do != Ignore && !held && !fresh(e) && slices.Contains(Route[:len(Route)-1], e.State) {
 			count++
 		}
@@ -102,6 +107,22 @@ func shareFiles(plan []Entry) {
 			plan[i].Step = e.wait(ForTurn, "waits for %s, which also changes %s", holder[mine[at]], mine[at])
 		} else {
 			take(e)
+		}
+	}
+}
+
+func capFlights(plan []Entry, limits map[string]int) {
+	building := map[string]int{}
+	for _, e := range plan {
+		if e.State == InBuild && e.Hold == ForClaim {
+			building[e.Flight]++
+		}
+	}
+	for i, e := range plan {
+		if limit := limits[e.Flight]; limit > 0 && e.Do == Run && e.Stage == Build {
+			if building[e.Flight]++; building[e.Flight] > limit {
+				plan[i].Step = e.wait(ForTurn, "the flight %s builds %d at a time", e.Flight, limit)
+			}
 		}
 	}
 }

@@ -23,7 +23,7 @@ const (
 	Rerun       Outcome = "rerun"       // of failed CI jobs
 	Merged      Outcome = "merged"
 	Reopened    Outcome = "reopened" // a new round begins, on a new branch
-	Started     Outcome = "started"  // a deploy, which must not run twice
+	Started     Outcome = "started"  // something that ends later: a deploy, or a wait for CI or the merge queue
 
 	// What people asked for, outside any stage.
 	Admitted Outcome = "admitted"
@@ -54,6 +54,8 @@ const (
 	Protected   Cause = "protected"
 	HumanReview Cause = "review"
 	OffRoute    Cause = "off-route"
+	Queued      Cause = "queued"
+	Stalled     Cause = "stalled"
 	Question    Cause = "question"
 	Approval    Cause = "approval"
 	FlightOver  Cause = "flight"
@@ -101,6 +103,9 @@ const (
 	RecordMark = "<!-- bureau-record "
 	version    = "v1"
 	maxFiles   = 40
+
+	// What a record keeps of its summary and its evidence, in bytes.
+	MaxSummary, MaxEvidence = 9000, 6000
 )
 
 // Render writes the comment, which stays below Linear's 32 KiB.
@@ -117,9 +122,9 @@ func (r Record) Render() string {
 		findings[i] = text.Line(finding.String(), 1500)
 	}
 	for _, block := range [][2]string{
-		{"text", text.Head(text.Redact(r.Summary), 9000)},
+		{"text", text.Head(text.Redact(r.Summary), MaxSummary)},
 		{"findings", text.Head(text.Redact(strings.Join(findings, "\n")), 9000)},
-		{"log", text.Tail(text.Redact(r.Evidence), 6000)},
+		{"log", text.Tail(text.Redact(r.Evidence), MaxEvidence)},
 	} {
 		if strings.TrimSpace(block[1]) != "" {
 			fmt.Fprintf(&b, "\n%s\n", text.Fence(block[0], block[1]))

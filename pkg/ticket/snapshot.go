@@ -133,6 +133,11 @@ func (s *Snapshot) Add(r Record) {
 	}
 }
 
+// Posted reports whether the record with this id is on the ticket.
+func (s *Snapshot) Posted(id string) bool {
+	return slices.ContainsFunc(s.Records, func(r Record) bool { return r.ID == id })
+}
+
 // Latest is the newest record of work on the route.
 func (s *Snapshot) Latest() Record { return s.Round.Last(onRoute) }
 
@@ -267,4 +272,25 @@ func (s *Snapshot) After(stage Stage, report Report) State {
 		return BuildReview
 	}
 	return InMerge
+}
+
+// Ahead lists the stages from the ticket's state to the end, if each passes it on.
+func (s *Snapshot) Ahead() (stages []Stage) {
+	if s.State.Closed() || s.State == Elsewhere {
+		return nil
+	}
+	for stage := s.State.Stage(); stage != Merge && !s.AtGate(); {
+		if s.On(stage) {
+			stages = append(stages, stage)
+		}
+		next := s.After(stage, Report{}).Stage()
+		if next == stage {
+			break
+		}
+		stage = next
+	}
+	if s.MayMerge() {
+		stages = append(stages, Merge)
+	}
+	return stages
 }

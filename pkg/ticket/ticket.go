@@ -34,7 +34,7 @@ const (
 
 	Unstarted State = "unstarted" // any other backlog, unstarted or triage state
 	Elsewhere State = "elsewhere" // any other started state
-	Canceled  State = "canceled"  // cancelled, duplicate, archived or trashed
+	Canceled  State = "canceled"  // also a duplicate, and one archived before it was done
 )
 
 // Route lists the states in the order that a ticket passes them.

@@ -90,13 +90,17 @@ func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) 
 var generated = []string{"*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.lock.json", "npm-shrinkwrap.json", "go.sum", "*.min.js", "*.min.css", "*.js.map", "*.css.map"}
 
 // Diff shows the same change to a reader: a summary of the files, then at most
-// limit bytes of the patch. It says what it leaves out.
-func (c *Clone) Diff(ctx context.Context, from, to string, limit int) (string, error) {
+// limit bytes of the patch, of only these paths if any are given. It says what
+// it leaves out.
+func (c *Clone) Diff(ctx context.Context, from, to string, limit int, paths ...string) (string, error) {
 	stat, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--stat=160", "--stat-graph-width=10", "--stat-count=200")...)
 	if err != nil || stat == "" {
 		return "", err
 	}
 	args := diffArgs(from, to, "--")
+	for _, path := range paths {
+		args = append(args, ":(literal)"+path)
+	}
 	for _, pattern := range generated {
 		args = append(args, ":(exclude,glob)**/"+pattern)
 	}

@@ -1,0 +1,30 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
+TARGETS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: build install test chaos bench dist
+
+build:
+	$(BUILD) -o bin/bureau ./cmd/bureau
+
+install:
+	$(subst go build,go install,$(BUILD)) ./cmd/bureau
+
+test:
+	@scripts/test.sh
+
+chaos:
+	BUREAU_CHAOS=full go test ./e2e -run '^TestChaos' -count=1 -timeout 90m -v
+
+bench:
+	@go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
+
+dist:
+	rm -rf dist
+	set -e; for target in $(TARGETS); do \
+		GOOS=$${target%-*} GOARCH=$${target#*-} $(BUILD) -o dist/$$target/bureau ./cmd/bureau; \
+		cp LICENSE README.md dist/$$target; \
+		tar -czf dist/bureau-$(VERSION)-$$target.tar.gz -C dist/$$target bureau LICENSE README.md; \
+		rm -r dist/$$target; \
+	done
+	cd dist && shasum -a 256 *.tar.gz >checksums.txt

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/dispatch"
+	"bureau/pkg/repo"
+	"bureau/pkg/ticket"
+)
+
+func init() { commands = append(commands, tickCommand) }
+
+func tickCommand() *cobra.Command {
+	return reports(writes(&cobra.Command{
+		Use:     "tick [TICKET...]",
+		GroupID: groupRun,
+		Short:   "Advance every ticket as far as it can go",
+		Long: `Start stages until nothing can advance, then print what each ticket waits for.
+Named tickets are the only ones touched. This is what cron runs.
+It exits 0 unless an outage or a bad setting cut it short,
+and 21 if another tick is running in this checkout.`,
+		Example: "  bureau tick\n  bureau tick --dry-run",
+		RunE: withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {
+			opts := dispatch.Options{Progress: cmd.ErrOrStderr()}
+			for _, name := range args {
+				s, err := r.Ticket(cmd.Context(), name)
+				if err != nil {
+					return err
+				}
+				opts.Only = append(opts.Only, s.ID)
+			}
+			var plan []ticket.Entry
+			if r.DryRun {
+				plan, err = dispatch.Plan(cmd.Context(), r)
+			} else {
+				plan, err = dispatch.Tick(cmd.Context(), r, opts)
+			}
+			return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
+				return e.Do == ticket.Ignore || opts.Only != nil && !slices.Contains(opts.Only, e.ID)
+			})))
+		}),
+	}))
+}

@@ -1,0 +1,106 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/agent"
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// Batch is what a person asked to have shepherded.
+type Batch struct {
+	Tickets []*ticket.Snapshot
+	From    ticket.State // where to put them first, if anywhere
+	NoMerge bool
+}
+
+// Check refuses a batch that could not run, before anything is written.
+func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
+	for _, s := range b.Tickets {
+		if !strings.EqualFold(s.Team, s.Rules.Team) || s.Repo != "" && !strings.EqualFold(s.Repo, r.Name) {
+			return exit.BadConfig.Errorf("%s is not this repository's: %s", s.Key, ticket.Next(s, time.Now()).Why)
+		}
+	}
+	if b.From != "" && !r.Tickets.HasState(b.From) {
+		return exit.BadConfig.Errorf("the team has no %s state; choose another --from-stage", b.From.Name())
+	}
+	if err := r.Connect(); err != nil || r.DryRun {
+		return err
+	}
+	// Stages check this themselves. Only a batch that writes first has to know now.
+	if !slices.ContainsFunc(b.Tickets, func(s *ticket.Snapshot) bool {
+		return b.From != "" || b.NoMerge || !s.IsAdmitted() || s.State == ticket.Unstarted
+	}) {
+		return nil
+	}
+	runner, _ := r.Agent(ticket.Build)
+	if _, err := agent.Check(ctx, stages.AgentRequest(r.Config, runner)); err != nil || r.Agents.Sandbox == "off" {
+		return err
+	}
+	return sandbox.Probe(ctx)
+}
+
+// Shepherd admits the tickets and sees them as far as they can go. It gives
+// their last steps, and the error of the first that did not get there.
+func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticket.Entry, error) {
+	d := newDrain(r, opts)
+	d.ciWait, d.follows = stages.CIDeadline+time.Minute, true
+	for _, s := range b.Tickets {
+		d.board.only = append(d.board.only, s.ID)
+		if s.State.Closed() && b.From == "" {
+			continue
+		}
+		// The hold comes first: once the ticket is admitted, any tick may take it.
+		if held := s.Round.Last(ticket.Is(ticket.NoMerge)); b.NoMerge && (held.Outcome == "" || s.MayMerge()) {
+			hold := ticket.Record{Outcome: ticket.NoMerge, Title: "bureau will not merge this ticket by itself", Remedy: "Merge its pull request by hand, or reply `merge` once it is approved."}
+			if err := r.Post(ctx, s, rand.Text(), hold); err != nil {
+				return nil, err
+			}
+		}
+		if err := r.Admit(ctx, s, rand.Text(), b.From); err != nil {
+			return nil, err
+		}
+	}
+	plan, err := d.run(ctx)
+	plan = slices.DeleteFunc(slices.Clone(plan), func(e ticket.Entry) bool { return !d.board.drives(e.ID) })
+	if err == nil {
+		d.warn(d.tidy(ctx, plan))
+	}
+	err = d.finish(ctx, plan, err)
+	var waits error
+	for _, e := range plan {
+		if short := d.shortfall(e); exit.Of(short) == exit.Waiting {
+			waits = cmp.Or(waits, short)
+		} else {
+			err = cmp.Or(err, short)
+		}
+	}
+	return plan, cmp.Or(err, waits)
+}
+
+// shortfall is why a ticket is neither closed nor as far as the configuration lets it go.
+func (d *drain) shortfall(e ticket.Entry) error {
+	code := d.codes[e.ID]
+	switch {
+	case e.State.Closed() && e.Latest().Outcome != ticket.Crashed && code != exit.BuildFailed, e.State == ticket.Canceled:
+		return nil
+	case e.Has(ticket.NeedsHuman):
+		code = exit.NeedsHuman
+	case e.Hold == ticket.ForPR && e.Latest().Cause == ticket.MergeOff:
+		return nil
+	case e.Hold == ticket.ForLater && d.Paused(e.Stage) != nil:
+		code = exit.Of(d.Paused(e.Stage))
+	case code == exit.OK || code == exit.QueueEmpty:
+		code = exit.Waiting
+	}
+	return code.Errorf("%s: %s", e.Key, e.Why)
+}

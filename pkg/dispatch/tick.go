@@ -1,0 +1,80 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"bureau/pkg/alert"
+	"bureau/pkg/exit"
+	"bureau/pkg/linear"
+	"bureau/pkg/repo"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// Tick drains the board, tidies up, and gives the last plan. What became of
+// single tickets is in the plan; only an outage is an error.
+func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, error) {
+	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
+		return nil, exit.BadConfig.Errorf("%w; set BUREAU_HOME to a place that bureau can write", err)
+	}
+	lock := flock.New(filepath.Join(r.Dir, "tick-"+linear.ID(r.Root)+".lock"))
+	if free, err := lock.TryLock(); !free {
+		return nil, cmp.Or(err, exit.Waiting.Errorf("another tick is running in %s", r.Root))
+	}
+	defer func() { _ = lock.Close() }()
+
+	d := newDrain(r, opts)
+	d.warn(r.Alerts.Flush(ctx))
+	plan, err := d.run(ctx)
+	if err == nil {
+		d.warn(d.watchdog(ctx, plan))
+		d.warn(d.tidy(ctx, plan))
+		d.warn(r.Journal.Prune())
+	}
+	return plan, d.finish(ctx, plan, err)
+}
+
+// finish says what has to be said once the loop is over.
+func (d *drain) finish(ctx context.Context, plan []ticket.Entry, err error) error {
+	if err != nil {
+		if ctx.Err() == nil {
+			d.warn(stages.ReportOutage(ctx, d.Repo, err))
+		}
+		return err
+	}
+	d.warn(d.Alerts.Clear(stages.LinearOutage))
+	for _, e := range plan {
+		if e.Hold == ticket.ForRouting {
+			d.warn(d.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Code: exit.Waiting, Reason: e.Why, Links: []string{e.URL}}))
+		}
+	}
+	d.warn(stages.CheckBase(ctx, d.Repo))
+	return d.outage
+}
+
+// tidy removes the worktrees of tickets that have left the board.
+func (d *drain) tidy(ctx context.Context, plan []ticket.Entry) error {
+	if onDisk, _ := os.ReadDir(filepath.Join(d.Dir, "work")); len(onDisk) == 0 {
+		return nil
+	}
+	if err := d.Connect(); err != nil {
+		return err
+	}
+	trees, err := d.Git.Worktrees()
+	for _, tree := range trees {
+		open := slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.ID == tree.Name && e.Do != ticket.Ignore })
+		// On a full disk, open tickets give theirs up too: only unsaved work is worth the space.
+		if d.board.drives(tree.Name) && (!open || d.CheckDisk() != nil) {
+			if err := stages.Forget(ctx, d.Repo, tree); exit.Of(err) != exit.Waiting && exit.Of(err) != exit.WorktreeDirty {
+				d.warn(err)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"bureau/pkg/alert"
+	"bureau/pkg/exit"
+	"bureau/pkg/home"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// The watchdog catches what no other rule foresaw.
+const reportAfter, parkAfter = 6 * time.Hour, 24 * time.Hour
+
+// stall is how long a ticket could have run since its last record.
+type stall struct {
+	Records int           `json:"records"`
+	Total   time.Duration `json:"total"`
+	Seen    time.Time     `json:"seen,omitzero"` // when it last could have; zero while it waits for a reason
+}
+
+// excuses are the exits that state why a stage did nothing.
+var excuses = []exit.Code{exit.LinearDown, exit.BuildFailed, exit.AgentUnauth, exit.GitHubFailed, exit.UsageLimit, exit.BadConfig}
+
+func (d *drain) couldRun(e ticket.Entry) bool {
+	code, tried := d.codes[e.ID]
+	if !d.board.drives(e.ID) || tried && (slices.Contains(excuses, code) || d.CheckDisk() != nil) || d.scene.Paused[e.Stage] != "" || e.Hold == ticket.ForTurn {
+		return false
+	}
+	own := *e.Snapshot
+	own.Claim = ticket.Claim{}
+	step := ticket.Next(&own, d.scene.Now)
+	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed()
+}
+
+// count adds the time since the last tick to the tickets that could have run then and now.
+func count(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.Entry) bool, now time.Time) map[string]stall {
+	var next map[string]stall
+	for _, e := range plan {
+		s := stalls[e.ID]
+		if s.Records != len(e.Records) {
+			s = stall{Records: len(e.Records)}
+		}
+		if !couldRun(e) {
+			s.Seen = time.Time{}
+		} else {
+			if !s.Seen.IsZero() {
+				s.Total += now.Sub(s.Seen)
+			}
+			s.Seen = now
+		}
+		if s.Total > 0 || !s.Seen.IsZero() {
+			if next == nil {
+				next = map[string]stall{}
+			}
+			next[e.ID] = s
+		}
+	}
+	return next
+}
+
+func (d *drain) watchdog(ctx context.Context, plan []ticket.Entry) error {
+	var stalls map[string]stall
+	err := home.File[map[string]stall](filepath.Join(d.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
+		stalls = count(*stored, plan, d.couldRun, time.Now())
+		*stored = stalls
+		return nil
+	})
+	for _, e := range plan {
+		s := stalls[e.ID]
+		if s.Seen.IsZero() || s.Total < reportAfter {
+			continue
+		}
+		pick := stages.PickOf(e)
+		if pick.Do, pick.Stalled = ticket.Write, s.Total; s.Total >= parkAfter && d.spawn(ctx, pick) == exit.NeedsHuman {
+			continue
+		}
+		d.warn(d.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
+			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Code: exit.Waiting, Links: []string{e.URL},
+			Reason: fmt.Sprintf("It could have run for %.0f hours, and has not advanced: %s", s.Total.Hours(), e.Why),
+			Remedy: "See `bureau status " + e.Key + "`. It parks after 24 hours.",
+		}))
+	}
+	return err
+}

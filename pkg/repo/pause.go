@@ -1,0 +1,103 @@
+package repo
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/home"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// Pause is a reason not to start work for a while.
+type Pause struct {
+	Until time.Time `json:"until,omitzero"` // zero: until a person lifts it
+	Why   string    `json:"why"`
+
+	// A pause that a setting caused ends when that setting is raised.
+	Percent float64 `json:"percent,omitempty"`
+	DayUSD  float64 `json:"day_usd,omitempty"`
+}
+
+// Pauses are kept by what they stop. A runner's name stops that agent in every
+// repository, since they share its account; these two stop more.
+const (
+	Everything = "operator"
+	spending   = "spending in "
+)
+
+// Spending names the pause of this repository's agents at the day's cap.
+func (r *Repo) Spending() string { return spending + r.Name }
+
+func (r *Repo) pauses() home.File[map[string]Pause] {
+	return home.File[map[string]Pause](filepath.Join(r.Home, "pauses.json"))
+}
+
+// SetPause stores a pause. The zero Pause lifts it.
+func (r *Repo) SetPause(what string, pause Pause) error {
+	return r.pauses().Update(func(all *map[string]Pause) error {
+		if *all == nil {
+			*all = map[string]Pause{}
+		}
+		if (*all)[what] = pause; pause.Why == "" {
+			delete(*all, what)
+		}
+		return nil
+	})
+}
+
+// Runners lists the agent CLIs that a stage uses.
+func (r *Repo) Runners(stage ticket.Stage) (runners []string) {
+	if !stage.Info().Agent {
+		return nil
+	}
+	if stage == ticket.CodeReview {
+		for _, reviewer := range r.Panel() {
+			runners = append(runners, reviewer.Runner)
+		}
+	}
+	if len(runners) == 0 {
+		runner, _ := r.Agent(stage)
+		runners = append(runners, runner)
+	}
+	slices.Sort(runners)
+	return slices.Compact(runners)
+}
+
+// Paused is the reason, with its exit code, that a stage may not start now.
+func (r *Repo) Paused(stage ticket.Stage) error {
+	all, err := r.pauses().Read()
+	if err != nil {
+		return exit.BadConfig.Errorf("%w", err)
+	}
+	if pause, ok := all[Everything]; ok {
+		return exit.Waiting.Errorf("%s", pause.Why)
+	}
+	if !stage.Info().Agent {
+		return nil
+	}
+	threshold, dayCap := float64(r.Session.UsageThresholdPct), r.Agents.MaxDayUSD
+	for _, what := range append(r.Runners(stage), r.Spending()) {
+		pause := all[what]
+		raised := pause.Percent > 0 && (threshold == 0 || threshold > pause.Percent) || pause.DayUSD > 0 && dayCap != pause.DayUSD
+		if time.Now().Before(pause.Until) && !raised {
+			return exit.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
+		}
+	}
+	return nil
+}
+
+// CheckDisk refuses new work when it could not be saved.
+func (r *Repo) CheckDisk() error {
+	for _, dir := range []string{r.Home, r.Root} {
+		free, err := sandbox.FreeDisk(dir) // the home may not exist yet
+		if need := uint64(r.Agents.MinFreeDiskMB) << 20; err == nil && free < need {
+			return fmt.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package repo
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"bureau/pkg/linear"
+	"bureau/pkg/ticket"
+)
+
+// Inbox says which tickets are this repository's.
+func (r *Repo) Inbox() ticket.Inbox {
+	return ticket.Inbox{Repo: r.Name, Team: r.Team().Key, Projects: r.Linear.Projects, Labels: r.Linear.RoutingLabels}
+}
+
+// Rules is complete once a ticket or the board has been read.
+func (r *Repo) Rules() *ticket.Rules {
+	rules := &ticket.Rules{
+		Inbox: r.Inbox(), Rivals: r.rivals(), Self: r.Tickets.Viewer(),
+		Trusted: r.Linear.TrustedAuthors, Approvers: r.Linear.Approvers, Steerers: r.Linear.Steerers,
+		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
+		Alerts: r.Alerts.Enabled(), Deploys: r.Repo.DeployCmd != "",
+		MaxReviews: r.Agents.MaxReviewCycles, MaxFixes: r.Agents.MaxFixCycles, MaxPasses: r.Agents.MaxBuildPasses,
+		MaxInFlight: r.Agents.MaxConcurrentIssues, MaxUSD: r.Agents.MaxTicketUSD,
+	}
+	for _, row := range ticket.Stages {
+		rules.Off[row.Stage] = !r.On(row.Stage)
+	}
+	return rules
+}
+
+// Board reads every ticket that may need something, in one request if it is small.
+func (r *Repo) Board(ctx context.Context) ([]*ticket.Snapshot, error) {
+	var opts linear.BoardOptions
+	if r.Repo.DeployCmd != "" {
+		opts.DoneSince = time.Now().Add(-ticket.DeployWindow)
+	}
+	tickets, err := r.Tickets.Board(ctx, opts)
+	if err != nil || len(tickets) == 0 {
+		return nil, err
+	}
+	rules, board := r.Rules(), make([]*ticket.Snapshot, len(tickets))
+	for i, t := range tickets {
+		board[i] = ticket.Read(t, rules)
+	}
+	return board, nil
+}
+
+// Ticket reads one ticket by its key, id or URL.
+func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error) {
+	key, err := linear.ParseKey(name)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.Tickets.Ticket(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return ticket.Read(t, r.Rules()), nil
+}
+
+// SpentToday sums this repository's records since local midnight, on every machine.
+func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
+	comments, err := r.Tickets.CommentsSince(ctx, Midnight(time.Now()), " usd=")
+	records := ticket.Read(&ticket.Ticket{Comments: comments}, r.Rules()).Records
+	return records.Where(func(rec ticket.Record) bool { return strings.EqualFold(rec.Repo, r.Name) }).USD(), err
+}
+
+// Midnight is when t's day began.
+func Midnight(t time.Time) time.Time {
+	year, month, day := t.Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, t.Location())
+}

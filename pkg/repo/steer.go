@@ -1,0 +1,84 @@
+package repo
+
+import (
+	"context"
+	"slices"
+
+	"bureau/pkg/linear"
+	"bureau/pkg/ticket"
+)
+
+// The methods here are how people steer a ticket, whether from a command, an
+// agent session, Telegram or the board. Each takes the id of the person's act,
+// so that a repeat writes nothing, and none needs the claim.
+
+// Post leaves a record on the ticket, and adds it to s.
+func (r *Repo) Post(ctx context.Context, s *ticket.Snapshot, id string, record ticket.Record) error {
+	record.ID, record.Repo = linear.ID(s.ID, id), r.Name
+	if s.Posted(record.ID) {
+		return nil
+	}
+	place, err := r.Tickets.Comment(ctx, s.ID, record.ID, record.Render())
+	if err == nil {
+		s.Place = place
+		s.Add(record)
+	}
+	return err
+}
+
+// Note passes a person's words to the agent, running or next, and lifts a stop
+// or a park. With no words it only resumes the ticket.
+func (r *Repo) Note(ctx context.Context, s *ticket.Snapshot, id, from, words string) error {
+	note := ticket.Record{Outcome: ticket.Noted, Title: "Follow-up from " + from, Summary: words}
+	if words == "" {
+		note.Title = "Resumed by " + from
+	}
+	if err := r.Post(ctx, s, id, note); err != nil {
+		return err
+	}
+	// A label that came after the note belongs to a later park, or to a person.
+	parkedSince := s.Records.After(func(rec ticket.Record) bool { return rec.ID == linear.ID(s.ID, id) }).Where(ticket.Is(ticket.Parked))
+	if s.Has(ticket.NeedsHuman) && len(parkedSince) == 0 {
+		if _, err := r.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{ticket.NeedsHuman}}); err != nil {
+			return err
+		}
+	}
+	return r.Live.Poke(s.Key)
+}
+
+// Stop interrupts the agent, keeps its work and holds the ticket until the next note.
+func (r *Repo) Stop(ctx context.Context, s *ticket.Snapshot, id, from string) error {
+	stop := ticket.Record{Outcome: ticket.Stopped, Title: "Stopped by " + from, Remedy: "Reply to the agent, or resume it from the board or with `bureau shepherd`."}
+	if err := r.Post(ctx, s, id, stop); err != nil {
+		return err
+	}
+	return r.Live.Poke(s.Key)
+}
+
+// Admit gives a ticket to this repository for good, with the lane label, so
+// that ticks carry on whatever becomes of the caller. It moves the ticket to
+// from, or an unstarted one to Triage.
+func (r *Repo) Admit(ctx context.Context, s *ticket.Snapshot, id string, from ticket.State) error {
+	routed := slices.Equal(ticket.Owners(s.Ticket, append([]ticket.Inbox{r.Inbox()}, r.rivals()...)), []string{r.Name})
+	if s.Repo == "" && !routed || s.Stopped() {
+		admitted := ticket.Record{Outcome: ticket.Admitted, Flight: s.Flight, Course: s.Course, Title: "Taken up in " + r.Name}
+		if err := r.Post(ctx, s, id, admitted); err != nil {
+			return err
+		}
+	}
+	var change linear.Change
+	if !s.IsAdmitted() || from != "" && !s.Has(ticket.Lane) {
+		change.Add = []ticket.Label{ticket.Lane}
+	}
+	if from == "" && s.State == ticket.Unstarted {
+		from = ticket.Triage
+	}
+	if from != s.State {
+		change.To = from
+	}
+	if change.To == "" && change.Add == nil {
+		return nil
+	}
+	_, err := r.Tickets.Update(ctx, s.ID, change)
+	return err
+}

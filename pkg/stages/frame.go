@@ -1,0 +1,226 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"bureau/pkg/agent"
+	"bureau/pkg/exit"
+	"bureau/pkg/gate"
+	"bureau/pkg/journal"
+	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// Pick is a step that looked right before the ticket was claimed.
+type Pick struct {
+	ID, Key string
+	Visit   string
+	Flight  string
+	Do      ticket.Action
+	Stage   ticket.Stage
+
+	// Stalled asks for the watchdog's park in place of the ticket's next step.
+	Stalled time.Duration
+}
+
+// PickOf is the pick for an entry of a plan.
+func PickOf(e ticket.Entry) Pick {
+	return Pick{ID: e.ID, Key: e.Key, Visit: e.Visit, Flight: e.Flight, Do: e.Do, Stage: e.Stage}
+}
+
+// run is one step in progress.
+type run struct {
+	*repo.Repo
+	stage ticket.Stage
+	s     *ticket.Snapshot
+	pr    *gate.PR // nil if the ticket has none
+	tips  workspace.Tips
+
+	baseHasCI bool
+
+	lease *workspace.Lease
+	note  note
+	stuck bool // the record could not be posted, so the claim must outlive this run
+
+	tree     *workspace.Worktree
+	prepared bool
+	head     string // the last commit saved
+	box      sandbox.Box
+
+	progress   io.Writer
+	began      time.Time
+	transcript *journal.Transcript
+	live       *journal.Handle
+	ended      ticket.Record
+	undo       []func()
+
+	mu        sync.Mutex // guards the rest: agents can run side by side
+	usd       float64    // spent, and in no record yet
+	spent     agent.Result
+	budget    budget
+	heard     int64
+	followUps chan ticket.Records
+	shown     time.Time
+}
+
+// Run takes a ticket's next step. It exits 2 if that is no longer the step
+// that was picked.
+func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) error {
+	rp, err := base.For(pick.Flight)
+	if err != nil {
+		return err
+	}
+	r := &run{
+		Repo: rp, stage: pick.Stage, progress: progress, began: time.Now(),
+		s:    &ticket.Snapshot{Ticket: &ticket.Ticket{ID: pick.ID, Key: pick.Key}},
+		note: note{ID: rand.Text(), Stage: pick.Stage, Visit: pick.Visit, Working: pick.Do == ticket.Run},
+	}
+	if err = r.preconditions(ctx, pick); err == nil {
+		err = r.claimed(ctx, pick)
+	}
+	r.reportOutage(ctx, err)
+	return err
+}
+
+// preconditions fail before anything is written.
+func (r *run) preconditions(ctx context.Context, pick Pick) error {
+	if err := r.Connect(); err != nil || pick.Do != ticket.Run {
+		return err
+	}
+	if err := cmp.Or(r.Paused(r.stage), r.CheckDisk()); err != nil {
+		return err
+	}
+	for _, runner := range r.Runners(r.stage) {
+		if _, err := agent.Check(ctx, AgentRequest(r.Config, runner)); err != nil {
+			return err
+		}
+	}
+	if r.stage.Info().Agent && r.Agents.Sandbox != "off" {
+		return sandbox.Probe(ctx)
+	}
+	return nil
+}
+
+func (r *run) claimed(ctx context.Context, pick Pick) (err error) {
+	// The lease outlives a signal, since the work must still be saved.
+	if r.lease, err = r.Git.Claim(context.WithoutCancel(ctx), pick.ID, r.note.encode()); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(r.lease.Context(), func() { cancel(exit.Waiting.Errorf("%w", workspace.ErrClaimLost)) })()
+
+	r.tree = r.Git.Worktree(pick.ID)
+	// Not deferred: after a panic the claim must stay, dead, for the trap to find.
+	err = r.step(ctx, pick)
+	r.release(ctx)
+	return err
+}
+
+func (r *run) step(ctx context.Context, pick Pick) error {
+	r.stuck = r.lease.Adopted // until it has been dealt with, an adopted note must not be dropped
+	s, err := r.Ticket(ctx, pick.ID)
+	if err != nil {
+		return err
+	}
+	r.s = s
+	if r.pr, err = readPR(ctx, r.Repo, s); err != nil {
+		return err
+	}
+	if recovered, err := r.recover(ctx); recovered || err != nil {
+		return err
+	}
+
+	step := ticket.Next(s, time.Now())
+	switch {
+	case pick.Stalled > 0 && step.Acts():
+		title := fmt.Sprintf("This ticket could have run for %.0f hours, and has not advanced", pick.Stalled.Hours())
+		return r.conclude(ctx, ticket.Park(ticket.Stalled, title, "`bureau logs "+s.Key+"` and `bureau doctor` may show why."))
+	case step.Do == ticket.Notify:
+		return r.announcePark(ctx, s.Latest())
+	case step.Do == ticket.Write:
+		return r.conclude(ctx, step.Record)
+	case pick.Do == ticket.Run && pick.Stage == ticket.Merge && s.AwaitsAtGate(step),
+		pick.Do == ticket.Run && step.Do == ticket.Run && step.Stage == pick.Stage:
+		return r.work(ctx)
+	}
+	return exit.QueueEmpty.Errorf("%s is not ready for %s: %s", s.Key, pick.Stage, step.Why)
+}
+
+// readPR reads the ticket's pull request, and notes in s what became of it.
+func readPR(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (pr *gate.PR, err error) {
+	if !s.MayHavePR() {
+		return nil, nil
+	}
+	if s.PR != 0 {
+		pr, err = r.GitHub.PR(ctx, s.PR)
+	}
+	if err == nil && (pr == nil || pr.State == gate.StateClosed) {
+		// Its number may not have reached a record, or a person may have opened another.
+		var found *gate.PR
+		if found, err = r.GitHub.FindPR(ctx, s.Branch); found != nil && found.Number != s.PR {
+			pr, err = r.GitHub.PR(ctx, found.Number)
+		}
+	}
+	if err != nil || pr == nil {
+		return nil, err
+	}
+	s.PR = pr.Number
+	s.PRState = map[string]ticket.PRState{gate.StateMerged: ticket.PRMerged, gate.StateClosed: ticket.PRClosed}[pr.State]
+	return pr, nil
+}
+
+// work runs the stage's own part, watched and logged.
+func (r *run) work(ctx context.Context) (err error) {
+	if r.tips, err = r.Git.Fetch(ctx, r.branch()); err != nil {
+		return r.trap(ctx, err)
+	}
+	if r.live, err = r.Live.Start(journal.Run{Ticket: r.s.Key, Stage: r.stage}); err != nil {
+		return err
+	}
+	defer r.live.End()
+	r.transcript = r.Journal.Transcript(r.s.Key, r.stage)
+	defer r.transcript.Close()
+	r.log(journal.StageStart, nil)
+	r.say("started")
+
+	record, err := r.watched(ctx, stageOf(r.stage).work)
+	if err == nil {
+		err = r.conclude(ctx, record)
+	} else {
+		err = r.trap(ctx, err)
+	}
+	r.log(journal.StageEnd, err)
+	return err
+}
+
+// release ends the claim. One that still carries work to do is left for
+// anyone to adopt.
+func (r *run) release(ctx context.Context) {
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	for _, undo := range r.undo {
+		undo()
+	}
+	if r.stuck {
+		_ = r.lease.Abandon(ctx) // if this fails, the claim expires instead
+		return
+	}
+	if err := r.lease.Release(ctx); err != nil && !errors.Is(err, workspace.ErrClaimLost) {
+		r.remember(func(m *memo) { m.Ended = r.note.ID })
+	}
+}
+
+// afterwards is the context for what must still happen once ctx has ended.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
+}

@@ -1,0 +1,156 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/ticket"
+)
+
+var specFiles = []string{"spec.md", "plan.md", "tasks.md"}
+
+func (r *run) spec(ctx context.Context) (ticket.Record, error) {
+	record, err := r.draft(ctx, "spec", "", specFiles,
+		account("Research", r.s.Round.Last(ticket.By(ticket.Research, ticket.Finished))),
+		r.document(ctx, "The repository's constitution", ".specify/memory/constitution.md"), r.lessons(ctx))
+	if err != nil || record.Outcome != ticket.Finished {
+		return record, err
+	}
+	tasks, err := r.tasks(ctx)
+	if err == nil && len(tasks) == 0 {
+		err = exit.NoBranch.Errorf("the agent reported success, but %s/tasks.md lists no task", r.specDir())
+	}
+	record.Branch, record.Title = r.branch(), "Spec Artifacts — "+r.s.Key
+	record.Summary += "\n\nTasks:"
+	for _, t := range tasks {
+		record.Summary += "\n- " + t.text
+	}
+	return record, err
+}
+
+func (r *run) reviewSpec(ctx context.Context) (ticket.Record, error) {
+	if err := r.needTasks(ctx); err != nil {
+		return ticket.Record{}, err
+	}
+	earlier := r.s.Round.Last(ticket.By(ticket.ReviewSpec, ticket.Rework))
+	return r.draft(ctx, "spec review", ticket.Triage, specFiles, account("What you found last time", earlier))
+}
+
+func (r *run) design(ctx context.Context) (ticket.Record, error) {
+	if err := r.needTasks(ctx); err != nil {
+		return ticket.Record{}, err
+	}
+	return r.draft(ctx, "design", ticket.Triage, []string{"design.md"})
+}
+
+func (r *run) copy(ctx context.Context) (ticket.Record, error) {
+	if err := r.needTasks(ctx); err != nil {
+		return ticket.Record{}, err
+	}
+	return r.draft(ctx, "copy", "", []string{"copy.md"}, r.document(ctx, "The voice guide", r.Config.Repo.CopyVoiceFile))
+}
+
+// draft is a stage whose product is files in the spec directory.
+func (r *run) draft(ctx context.Context, what string, back ticket.State, products []string, more ...string) (ticket.Record, error) {
+	report, err := r.consult(ctx, task{}, more...)
+	if err == nil {
+		_, err = r.save(ctx, what)
+	}
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	if report.Outcome != ticket.Finished {
+		return r.recordOf(report, back)
+	}
+	record := r.passed("Finished the "+what, report)
+	record.Copy = report.NeedsCopy
+	var plans []string
+	for _, name := range products {
+		content, err := r.read(ctx, r.specDir()+"/"+name)
+		if err != nil {
+			return record, err
+		}
+		if strings.TrimSpace(content) == "" {
+			return record, exit.NoBranch.Errorf("the agent reported success, but %s/%s is missing or empty", r.specDir(), name)
+		}
+		if name == "plan.md" || name == "tasks.md" {
+			plans = append(plans, content)
+		}
+	}
+	record.Files = plannedFiles(strings.Join(plans, "\n# \n"), r.Config.Repo.SpecsDir)
+	return record, nil
+}
+
+// consult runs the agent on a fresh checkout, with the usual message and more.
+func (r *run) consult(ctx context.Context, t task, more ...string) (report ticket.Report, err error) {
+	if _, err = r.checkout(ctx, ""); err != nil {
+		return report, err
+	}
+	if t.message, err = r.message(ctx, more...); err != nil {
+		return report, err
+	}
+	return r.ask(ctx, t)
+}
+
+// todo is a line of tasks.md.
+type todo struct {
+	text        string
+	line        int
+	done, human bool
+}
+
+var checkbox = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+\[([ xX]?)\]\s*(.*)`)
+
+func (r *run) tasks(ctx context.Context) (tasks []todo, err error) {
+	content, err := r.read(ctx, r.specDir()+"/tasks.md")
+	fenced := false
+	for i, line := range strings.Split(content, "\n") {
+		fenced = fenced != strings.HasPrefix(strings.TrimSpace(line), "```")
+		if m := checkbox.FindStringSubmatch(line); m != nil && !fenced {
+			lower := strings.ToLower(m[2])
+			human := strings.Contains(lower, "[human]") || strings.Contains(lower, "[needs-human]")
+			tasks = append(tasks, todo{strings.TrimSpace(m[2]), i + 1, strings.EqualFold(m[1], "x"), human})
+		}
+	}
+	return tasks, err
+}
+
+func (r *run) needTasks(ctx context.Context) error {
+	if err := r.needBranch(); err != nil {
+		return err
+	}
+	tasks, err := r.tasks(ctx)
+	if err == nil && len(tasks) == 0 {
+		return missing(exit.NoBranch, ticket.Triage, fmt.Sprintf("task list in %s", r.specDir()))
+	}
+	return err
+}
+
+var (
+	filesSection = regexp.MustCompile(`(?ims)^#+\s*files\b.*?(^#|\z)`)
+	quotedPath   = regexp.MustCompile("`(?:\\./)?([\\pL\\pN_@./+\\[\\]-]{1,200})`")
+)
+
+// plannedFiles is the paths under the plan's "Files" heading or, if it has
+// none, whatever looks like a path in the plan and the tasks.
+func plannedFiles(plan, specsDir string) (files []string) {
+	listed := filesSection.FindString(plan)
+	if listed != "" {
+		plan = listed
+	}
+	for _, m := range quotedPath.FindAllStringSubmatch(plan, -1) {
+		file := m[1]
+		ext := path.Ext(file)
+		isFile := !strings.HasSuffix(file, "/") && (listed != "" || len(ext) > 1 && ext == strings.ToLower(ext) && ext[1] > '9')
+		if isFile && !strings.HasPrefix(file, specsDir+"/") && !slices.Contains(specFiles, file) {
+			files = append(files, file)
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}

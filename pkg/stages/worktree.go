@@ -1,0 +1,125 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// slugBreaks keeps a slug to words. A number after a hyphen could read as
+// another ticket's id, and Linear would link that ticket.
+var slugBreaks = regexp.MustCompile(`[^a-z0-9]+(?:\d+\b[^a-z0-9]*)*`)
+
+// branch is the one that the marker names, or else the name of a new one.
+func (r *run) branch() string {
+	if r.s.Branch != "" {
+		return r.s.Branch
+	}
+	_, number, _ := strings.Cut(r.s.Key, "-")
+	slug := slugBreaks.ReplaceAllString(strings.ToLower(text.Redact(r.s.Title)), "-")
+	slug = strings.Trim(slug[:min(len(slug), 48)], "-")
+	if reopened := r.s.Records.Where(ticket.Is(ticket.Reopened)); len(reopened) > 0 {
+		slug += fmt.Sprintf("-round%d", len(reopened)+1)
+	}
+	return path.Join(r.Config.Repo.BranchPrefix, number+"-"+cmp.Or(slug, "ticket"))
+}
+
+func (r *run) specDir() string { return path.Join(r.Config.Repo.SpecsDir, path.Base(r.branch())) }
+
+// missing sends the ticket back to the stage that makes what it lacks.
+func missing(code exit.Code, to ticket.State, what string) error {
+	return verdict{ticket.Record{Outcome: ticket.Rework, Cause: ticket.Missing, To: to, Code: code, Title: "This ticket has no " + what}}
+}
+
+// needBranch fails unless an earlier stage has pushed the ticket's branch.
+func (r *run) needBranch() error {
+	if r.s.Branch == "" {
+		return missing(exit.NoBranch, ticket.Triage, "branch marker by a trusted author")
+	}
+	if r.tips.Head == "" {
+		return missing(exit.NoBranch, ticket.Triage, "branch on the remote")
+	}
+	return nil
+}
+
+// checkout prepares the worktree at the branch's tip, or at the base's if there
+// is no branch yet. It merges in merge, if that is given.
+func (r *run) checkout(ctx context.Context, merge string) (conflicts []string, err error) {
+	r.box = r.confine(r.tree.Dir)
+	conflicts, err = r.tree.Prepare(ctx, r.startAt(cmp.Or(r.tips.Head, r.tips.BaseTip), merge))
+	r.prepared = err == nil
+	return conflicts, err
+}
+
+func (r *run) startAt(commit, merge string) workspace.Start {
+	return workspace.Start{Branch: r.branch(), Commit: commit, Tips: r.tips, Merge: merge, CopyFrom: r.Root, CopyFiles: r.Config.Repo.CopyFiles}
+}
+
+func (r *run) confine(dir string) sandbox.Box {
+	box := sandbox.Box{
+		Off: r.Agents.Sandbox == "off", Dir: dir, Mark: r.tree.Dir, Cache: filepath.Join(r.Dir, "cache"),
+		Readable: []string{r.Git.Objects(), attachmentsDir(r.Dir, r.s.ID)},
+		Hidden:   []string{r.Home, r.Root, r.Path}, Domains: r.Sandbox.Domains,
+		Env: append(r.RepoEnv(), "BUREAU_TICKET="+r.s.Key, "BUREAU_STAGE="+string(r.stage), "BUREAU_SPEC_DIR="+r.specDir()),
+	}
+	// The .env of another repository served here holds keys too.
+	registered, _ := repo.Registry(r.Home).Read()
+	for _, other := range registered {
+		box.Hidden = append(box.Hidden, other.Root)
+	}
+	return box
+}
+
+// keeper says which of a stage's edits may be saved.
+func (r *run) keeper(name ticket.Stage) func(path string) bool {
+	may := stageOf(name).may
+	return func(path string) bool { return may != nil && may(r, path) }
+}
+
+// save commits the agent's work, and fails if it touched what it may not.
+func (r *run) save(ctx context.Context, subject string) (workspace.Saved, error) {
+	saved, err := r.tree.Save(ctx, r.s.Key+": "+subject, r.keeper(r.stage))
+	if err != nil {
+		return saved, err
+	}
+	if len(saved.Dropped) > 0 {
+		return saved, exit.WorktreeDirty.Errorf("the agent changed files that the %s stage may not, and those edits were reverted: %s",
+			r.stage, text.Line(strings.Join(saved.Dropped, ", "), 500))
+	}
+	if r.tips.Head != "" || saved.Commit != r.tips.BaseTip {
+		r.head = saved.Commit
+	}
+	return saved, nil
+}
+
+// read gives a file as the branch has it now, or "" if it has none.
+func (r *run) read(ctx context.Context, file string) (string, error) {
+	data, _, err := r.Git.Read(ctx, cmp.Or(r.head, r.tips.Head, r.tips.BaseTip), file)
+	return strings.TrimPrefix(string(data), "\uFEFF"), err
+}
+
+// Forget removes what this machine keeps of a ticket, unless that includes
+// work which is not on the remote.
+func Forget(ctx context.Context, r *repo.Repo, tree *workspace.Worktree) error {
+	if err := tree.Remove(ctx); err != nil {
+		return err
+	}
+	for _, leftover := range []string{string(memoFile(r.Dir, tree.Name)), string(memoFile(r.Dir, tree.Name)) + ".lock", attachmentsDir(r.Dir, tree.Name)} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return err
+		}
+	}
+	return nil
+}
