@@ -1,0 +1,134 @@
+// Package board is bureau's web page: every ticket in its stage, a page for
+// each, charts, and a few ways to steer.
+//
+// A dispatcher shows the board each plan that it makes. Pages are drawn from
+// the last one, the live runs and the journal, so a viewer costs no request to
+// Linear. The little that those lack is read once and shared (cache.go).
+//
+// Pages are whole HTML documents that work without JavaScript. With it, a page
+// fetches itself again and patches what changed (web/board.js).
+package board
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/stages"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+// Options says where the board is served, and how it reaches the dispatcher.
+type Options struct {
+	Addr  string      // what it listens on
+	Token text.Secret // needed unless Addr is loopback; if set, every visitor needs it
+
+	// Wake asks for a ticket to be looked at now. It must not block.
+	Wake func(repoName, ticketID string)
+}
+
+// Board is an http.Handler. Its methods are safe for concurrent use.
+type Board struct {
+	opts   Options
+	routes http.Handler
+	ctx    context.Context // of reads that viewers share
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	shelves  map[string]shelf       // by repository
+	news     map[string]stages.News // by ticket id
+	troubles map[string]string
+}
+
+// maxDone bounds the tickets that are kept after they leave the plan, and the Done column.
+const maxDone = 12
+
+// shelf is what is known of one repository. It is replaced and never changed,
+// so pages are drawn without the lock.
+type shelf struct {
+	*repo.Repo
+	plan []ticket.Entry
+	left []departure // newest first
+}
+
+// departure is a ticket as it was last seen. Whether it merged is for the journal to say.
+type departure struct {
+	ticket.Entry
+	at time.Time
+}
+
+// New makes an empty board. It refuses to face a network without a token.
+func New(opts Options) (*Board, error) {
+	host, _, err := net.SplitHostPort(opts.Addr)
+	if err != nil {
+		return nil, exit.BadConfig.Errorf("the board's address: %w; give a host and a port, such as 127.0.0.1:3457", err)
+	}
+	if !isLoopback(host) && opts.Token == "" {
+		return nil, exit.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
+	}
+	b := &Board{opts: opts, shelves: map[string]shelf{}, news: map[string]stages.News{}, troubles: map[string]string{}}
+	b.ctx, b.cancel = context.WithCancel(context.Background())
+	b.routes = http.NewCrossOriginProtection().Handler(http.NewServeMux())
+	return b, nil
+}
+
+// Show replaces a repository's plan.
+func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
+	now := make(map[string]ticket.Entry, len(plan))
+	for _, e := range plan {
+		now[e.ID] = e
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	old, next := b.shelves[r.Name], shelf{Repo: r, plan: plan}
+	for _, e := range old.plan {
+		still, stays := now[e.ID]
+		if !stays || !still.AtGate() {
+			delete(b.news, e.ID)
+		}
+		if !stays && e.Branch != "" && (e.Do != ticket.Ignore || e.State == ticket.Done) {
+			next.left = append(next.left, departure{e, time.Now()})
+		}
+	}
+	next.left = slices.DeleteFunc(append(next.left, old.left...), func(d departure) bool { return now[d.ID].Snapshot != nil })
+	next.left = slices.Clone(next.left[:min(len(next.left), maxDone)])
+	b.shelves[r.Name] = next
+}
+
+// News keeps the gate's last verdict on a ticket.
+func (b *Board) News(repoName, ticketID string, news stages.News) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if news.Gate != nil && slices.ContainsFunc(b.shelves[repoName].plan, func(e ticket.Entry) bool { return e.ID == ticketID }) {
+		b.news[ticketID] = stages.News{Gate: news.Gate}
+	}
+}
+
+// Trouble puts up a banner for a broken repository or an outage. Nil takes it down.
+func (b *Board) Trouble(name string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if delete(b.troubles, name); err != nil {
+		b.troubles[name] = text.Line(text.Redact(err.Error()), 500)
+	}
+}
+
+// Close cuts short the reads that pages are waiting for.
+func (b *Board) Close() { b.cancel() }
+
+// repositories gives every shelf, by name.
+func (b *Board) repositories() (all []shelf) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(b.shelves)) {
+		all = append(all, b.shelves[name])
+	}
+	return all
+}
