@@ -32,13 +32,6 @@ type Box struct {
 	Mark     string   // names the processes for Sweep; unique on this machine
 }
 
-// Placeholders are the names that Claude Code's sandbox mounts over in a
-// worktree. After a SIGKILL they stay behind, the files empty with mode 0444.
-var Placeholders = []string{
-	".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea",
-	".mcp.json", ".profile", ".ripgreprc", ".vscode", ".zprofile", ".zshrc",
-}
-
 // secretPlaces hold credentials, or sockets that act with the operator's rights.
 const secretPlaces = `
 	~/.config/gh $XDG_CONFIG_HOME/gh $GH_CONFIG_DIR ~/.config/hub

@@ -27,7 +27,7 @@ var caches = [][2]string{
 	{"GOPATH", "go"}, {"GOMODCACHE", "go/pkg/mod"}, {"GOCACHE", "go-build"},
 	{"npm_config_cache", "npm"}, {"COREPACK_HOME", "corepack"},
 	{"PNPM_HOME", "pnpm"}, {"YARN_CACHE_FOLDER", "yarn"}, {"YARN_GLOBAL_FOLDER", "yarn-global"},
-	{"CARGO_HOME", "cargo"},
+	{"CARGO_HOME", "cargo"}, {"CARGO_BUILD_BUILD_DIR", "cargo-build"},
 	{"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"},
 	{"GRADLE_USER_HOME", "gradle"},
 }

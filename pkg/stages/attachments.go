@@ -58,7 +58,7 @@ func (r *run) download(ctx context.Context, url, file string, limit int64) (size
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return 0, err
 	}
-	pending, err := renameio.NewPendingFile(file)
+	pending, err := renameio.NewPendingFile(file, renameio.WithTempDir(filepath.Dir(file)))
 	if err != nil {
 		return 0, err
 	}

@@ -57,11 +57,22 @@ func (r *run) setUp(ctx context.Context, tree *workspace.Worktree, box sandbox.B
 	if command == "" {
 		return nil
 	}
-	output, ok, err := r.shell(ctx, tree, box, command, true)
-	if err == nil && !ok {
-		err = commandFailed{exit.BuildFailed.Errorf("the setup command failed: %s", command), output}
+	// A deploy runs unconfined on what setup leaves, so only reviewed code may shape that.
+	deploys := r.stage == ticket.Deploy
+	if deploys {
+		if err := tree.DropCache(); err != nil {
+			return err
+		}
 	}
-	return err
+	switch output, ok, err := r.shell(ctx, tree, box, command, true); {
+	case err != nil:
+		return err
+	case !ok:
+		return commandFailed{exit.BuildFailed.Errorf("the setup command failed: %s", command), output}
+	case deploys:
+		return tree.RenewGit()
+	}
+	return nil
 }
 
 // suite is what the tests said.

@@ -10,6 +10,7 @@
 //
 //	git/         the bare clone, shared by every process
 //	work/NAME/   a worktree: the agent may write all of it, so none of it is trusted
+//	cache/NAME/  its packages and build products, which no other worktree sees
 //	state/NAME/  bureau's index of that worktree, and what it was prepared from
 //	locks/       file locks, which show whether an owner is alive
 //	rescued/     edits that no commit could hold
@@ -42,10 +43,9 @@ type Options struct {
 	Checkout  Checkout
 	Base      string // "" follows the remote's default branch
 	Token     text.Secret
-	TokenHost string                      // the one https host that is given Token
-	ClaimFor  time.Duration               // how long an unrenewed claim lasts; 0 is five minutes
-	ReadOnly  bool                        // write nothing under Dir or to the remote; needs Close
-	Clean     func(message string) string // a further filter for commit messages
+	TokenHost string        // the one https host that is given Token
+	ClaimFor  time.Duration // how long an unrenewed claim lasts; 0 is five minutes
+	ReadOnly  bool          // write nothing under Dir or to the remote; needs Close
 }
 
 // Clone is bureau's own copy of the repository. It is safe for concurrent use.
@@ -94,6 +94,10 @@ func (c *Clone) Close() error {
 // Objects is the directory that git in a worktree must be able to read.
 func (c *Clone) Objects() string { return c.path("git", "objects") }
 
+// Cache is where the code in the worktree at dir keeps what must survive a
+// reset. A shared cache would let one ticket plant code that another runs.
+func (c *Clone) Cache(dir string) string { return c.path("cache", filepath.Base(dir)) }
+
 func (c *Clone) path(parts ...string) string {
 	return filepath.Join(c.opts.Dir, filepath.Join(parts...))
 }
@@ -113,6 +117,9 @@ func (c *Clone) create(ctx context.Context) error {
 	defer c.creating.Unlock()
 	if exists(c.gitDir) {
 		return nil
+	}
+	if err := checkVersion(ctx); err != nil {
+		return err
 	}
 	draft := c.gitDir + "-" + nonce()
 	defer func() { _ = os.RemoveAll(draft) }()

@@ -104,7 +104,7 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 // they never are, since their large files are not in the clone.
 func (w *Worktree) fit(s *state, own commits, changed []string) bool {
 	c := w.clone
-	unclean := func(message string) bool { return strings.TrimSpace(c.clean(message)) != message }
+	unclean := func(message string) bool { return strings.TrimSpace(clean(message)) != message }
 	// A path that the result leaves alone was a copied file, a dropping, a
 	// placeholder or a slip that the agent undid.
 	unwanted := func(path string) bool {

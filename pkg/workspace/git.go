@@ -89,6 +89,17 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	return stdout.String(), &gitError{args[0], cmp.Or(words, err.Error()), cmd.ProcessState.ExitCode()}
 }
 
+// checkVersion refuses a git that has no merge-tree --write-tree. It costs a
+// process, so it is for a repository's first use.
+func checkVersion(ctx context.Context) error {
+	version, err := command{dir: "/", env: inherited()}.line(ctx, "version")
+	var major, minor int
+	if n, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor); n == 2 && major*1000+minor < 2038 {
+		return exit.BadConfig.Errorf("%s is too old to merge without a checkout; install git 2.38 or later", version)
+	}
+	return err
+}
+
 // line is run for an answer of one line.
 func (c command) line(ctx context.Context, args ...string) (string, error) {
 	out, err := c.run(ctx, args...)
@@ -123,13 +134,19 @@ var overrides = []string{
 	"maintenance.auto=false", "submodule.recurse=false", "merge.default=text",
 	"push.followTags=false", "push.gpgSign=false", "push.negotiate=false", "push.recurseSubmodules=no",
 	"http.lowSpeedLimit=1", "http.lowSpeedTime=60", "credential.interactive=false",
-	"filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true", "lfs.locksverify=false",
+	"filter.lfs.required=true", "lfs.locksverify=false",
+	// Shown no worktree, git-lfs takes its server from the base's .lfsconfig and not the branch's.
+	"filter.lfs.process=unset GIT_WORK_TREE GIT_INDEX_FILE; git-lfs filter-process",
 }
 
 // inherited is the environment without the variables that would point git at
-// another repository, as they do inside a hook.
+// another repository, as they do inside a hook, and without the keys that are
+// no business of ssh, a filter or a credential helper.
 func inherited() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		if strings.HasPrefix(variable, "LINEAR_") || strings.HasPrefix(variable, "TELEGRAM_") {
+			return true
+		}
 		name, isGit := strings.CutPrefix(variable, "GIT_")
 		return isGit && !slices.ContainsFunc(
 			[]string{"CONFIG_GLOBAL", "CONFIG_SYSTEM", "CONFIG_NOSYSTEM", "CONFIG_COUNT", "CONFIG_KEY_", "CONFIG_VALUE_",

@@ -51,6 +51,31 @@ func (f folder) lend(s state) error {
 	return f.lendIndex()
 }
 
+// RenewGit replaces every .git with a new one, so that git can run there
+// unconfined and meet no hook or setting that confined code wrote.
+func (w *Worktree) RenewGit() error {
+	s, err := w.prepared()
+	if err != nil {
+		return err
+	}
+	states := map[string]state{".": s}
+	for dir, commit := range s.Modules {
+		if commit != "" {
+			states[dir] = state{Tip: commit}
+		}
+	}
+	for dir, s := range states {
+		if beyondLink(w.Dir, dir+"/.git") {
+			return fmt.Errorf("the submodule %s has become a symbolic link", dir)
+		}
+		f := w.folder(dir)
+		if err := errors.Join(removeAll(filepath.Join(f.dir, ".git")), f.lend(s)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 const (
 	lentConfig = `%s[core]
 	bare = false

@@ -114,7 +114,7 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	if c.opts.Checkout.Sign {
 		args = append(args, "--gpg-sign")
 	}
-	id, err := c.command().reading(strings.TrimSpace(c.clean(message))+"\n").line(ctx, args...)
+	id, err := c.command().reading(strings.TrimSpace(clean(message))+"\n").line(ctx, args...)
 	if c.opts.Checkout.Sign && answeredNo(err) {
 		return "", exit.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
 	}
@@ -128,13 +128,20 @@ var (
 	closesIssue = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?\s*((?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)`)
 	})
+	// One of Linear's magic words, and the list of tickets after it.
+	movesTicket = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b(?:(?:clos|resolv|complet)(?:e[sd]?|ing)|(?:fix|implement)(?:e?s|ed|ing)?|linear issues?` +
+			`|refs?|references|part of|(?:contributes|relate[sd]) to|towards?)\b` +
+			`(?:(?:\W|and\b)*(?:https://linear\.app/\S+|[a-z][a-z0-9]*-\d+))+`)
+	})
 )
 
-// clean stops a commit message from leaking a secret, skipping CI or closing an issue.
-func (c *Clone) clean(message string) string {
-	if c.opts.Clean != nil {
-		message = c.opts.Clean(message)
-	}
+// clean stops a commit message from leaking a secret, skipping CI, closing an
+// issue or moving a ticket.
+func clean(message string) string {
 	message = skipsCI().ReplaceAllString(text.Redact(text.Plain(message)), "($1$2)")
+	message = movesTicket().ReplaceAllStringFunc(message, func(phrase string) string {
+		return strings.ReplaceAll(phrase, "-", "\u2011") // a non-breaking hyphen reads the same
+	})
 	return closesIssue().ReplaceAllString(message, "see $1")
 }

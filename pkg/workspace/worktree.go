@@ -190,8 +190,11 @@ func (w *Worktree) Finish(context.Context) error {
 	return errors.Join(w.forget(), w.lock.Unlock())
 }
 
-// Remove deletes the worktree, unless it is in use (exit 21) or holds work
-// that is not on the remote (exit 11).
+// DropCache deletes all that earlier runs kept in the worktree's cache.
+func (w *Worktree) DropCache() error { return removeAll(w.clone.Cache(w.Dir)) }
+
+// Remove deletes the worktree and its cache, unless it is in use (exit 21) or
+// holds work that is not on the remote (exit 11).
 func (w *Worktree) Remove(ctx context.Context) error {
 	if w.lock.Locked() {
 		return w.busy()
@@ -202,7 +205,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 		err = w.vacate(ctx, w.clone.ref(tipRef(s.Branch)))
 	}
 	if err == nil {
-		err = removeAll(w.Dir)
+		err = errors.Join(removeAll(w.Dir), w.DropCache())
 	}
 	if err != nil {
 		return err
