@@ -3,9 +3,6 @@ package alert
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +12,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"bureau/pkg/exit"
-	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
 
@@ -27,65 +23,63 @@ type Message struct {
 	ReplyTo string // the bot's own message that this answers, for About
 }
 
-// cursor is how far a bot's updates have been handled.
-type cursor struct {
-	Offset int       `json:"offset"`
-	At     time.Time `json:"at"`
-}
-
 const maxWait = 50 * time.Second // Telegram's longest poll
 
-// Updates hands new messages to handle, waiting up to wait for the first. If
-// handle fails, the next call begins with that message again, so it should
-// fail only where a retry can help. While another process of this home is
-// reading, Updates leaves the messages to it.
+// Updates hands this repository's new messages to handle, waiting up to wait
+// for the first. If handle fails, the next call begins with that message again,
+// so it should fail only where a retry can help. Messages for the bot's other
+// repositories are kept for them.
 func (c *Client) Updates(ctx context.Context, wait time.Duration, handle func(Message) error) error {
 	if !c.Enabled() {
 		return nil
 	}
-	if err := os.MkdirAll(c.opts.Home, 0o700); err != nil {
-		return err
-	}
-	path := filepath.Join(c.opts.Home, fmt.Sprintf("telegram-%d", c.botID()))
-	reader := flock.New(path + ".reader")
-	defer reader.Close()
-	if locked, err := reader.TryLock(); !locked {
-		if err == nil {
-			select { // a caller that loops must not spin
-			case <-time.After(wait):
-			case <-ctx.Done():
-			}
-		}
-		return err
-	}
-
-	file := home.File[cursor](path + ".json")
-	at, err := file.Read()
+	box, err := c.enrol()
 	if err != nil {
 		return err
 	}
-	// Messages last a day, and after a quiet week ids restart at random.
-	if c.opts.Now().Sub(at.At) > 2*day {
-		at.Offset = 0
+	if len(box.Listeners[c.opts.Repo].Mail) > 0 {
+		wait = 0
 	}
-	updates, err := c.poll(ctx, at.Offset, min(wait, maxWait))
-	if err != nil || len(updates) == 0 {
+	reader := flock.New(c.botPath() + ".reader")
+	defer reader.Close()
+	if locked, err := reader.TryLock(); !locked {
+		select { // the process that is reading fills our mailbox, and a caller that loops must not spin
+		case <-time.After(min(wait, 2*time.Second)):
+		case <-ctx.Done():
+		}
+		return cmp.Or(err, c.Kept(handle))
+	}
+	offset, err := c.collect(ctx, min(wait, maxWait))
+	if err := cmp.Or(c.Kept(handle), err); err != nil || offset == 0 {
 		return err
 	}
-	for _, update := range updates {
-		if m := update.Message; c.obeys(m) {
-			if err := handle(Message{m.MessageID, m.Text, m.From.ID, c.ownText(m.ReplyToMessage)}); err != nil {
-				return err
-			}
-		}
-		at = cursor{update.UpdateID + 1, c.opts.Now()}
-		if err := file.Update(func(stored *cursor) error { *stored = at; return nil }); err != nil {
-			return err
-		}
-	}
 	// Confirm at once, or a run with an empty home would obey them again.
-	_, err = c.poll(ctx, at.Offset, 0)
+	_, err = c.poll(ctx, offset, 0)
 	return err
+}
+
+// collect moves new updates into the mailboxes, and gives the offset that confirms them, if there were any.
+func (c *Client) collect(ctx context.Context, wait time.Duration) (offset int, err error) {
+	box, err := c.mailboxes().Read()
+	if err != nil {
+		return 0, err
+	}
+	// Messages last a day, and after a quiet week ids restart at random.
+	if c.opts.Now().Sub(box.At) > 2*day {
+		box.Offset = 0
+	}
+	updates, err := c.poll(ctx, box.Offset, wait)
+	if err != nil || len(updates) == 0 {
+		return 0, err
+	}
+	offset = updates[len(updates)-1].UpdateID + 1
+	return offset, c.mailboxes().Update(func(box *mailboxes) error {
+		for _, update := range updates {
+			c.sort(box, update.Message)
+		}
+		box.Offset, box.At = offset, c.opts.Now()
+		return nil
+	})
 }
 
 // FindChat gives the chat that last wrote to the bot, and needs only the token.
@@ -112,20 +106,6 @@ func (c *Client) poll(ctx context.Context, offset int, wait time.Duration) (upda
 	params.AddNonZero("timeout", int(wait.Seconds()))
 	err = c.call(ctx, wait, "getUpdates", params, &updates)
 	return updates, c.explain(err)
-}
-
-// obeys passes over a forwarded message, since its words are someone else's.
-func (c *Client) obeys(m *tgbotapi.Message) bool {
-	if m == nil || m.Chat == nil || m.From == nil || m.Text == "" || m.ForwardDate != 0 {
-		return false
-	}
-	if c.opts.Chat != strconv.FormatInt(m.Chat.ID, 10) && !strings.EqualFold(c.opts.Chat, "@"+m.Chat.UserName) {
-		return false
-	}
-	if len(c.opts.Senders) == 0 {
-		return m.Chat.IsPrivate() && m.From.ID == m.Chat.ID
-	}
-	return slices.Contains(c.opts.Senders, m.From.ID)
 }
 
 func (c *Client) ownText(m *tgbotapi.Message) string {

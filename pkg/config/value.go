@@ -15,8 +15,9 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/robfig/cron/v3"
 	"mvdan.cc/sh/v3/syntax"
+
+	"bureau/pkg/schedule"
 )
 
 // parse turns the text of a value, from any source, into the key's type.
@@ -124,18 +125,12 @@ func clean(format, s string) (string, error) {
 		at, err := time.Parse("15:04", s)
 		s, ok, want = at.Format("15:04"), err == nil, "a time such as 08:30"
 	case "cron":
-		ok, want = fires(s), `a five-field cron expression that comes due, such as "*/15 8-18 * * 1-5"`
+		if _, err := schedule.Parse(time.Minute, s); err != nil {
+			return "", fmt.Errorf("is refused: %w", err)
+		}
 	}
 	if !ok {
 		return "", errors.New("must be " + want)
 	}
 	return s, nil
-}
-
-func fires(spec string) bool {
-	if strings.Contains(spec, "TZ=") && !strings.Contains(spec, " ") {
-		return false // a zone alone panics the parser
-	}
-	schedule, err := cron.ParseStandard(spec)
-	return err == nil && !schedule.Next(time.Now()).IsZero()
 }

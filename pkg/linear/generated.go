@@ -5,6 +5,7 @@ package linear
 import (
 	"bureau/pkg/ticket"
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
@@ -766,6 +767,107 @@ func (v *placeRow) GetState() State { return v.State }
 // GetStateHistory returns placeRow.StateHistory, and is useful for accessing the field via an interface.
 func (v *placeRow) GetStateHistory() visits { return v.StateHistory }
 
+// postedRow includes the requested fields of the GraphQL type Comment.
+type postedRow struct {
+	commentRow `json:"-"`
+	Issue      postedRowIssue `json:"issue"`
+}
+
+// GetIssue returns postedRow.Issue, and is useful for accessing the field via an interface.
+func (v *postedRow) GetIssue() postedRowIssue { return v.Issue }
+
+// GetId returns postedRow.Id, and is useful for accessing the field via an interface.
+func (v *postedRow) GetId() string { return v.commentRow.Id }
+
+// GetBody returns postedRow.Body, and is useful for accessing the field via an interface.
+func (v *postedRow) GetBody() string { return v.commentRow.Body }
+
+// GetCreatedAt returns postedRow.CreatedAt, and is useful for accessing the field via an interface.
+func (v *postedRow) GetCreatedAt() time.Time { return v.commentRow.CreatedAt }
+
+// GetUser returns postedRow.User, and is useful for accessing the field via an interface.
+func (v *postedRow) GetUser() ticket.Person { return v.commentRow.User }
+
+// GetBotActor returns postedRow.BotActor, and is useful for accessing the field via an interface.
+func (v *postedRow) GetBotActor() commentRowBotActorActorBot { return v.commentRow.BotActor }
+
+// GetExternalUser returns postedRow.ExternalUser, and is useful for accessing the field via an interface.
+func (v *postedRow) GetExternalUser() commentRowExternalUser { return v.commentRow.ExternalUser }
+
+func (v *postedRow) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*postedRow
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.postedRow = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.commentRow)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalpostedRow struct {
+	Issue postedRowIssue `json:"issue"`
+
+	Id string `json:"id"`
+
+	Body string `json:"body"`
+
+	CreatedAt time.Time `json:"createdAt"`
+
+	User ticket.Person `json:"user"`
+
+	BotActor commentRowBotActorActorBot `json:"botActor"`
+
+	ExternalUser commentRowExternalUser `json:"externalUser"`
+}
+
+func (v *postedRow) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *postedRow) __premarshalJSON() (*__premarshalpostedRow, error) {
+	var retval __premarshalpostedRow
+
+	retval.Issue = v.Issue
+	retval.Id = v.commentRow.Id
+	retval.Body = v.commentRow.Body
+	retval.CreatedAt = v.commentRow.CreatedAt
+	retval.User = v.commentRow.User
+	retval.BotActor = v.commentRow.BotActor
+	retval.ExternalUser = v.commentRow.ExternalUser
+	return &retval, nil
+}
+
+// postedRowIssue includes the requested fields of the GraphQL type Issue.
+type postedRowIssue struct {
+	Identifier string `json:"identifier"`
+	Title      string `json:"title"`
+}
+
+// GetIdentifier returns postedRowIssue.Identifier, and is useful for accessing the field via an interface.
+func (v *postedRowIssue) GetIdentifier() string { return v.Identifier }
+
+// GetTitle returns postedRowIssue.Title, and is useful for accessing the field via an interface.
+func (v *postedRowIssue) GetTitle() string { return v.Title }
+
 // promptRow includes the requested fields of the GraphQL type AgentActivity.
 type promptRow struct {
 	Id           string                `json:"id"`
@@ -868,15 +970,15 @@ func (v *readCatalogueResponse) GetIssueLabels() labelPage { return v.IssueLabel
 
 // readCommentsCommentsCommentConnection includes the requested fields of the GraphQL type CommentConnection.
 type readCommentsCommentsCommentConnection struct {
-	PageInfo pageInfo     `json:"pageInfo"`
-	Nodes    []commentRow `json:"nodes"`
+	PageInfo pageInfo    `json:"pageInfo"`
+	Nodes    []postedRow `json:"nodes"`
 }
 
 // GetPageInfo returns readCommentsCommentsCommentConnection.PageInfo, and is useful for accessing the field via an interface.
 func (v *readCommentsCommentsCommentConnection) GetPageInfo() pageInfo { return v.PageInfo }
 
 // GetNodes returns readCommentsCommentsCommentConnection.Nodes, and is useful for accessing the field via an interface.
-func (v *readCommentsCommentsCommentConnection) GetNodes() []commentRow { return v.Nodes }
+func (v *readCommentsCommentsCommentConnection) GetNodes() []postedRow { return v.Nodes }
 
 // readCommentsResponse is returned by readComments on success.
 type readCommentsResponse struct {
@@ -1836,6 +1938,10 @@ query readComments ($team: String!, $since: DateTimeOrDuration!, $contains: Stri
 		}
 		nodes {
 			... commentRow
+			issue {
+				identifier
+				title
+			}
 		}
 	}
 }

@@ -177,16 +177,40 @@ func thread(rows []commentRow) []ticket.Comment {
 	return comments
 }
 
-// CommentsSince reads the team's comments that contain some text, oldest first.
-func (c *Client) CommentsSince(ctx context.Context, since time.Time, contains string) ([]ticket.Comment, error) {
-	var comments pages[commentRow]
+// ThreadsSince reads the team's comments that contain some text. Each ticket
+// holds only its key, its title and those comments.
+func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains string) (tickets []*ticket.Ticket, err error) {
+	if _, err := c.catalogue(ctx); err != nil { // for Viewer, without which no marker is trusted
+		return nil, err
+	}
+	var comments pages[postedRow]
 	for !comments.done {
 		resp, err := readComments(ctx, c.api(), c.opts.Team, since.UTC(), contains, comments.after)
 		if err = cmp.Or(err, comments.add(resp.Comments.Nodes, resp.Comments.PageInfo)); err != nil {
 			return nil, err
 		}
 	}
-	return thread(comments.rows), nil
+	rows := map[string][]commentRow{}
+	for _, row := range comments.rows {
+		key := row.Issue.Identifier
+		if rows[key] == nil {
+			tickets = append(tickets, &ticket.Ticket{Key: key, Title: row.Issue.Title})
+		}
+		rows[key] = append(rows[key], row.commentRow)
+	}
+	for _, t := range tickets {
+		t.Comments = thread(rows[t.Key])
+	}
+	return tickets, nil
+}
+
+// CommentsSince is the comments of ThreadsSince, ticket after ticket.
+func (c *Client) CommentsSince(ctx context.Context, since time.Time, contains string) (comments []ticket.Comment, err error) {
+	tickets, err := c.ThreadsSince(ctx, since, contains)
+	for _, t := range tickets {
+		comments = append(comments, t.Comments...)
+	}
+	return comments, err
 }
 
 // history reads a ticket's changes, newest first. Linear leaves out those of

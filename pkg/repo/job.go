@@ -1,0 +1,55 @@
+package repo
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"bureau/pkg/linear"
+	"bureau/pkg/schedule"
+)
+
+// jobVariables choose the files and servers that bureau, its agents and gh
+// use. A scheduler reads no profile, so the job takes them from the operator's shell.
+var jobVariables = []string{
+	"BUREAU_HOME", "BUREAU_CONFIG", "BUREAU_LINEAR_URL", "BUREAU_GITHUB_API_URL", "BUREAU_TELEGRAM_API_URL",
+	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GH_CONFIG_DIR", "XDG_CONFIG_HOME",
+}
+
+// Job is this checkout's unattended ticks or, with serve, its service. It
+// needs only r.Config.
+func (r *Repo) Job(serve bool) (schedule.Job, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return schedule.Job{}, err
+	}
+	// A link on PATH outlives the versioned folder that an upgrade removes.
+	if link, err := exec.LookPath("bureau"); err == nil && filepath.IsAbs(link) {
+		if target, _ := filepath.EvalSymlinks(link); target == binary {
+			binary = link
+		}
+	}
+	job := schedule.Job{
+		Root: r.Root, Binary: binary, Path: os.Getenv("PATH"), Env: map[string]string{}, Serve: serve,
+		Every: time.Duration(r.Agents.PollIntervalMinutes) * time.Minute, Cron: r.Agents.Schedule,
+	}
+	for _, name := range jobVariables {
+		if value := os.Getenv(name); value != "" {
+			job.Env[name] = value
+		}
+	}
+	return job, nil
+}
+
+// TickLock is the file that a tick in this checkout locks, and touches.
+func (r *Repo) TickLock() string { return filepath.Join(r.Dir, "tick-"+linear.ID(r.Root)+".lock") }
+
+// LastTick is when a tick last ran in this checkout; zero if none has.
+func (r *Repo) LastTick() time.Time {
+	info, err := os.Stat(r.TickLock())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}

@@ -1,0 +1,24 @@
+package repo
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/ticket"
+)
+
+// Recent gives this repository's tickets that gained records since then, on
+// any machine. Each holds only its key, its title and those records.
+func (r *Repo) Recent(ctx context.Context, since time.Time) (recent []*ticket.Snapshot, err error) {
+	threads, err := r.Tickets.ThreadsSince(ctx, since, "bureau-record")
+	rules := r.Rules()
+	for _, t := range threads {
+		s := ticket.Read(t, rules)
+		if s.Records = slices.DeleteFunc(s.Records, func(rec ticket.Record) bool { return !strings.EqualFold(rec.Repo, r.Name) }); len(s.Records) > 0 {
+			recent = append(recent, s)
+		}
+	}
+	return recent, err
+}
