@@ -3,6 +3,7 @@ package alert
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
+	"github.com/gofrs/flock"
 
 	"bureau/pkg/home"
 )
@@ -57,7 +59,15 @@ func (c *Client) Kept(handle func(Message) error) error {
 	if !c.Enabled() {
 		return nil
 	}
-	box, err := c.enrol()
+	if _, err := c.enrol(); err != nil {
+		return err
+	}
+	handling := flock.New(c.botPath() + "-" + url.PathEscape(c.opts.Repo) + ".handler")
+	defer handling.Close()
+	if locked, err := handling.TryLock(); !locked {
+		return err
+	}
+	box, err := c.mailboxes().Read()
 	for _, m := range box.Listeners[c.opts.Repo].Mail {
 		if err == nil {
 			err = handle(m)

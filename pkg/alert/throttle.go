@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -76,7 +77,12 @@ func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 			s.Open[key] = now // still going on, so not to be pruned
 		case !open && !c.throttled(s, key):
 			s.Open[key] = now
-			return c.sendOrKeep(ctx, s, message{key, a.render(c.opts.Repo)})
+			m := message{key, a.render(c.opts.Repo)}
+			if a.Ticket == "" && c.holding() {
+				s.Kept = append(s.Kept, m)
+				return nil
+			}
+			return c.sendOrKeep(ctx, s, m)
 		}
 		return nil
 	})
@@ -100,7 +106,7 @@ func (c *Client) Clear(key string) error {
 // Flush retries the undelivered alerts, and stops at the first failure.
 func (c *Client) Flush(ctx context.Context) error {
 	before, err := c.peek()
-	for n := len(before.Kept); n > 0 && err == nil; n-- {
+	for n := len(before.Kept); n > 0 && err == nil && !c.holding(); n-- {
 		// One change each, so that a kill repeats at most one message.
 		err = c.change(func(s *state) error {
 			if len(s.Kept) == 0 {
@@ -110,6 +116,13 @@ func (c *Client) Flush(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+// holding reports whether this home is one of several whose throttles are merged
+// afterwards. Alerts that each of them would raise are then left to that Flush.
+func (c *Client) holding() bool {
+	_, err := os.Stat(filepath.Join(c.opts.Home, "hold-alerts"))
+	return err == nil
 }
 
 func (c *Client) throttled(s *state, key string) bool {
