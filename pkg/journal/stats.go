@@ -68,9 +68,14 @@ const maxDays = 3660 // a wild timestamp must not make an endless series
 
 // Stats sums the events from since up to until. A zero time leaves that end open.
 func (j *Journal) Stats(since, until time.Time, filter Filter) (Stats, error) {
+	return Sum([]*Journal{j}, since, until, filter)
+}
+
+// Sum is Stats over several checkouts, since medians cannot be added afterwards.
+func Sum(journals []*Journal, since, until time.Time, filter Filter) (Stats, error) {
 	all := map[string]*life{}
 	t := tally{map[string]*life{}, map[ticket.Stage]*stageTally{}, map[time.Time]*dayTally{}}
-	err := j.each(func(e Event) {
+	visit := func(e Event) {
 		if e.Issue == "" || !until.IsZero() && !e.Time.Before(until) {
 			return
 		}
@@ -84,7 +89,11 @@ func (j *Journal) Stats(since, until time.Time, filter Filter) (Stats, error) {
 			year, month, day := e.Time.In(since.Location()).Date()
 			t.add(e, l, entry(t.days, time.Date(year, month, day, 0, 0, 0, 0, time.UTC)))
 		}
-	})
+	}
+	var err error
+	for _, j := range journals {
+		err = cmp.Or(err, j.each(visit))
+	}
 	return t.sum(), err
 }
 
