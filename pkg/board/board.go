@@ -6,7 +6,7 @@
 // Linear. The little that those lack is read once and shared (cache.go).
 //
 // Pages are whole HTML documents that work without JavaScript. With it, a page
-// fetches itself again and patches what changed (web/board.js).
+// fetches itself again and patches what changed (web/static/board.js).
 package board
 
 import (
@@ -15,10 +15,12 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/gate"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/text"
@@ -40,10 +42,11 @@ type Board struct {
 	routes http.Handler
 	ctx    context.Context // of reads that viewers share
 	cancel context.CancelFunc
+	cache  cache
 
 	mu       sync.Mutex
-	shelves  map[string]shelf       // by repository
-	news     map[string]stages.News // by ticket id
+	shelves  map[string]shelf         // by repository
+	verdicts map[string]*gate.Verdict // by ticket id
 	troubles map[string]string
 }
 
@@ -56,6 +59,24 @@ type shelf struct {
 	*repo.Repo
 	plan []ticket.Entry
 	left []departure // newest first
+
+	cards func() []card // of the plan, made when the first viewer asks
+}
+
+func newShelf(r *repo.Repo, plan []ticket.Entry, left []departure) shelf {
+	return shelf{r, plan, left, sync.OnceValue(func() (cards []card) {
+		for _, e := range plan {
+			if shown(e) {
+				cards = append(cards, newCard(r, e))
+			}
+		}
+		return cards
+	})}
+}
+
+// shown leaves out what is not this repository's, or not bureau's.
+func shown(e ticket.Entry) bool {
+	return e.Do != ticket.Ignore || e.State == ticket.Done && strings.EqualFold(e.Repo, e.Rules.Repo)
 }
 
 // departure is a ticket as it was last seen. Whether it merged is for the journal to say.
@@ -73,9 +94,14 @@ func New(opts Options) (*Board, error) {
 	if !isLoopback(host) && opts.Token == "" {
 		return nil, exit.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
 	}
-	b := &Board{opts: opts, shelves: map[string]shelf{}, news: map[string]stages.News{}, troubles: map[string]string{}}
+	b := &Board{opts: opts, shelves: map[string]shelf{}, verdicts: map[string]*gate.Verdict{}, troubles: map[string]string{}}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
-	b.routes = http.NewCrossOriginProtection().Handler(http.NewServeMux())
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", page(b.overview))
+	mux.Handle("GET /ticket/{key}", page(b.detail))
+	mux.Handle("POST /ticket/{key}", page(b.act))
+	mux.Handle("GET /web/static/{file}", http.FileServerFS(files))
+	b.routes = http.NewCrossOriginProtection().Handler(b.admit(mux))
 	return b, nil
 }
 
@@ -87,19 +113,19 @@ func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	old, next := b.shelves[r.Name], shelf{Repo: r, plan: plan}
+	old := b.shelves[r.Name]
+	var left []departure
 	for _, e := range old.plan {
 		still, stays := now[e.ID]
 		if !stays || !still.AtGate() {
-			delete(b.news, e.ID)
+			delete(b.verdicts, e.ID)
 		}
-		if !stays && e.Branch != "" && (e.Do != ticket.Ignore || e.State == ticket.Done) {
-			next.left = append(next.left, departure{e, time.Now()})
+		if !stays && e.Branch != "" && shown(e) {
+			left = append(left, departure{e, time.Now()})
 		}
 	}
-	next.left = slices.DeleteFunc(append(next.left, old.left...), func(d departure) bool { return now[d.ID].Snapshot != nil })
-	next.left = slices.Clone(next.left[:min(len(next.left), maxDone)])
-	b.shelves[r.Name] = next
+	left = slices.DeleteFunc(append(left, old.left...), func(d departure) bool { return now[d.ID].Snapshot != nil })
+	b.shelves[r.Name] = newShelf(r, plan, slices.Clone(left[:min(len(left), maxDone)]))
 }
 
 // News keeps the gate's last verdict on a ticket.
@@ -107,7 +133,7 @@ func (b *Board) News(repoName, ticketID string, news stages.News) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if news.Gate != nil && slices.ContainsFunc(b.shelves[repoName].plan, func(e ticket.Entry) bool { return e.ID == ticketID }) {
-		b.news[ticketID] = stages.News{Gate: news.Gate}
+		b.verdicts[ticketID] = news.Gate
 	}
 }
 

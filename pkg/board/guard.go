@@ -1,12 +1,70 @@
 package board
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
 	"net"
 	"net/http"
+	"net/url"
+	"path"
 	"strings"
 )
 
-func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) { b.routes.ServeHTTP(w, r) }
+// policy allows the board's own files and nothing else, so that text which
+// slipped past the templates still could not run or call out.
+const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+const (
+	cookieName = "bureau-board"
+	cookieDays = 30
+	maxForm    = 128 << 10
+)
+
+func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Cache-Control", "no-store")
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	b.routes.ServeHTTP(w, r)
+}
+
+// admit lets in those who hold the token or, if there is none, those who call
+// the board by a loopback name. Another site can point its own name at
+// 127.0.0.1, but it cannot get the cookie that way.
+func (b *Board) admit(next http.Handler) http.Handler {
+	if b.opts.Token == "" {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
+				http.Error(w, "The board answers only to localhost. To reach it by another name, set BUREAU_BOARD_TOKEN.", http.StatusForbidden)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+	pass := digest(b.opts.Token.Reveal())
+	opens := func(value string) bool { return subtle.ConstantTimeCompare([]byte(value), []byte(pass)) == 1 }
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie, err := r.Cookie(cookieName)
+		switch token := strings.TrimSpace(r.FormValue("token")); {
+		case token != "" && opens(digest(token)):
+			// Lax, so that a link in a chat opens signed in. The redirect takes the token out of the address.
+			http.SetCookie(w, &http.Cookie{
+				Name: cookieName, Value: pass, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+				Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+			})
+			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path)}).String(), http.StatusSeeOther)
+		case err == nil && opens(cookie.Value), path.Dir(r.URL.Path) == "/web/static":
+			next.ServeHTTP(w, r)
+		default:
+			render(w, http.StatusUnauthorized, "sign-in", token != "")
+		}
+	})
+}
+
+func digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(cookieName+token))) }
 
 func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
