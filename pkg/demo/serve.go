@@ -1,0 +1,91 @@
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/journal"
+	"bureau/pkg/ticket"
+)
+
+// firstNumber leaves the lower ticket numbers to the sample history.
+const firstNumber = 101
+
+// serve runs `bureau serve` on every story, until ctx ends.
+func (d *demo) serve(ctx context.Context) error {
+	// Trying the address first gives a plain error, and turns port 0 into a real one.
+	probe, err := net.Listen("tcp", d.BoardAddr)
+	if err != nil {
+		return exit.BadConfig.Errorf("%w; choose another address with --board-addr", err)
+	}
+	addr := probe.Addr().(*net.TCPAddr)
+	link := fmt.Sprintf("http://%s/", addr)
+	if !addr.IP.IsLoopback() {
+		token := rand.Text()
+		d.Env, link = append(d.Env, "BUREAU_BOARD_TOKEN="+token), link+"?token="+token
+	}
+	if err := errors.Join(probe.Close(), d.inventHistory()); err != nil {
+		return err
+	}
+	file(d.World, stories, d.Pace)
+	d.Configure(fmt.Sprintf(`{"agents": {"max_parallel": 10, "merge_settle_seconds": %d}}`, int(d.Pace.Seconds())))
+
+	serve := d.bureau(ctx, "serve", "--board-addr", addr.String(), "--webhook-addr", "127.0.0.1:0")
+	log, err := os.Create(filepath.Join(d.Dir, "serve.log")) // its progress would scroll the address away
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	serve.Stderr = log
+	if err := serve.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- serve.Wait() }()
+	for poll := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case err := <-ended:
+			if ctx.Err() != nil {
+				return nil
+			}
+			return fmt.Errorf("the demo's `bureau serve` ended by itself (%v):\n%s", err, d.Sh(`tail "$1"`, log.Name()))
+		case <-poll:
+			if conn, err := net.Dial("tcp", addr.String()); err == nil {
+				_, poll = conn.Close(), nil
+				fmt.Fprintf(d.Out, "\nThe board is at %s\n\nAnswer a ticket under \"Needs you\", and watch it ship. "+
+					"The charts' earlier days are samples.\nPress Ctrl-C to stop.\n", link)
+			}
+		}
+	}
+}
+
+// inventHistory gives the charts two weeks to show.
+func (d *demo) inventHistory() (err error) {
+	log, dice := journal.Open(d.Checkout), mathrand.New(mathrand.NewPCG(3, 7))
+	flights := [][]string{{""}, {"pricing", "checkout"}, {"bugfix", "support"}}
+	number := 0
+	for day := 13; day > 0; day-- {
+		for range 2 + dice.IntN(6) {
+			number++
+			flight := flights[dice.IntN(len(flights))]
+			e := journal.Event{
+				Time: time.Now().AddDate(0, 0, -day), Kind: journal.StageEnd, Stage: ticket.Merge, Outcome: journal.Merged,
+				Issue: fmt.Sprint("EXP-", number), Flight: flight[0], Tags: flight[1:],
+				Duration: time.Duration(12+day+dice.IntN(25)) * time.Minute, CostUSD: 0.9 + 1.5*dice.Float64(),
+			}
+			if dice.IntN(8) == 0 {
+				e.Stage, e.Outcome = ticket.Build, journal.Parked
+			}
+			err = errors.Join(err, log.Log(e))
+		}
+	}
+	return err
+}

@@ -1,0 +1,2 @@
+check 0 total
+check 1750 total 1250 500
