@@ -129,9 +129,11 @@ func (c *Config) loadVariables() error {
 			if value, err = c.absolute(cmp.Or(s, k.tag.Get("default"))); err != nil {
 				return fmt.Errorf("%w; set %s to an absolute path", err, k.path)
 			}
+		case value == nil && k.tag.Get("default") != "":
+			value, _ = k.parse(k.tag.Get("default"))
 		}
 		if value != nil {
-			field.Set(reflect.ValueOf(value))
+			field.Set(reflect.ValueOf(value).Convert(field.Type()))
 		}
 	}
 	return nil

@@ -57,7 +57,7 @@ func (b *board) read(ctx context.Context) (err error) {
 		return err
 	}
 	active := slices.ContainsFunc(b.tickets, func(s *ticket.Snapshot) bool { return ticket.Next(s, b.readAt).Do != ticket.Ignore })
-	if active && time.Since(b.claimsAt) >= rereadEvery {
+	if (active || len(b.only) > 0) && time.Since(b.claimsAt) >= rereadEvery {
 		if err := b.readClaims(ctx); err != nil {
 			return err
 		}

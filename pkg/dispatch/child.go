@@ -86,13 +86,13 @@ func (d *drain) ended(ctx context.Context, before ticket.Entry, code exit.Code) 
 	}
 	recorded := len(after.Records) > len(before.Records)
 	advanced := recorded || after.Visit != before.Visit
-	switch latest := after.Latest(); {
+	switch latest, next := after.Latest(), ticket.Next(after, time.Now()); {
 	case after.Claim.Owner != "" && !after.Claim.Dead:
 	case recorded && latest.Outcome == ticket.Crashed && before.Do == ticket.Run:
 		d.scene.Resting[id] = "it crashed, and is tried again at the next tick"
 	case recorded && latest.Outcome == ticket.Refused:
 		d.scene.Resting[id] = "the gate refused it: " + latest.Summary
-	case code == exit.Waiting && before.Do == ticket.Run && ticket.Next(after, time.Now()).Do == ticket.Run:
+	case code == exit.Waiting && before.Do == ticket.Run && (next.Do == ticket.Run || after.AwaitsAtGate(next)):
 		d.retryLater(ctx, after)
 	case code == exit.BuildFailed && (!advanced || latest.Cause == ticket.RedBase):
 		d.scene.Resting[id] = "the base branch or CI is broken"

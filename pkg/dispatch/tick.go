@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"bureau/pkg/alert"
 	"bureau/pkg/exit"
-	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
@@ -23,11 +23,12 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
 		return nil, exit.BadConfig.Errorf("%w; set BUREAU_HOME to a place that bureau can write", err)
 	}
-	lock := flock.New(filepath.Join(r.Dir, "tick-"+linear.ID(r.Root)+".lock"))
+	lock := flock.New(r.TickLock())
 	if free, err := lock.TryLock(); !free {
 		return nil, cmp.Or(err, exit.Waiting.Errorf("another tick is running in %s", r.Root))
 	}
 	defer func() { _ = lock.Close() }()
+	_ = os.Chtimes(r.TickLock(), time.Time{}, time.Now()) // for LastTick
 
 	d := newDrain(r, opts)
 	d.warn(r.Alerts.Flush(ctx))
@@ -49,6 +50,9 @@ func (d *drain) finish(ctx context.Context, plan []ticket.Entry, err error) erro
 		return err
 	}
 	d.warn(d.Alerts.Clear(stages.LinearOutage))
+	if slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForLater }) {
+		d.warn(stages.ReportOutage(ctx, d.Repo, d.CheckDisk()))
+	}
 	for _, e := range plan {
 		if e.Hold == ticket.ForRouting {
 			d.warn(d.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Code: exit.Waiting, Reason: e.Why, Links: []string{e.URL}}))

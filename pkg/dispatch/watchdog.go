@@ -29,7 +29,7 @@ var excuses = []exit.Code{exit.LinearDown, exit.BuildFailed, exit.AgentUnauth, e
 
 func (d *drain) couldRun(e ticket.Entry) bool {
 	code, tried := d.codes[e.ID]
-	if !d.board.drives(e.ID) || tried && (slices.Contains(excuses, code) || d.CheckDisk() != nil) || d.scene.Paused[e.Stage] != "" || e.Hold == ticket.ForTurn {
+	if !d.board.drives(e.ID) || tried && slices.Contains(excuses, code) || d.scene.Paused[e.Stage] != "" || e.Hold == ticket.ForTurn {
 		return false
 	}
 	own := *e.Snapshot

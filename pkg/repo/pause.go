@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -77,8 +76,8 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 	if pause, ok := all[Everything]; ok {
 		return exit.Waiting.Errorf("%s", pause.Why)
 	}
-	if !stage.Info().Agent {
-		return nil
+	if err := r.CheckDisk(); err != nil || !stage.Info().Agent {
+		return err
 	}
 	threshold, dayCap := float64(r.Session.UsageThresholdPct), r.Agents.MaxDayUSD
 	for _, what := range append(r.Runners(stage), r.Spending()) {
@@ -96,7 +95,7 @@ func (r *Repo) CheckDisk() error {
 	for _, dir := range []string{r.Home, r.Root} {
 		free, err := sandbox.FreeDisk(dir) // the home may not exist yet
 		if need := uint64(r.Agents.MinFreeDiskMB) << 20; err == nil && free < need {
-			return fmt.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
+			return exit.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -96,7 +95,7 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 	if err := r.Connect(); err != nil || pick.Do != ticket.Run {
 		return err
 	}
-	if err := cmp.Or(r.Paused(r.stage), r.CheckDisk()); err != nil {
+	if err := r.Paused(r.stage); err != nil {
 		return err
 	}
 	for _, runner := range r.Runners(r.stage) {

@@ -69,15 +69,15 @@ func (r *run) startAt(commit, merge string) workspace.Start {
 
 func (r *run) confine(dir string) sandbox.Box {
 	box := sandbox.Box{
-		Off: r.Agents.Sandbox == "off", Dir: dir, Mark: r.tree.Dir, Cache: filepath.Join(r.Dir, "cache"),
+		Off: r.Agents.Sandbox == "off", Dir: dir, Mark: r.tree.Dir, Cache: r.Git.Cache(dir),
 		Readable: []string{r.Git.Objects(), attachmentsDir(r.Dir, r.s.ID)},
-		Hidden:   []string{r.Home, r.Root, r.Path}, Domains: r.Sandbox.Domains,
+		Hidden:   []string{r.Home, r.Root, r.Path, filepath.Join(r.Root, ".env")}, Domains: r.Sandbox.Domains,
 		Env: append(r.RepoEnv(), "BUREAU_TICKET="+r.s.Key, "BUREAU_STAGE="+string(r.stage), "BUREAU_SPEC_DIR="+r.specDir()),
 	}
-	// The .env of another repository served here holds keys too.
+	// Other repositories served here have keys too. Each .env is named, since it may be a link.
 	registered, _ := repo.Registry(r.Home).Read()
 	for _, other := range registered {
-		box.Hidden = append(box.Hidden, other.Root)
+		box.Hidden = append(box.Hidden, other.Root, filepath.Join(other.Root, ".env"))
 	}
 	return box
 }

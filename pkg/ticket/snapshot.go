@@ -123,7 +123,7 @@ func Read(t *Ticket, rules *Rules) *Snapshot {
 func (s *Snapshot) Add(r Record) {
 	switch r.Outcome {
 	case Reopened:
-		s.Round, s.Branch, s.PR = nil, "", 0
+		s.Round, s.Branch, s.PR, r.PR = nil, "", 0, 0
 	case Admitted:
 		s.Flight, s.Course = r.Flight, r.Course
 	}

@@ -242,6 +242,12 @@ func (s *Server) Close(n int) {
 	}
 }
 
+// Age moves the opening of a pull request into the past.
+func (s *Server) Age(n int, d time.Duration) {
+	defer s.lock()()
+	s.prs[n-1].CreatedAt = s.prs[n-1].CreatedAt.Add(-d)
+}
+
 // Label replaces a pull request's labels.
 func (s *Server) Label(n int, labels ...string) {
 	defer s.lock()()
