@@ -163,8 +163,8 @@ func (p parser) step(f *Flight, section *section) Step {
 	s.Prompt = strings.TrimSpace(strings.Join(section.prose, "\n"))
 	p.mapping(&yaml.Node{Kind: yaml.MappingNode, Content: section.options}, p.options(&s))
 	switch {
-	case s.Name == "" || len(s.Name) > 80 || strings.Contains(s.Name, ","):
-		p.fail(s.Line, "a step needs a name of at most 80 characters, without commas")
+	case s.Name == "" || len(s.Name) > 80 || strings.ContainsAny(s.Name, ",@#"):
+		p.fail(s.Line, "a step needs a name of at most 80 characters, without commas, @ or #")
 	case slices.ContainsFunc(f.Steps, func(other Step) bool { return other.Name == s.Name }):
 		p.fail(s.Line, "there are two steps called %q; rename one", s.Name)
 	case s.Continues != "" && s.Needs != nil:

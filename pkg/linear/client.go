@@ -55,6 +55,8 @@ type Client struct {
 	http   *http.Client
 	known  atomic.Pointer[catalogue]
 	visits sync.Map // ticket id to the visit last seen, for Update
+
+	stirred atomic.Int64 // for Stirred, in Unix milliseconds
 }
 
 // New makes a client. It sends nothing.

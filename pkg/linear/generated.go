@@ -131,6 +131,7 @@ func (v *__createStateInput) GetPosition() float64 { return v.Position }
 type __readBoardInput struct {
 	Team           string    `json:"team"`
 	Catalogue      bool      `json:"catalogue"`
+	App            bool      `json:"app"`
 	Lane           string    `json:"lane"`
 	Implementable  string    `json:"implementable"`
 	LabelIDs       []string  `json:"labelIDs"`
@@ -150,6 +151,9 @@ func (v *__readBoardInput) GetTeam() string { return v.Team }
 
 // GetCatalogue returns __readBoardInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetCatalogue() bool { return v.Catalogue }
+
+// GetApp returns __readBoardInput.App, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetApp() bool { return v.App }
 
 // GetLane returns __readBoardInput.Lane, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetLane() string { return v.Lane }
@@ -920,6 +924,46 @@ type promptRowAgentSessionIssue struct {
 // GetId returns promptRowAgentSessionIssue.Id, and is useful for accessing the field via an interface.
 func (v *promptRowAgentSessionIssue) GetId() string { return v.Id }
 
+// readBoardAgentActivitiesAgentActivityConnection includes the requested fields of the GraphQL type AgentActivityConnection.
+type readBoardAgentActivitiesAgentActivityConnection struct {
+	Nodes []readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity `json:"nodes"`
+}
+
+// GetNodes returns readBoardAgentActivitiesAgentActivityConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readBoardAgentActivitiesAgentActivityConnection) GetNodes() []readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity {
+	return v.Nodes
+}
+
+// readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity includes the requested fields of the GraphQL type AgentActivity.
+type readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity struct {
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// GetCreatedAt returns readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity.CreatedAt, and is useful for accessing the field via an interface.
+func (v *readBoardAgentActivitiesAgentActivityConnectionNodesAgentActivity) GetCreatedAt() time.Time {
+	return v.CreatedAt
+}
+
+// readBoardAgentSessionsAgentSessionConnection includes the requested fields of the GraphQL type AgentSessionConnection.
+type readBoardAgentSessionsAgentSessionConnection struct {
+	Nodes []readBoardAgentSessionsAgentSessionConnectionNodesAgentSession `json:"nodes"`
+}
+
+// GetNodes returns readBoardAgentSessionsAgentSessionConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readBoardAgentSessionsAgentSessionConnection) GetNodes() []readBoardAgentSessionsAgentSessionConnectionNodesAgentSession {
+	return v.Nodes
+}
+
+// readBoardAgentSessionsAgentSessionConnectionNodesAgentSession includes the requested fields of the GraphQL type AgentSession.
+type readBoardAgentSessionsAgentSessionConnectionNodesAgentSession struct {
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// GetCreatedAt returns readBoardAgentSessionsAgentSessionConnectionNodesAgentSession.CreatedAt, and is useful for accessing the field via an interface.
+func (v *readBoardAgentSessionsAgentSessionConnectionNodesAgentSession) GetCreatedAt() time.Time {
+	return v.CreatedAt
+}
+
 // readBoardIssuesIssueConnection includes the requested fields of the GraphQL type IssueConnection.
 type readBoardIssuesIssueConnection struct {
 	PageInfo pageInfo   `json:"pageInfo"`
@@ -934,10 +978,12 @@ func (v *readBoardIssuesIssueConnection) GetNodes() []issueRow { return v.Nodes 
 
 // readBoardResponse is returned by readBoard on success.
 type readBoardResponse struct {
-	Viewer         ticket.Person                  `json:"viewer"`
-	WorkflowStates statePage                      `json:"workflowStates"`
-	IssueLabels    labelPage                      `json:"issueLabels"`
-	Issues         readBoardIssuesIssueConnection `json:"issues"`
+	Viewer          ticket.Person                                   `json:"viewer"`
+	WorkflowStates  statePage                                       `json:"workflowStates"`
+	IssueLabels     labelPage                                       `json:"issueLabels"`
+	AgentSessions   readBoardAgentSessionsAgentSessionConnection    `json:"agentSessions"`
+	AgentActivities readBoardAgentActivitiesAgentActivityConnection `json:"agentActivities"`
+	Issues          readBoardIssuesIssueConnection                  `json:"issues"`
 }
 
 // GetViewer returns readBoardResponse.Viewer, and is useful for accessing the field via an interface.
@@ -948,6 +994,16 @@ func (v *readBoardResponse) GetWorkflowStates() statePage { return v.WorkflowSta
 
 // GetIssueLabels returns readBoardResponse.IssueLabels, and is useful for accessing the field via an interface.
 func (v *readBoardResponse) GetIssueLabels() labelPage { return v.IssueLabels }
+
+// GetAgentSessions returns readBoardResponse.AgentSessions, and is useful for accessing the field via an interface.
+func (v *readBoardResponse) GetAgentSessions() readBoardAgentSessionsAgentSessionConnection {
+	return v.AgentSessions
+}
+
+// GetAgentActivities returns readBoardResponse.AgentActivities, and is useful for accessing the field via an interface.
+func (v *readBoardResponse) GetAgentActivities() readBoardAgentActivitiesAgentActivityConnection {
+	return v.AgentActivities
+}
 
 // GetIssues returns readBoardResponse.Issues, and is useful for accessing the field via an interface.
 func (v *readBoardResponse) GetIssues() readBoardIssuesIssueConnection { return v.Issues }
@@ -1653,7 +1709,7 @@ func createState(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($team: String!, $catalogue: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($team: String!, $catalogue: Boolean!, $app: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -1662,6 +1718,16 @@ query readBoard ($team: String!, $catalogue: Boolean!, $lane: String!, $implemen
 	}
 	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) @include(if: $catalogue) {
 		... labelPage
+	}
+	agentSessions(first: 1) @include(if: $app) {
+		nodes {
+			createdAt
+		}
+	}
+	agentActivities(first: 1, filter: {type:{eq:"prompt"}}) @include(if: $app) {
+		nodes {
+			createdAt
+		}
 	}
 	issues(first: 40, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}}]},{or:[{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
 		pageInfo {
@@ -1810,6 +1876,7 @@ func readBoard(
 	client_ graphql.Client,
 	team string,
 	catalogue bool,
+	app bool,
 	lane string,
 	implementable string,
 	labelIDs []string,
@@ -1829,6 +1896,7 @@ func readBoard(
 		Variables: &__readBoardInput{
 			Team:           team,
 			Catalogue:      catalogue,
+			App:            app,
 			Lane:           lane,
 			Implementable:  implementable,
 			LabelIDs:       labelIDs,

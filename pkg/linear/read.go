@@ -37,13 +37,19 @@ func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket
 	var board pages[*ticket.Ticket]
 	for k := c.known.Load(); !board.done; {
 		stale := k.stale()
-		resp, err := readBoard(ctx, c.api(), c.opts.Team, stale, c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
+		resp, err := readBoard(ctx, c.api(), c.opts.Team, stale, c.IsApp(), c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
 			labelIDs, doneTypes, doneSince.UTC(), board.after, 0, 0, "", "", "", "")
 		if err == nil && stale {
 			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
 		}
 		if err != nil {
 			return nil, err
+		}
+		for _, row := range resp.AgentSessions.Nodes {
+			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
+		}
+		for _, row := range resp.AgentActivities.Nodes {
+			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
 		}
 		var page []*ticket.Ticket
 		for i := range resp.Issues.Nodes {

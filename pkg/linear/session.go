@@ -108,6 +108,16 @@ type Prompt struct {
 	At                      time.Time
 }
 
+// IsApp reports whether the client signs in as an app, and not with a person's key.
+func (c *Client) IsApp() bool {
+	key, isFixed := c.opts.Auth.(fixed)
+	return !isFixed || key.prefix != ""
+}
+
+// Stirred is when a session last opened or a prompt last came, in Unix
+// milliseconds, as of the last Board. It saves an idle tick from reading the Inbox.
+func (c *Client) Stirred() int64 { return c.stirred.Load() }
+
 // Inbox reads bureau's sessions that changed, and the prompts that came, at or
 // after since. Both are oldest first.
 func (c *Client) Inbox(ctx context.Context, since time.Time) (sessions []Session, prompts []Prompt, err error) {
