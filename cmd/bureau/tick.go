@@ -8,6 +8,7 @@ import (
 
 	"bureau/pkg/dispatch"
 	"bureau/pkg/repo"
+	"bureau/pkg/serve"
 	"bureau/pkg/ticket"
 )
 
@@ -19,7 +20,8 @@ func tickCommand() *cobra.Command {
 		GroupID: groupRun,
 		Short:   "Advance every ticket as far as it can go",
 		Long: `Start stages until nothing can advance, then print what each ticket waits for.
-Named tickets are the only ones touched. This is what cron runs.
+This is what cron runs. With an app token it also takes in delegations and replies.
+Named tickets are the only ones touched.
 It exits 0 unless an outage or a bad setting cut it short,
 and 21 if another tick is running in this checkout.`,
 		Example: "  bureau tick\n  bureau tick --dry-run",
@@ -33,10 +35,13 @@ and 21 if another tick is running in this checkout.`,
 				opts.Only = append(opts.Only, s.ID)
 			}
 			var plan []ticket.Entry
-			if r.DryRun {
+			switch {
+			case r.DryRun:
 				plan, err = dispatch.Plan(cmd.Context(), r)
-			} else {
+			case opts.Only != nil:
 				plan, err = dispatch.Tick(cmd.Context(), r, opts)
+			default:
+				plan, err = serve.Once(cmd.Context(), r, opts.Progress)
 			}
 			return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
 				return e.Do == ticket.Ignore || opts.Only != nil && !slices.Contains(opts.Only, e.ID)

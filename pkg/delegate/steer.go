@@ -1,0 +1,255 @@
+package delegate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"bureau/pkg/linear"
+	"bureau/pkg/ticket"
+)
+
+// removed is the cause of a stop that came from removing the delegate.
+const removed ticket.Cause = "undelegated"
+
+var steering = ticket.Is(ticket.Admitted, ticket.Noted, ticket.Stopped, ticket.Asked)
+
+// taken reports whether the ticket's delegation has been vetted, and not withdrawn since.
+func taken(s *ticket.Snapshot) bool {
+	return s.Records.Last(func(r ticket.Record) bool { return r.Outcome == ticket.Admitted || r.Cause == removed }).Outcome == ticket.Admitted
+}
+
+// old reports whether the event was dealt with before this desk had a memory.
+func (c *clerk) old(e event) bool {
+	c.mu.Lock()
+	born := c.ledger.Born
+	c.mu.Unlock()
+	return c.view.Records.Last(func(r ticket.Record) bool { return steering(r) && r.At.After(e.At) && r.At.Before(born) }).Outcome != ""
+}
+
+// handle turns an event into a record, or says why not.
+func (c *clerk) handle(e event) error {
+	if err := c.read(e.came); err != nil {
+		return err
+	}
+	if c.view.Repo != "" {
+		if ours, err := c.own(c.view.Repo); !ours || err != nil {
+			return err
+		}
+	}
+	s := c.view.Snapshot
+	switch e.Kind {
+	case undelegated:
+		return nil // infer sees it on the ticket, where it is still true
+	case dismissed:
+		return c.dismiss(e)
+	}
+	t := c.threadOf(e)
+	if c.old(e) {
+		t.Repo = c.view.repo.Name
+		return nil
+	}
+	by, err := c.person(e.User)
+	switch {
+	case err != nil:
+		return err
+	case e.Kind == opened && !t.Mention:
+		t.Held = e.Words
+		return c.vet(t, e.ID, by)
+	case !s.Rules.MaySteer(by):
+		return c.refuse(t, e.ID)
+	case e.Kind == stopped:
+		return c.stop(t, e.ID, by.Name)
+	case e.Kind == opened:
+		return c.question(t, e.ID, by, e.Opening)
+	case !t.Mention && s.Delegated && !taken(s) && !s.State.Closed():
+		// The words are a comment too, and so reach the agent with the ticket.
+		return c.admit(t, e.ID, by, e.Words)
+	case ticket.ParseCommand(e.Words) != "" && s.Repo != "":
+		return c.command(t, e, by)
+	case t.Mention || !s.IsAdmitted():
+		return c.question(t, e.ID, by, e.Words)
+	}
+	return c.note(t, e.ID, by, e.Words)
+}
+
+// person gives the zero Person, who may do nothing, for someone outside the workspace.
+func (c *clerk) person(id string) (by ticket.Person, err error) {
+	if id != "" {
+		if by, err = c.view.repo.Tickets.Person(c.ctx, id); errors.Is(err, linear.ErrNotFound) {
+			return ticket.Person{}, nil
+		}
+	}
+	return by, err
+}
+
+// decline answers without closing a session in which work goes on.
+func (c *clerk) decline(t *thread, id, why string) error {
+	if t.live() {
+		return c.tell(t, id, linear.Activity{Type: linear.Response, Body: why, Continue: t.Active})
+	}
+	if t.Mention && t.Held == "" {
+		defer t.forget()
+	}
+	return c.tell(t, id, linear.Activity{Type: linear.Error, Body: why})
+}
+
+func (c *clerk) refuse(t *thread, id string) error {
+	who := "full members of this workspace"
+	if len(c.view.Rules.Steerers) > 0 {
+		who = "the people in `linear.steerers`"
+	}
+	next := "reply here"
+	if t.Session == "" {
+		next = "delegate the ticket again"
+	}
+	return c.decline(t, id, fmt.Sprintf("Sorry, bureau takes instructions only from %s, so it has done nothing. One of them can %s.", who, next))
+}
+
+func (c *clerk) note(t *thread, id string, by ticket.Person, words string) error {
+	if err := c.view.repo.Note(c.ctx, c.view.Snapshot, id, by.Name, strings.TrimSpace(words)); err != nil {
+		return err
+	}
+	c.wrote(t, id)
+	return c.say(t, id, thought("Noted, and passed on to the agent."))
+}
+
+// question has the answer stage run, which makes no branch.
+func (c *clerk) question(t *thread, id string, by ticket.Person, words string) error {
+	words = cmp.Or(strings.TrimSpace(words), "What is the state of this ticket?")
+	asked := cmp.Or(t.Held, words)
+	if routed, err := c.route(t, id, words); !routed {
+		if t.Mention {
+			t.Held = asked
+		}
+		return err
+	}
+	record := ticket.Record{Outcome: ticket.Noted, Cause: ticket.Question, Title: "Question from " + by.Name, Summary: asked}
+	if err := c.view.repo.Post(c.ctx, c.view.Snapshot, id, record); err != nil {
+		return err
+	}
+	c.wrote(t, id)
+	return c.say(t, id, thought("Looking into it."))
+}
+
+func (c *clerk) command(t *thread, e event, by ticket.Person) error {
+	command := ticket.ParseCommand(e.Words)
+	if !c.view.Rules.MayApprove(by) {
+		return c.decline(t, e.ID, fmt.Sprintf("Sorry, only the people in `linear.approvers` can ask bureau to %s.", command))
+	}
+	record := ticket.Record{Outcome: ticket.Asked, Cause: ticket.Cause(command), Title: fmt.Sprintf("%s asks to %s", by.Name, command)}
+	if err := c.view.repo.Post(c.ctx, c.view.Snapshot, e.ID, record); err != nil {
+		return err
+	}
+	c.wrote(t, e.ID)
+	return c.say(t, e.ID, thought(fmt.Sprintf("Asked to %s. That covers reviewed work only, and the gate still decides.", command)))
+}
+
+// stop leaves the one response to mirror, which shows a stop from anywhere.
+func (c *clerk) stop(t *thread, id, from string) error {
+	if s := c.view.Snapshot; s.Repo == "" && !s.IsAdmitted() || s.Stopped() {
+		return c.say(t, id, response("Nothing is running."))
+	}
+	if err := c.view.repo.Stop(c.ctx, c.view.Snapshot, id, from); err != nil {
+		return err
+	}
+	c.wrote(t, id)
+	return nil
+}
+
+// dismiss stops the work only if it is this session's.
+func (c *clerk) dismiss(e event) error {
+	t := c.find(func(t thread) bool { return t.Session == e.Session && t.live() })
+	if s := c.view.Snapshot; t == nil || t.Mention && s.IsAdmitted() || !t.Mention && !s.Delegated || s.Stopped() {
+		return nil
+	}
+	return c.stop(t, e.ID, "dismissing the session")
+}
+
+// infer acts on what the ticket shows and no event told of.
+func (c *clerk) infer() error {
+	for i := range c.threads {
+		if t := &c.threads[i]; !t.Touched.IsZero() {
+			t.Key, t.Touched = c.view.Key, today()
+		}
+	}
+	act := c.unspoken()
+	if act == nil {
+		return nil
+	}
+	// A session may tell of it after all, and knows more. The view may be old, too.
+	if err := c.poll(c.view.repo, c.view.at); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	told := len(c.folder.Events) > c.handled
+	c.folder.unread = told
+	c.mu.Unlock()
+	if told {
+		return nil
+	}
+	if err := c.readWith(cmp.Or(named(c.reload(c.view.at), c.view.repo.Name), c.view.repo)); err != nil {
+		return err
+	}
+	if act = c.unspoken(); act == nil {
+		return nil
+	}
+	return act()
+}
+
+// unspoken gives what infer has to do, or nil.
+func (c *clerk) unspoken() func() error {
+	s, t := c.view.Snapshot, c.delegation()
+	cause := "after " + s.Records.Last(steering).ID
+	switch {
+	case s.State.Closed():
+		return nil
+	case !s.Delegated && taken(s) && t != nil:
+		return func() error { return c.withdraw(t, cause) }
+	case !s.Delegated:
+		return nil
+	case !taken(s):
+		// Only a comment or the passing of time can change a refusal.
+		look := fmt.Sprint(len(s.Comments), time.Now().Truncate(sweepEvery))
+		if t != nil && !t.Left && (t.Session != "" || c.folder.vetted == look) {
+			return nil
+		}
+		if choices, sure := c.view.repo.Route(s); sure && named(c.current(), choices[0].Name) == nil {
+			return nil
+		}
+		return func() error {
+			if t == nil {
+				t = c.threadOf(event{At: time.Now()})
+			}
+			err := c.vet(t, cause, ticket.Person{})
+			if err == nil {
+				c.folder.vetted, t.Left = look, false
+			}
+			return err
+		}
+	case t == nil:
+		return func() error { c.threadOf(event{At: time.Now()}).Repo = c.view.repo.Name; return nil }
+	case t.Session != "" || len(s.Feedback) == 0:
+		return nil
+	}
+	// With no session, a plain comment is the reply.
+	reply, held := s.Feedback[len(s.Feedback)-1], s.Round.Last(ticket.Is(ticket.Parked, ticket.Stopped, ticket.Noted))
+	waits := held.Outcome == ticket.Stopped || held.Outcome == ticket.Parked && s.Has(ticket.NeedsHuman)
+	if !waits || held.At.IsZero() || !reply.At.After(held.At) || ticket.ParseCommand(reply.Body) != "" {
+		return nil
+	}
+	return func() error { return c.note(t, reply.ID, reply.Author, reply.Body) }
+}
+
+// withdraw stops a ticket whose delegate was removed.
+func (c *clerk) withdraw(t *thread, id string) error {
+	r, s := c.view.repo, c.view.Snapshot
+	record := ticket.Record{Outcome: ticket.Stopped, Cause: removed, Title: "Stopped, since bureau is no longer the delegate", Remedy: "Delegate the ticket again to go on."}
+	if err := r.Post(c.ctx, s, id, record); err != nil {
+		return err
+	}
+	c.wrote(t, id)
+	return r.Live.Poke(s.Key)
+}

@@ -1,0 +1,135 @@
+package delegate
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/repo"
+	"bureau/pkg/text"
+)
+
+// Linear's own limits.
+const (
+	maxBody = 5 << 20
+	maxSkew = time.Minute
+)
+
+// payload is the part of a webhook's body that bureau reads. The rest is read from the ticket.
+type payload struct {
+	Type, Action     string
+	WebhookTimestamp int64
+	AppUserID        string
+	Guidance         []struct{ Body string }
+	AgentSession     struct {
+		ID, CreatorID string
+		CreatedAt     time.Time
+		Issue         struct{ ID string }
+		Comment       struct{ Body string }
+	}
+	AgentActivity struct {
+		ID, UserID, Signal string
+		CreatedAt          time.Time
+		Content            struct{ Type, Body string }
+	}
+	Notification struct {
+		ID, IssueID string
+		CreatedAt   time.Time
+	}
+}
+
+var errStale = errors.New("the timestamp is more than a minute off: check this machine's clock")
+
+// parse gives the zero event for a webhook that asks nothing of bureau, such as
+// the echo of its own write.
+func parse(body []byte, now time.Time) (e event, err error) {
+	var p payload
+	if err := json.Unmarshal(body, &p); err != nil {
+		return e, errors.New("the body is not a Linear webhook")
+	}
+	if now.Sub(time.UnixMilli(p.WebhookTimestamp)).Abs() > maxSkew {
+		return e, errStale
+	}
+	session, said := p.AgentSession, p.AgentActivity
+	e = event{Ticket: session.Issue.ID, Session: session.ID, Opening: session.Comment.Body}
+	switch p.Type + " " + p.Action {
+	case "AgentSessionEvent created":
+		e.ID, e.Kind, e.User, e.At = session.ID, opened, session.CreatorID, session.CreatedAt
+		for _, guidance := range p.Guidance {
+			e.Words = strings.TrimSpace(e.Words + "\n\n" + guidance.Body)
+		}
+	case "AgentSessionEvent prompted":
+		if cmp.Or(said.Content.Type, "prompt") == "prompt" && session.ID != "" {
+			e.ID, e.Kind, e.User, e.At, e.Words = said.ID, promptKind(said.Signal), said.UserID, said.CreatedAt, said.Content.Body
+		}
+	case "AppUserNotification issueUnassignedFromYou":
+		e = event{ID: p.Notification.ID, Kind: undelegated, Ticket: p.Notification.IssueID, At: p.Notification.CreatedAt}
+	}
+	if e.ID == "" || e.User != "" && e.User == p.AppUserID {
+		return event{}, nil
+	}
+	e.At = cmp.Or(e.At, now)
+	return e, nil
+}
+
+func promptKind(signal string) kind {
+	if signal == "stop" {
+		return stopped
+	}
+	return prompted
+}
+
+func signed(body []byte, signature string, secret text.Secret) bool {
+	mac := hmac.New(sha256.New, []byte(secret.Reveal()))
+	mac.Write(body)
+	return secret != "" && hmac.Equal([]byte(signature), hex.AppendEncode(nil, mac.Sum(nil)))
+}
+
+// ServeHTTP takes a webhook. It answers 200 only once the event is on disk.
+func (d *Desk) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	status, err := d.receive(w, req)
+	if err != nil {
+		http.Error(w, err.Error(), status)
+	}
+}
+
+func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, err error) {
+	tooLarge := errors.New("the body is larger than 5 MiB")
+	if req.ContentLength > maxBody {
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxBody))
+	if err != nil {
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	d.mu.Lock()
+	repos, full := d.repos, d.waiting >= maxWaiting
+	d.mu.Unlock()
+	if !slices.ContainsFunc(repos, func(r *repo.Repo) bool {
+		return signed(body, req.Header.Get("Linear-Signature"), r.LinearWebhookSecret)
+	}) {
+		return http.StatusUnauthorized, errors.New("the signature is wrong, or bureau lacks LINEAR_WEBHOOK_SECRET or an app token")
+	}
+	e, err := parse(body, time.Now())
+	switch {
+	case errors.Is(err, errStale):
+		return http.StatusUnauthorized, err
+	case err != nil:
+		return http.StatusBadRequest, err
+	case full:
+		return http.StatusServiceUnavailable, errFull
+	}
+	if err := d.take(e); err != nil {
+		d.warn(err)
+		return http.StatusServiceUnavailable, errors.New("the event could not be stored")
+	}
+	return http.StatusOK, nil
+}

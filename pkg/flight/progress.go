@@ -1,0 +1,119 @@
+package flight
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"bureau/pkg/ticket"
+)
+
+// Course is the way that the flight's tickets take through the route.
+func (f *Flight) Course() ticket.Course {
+	switch {
+	case len(f.Steps) > 0 || !f.WantsPR():
+		return ticket.StepCourse
+	case f.Route == "short":
+		return ticket.ShortCourse
+	}
+	return ticket.FullCourse
+}
+
+// AllSteps gives a flight with no steps the one that its front matter describes.
+func (f *Flight) AllSteps() []Step {
+	if len(f.Steps) > 0 {
+		return f.Steps
+	}
+	return []Step{{Name: "work", Prompt: "Do what the ticket and the standing instructions ask.", Persona: f.Persona, Out: f.Out}}
+}
+
+// WantsPR reports whether the flight ends in a pull request.
+func (f *Flight) WantsPR() bool {
+	return slices.ContainsFunc(f.AllSteps(), func(s Step) bool { return !s.Responds() && s.Out != "push" })
+}
+
+// Job is one agent run of a step.
+type Job struct {
+	Step
+	ID, Item string
+}
+
+// Lists reports whether the job only names the items of an "each" step.
+func (j Job) Lists() bool { return j.ID == j.Name+"#list" }
+
+// Progress is a flight's finished records on one ticket. They alone say what
+// is left, so a flight resumes after any kill. The keys are:
+//
+//	NAME        the step
+//	NAME#list   the items of an "each" step, and NAME#1 its first copy
+//	NAME@ci     a gate that it has passed
+type Progress map[string]ticket.Record
+
+// ReadProgress works it out. A gate that fails leaves a rework record, which
+// makes its step, and the step's other gates, run again.
+func ReadProgress(records ticket.Records) Progress {
+	p := Progress{}
+	for _, record := range records.Where(func(r ticket.Record) bool { return r.Step != "" }) {
+		switch name, _, _ := strings.Cut(record.Step, "@"); record.Outcome {
+		case ticket.Finished:
+			p[record.Step] = record
+		case ticket.Rework:
+			maps.DeleteFunc(p, func(id string, _ ticket.Record) bool {
+				return id == name || strings.HasPrefix(id, name+"@") || strings.HasPrefix(id, name+"#") && id != name+"#list"
+			})
+		}
+	}
+	return p
+}
+
+// Jobs lists a step's runs, as far as they are known.
+func (p Progress) Jobs(step Step) (all []Job) {
+	if step.Each == "" {
+		return []Job{{Step: step, ID: step.Name}}
+	}
+	list, listed := p[step.Name+"#list"]
+	if !listed {
+		step.Out, step.Prompt = "respond", "List this collection in `items`, and do nothing else: "+step.Each
+		return []Job{{Step: step, ID: step.Name + "#list"}}
+	}
+	for i, item := range list.Findings {
+		all = append(all, Job{step, fmt.Sprintf("%s#%d", step.Name, i+1), item.Text})
+	}
+	return all
+}
+
+// left is a step's jobs that have not finished or, if all have, its gates.
+func (p Progress) left(step Step) (jobs []Job, gates []string) {
+	jobs = slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return p[j.ID].Outcome != "" })
+	for _, name := range step.Gates {
+		if id := step.Name + "@" + name; len(jobs) == 0 && p[id].Outcome == "" {
+			gates = append(gates, id)
+		}
+	}
+	return jobs, gates
+}
+
+// Passed reports whether the step has run, and passed its gates.
+func (p Progress) Passed(step Step) bool {
+	jobs, gates := p.left(step)
+	return len(jobs)+len(gates) == 0
+}
+
+// Ready lists the steps that can go on now.
+func (p Progress) Ready(f *Flight) []Step {
+	passed := map[string]bool{}
+	for _, step := range f.AllSteps() {
+		passed[step.Name] = p.Passed(step)
+	}
+	return (&Flight{Steps: f.AllSteps()}).Ready(passed)
+}
+
+// Next is the jobs that can run now, and the gates that can be tried.
+func (p Progress) Next(f *Flight) (jobs []Job, gates []string) {
+	for _, step := range p.Ready(f) {
+		todo, open := p.left(step)
+		jobs, gates = append(jobs, todo...), append(gates, open...)
+	}
+	return jobs, gates
+}
