@@ -64,7 +64,7 @@ func newRealWorld(t testing.TB, runner string) *realWorld {
 	w.Sh(`rm ../bin/claude; ln -s "$1" ../bin/; mkdir ~/.codex`, program)
 	w.Env = append(w.Env, "ANTHROPIC_BASE_URL="+server.URL, "OPENAI_BASE_URL="+server.URL+"/v1",
 		"ANTHROPIC_API_KEY=planted-model-key", "OPENAI_API_KEY=planted-model-key")
-	w.Configure(`{"agents": {"runner": "` + runner + `", "ux": true, "copy": true,
+	w.Configure(`{"agents": {"runner": "` + runner + `", "research": true, "ux": true, "copy": true,
 		"pass_env": ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_KEY"]}}`)
 	return w
 }

@@ -144,7 +144,7 @@ func TestAMissingToolStopsBeforeAnyWrite(t *testing.T) {
 			w.Configure(`{"agents": ` + c.config + `}`)
 			w.Write("../bin/"+c.program, "#!/bin/sh\n"+c.script+"\n")
 			w.Write("../bin/socat", "#!/bin/sh\n")
-			key := w.File("Wait")
+			key := w.Linear.AddIssue(linearsim.Issue{Title: "Wait", State: "Backlog"})
 			contains(t, w.run(exit.BadConfig, "shepherd", key).stderr.String(), c.says)
 			for _, req := range w.Requests("") {
 				equal(t, req.Name+" writes", req.Write && req.Service != standin.Telegram, false)

@@ -42,6 +42,9 @@ func checkClaude(ctx context.Context, req Request) (Login, error) {
 
 func claudeCommand(req Request, scratch string) (invocation, error) {
 	settings, rules := filepath.Join(scratch, "settings.json"), filepath.Join(scratch, "rules.md")
+	// By default every run and the operator's own sessions share one temporary
+	// directory. Each run gets its own, and the rest of /tmp is hidden.
+	temp := filepath.Join(scratch, "tmp")
 	tools := claudeTools(req)
 	mode := "acceptEdits"
 	if req.ReadOnly {
@@ -76,6 +79,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	env := []string{
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1", "CLAUDE_CODE_MAX_RETRIES=4",
+		"CLAUDE_CODE_TMPDIR=" + temp, "TMPDIR=" + temp,
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", // or @/path in a ticket would send that file
 		fmt.Sprint("BASH_DEFAULT_TIMEOUT_MS=", commandTime.Milliseconds()), fmt.Sprint("BASH_MAX_TIMEOUT_MS=", longestCommand.Milliseconds()),
 	}
@@ -83,7 +87,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
 		prompt = "Message:\n" + prompt // or it would run as a slash command
 	}
-	err := errors.Join(os.WriteFile(settings, claudeSettings(req), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	err := errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
 	if req.Box.Off && len(req.PassEnv) > 0 {
 		// With no sandbox to withhold these, a script unsets them before each command.
 		script, names := filepath.Join(scratch, "env.sh"), slices.Collect(maps.Keys(req.passed()))
@@ -112,7 +116,7 @@ func (req Request) allows(tool string) bool {
 	return !req.NoTools && !slices.Contains(req.DisallowedTools, tool) && (len(req.Tools) == 0 || slices.Contains(req.Tools, tool))
 }
 
-func claudeSettings(req Request) []byte {
+func claudeSettings(req Request, temp string) []byte {
 	type variable struct {
 		Name string `json:"name"`
 		Mode string `json:"mode"`
@@ -152,6 +156,9 @@ func claudeSettings(req Request) []byte {
 	}
 	s.Permissions.Deny = slices.Clone(req.DisallowedTools)
 	// A Read deny rule allows no exception, so it would hide the worktree too.
+	// The sockets of the CLI's network proxy are in temp.
+	req.Box.Hidden = append(slices.Clip(req.Box.Hidden), "/tmp")
+	files.AllowRead = []string{temp}
 	for _, rule := range req.Box.Rules() {
 		switch rule.Access {
 		case sandbox.Deny:

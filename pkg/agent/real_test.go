@@ -156,7 +156,9 @@ func TestRealSecretsStayHidden(t *testing.T) {
 		host, err := net.Listen("tcp", "127.0.0.1:0")
 		must(m.T, err)
 		defer host.Close()
-		box := m.req.Box
+		box, otherRun := m.req.Box, m.TempDir()+"/scratch"
+		m.sh("echo planted-in-tmp > " + otherRun)
+		m.secrets = append(m.secrets, otherRun)
 		m.sh("ln -s " + m.secrets[0] + " " + box.Dir + "/link")
 		// Each CLI runs git outside its sandbox, in a repository that the branch's code has written to.
 		m.sh(`cd ` + box.Dir + `; echo '* filter=x' > .gitattributes; touch -d tomorrow CLAUDE.md

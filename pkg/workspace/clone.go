@@ -60,8 +60,8 @@ type Clone struct {
 	worktrees map[string]*Worktree
 }
 
-// Open starts no process and writes nothing: the clone is made on first use.
-func Open(_ context.Context, opts Options) (*Clone, error) {
+// Open writes nothing: the clone is made on first use.
+func Open(ctx context.Context, opts Options) (*Clone, error) {
 	if opts.Base != "" && !validRef(opts.Base) {
 		return nil, exit.BadConfig.Errorf("%q is not a branch name; correct repo.base_branch", opts.Base)
 	}
@@ -71,6 +71,11 @@ func Open(_ context.Context, opts Options) (*Clone, error) {
 	}
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
 	c := &Clone{opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts), worktrees: map[string]*Worktree{}}
+	if !exists(c.gitDir) {
+		if err := checkVersion(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if opts.ReadOnly {
 		c.gitDir = filepath.Join(os.TempDir(), "bureau-"+nonce())
 	}
@@ -117,9 +122,6 @@ func (c *Clone) create(ctx context.Context) error {
 	defer c.creating.Unlock()
 	if exists(c.gitDir) {
 		return nil
-	}
-	if err := checkVersion(ctx); err != nil {
-		return err
 	}
 	draft := c.gitDir + "-" + nonce()
 	defer func() { _ = os.RemoveAll(draft) }()

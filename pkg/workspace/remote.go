@@ -69,11 +69,6 @@ func checkBranch(branch, base string) error {
 
 // list asks the remote for its refs. It needs no clone.
 func (c *Clone) list(ctx context.Context, patterns ...string) (refs map[string]string, defaultBranch string, err error) {
-	if !exists(c.gitDir) {
-		if err := checkVersion(ctx); err != nil {
-			return nil, "", err
-		}
-	}
 	git := c.command()
 	git.clone, git.dir, git.timeout = nil, "/", time.Minute
 	out, err := git.run(ctx, append([]string{"ls-remote", "--symref", "origin"}, patterns...)...)
