@@ -35,8 +35,11 @@ func (d *drain) waitOf(s *ticket.Snapshot) *wait {
 // and no slot meanwhile, but keeps its place in the merge line.
 func (d *drain) retryLater(ctx context.Context, s *ticket.Snapshot) {
 	w := d.waitOf(s)
-	if d.scene.Busy[s.ID] == "" {
-		d.scene.Busy[s.ID] = "it waits for CI, or for its turn"
+	if why := "it waits for a share of the day's budget, or for CI"; d.scene.Busy[s.ID] == "" {
+		if s.AtGate() {
+			why = "it waits for CI"
+		}
+		d.scene.Busy[s.ID] = why
 	}
 	// One look is free, since the stage may just have pushed and CI may be quick.
 	if w.over = w.pause > 0 && time.Since(w.since) >= d.ciWait; w.over {

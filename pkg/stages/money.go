@@ -23,7 +23,7 @@ type budget struct {
 
 // leastShare is the smallest budget worth starting with while other runs hold
 // the rest of the day's.
-const leastShare = 2
+const leastShare = 5
 
 // start sets the budget, and shows a ticket as Spec while that stage runs.
 func (r *run) start(ctx context.Context) error {
@@ -63,7 +63,8 @@ func (r *run) setBudget(ctx context.Context) error {
 	if left <= 0 {
 		return r.dayIsSpent(spent)
 	}
-	want := min(r.budget.usd, left)
+	// A run that reaches its share is interrupted, and goes on with a new one.
+	want := min(r.budget.usd, left, max(left/float64(r.Agents.MaxParallel), leastShare))
 	granted, err := r.Live.Reserve(r.s.Key, want, left)
 	if err == nil && granted < min(want, leastShare) {
 		return exit.Waiting.Errorf("other stages hold the rest of the day's budget")

@@ -58,7 +58,7 @@ func (r *run) watch(ctx context.Context, id, visit string, poked <-chan os.Signa
 		}
 		why := fresh.Overruled(visit)
 		switch {
-		case r.stage == ticket.Answer && !fresh.Stopped():
+		case r.stage == ticket.Answer && !fresh.Silenced():
 		case why != "":
 			interrupt(overruling(why))
 		case fresh.Outdated():

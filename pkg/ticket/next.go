@@ -122,15 +122,19 @@ func (s *Snapshot) claimed() Step {
 }
 
 func (s *Snapshot) questions() Step {
-	if len(s.Questions()) > 0 && !s.Stopped() {
+	if len(s.Questions()) > 0 && !s.Silenced() {
 		return run(Answer)
 	}
 	return Step{}
 }
 
-// Stopped reports whether a person stopped the ticket, and has said nothing since.
+// Silenced reports whether a stop came after the last question or note.
+func (s *Snapshot) Silenced() bool { return s.Records.Last(Is(Stopped, Noted)).Outcome == Stopped }
+
+// Stopped reports whether a person stopped the ticket, and has done no more
+// since than ask a question.
 func (s *Snapshot) Stopped() bool {
-	return s.Records.Last(Is(Stopped, Noted, Admitted)).Outcome == Stopped
+	return s.Records.Last(func(r Record) bool { return Is(Stopped, Noted, Admitted)(r) && r.Cause != Question }).Outcome == Stopped
 }
 
 func (s *Snapshot) closed(now time.Time) Step {

@@ -95,6 +95,7 @@ func TestNext(t *testing.T) {
 		{"member says merge", InMerge, []Record{approved, told}, reply(member, "merge"), "wait pull-request"},
 		{"follow-up", InMerge, []Record{approved, {Outcome: Noted, Summary: "also this"}}, nil, "write build"},
 		{"stopped", InBuild, []Record{{Outcome: Stopped}}, nil, "wait person"},
+		{"stopped, and asked a question", InBuild, []Record{{Outcome: Stopped}, {Outcome: Noted, Cause: Question}}, nil, "wait person"},
 		{"revived", InBuild, []Record{{Outcome: Stopped}, {Outcome: Noted}}, nil, "run build"},
 		{"moved back after the merge", InBuild, []Record{merged}, nil, "write merged done"},
 		{"moved back twice", InBuild, []Record{merged, merged}, nil, "write parked"},
