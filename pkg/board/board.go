@@ -105,11 +105,11 @@ func New(opts Options) (*Board, error) {
 	return b, nil
 }
 
-// Show replaces a repository's plan.
+// Show replaces a repository's plan. Nil, unlike an empty plan, takes the repository off the board.
 func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
-	now := make(map[string]ticket.Entry, len(plan))
+	now := make(map[string]*ticket.Snapshot, len(plan))
 	for _, e := range plan {
-		now[e.ID] = e
+		now[e.ID] = e.Snapshot
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -120,12 +120,14 @@ func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
 		if !stays || !still.AtGate() {
 			delete(b.verdicts, e.ID)
 		}
-		if !stays && e.Branch != "" && shown(e) {
+		if !stays && e.Branch != "" && shown(e) && len(left) < maxDone {
 			left = append(left, departure{e, time.Now()})
 		}
 	}
-	left = slices.DeleteFunc(append(left, old.left...), func(d departure) bool { return now[d.ID].Snapshot != nil })
-	b.shelves[r.Name] = newShelf(r, plan, slices.Clone(left[:min(len(left), maxDone)]))
+	left = slices.DeleteFunc(append(left, old.left...), func(d departure) bool { return now[d.ID] != nil })
+	if b.shelves[r.Name] = newShelf(r, plan, slices.Clone(left[:min(len(left), maxDone)])); plan == nil {
+		delete(b.shelves, r.Name)
+	}
 }
 
 // News keeps the gate's last verdict on a ticket.

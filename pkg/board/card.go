@@ -69,7 +69,7 @@ func (c card) Status() string {
 	case c.Done && c.Run == nil:
 		return ""
 	}
-	return c.Why
+	return strings.TrimPrefix(c.Why, "it waits: ")
 }
 
 // Ask is the record that called for a person, or the zero record.

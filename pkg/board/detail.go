@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"bureau/pkg/gate"
@@ -21,6 +23,9 @@ const (
 	maxTranscript = 32 << 10
 	peekTTL       = 5 * time.Minute
 )
+
+// prompts finds bureau's own long words to the agent, which would bury the agent's.
+var prompts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^([\d:]{8} prompt:).*\n(    .*\n)*`) })
 
 // detail is a ticket's page.
 type detail struct {
@@ -94,7 +99,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	}
 	s := c.entry.Snapshot
 	d := &detail{
-		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(s.Description, ticket.MaxSummary),
+		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(words(s.Description), ticket.MaxSummary),
 		Route: route(c), Findings: findings(s.Round), Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
 		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")], MaxNote: maxNote,
@@ -103,7 +108,8 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	runs, err := c.Repo.Live.List()
 	d.note("The list of running stages", err)
 	d.Card = c.among(runs)
-	d.Transcript, err = c.Repo.Journal.Tail(c.Ticket, maxTranscript)
+	tail, err := c.Repo.Journal.Tail(c.Ticket, maxTranscript)
+	d.Transcript = prompts().ReplaceAllString(tail, "$1 (see `bureau logs`)\n")
 	d.note("The transcript", err)
 	d.Gate, err = b.verdict(c)
 	d.note("The pull request", err)
@@ -129,7 +135,7 @@ func timeline(s *ticket.Snapshot) (events []event, earlier int) {
 		events = append(events, event{r, tones[r.Outcome]})
 	}
 	for _, c := range s.Feedback[max(0, len(s.Feedback)-maxEvents):] {
-		said := ticket.Record{ID: c.ID, At: c.At, Title: c.Author.Name + " commented", Summary: text.Head(c.Body, ticket.MaxSummary)}
+		said := ticket.Record{ID: c.ID, At: c.At, Title: c.Author.Name + " commented", Summary: text.Head(words(c.Body), ticket.MaxSummary)}
 		events = append(events, event{said, tones[ticket.Noted]})
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return a.At.Compare(b.At) })

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
 	"bureau/pkg/journal"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
@@ -137,7 +136,7 @@ func (o *overview) deal(shelves []shelf, stats journal.Stats) {
 	for _, s := range shelves {
 		runs, err := s.Live.List()
 		o.note("The list of running stages", err)
-		if err := s.Paused(ticket.Build); err != nil && exit.Of(err) != exit.BadConfig {
+		if err := s.Paused(ticket.Build); err != nil {
 			o.Troubles = append(o.Troubles, s.Name+": "+words(err.Error()))
 		}
 		cards := s.cards()

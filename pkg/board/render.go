@@ -24,6 +24,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"age":   func(t time.Time) string { return span(time.Since(t).Seconds()) },
 		"usd":   dollars,
 		"words": words,
+		"spans": spans,
 	}).ParseFS(files, "web/*.html"))
 })
 
@@ -86,6 +87,24 @@ func render(w http.ResponseWriter, status int, name string, data any) {
 }
 
 func words(s string) string { return strings.TrimSpace(text.Redact(text.Plain(s))) }
+
+// textSpan is a run of text, which was between backticks if Code is set.
+type textSpan struct {
+	Text string
+	Code bool
+}
+
+// spans is all the Markdown that the board reads. An unpaired backtick stays as it is.
+func spans(s string) (all []textSpan) {
+	parts := strings.Split(words(s), "`")
+	if len(parts)%2 == 0 || strings.Contains(s, "``") {
+		return []textSpan{{Text: words(s)}}
+	}
+	for i, part := range parts {
+		all = append(all, textSpan{part, i%2 == 1})
+	}
+	return all
+}
 
 func dollars(usd float64) string { return fmt.Sprintf("$%.2f", usd) }
 

@@ -43,7 +43,8 @@ type demo struct {
 	self string
 }
 
-// Run plays the demo. It fails unless every ticket ends as intended.
+// Run plays the demo, and fails unless every ticket ends as intended. It
+// empties the environment of this process.
 func Run(ctx context.Context, opts Options) (err error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return exit.BadConfig.Errorf("the demo needs git on PATH; install it and try again")
@@ -65,6 +66,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	if !opts.Keep {
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	}
+	// The stand-ins run git from this process, where the user's settings must not reach it.
+	path := os.Getenv("PATH")
+	os.Clearenv()
+	if err := errors.Join(os.Setenv("PATH", path), os.Setenv("TMPDIR", dir), os.Setenv("GIT_CONFIG_NOSYSTEM", "1")); err != nil {
+		return err
 	}
 	d.World = standin.New(dir, standin.Options{Files: files, CI: "sh test.sh"})
 	defer d.Close()

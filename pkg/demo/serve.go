@@ -36,7 +36,7 @@ func (d *demo) serve(ctx context.Context) error {
 		return err
 	}
 	file(d.World, stories, d.Pace)
-	d.Configure(fmt.Sprintf(`{"agents": {"max_parallel": 10, "merge_settle_seconds": %d}}`, int(d.Pace.Seconds())))
+	d.Configure(fmt.Sprintf(`{"agents": {"max_parallel": 10, "max_day_usd": 0, "merge_settle_seconds": %d}}`, int(d.Pace.Seconds()/5)))
 
 	serve := d.bureau(ctx, "serve", "--board-addr", addr.String(), "--webhook-addr", "127.0.0.1:0")
 	log, err := os.Create(filepath.Join(d.Dir, "serve.log")) // its progress would scroll the address away

@@ -17,7 +17,7 @@ var agentScript string
 // story is a ticket, with the work that the scripted agent does on it.
 type story struct {
 	title, want  string
-	label        string // picks a flight
+	flight       string
 	name         string // of its files in lib/ and tests/
 	code, checks string
 
@@ -33,11 +33,11 @@ type story struct {
 const brief = 3
 
 var stories = []story{{
-	title: "Free shipping from $50", want: "Shipping costs $4.95, and nothing from $50 up.", label: "pricing", name: "shipping",
+	title: "Free shipping from $50", want: "Shipping costs $4.95, and nothing from $50 up.", flight: "pricing", name: "shipping",
 	code:   `shipping() { if [ "$1" -ge 5000 ]; then echo 0; else echo 495; fi; }`,
 	checks: "check 495 shipping 4999\ncheck 0 shipping 5000",
 }, {
-	title: "Accept coupons at checkout", want: "A coupon takes a fixed amount off the total.", label: "pricing", name: "coupon",
+	title: "Accept coupons at checkout", want: "A coupon takes a fixed amount off the total.", flight: "pricing", name: "coupon",
 	code: `coupon() { echo $(($1 - $2)); }`, checks: "check 1500 coupon 2000 500",
 	flaw:   "A $10 coupon on a $6 cart makes the total negative.",
 	mended: `coupon() { echo $(($1 > $2 ? $1 - $2 : 0)); }`, missed: "check 0 coupon 600 1000",
@@ -50,24 +50,24 @@ var stories = []story{{
 	code: `returnable() { if [ "$1" -le 30 ]; then echo yes; else echo no; fi; }`, checks: "check yes returnable 30\ncheck no returnable 31",
 	question: "Do the 30 days start when the order is placed, or when it is delivered?",
 }, {
-	title: "Receipts show $5.5 for $5.50", want: "Always print two digits of cents.", label: "bug", name: "money",
+	title: "Receipts show $5.5 for $5.50", want: "Always print two digits of cents.", flight: "bugfix", name: "money",
 	code: `money() { printf '$%d.%02d\n' $(($1 / 100)) $(($1 % 100)); }`, checks: "check '$5.50' money 550\ncheck '$0.05' money 5",
 }, {
-	title: "Bulk discount from ten items", want: "Ten or more of one item cost 10% less.", label: "pricing", name: "bulk", slow: ticket.Build,
+	title: "Bulk discount from ten items", want: "Ten or more of one item cost 10% less.", flight: "pricing", name: "bulk", slow: ticket.Build,
 	code: `bulk() { echo $(($1 > 10 ? $1 * $2 * 9 / 10 : $1 * $2)); }`, checks: "check 900 bulk 9 100\ncheck 1800 bulk 20 100",
 	flaw:   "Exactly ten items get no discount.",
 	mended: `bulk() { echo $(($1 >= 10 ? $1 * $2 * 9 / 10 : $1 * $2)); }`, missed: "check 900 bulk 10 100",
 }, {
-	title: "Stock can fall below zero", want: "Never sell more than is in stock.", label: "bug", name: "stock", slow: ticket.QA,
+	title: "Stock can fall below zero", want: "Never sell more than is in stock.", flight: "bugfix", name: "stock", slow: ticket.QA,
 	code: `sellable() { echo $(($1 < $2 ? $1 : $2)); }`, checks: "check 3 sellable 3 5\ncheck 2 sellable 9 2",
 }, {
 	title: "Earn a loyalty point for each dollar", want: "Each whole dollar spent earns one point.", name: "points", slow: ticket.CodeReview,
 	code: `points() { echo $(($1 / 100)); }`, checks: "check 19 points 1999",
 }, {
-	title: "Hide card numbers on receipts", want: "Show only the last four digits.", label: "bug", name: "card", slow: ticket.Build,
+	title: "Hide card numbers on receipts", want: "Show only the last four digits.", flight: "bugfix", name: "card", slow: ticket.Build,
 	code: `masked() { echo "**** ${1#"${1%????}"}"; }`, checks: "check '**** 4242' masked 4000000000004242",
 }, {
-	title: "Offer gift wrapping", want: "Wrapping costs $3 an item.", label: "pricing", name: "wrap", slow: ticket.ReviewSpec,
+	title: "Offer gift wrapping", want: "Wrapping costs $3 an item.", flight: "pricing", name: "wrap", slow: ticket.ReviewSpec,
 	code: `wrapping() { echo $(($1 * 300)); }`, checks: "check 600 wrapping 2",
 }, {
 	title: "Give orders a readable number", want: "Order 42 reads SHOP-00042.", name: "order", slow: ticket.Spec,
@@ -82,10 +82,13 @@ func file(w *standin.World, told []story, pace time.Duration) (keys []string) {
 	byName := map[string]string{}
 	for i, s := range told {
 		key := w.Linear.AddIssue(linearsim.Issue{
-			Number: firstNumber + i, Title: s.title, Description: s.want, Labels: strings.Fields(string(ticket.Lane) + " " + s.label),
+			Number: firstNumber + i, Title: s.title, Description: s.want, Labels: []string{string(ticket.Lane)},
 		})
 		if keys, byName[s.name] = append(keys, key), key; s.blockedBy != "" {
 			w.Linear.Block(byName[s.blockedBy], key)
+		}
+		if s.flight != "" { // as a delegation would record it
+			w.Linear.Say(key, linearsim.Operator, ticket.Record{Outcome: ticket.Admitted, Repo: standin.Repo, Flight: s.flight, Title: "Taken up by the flight " + s.flight}.Render())
 		}
 		var script strings.Builder
 		for name, value := range map[string]string{

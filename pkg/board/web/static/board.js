@@ -1,5 +1,5 @@
 // Keeps a page live: fetch it again and patch only what differs, so that
-// focus, scroll, a selection and a half-typed note all stay where they are.
+// focus, scroll and a half-typed note all stay where they are.
 "use strict";
 
 const pause = 1500;
@@ -24,7 +24,8 @@ function patch(old, fresh) {
     return kept;
   });
   for (const node of spare) node.remove();
-  // Moving a node takes its focus and its scroll, so the others move around it.
+  // Moving a node takes its focus and its scroll, so the others move around
+  // the focused one and the named panels.
   const holds = (node) => node.contains(document.activeElement) || node.id && !node.matches(".card");
   let next = old.firstChild;
   for (const node of wanted) {
@@ -55,7 +56,11 @@ async function refresh() {
   if (!page) return;
   const card = document.activeElement.closest(".card");
   document.title = page.title;
+  const log = document.querySelector(".log");
+  const fromTop = log?.scrollTop < 0 && log.scrollHeight + log.scrollTop;
   patch(document.body, page.body);
+  // The transcript scrolls from its end, so new lines would push away a reader of old ones.
+  if (fromTop) log.scrollTop = fromTop - log.scrollHeight;
   // A card that changed its column is a new element.
   if (card && !card.isConnected) document.getElementById(card.id)?.querySelector("a").focus({ preventScroll: true });
 }
