@@ -109,6 +109,13 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 	}
 }
 
+func TestAnotherVersionIsNoTicketsFault(t *testing.T) {
+	req := scripted(t, "claude", `echo "error: unknown option '--restricted'" >&2; exit 1`)
+	if _, err := Run(t.Context(), req); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "--restricted") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPersonasOnlyNarrow(t *testing.T) {
 	got := claudeTools(Request{ReadOnly: true, Tools: []string{"Read", "Write", "Bash", "WebFetch", "Grep"}, DisallowedTools: []string{"Bash"}})
 	if !slices.Equal(got, []string{"Read", "Grep"}) {

@@ -73,6 +73,8 @@ func codexSettings(req Request, temp string) []string {
 	settings := []string{
 		`approval_policy="never"`, "analytics.enabled=false", "check_for_update_on_startup=false",
 		"features.apps=false", "features.plugins=false", "features.hooks=false",
+		// No stage needs sub-agents or these others, and every request would describe them.
+		"agents.enabled=false", "features.goals=false", "features.sleep_tool=false", "skills.include_instructions=false",
 		"include_environment_context=false", // it would send the whole list of readable paths
 		// A snapshot or a login shell would bring back variables that are kept out.
 		"features.shell_snapshot=false", "allow_login_shell=false",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -122,6 +123,8 @@ func (s *stream) finish(code int, stderr string, stopped error) (result Result, 
 		err = s.failure
 	case s.sandboxError != "" && !s.commandRan:
 		err = &Failure{Kind: Misconfigured, Detail: "no command could start (bwrap: " + s.sandboxError + "): " + sandbox.Remedy}
+	case code != 0 && s.Session == "" && regexp.MustCompile(`unknown (option|configuration field)|unexpected argument`).MatchString(stderr):
+		err = &Failure{Kind: Misconfigured, Detail: "this version refuses an option, so update the CLI or bureau: " + stderr}
 	case code != 0:
 		err = &Failure{Kind: Crashed, Detail: fmt.Sprintf("exit code %d: %s", code, text.Tail(text.Redact(stderr), 600))}
 	default:
