@@ -7,12 +7,15 @@ import (
 	"encoding/hex"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/standin/linearsim"
+	"bureau/pkg/ticket"
 )
 
 const webhookSecret = "standin-webhook-secret"
@@ -98,4 +101,85 @@ func TestServeTicksAsItStarts(t *testing.T) {
 	s.idle()
 	s.stop()
 	contains(t, s.stderr.String(), "no app token")
+}
+
+func TestServeFollowsItsConfiguration(t *testing.T) {
+	w := newWorld(t).buildOnly()
+	good := w.Sh("cat .bureau.json")
+	key := w.File("Add a greeting")
+	contains(t, w.run(exit.OK, "serve", "--dry-run").stdout.String(), key, "would act")
+	_, err := os.Stat(w.Home)
+	equal(t, "the dry run wrote nothing", os.IsNotExist(err), true)
+	w.Write(".bureau.json", "{")
+	w.run(exit.BadConfig, "serve")
+	w.Write(".bureau.json", good)
+
+	// It begins while another tick holds the lock.
+	w.Script(key, ticket.Build, "pause here; usual")
+	var s *serving
+	w.during(func(*process) {
+		s = w.serve()
+		w.eventually("it meets the lock", func() bool { return strings.Contains(s.stderr.String(), "another tick") })
+		contains(t, w.run(exit.BadConfig, "serve", "--webhook-addr", strings.TrimPrefix(s.hooks, "http://")).stderr.String(), "--webhook-addr")
+	}, "tick", key).exits(exit.OK)
+	w.reaches(w.File("Filed while it waits"), "Merge")
+
+	w.Write(".bureau.json", "{")
+	w.eventually("it reports the file", func() bool { return strings.Contains(s.stderr.String(), ".bureau.json") })
+	w.Write(".bureau.json", strings.Replace(good, `"agents": {`, `"agents": {"schedule": "@every 1s",`, 1))
+	w.reaches(w.File("Found after the change"), "Merge")
+	s.idle()
+
+	w.Script("", ticket.Build, "echo saved >saved.txt; pause forever")
+	last := w.File("Found on schedule")
+	w.Reached("forever")
+	s.stop()
+	equal(t, "saved work", w.Show(w.history(last).Branch, "saved.txt"), "saved")
+}
+
+func TestServeRoutesBetweenRepositories(t *testing.T) {
+	w := newWorld(t).asApp()
+	w.Configure(`{"agents": {"spec": false, "implement": false, "spec_review": false}}`)
+	contains(t, w.run(exit.BadConfig, "serve", "--all").stderr.String(), "bureau repo add")
+	w.run(exit.OK, "repo", "add")
+	for name, rule := range map[string]string{"api": "", "web": `"projects": ["Site"],`, "docs": `"projects": ["Manual"],`} {
+		w.Sh(`git clone -q "$1" "../$2" && sed "s#example/shop#example/$2#; s#\"teams\"#$3&#" .bureau.json >"../$2/.bureau.json"`, w.Remote, name, rule)
+		w.run(exit.OK, "repo", "add", "../"+name)
+	}
+	w.Write("../docs/.bureau.json", "{")
+	w.run(exit.OK, "repo", "remove", "api", "--dry-run")
+	contains(t, w.run(exit.OK, "repo", "list").stdout.String(), "example/api", "projects Site", "docs/.bureau.json")
+
+	s := w.serve("--all", "--poll", "1h")
+	delegate := func(issue linearsim.Issue) (key, session string) {
+		key = w.Linear.AddIssue(issue)
+		session, created := w.Linear.Delegate(key, linearsim.Member)
+		s.hook(created)
+		return key, session
+	}
+	manual, _ := delegate(linearsim.Issue{Title: "For the broken one", Project: "Manual"})
+	site, _ := delegate(linearsim.Issue{Title: "By project", Project: "Site"})
+	w.reaches(site, "Build")
+	equal(t, "repository", w.history(site).Repo, "example/web")
+
+	tied, session := delegate(linearsim.Issue{Title: "A tie"})
+	w.hears(session, "elicitation: Which repository")
+	asked := w.Linear.Session(session).Activities
+	equal(t, "choices", strings.Join(asked[len(asked)-1].Options, " "), "example/api example/shop")
+	equal(t, "story before the answer", w.story(tied), "")
+	s.hook(w.Linear.Prompt(session, linearsim.Member, "API", ""))
+	w.reaches(tied, "Build")
+	equal(t, "repository", w.history(tied).Repo, "example/api")
+
+	w.Linear.AddTeam("OPS")
+	_, session = delegate(linearsim.Issue{Title: "Nobody's", Team: "OPS"})
+	w.hears(session, "error: No repository")
+	equal(t, "the broken one's ticket", w.story(manual), "")
+	equal(t, "reports", strings.Count(s.stderr.String(), "docs/.bureau.json"), 1)
+
+	w.run(exit.OK, "repo", "remove", "api")
+	w.run(exit.BadConfig, "repo", "remove", "api")
+	alone, _ := delegate(linearsim.Issue{Title: "No longer a tie"})
+	w.reaches(alone, "Build")
+	equal(t, "repository", w.history(alone).Repo, "example/shop")
 }

@@ -30,7 +30,7 @@ func (c *clerk) work(events []event, unread bool) (err error) {
 	for _, e := range events {
 		e.acked()
 		if err := c.handle(e); final(err) {
-			c.warn(fmt.Errorf("an event of a session is dropped: %w", err))
+			c.warn("", fmt.Errorf("an event of a session is dropped: %w", err))
 		} else if err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (c *clerk) own(name string) (bool, error) {
 func (c *clerk) wrote(t *thread, id string) {
 	v := c.view
 	v.Entry = entry(v.Snapshot)
-	t.Repo, t.Held, t.Left = v.repo.Name, "", false
+	t.Repo, t.Held, t.Waits, t.Left = v.repo.Name, "", "", false
 	c.mu.Lock()
 	c.folder.Threads, c.folder.view = slices.Clone(c.threads), nil // for Watched
 	c.folder.posted, c.folder.postedAt = linear.ID(v.ID, id), time.Now()
@@ -175,7 +175,7 @@ func (c *clerk) say(t *thread, cause string, a linear.Activity) error {
 	if err := r[0].Tickets.Activity(c.ctx, t.Session, linear.ID(t.Session, cause), a); err != nil && !final(err) {
 		return err
 	}
-	t.spoke, t.Active = time.Now(), a.Type == linear.Thought || a.Type == linear.Action || a.Continue
+	t.Spoke, t.Active = time.Now(), a.Type == linear.Thought || a.Type == linear.Action || a.Continue
 	if a.Type == linear.Error {
 		t.Plan = "" // Linear clears it
 	}

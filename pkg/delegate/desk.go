@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"bureau/pkg/exit"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -38,8 +39,8 @@ type Options struct {
 
 	// Wake asks for a ticket to be looked at now. It must not block.
 	Wake func(repoName, ticketID string)
-	// Trouble is told how each poll, and each ticket's work, ended.
-	Trouble func(r *repo.Repo, err error)
+	// Trouble is told what goes wrong under a name, and nil once it is over.
+	Trouble func(r *repo.Repo, name string, err error)
 }
 
 // Desk takes events in and keeps sessions up to date. It is safe for concurrent use.
@@ -99,9 +100,14 @@ func (d *Desk) current() []*repo.Repo {
 	return d.repos
 }
 
-func (d *Desk) warn(err error) {
+// warn makes an outage one trouble, however many tickets meet it.
+func (d *Desk) warn(ticketID string, err error) {
+	name := "Linear sessions"
+	if ticketID != "" && exit.Of(err) != exit.LinearDown {
+		name = "the session of ticket " + ticketID
+	}
 	if repos := d.current(); len(repos) > 0 && d.ctx.Err() == nil {
-		d.opts.Trouble(repos[0], err)
+		d.opts.Trouble(repos[0], name, err)
 	}
 }
 
@@ -194,6 +200,7 @@ func (d *Desk) attend(f *folder) (again bool) {
 
 	d.mu.Lock()
 	f.Threads, f.Events, d.waiting = c.threads, slices.Delete(f.Events, 0, c.handled), d.waiting-c.handled
+	failedBefore := f.pause > 0
 	if err = errors.Join(err, d.save(f)); err == nil {
 		f.pause = 0
 	} else {
@@ -201,8 +208,8 @@ func (d *Desk) attend(f *folder) (again bool) {
 		f.retryAt, f.called, f.unread = time.Now().Add(f.pause), true, true
 	}
 	d.mu.Unlock()
-	if err != nil {
-		d.warn(err)
+	if err != nil || failedBefore {
+		d.warn(f.id, err)
 	}
 
 	d.mu.Lock()

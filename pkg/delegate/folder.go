@@ -65,7 +65,8 @@ type thread struct {
 	Waits  string `json:"waits,omitempty"`
 	Active bool   `json:"active,omitempty"` // Linear expects to hear more
 
-	spoke   time.Time
+	Spoke time.Time `json:"spoke,omitzero"`
+
 	status  string // what to repeat, so that the session does not go stale
 	doing   string
 	doingAt time.Time

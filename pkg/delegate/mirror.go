@@ -36,7 +36,7 @@ func (t thread) pulse(run *journal.Run) (a linear.Activity, due bool) {
 	if !t.live() || !t.Active || t.Session == "" {
 		return a, false
 	}
-	silent := time.Since(t.spoke) >= keepAlive
+	silent := time.Since(t.Spoke) >= keepAlive
 	if run == nil || t.Mention && run.Stage != ticket.Answer {
 		return passing(cmp.Or(t.status, "Still at work.")), silent && t.status != ""
 	}
@@ -73,7 +73,8 @@ func (c *clerk) showRecords(t *thread, v *view) error {
 		record, before := v.Records[i], ticket.Snapshot{Records: v.Records[:i]}
 		a := activityOf(record)
 		// An answer goes to the session that asked.
-		asked := before.Records.Last(ticket.Is(ticket.Noted)).Cause == ticket.Question && c.find(func(t thread) bool { return t.Mention }) != nil
+		asked := before.Records.Last(ticket.Is(ticket.Noted)).Cause == ticket.Question &&
+			(v.IsAdmitted() || c.find(func(t thread) bool { return t.Mention }) != nil)
 		switch {
 		case a.Type == "", before.Stopped() && a.Type == linear.Thought:
 		case record.Stage == ticket.Answer && asked && !t.Mention:
@@ -92,20 +93,17 @@ func (c *clerk) showRecords(t *thread, v *view) error {
 func (c *clerk) showState(t *thread, v *view) error {
 	cause := func(words string) string { return words + v.Visit + t.Shown }
 	answered := len(v.Questions()) == 0 || v.Stopped()
-	switch {
-	case t.Mention && answered, v.State.Closed() && v.Do == ticket.Ignore, !t.Mention && !v.Delegated && !v.IsAdmitted() && answered:
+	if v.State.Closed() && v.Do == ticket.Ignore || answered && (t.Mention || !v.Delegated && !v.IsAdmitted()) {
 		if t.Active {
 			if err := c.say(t, cause("over"), response("There is nothing more to do here. The ticket is in "+plain(v.StateName)+".")); err != nil {
 				return err
 			}
 		}
 		// Linear may open no new session if the ticket is delegated again.
-		if t.Repo, t.Left = "", true; t.Mention || v.State.Closed() {
+		if t.Repo = ""; t.Mention || v.State.Closed() {
 			t.forget()
 		}
 		return nil
-	case !v.Delegated:
-		t.Left = true
 	}
 
 	t.status = plain(v.Key + ": " + v.Why)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bureau/pkg/journal"
+	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -70,7 +71,7 @@ func (d *Desk) Expects(r *repo.Repo, underWay bool) bool {
 // Poll takes in what no webhook brought.
 func (d *Desk) Poll() {
 	if repos := d.current(); len(repos) > 0 {
-		d.warn(d.poll(repos[0], time.Now()))
+		d.warn("", d.poll(repos[0], time.Now()))
 	}
 }
 
@@ -102,7 +103,7 @@ func (d *Desk) poll(r *repo.Repo, asOf time.Time) error {
 		}
 		events = append(events, e)
 	}
-	for _, p := range prompts {
+	for _, p := range slices.DeleteFunc(prompts, func(p linear.Prompt) bool { return p.User.App }) {
 		events = append(events, event{
 			ID: p.ID, Kind: promptKind(p.Signal), Ticket: p.TicketID, Session: p.SessionID, User: p.User.ID, At: p.At,
 			Opening: openings[p.SessionID], Words: p.Body,

@@ -56,7 +56,7 @@ func (c *clerk) handle(e event) error {
 	case err != nil:
 		return err
 	case e.Kind == opened && !t.Mention:
-		t.Held = e.Words
+		t.Held, t.Left = e.Words, false
 		return c.vet(t, e.ID, by)
 	case !s.Rules.MaySteer(by):
 		return c.refuse(t, e.ID)
@@ -149,7 +149,7 @@ func (c *clerk) command(t *thread, e event, by ticket.Person) error {
 
 // stop leaves the one response to mirror, which shows a stop from anywhere.
 func (c *clerk) stop(t *thread, id, from string) error {
-	if s := c.view.Snapshot; s.Repo == "" && !s.IsAdmitted() || s.Stopped() {
+	if s := c.view.Snapshot; s.Repo == "" && !s.IsAdmitted() || s.Stopped() && !s.Posted(linear.ID(s.ID, id)) {
 		return c.say(t, id, response("Nothing is running."))
 	}
 	if err := c.view.repo.Stop(c.ctx, c.view.Snapshot, id, from); err != nil {
@@ -172,7 +172,7 @@ func (c *clerk) dismiss(e event) error {
 func (c *clerk) infer() error {
 	for i := range c.threads {
 		if t := &c.threads[i]; !t.Touched.IsZero() {
-			t.Key, t.Touched = c.view.Key, today()
+			t.Key, t.Touched, t.Left = c.view.Key, today(), t.Left || !c.view.Delegated
 		}
 	}
 	act := c.unspoken()
@@ -237,7 +237,7 @@ func (c *clerk) unspoken() func() error {
 	// With no session, a plain comment is the reply.
 	reply, held := s.Feedback[len(s.Feedback)-1], s.Round.Last(ticket.Is(ticket.Parked, ticket.Stopped, ticket.Noted))
 	waits := held.Outcome == ticket.Stopped || held.Outcome == ticket.Parked && s.Has(ticket.NeedsHuman)
-	if !waits || held.At.IsZero() || !reply.At.After(held.At) || ticket.ParseCommand(reply.Body) != "" {
+	if !waits || !reply.At.After(held.At) || ticket.ParseCommand(reply.Body) != "" {
 		return nil
 	}
 	return func() error { return c.note(t, reply.ID, reply.Author, reply.Body) }

@@ -128,7 +128,7 @@ func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, er
 		return http.StatusServiceUnavailable, errFull
 	}
 	if err := d.take(e); err != nil {
-		d.warn(err)
+		d.warn("", err)
 		return http.StatusServiceUnavailable, errors.New("the event could not be stored")
 	}
 	return http.StatusOK, nil

@@ -100,13 +100,16 @@ func (r *Repo) readRivals() (inboxes []ticket.Inbox) {
 // A flight that names its workspace settles a tie. If its trigger names a
 // project or labels, it is the operator's own rule, and comes first.
 func (r *Repo) Route(s *ticket.Snapshot) (choices []Registered, sure bool) {
-	inboxes := append([]ticket.Inbox{r.Inbox()}, r.rivals()...)
-	onTeam := slices.DeleteFunc(append([]Registered{r.Entry()}, r.others()...), func(e Registered) bool {
-		return !slices.ContainsFunc(inboxes, func(in ticket.Inbox) bool { return in.Repo == e.Name && strings.EqualFold(in.Team, s.Team) })
-	})
-	if s.Repo != "" {
+	known := append([]Registered{r.Entry()}, r.others()...)
+	if i := slices.IndexFunc(known, func(e Registered) bool { return strings.EqualFold(e.Name, s.Repo) }); i >= 0 {
+		return known[i : i+1], true
+	} else if s.Repo != "" {
 		return []Registered{{Name: s.Repo}}, true
 	}
+	inboxes := append([]ticket.Inbox{r.Inbox()}, r.rivals()...)
+	onTeam := slices.DeleteFunc(known, func(e Registered) bool {
+		return !slices.ContainsFunc(inboxes, func(in ticket.Inbox) bool { return in.Repo == e.Name && strings.EqualFold(in.Team, s.Team) })
+	})
 	owners := ticket.Owners(s.Ticket, inboxes)
 	var claimed []Registered
 	var best *flight.Flight

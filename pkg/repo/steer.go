@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"slices"
+	"time"
 
 	"bureau/pkg/linear"
 	"bureau/pkg/ticket"
@@ -20,7 +21,7 @@ func (r *Repo) Post(ctx context.Context, s *ticket.Snapshot, id string, record t
 	}
 	place, err := r.Tickets.Comment(ctx, s.ID, record.ID, record.Render())
 	if err == nil {
-		s.Place = place
+		s.Place, record.At = place, time.Now()
 		s.Add(record)
 	}
 	return err

@@ -35,7 +35,7 @@ func withSessions(ctx context.Context, r *repo.Repo, log *logger) (plan []ticket
 	desk := delegate.Open(ctx, delegate.Options{
 		Dir: sessionsDir(r.Dir), Repos: func() []*repo.Repo { return []*repo.Repo{r} },
 		Wake:    func(_, id string) { wakes.send(id) },
-		Trouble: func(_ *repo.Repo, err error) { log.trouble(sessions, err) },
+		Trouble: func(_ *repo.Repo, name string, err error) { log.trouble(name, err) },
 	})
 	if desk.Expects(r, true) { // a stop must be heard before anything starts
 		desk.Poll()
@@ -63,7 +63,7 @@ func withSessions(ctx context.Context, r *repo.Repo, log *logger) (plan []ticket
 	}
 }
 
-const sessions = "Linear sessions"
+const sessions = "saving the sessions"
 
 func sessionsDir(parent string) string { return filepath.Join(parent, "sessions") }
 

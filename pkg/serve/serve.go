@@ -103,7 +103,7 @@ func Run(ctx context.Context, opts Options) error {
 	s.desk = delegate.Open(ctx, delegate.Options{
 		Dir: sessionsDir(dir), All: opts.All, Wake: s.wake,
 		Repos:   func() []*repo.Repo { return s.load(ctx, entries) },
-		Trouble: func(r *repo.Repo, err error) { s.sessionTrouble(ctx, r, err) },
+		Trouble: func(r *repo.Repo, name string, err error) { s.sessionTrouble(ctx, r, name, err) },
 	})
 
 	hooks := http.NewServeMux()
@@ -213,8 +213,8 @@ func (s *server) report(name string, err error) bool {
 }
 
 // sessionTrouble alerts too: with a login that Linear refuses, the next tick may be far off.
-func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, err error) {
-	if s.report(sessions, err) && exit.Of(err) == exit.LinearDown {
+func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, name string, err error) {
+	if s.report(name, err) && exit.Of(err) == exit.LinearDown {
 		s.trouble("Telegram", stages.ReportOutage(ctx, r, err))
 	}
 }

@@ -7,118 +7,36 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"bureau/pkg/flight"
-	"bureau/pkg/gate"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
 // A flight's steps take the place of spec and build. Each leaves a build record
-// that names it, so the records alone say what is left:
-//
-//	NAME        the step
-//	NAME#list   the items of an "each" step, and NAME#1 its first copy
-//	NAME@ci     a gate that it has passed
-//
-// A gate that fails leaves a rework record, and its step runs again.
+// that names it, from which flight.Progress works out what is left.
 
 const maxItems = 20
 
-// job is one agent run of a step.
-type job struct {
-	flight.Step
-	id, item string
-}
-
-// steps gives a flight with none of its own the one step that its front matter describes.
-func (r *run) steps() []flight.Step {
-	f := r.flight()
-	if len(f.Steps) > 0 {
-		return f.Steps
-	}
-	return []flight.Step{{Name: "work", Prompt: "Do what the ticket and the standing instructions ask.", Persona: f.Persona, Out: f.Out}}
-}
-
-// results is the finished records so far, by job or gate.
-func (r *run) results() map[string]ticket.Record {
-	results := map[string]ticket.Record{}
-	for _, record := range r.s.Round.Where(func(rec ticket.Record) bool { return rec.Step != "" }) {
-		switch name, _, _ := strings.Cut(record.Step, "@"); record.Outcome {
-		case ticket.Finished:
-			results[record.Step] = record
-		case ticket.Rework:
-			for id := range results {
-				if id == name || strings.HasPrefix(id, name+"@") || strings.HasPrefix(id, name+"#") && id != name+"#list" {
-					delete(results, id)
-				}
-			}
-		}
-	}
-	return results
-}
-
-// jobs lists a step's runs, as far as they are known.
-func jobs(step flight.Step, results map[string]ticket.Record) (all []job) {
-	if step.Each == "" {
-		return []job{{Step: step, id: step.Name}}
-	}
-	list, listed := results[step.Name+"#list"]
-	if !listed {
-		step.Out, step.Prompt = "respond", "List this collection in `items`, and do nothing else: "+step.Each
-		return []job{{Step: step, id: step.Name + "#list"}}
-	}
-	for _, item := range list.Findings {
-		all = append(all, job{step, fmt.Sprintf("%s#%d", step.Name, len(all)+1), item.Text})
-	}
-	return all
-}
-
-// remaining is the jobs that can run now, and the gates that can be tried.
-func (r *run) remaining() (ready []job, gates []string) {
-	results, passed := r.results(), map[string]bool{}
-	left := func(step flight.Step) (todo []job, gates []string) {
-		todo = slices.DeleteFunc(jobs(step, results), func(j job) bool { return results[j.id].Outcome != "" })
-		for _, name := range step.Gates {
-			if id := step.Name + "@" + name; len(todo) == 0 && results[id].Outcome == "" {
-				gates = append(gates, id)
-			}
-		}
-		return todo, gates
-	}
-	for _, step := range r.steps() {
-		todo, gates := left(step)
-		passed[step.Name] = len(todo)+len(gates) == 0
-	}
-	for _, step := range (&flight.Flight{Steps: r.steps()}).Ready(passed) {
-		todo, open := left(step)
-		ready, gates = append(ready, todo...), append(gates, open...)
-	}
-	return ready, gates
-}
+func (r *run) progressSoFar() flight.Progress { return flight.ReadProgress(r.s.Round) }
 
 // inFlight reports whether the steps still stand in for the builder. Once they
 // have handed over a pull request, rework is an ordinary build.
 func (r *run) inFlight() bool {
-	if r.s.Course != ticket.StepCourse {
+	handedOver := r.s.Round.Last(func(rec ticket.Record) bool { return ticket.By(ticket.Build, ticket.Finished)(rec) && rec.Step == "" })
+	if r.s.Course != ticket.StepCourse || handedOver.Outcome != "" {
 		return false
 	}
-	ready, gates := r.remaining()
-	wantsPR := slices.ContainsFunc(r.steps(), func(s flight.Step) bool { return !s.Responds() && s.Out != "push" })
-	handedOver := r.s.Round.Last(func(rec ticket.Record) bool {
-		return rec.Stage == ticket.Build && rec.Step == "" && rec.PR != 0 && rec.To != ""
-	})
-	return handedOver.Outcome == "" && (len(ready)+len(gates) > 0 || !wantsPR)
+	return len(r.progressSoFar().Ready(r.flight())) > 0 || !r.flight().WantsPR()
 }
 
 // flown is the report of the whole flight.
 func (r *run) flown() *ticket.Report {
-	report, results := &ticket.Report{Outcome: ticket.Finished}, r.results()
-	for _, step := range r.steps() {
-		for _, j := range jobs(step, results) {
+	report, done := &ticket.Report{Outcome: ticket.Finished}, r.progressSoFar()
+	for _, step := range r.flight().AllSteps() {
+		for _, j := range done.Jobs(step) {
 			if !j.Responds() {
-				report.Summary += results[j.id].Summary + "\n\n"
+				report.Summary += done[j.ID].Summary + "\n\n"
 			}
 		}
 	}
@@ -128,22 +46,24 @@ func (r *run) flown() *ticket.Report {
 // fly takes the flight one move further: all the steps that only respond, else
 // a gate, else one step that changes the branch.
 func (r *run) fly(ctx context.Context) (ticket.Record, error) {
-	if r.Flight(r.s.Flight) == nil {
+	f := r.Flight(r.s.Flight)
+	if f == nil {
 		return ticket.Park(ticket.Missing, "This ticket's flight, "+r.s.Flight+", no longer exists", "Restore its file, or delegate the ticket again."), nil
 	}
-	ready, gates := r.remaining()
-	responders := slices.DeleteFunc(slices.Clone(ready), func(j job) bool { return !j.Responds() })
-	switch steps := r.steps(); {
+	ready, gates := r.progressSoFar().Next(f)
+	responders := slices.DeleteFunc(slices.Clone(ready), func(j flight.Job) bool { return !j.Responds() })
+	switch {
 	case len(responders) > 0:
 		return r.runJobs(ctx, responders[:min(len(responders), r.Agents.MaxParallel)])
 	case len(gates) > 0:
 		return r.tryGate(ctx, gates[0])
 	case len(ready) > 0:
 		return r.runJobs(ctx, ready[:1])
-	case len(r.s.FollowUps()) > 0:
+	case len(r.s.FollowUps()) > 0: // they go to the last step that can act on them
+		steps := slices.DeleteFunc(slices.Clone(f.AllSteps()), func(s flight.Step) bool { return s.Responds() && !f.Responds() })
 		last := steps[len(steps)-1]
-		last.Continues = last.Name
-		return r.runJobs(ctx, []job{{Step: last, id: last.Name}})
+		last.Continues = ""
+		return r.runJobs(ctx, []flight.Job{{Step: last, ID: last.Name}})
 	}
 	return ticket.Record{
 		Outcome: ticket.Awaiting, Cause: ticket.FlightOver, Title: "The flight is over, and asks for no pull request",
@@ -151,12 +71,20 @@ func (r *run) fly(ctx context.Context) (ticket.Record, error) {
 	}, nil
 }
 
+// unhear keeps the follow-ups open, for a run that could not act on them.
+func (r *run) unhear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.heard = 0
+}
+
 // runJobs posts each job's record as it ends, and leaves the last to the frame.
-func (r *run) runJobs(ctx context.Context, batch []job) (last ticket.Record, err error) {
+func (r *run) runJobs(ctx context.Context, batch []flight.Job) (last ticket.Record, err error) {
+	changes := !batch[0].Responds()
 	if _, err := r.checkout(ctx, ""); err != nil {
 		return last, err
 	}
-	if !batch[0].Responds() {
+	if changes {
 		if err := r.setUp(ctx, r.tree, r.box); err != nil {
 			return last, err
 		}
@@ -173,32 +101,73 @@ func (r *run) runJobs(ctx context.Context, batch []job) (last ticket.Record, err
 			record, jobErr := r.runJob(ctx, j, brief, len(batch))
 			mu.Lock()
 			defer mu.Unlock()
-			running--
-			if jobErr == nil && record.Outcome == ticket.Finished && (running > 0 || err != nil || last.Outcome != "") {
-				jobErr = r.checkpoint(ctx, j.id, record)
-			} else if jobErr == nil {
+			if running--; !changes && !r.flight().Responds() {
+				r.unhear()
+			}
+			switch {
+			case jobErr != nil:
+			case record.Outcome == ticket.Finished && (running > 0 || err != nil || last.Outcome != ""):
+				jobErr = r.checkpoint(ctx, j.ID, record)
+			case last.Outcome != ticket.Parked:
 				last = record
 			}
 			err = cmp.Or(err, jobErr)
 		})
 	}
 	wg.Wait()
-	if err == nil && !batch[0].Responds() {
+	if err == nil && changes {
 		_, err = r.save(ctx, text.Line(batch[0].Name, 60))
 	}
 	return last, err
 }
 
-func (r *run) runJob(ctx context.Context, j job, brief string, batch int) (ticket.Record, error) {
-	results, before := r.results(), ""
-	for _, step := range r.steps() {
-		for _, earlier := range jobs(step, results) {
-			if slices.Contains(j.After(), step.Name) {
-				before += section("The result of "+strings.TrimSpace(step.Name+" "+text.Line(earlier.item, 80)), results[earlier.id].Summary)
+func (r *run) runJob(ctx context.Context, j flight.Job, brief string, batch int) (ticket.Record, error) {
+	t := task{role: "step", persona: j.Persona, model: j.Model, readOnly: j.Responds(), conversation: "step " + j.ID}
+	assignment := r.assignment(j)
+	// A step that runs again, after a stop or a failed gate, goes on in its own conversation.
+	t.message, t.resume = brief+r.inputs(j)+assignment, followUps(r.s.FollowUps())+assignment
+	if j.Continues != "" {
+		t.parent = "step " + j.Continues
+	}
+	if batch > 1 {
+		t.peers = batch
+	}
+	report, err := r.ask(ctx, t)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	record := ticket.Record{Outcome: ticket.Finished, Title: "Step " + strings.TrimSpace(j.ID+" "+text.Line(j.Item, 80)), Summary: report.Summary}
+	switch {
+	case report.Outcome != ticket.Finished:
+		record, err = r.recordOf(report, "")
+	case j.Lists() && len(report.Items) > maxItems:
+		record = ticket.Park(ticket.Question, fmt.Sprintf("Step %s found %d items, and at most %d may run", j.Name, len(report.Items), maxItems), "Narrow the ticket in a comment.")
+	case j.Lists():
+		for _, item := range report.Items {
+			// With no file, an item that begins with a bracket would be read back as one.
+			record.Findings = append(record.Findings, ticket.Finding{Severity: "item", File: fmt.Sprint(len(record.Findings) + 1), Text: text.Line(item, 400)})
+		}
+	}
+	record.Step = j.ID
+	return record, err
+}
+
+// inputs is the results of the steps that the job waited for.
+func (r *run) inputs(j flight.Job) (all string) {
+	done := r.progressSoFar()
+	for _, step := range r.flight().AllSteps() {
+		if slices.Contains(j.After(), step.Name) {
+			for _, earlier := range done.Jobs(step) {
+				all += section("The result of "+strings.TrimSpace(step.Name+" "+text.Line(earlier.Item, 80)), done[earlier.ID].Summary)
 			}
 		}
 	}
-	open := r.s.Open(ticket.Build).Where(func(rec ticket.Record) bool { return rec.Step == j.id })
+	return all
+}
+
+// assignment is the job's prompt, after whatever went wrong with it before.
+func (r *run) assignment(j flight.Job) string {
+	open := r.s.Open(ticket.Build).Where(func(rec ticket.Record) bool { return rec.Step == j.ID })
 	open = append(open, r.s.Round.Last(func(rec ticket.Record) bool {
 		return rec.Outcome == ticket.Rework && strings.HasPrefix(rec.Step, j.Name+"@")
 	}))
@@ -206,91 +175,5 @@ func (r *run) runJob(ctx context.Context, j job, brief string, batch int) (ticke
 	if j.Responds() {
 		kind = "It is to respond."
 	}
-	assignment := account("Open work", open...) + section("Your step: "+j.Name+". "+kind, strings.ReplaceAll(j.Prompt, "{}", cmp.Or(j.item, "{}")))
-	t := task{role: "step", message: brief + before + assignment, persona: j.Persona, model: j.Model, readOnly: j.Responds(), conversation: "step " + j.id}
-	if batch > 1 {
-		t.peers = batch
-	}
-	if j.Continues != "" {
-		t.resume, t.parent = followUps(r.s.FollowUps())+assignment, "step "+j.Continues
-	}
-	report, err := r.ask(ctx, t)
-	if err != nil {
-		return ticket.Record{}, err
-	}
-	record := ticket.Record{Outcome: ticket.Finished, Title: "Step " + strings.TrimSpace(j.id+" "+text.Line(j.item, 80)), Summary: report.Summary}
-	switch listing := strings.HasSuffix(j.id, "#list"); {
-	case report.Outcome != ticket.Finished:
-		record, err = r.recordOf(report, "")
-	case listing && len(report.Items) > maxItems:
-		record = ticket.Park(ticket.Question, fmt.Sprintf("Step %s found %d items, and at most %d may run", j.Name, len(report.Items), maxItems), "Narrow the ticket in a comment.")
-	case listing:
-		for _, item := range report.Items {
-			record.Findings = append(record.Findings, ticket.Finding{Severity: "item", Text: text.Line(item, 400)})
-		}
-	}
-	record.Step = j.id
-	return record, err
-}
-
-// tryGate passes a step's gate, waits for it, or sends the step back.
-func (r *run) tryGate(ctx context.Context, id string) (record ticket.Record, err error) {
-	step, kind, _ := strings.Cut(id, "@")
-	record = ticket.Record{Outcome: ticket.Finished}
-	switch kind {
-	case "approve":
-		record = r.askApproval(id)
-	case "review":
-		var report ticket.Report
-		if report, err = r.critique(ctx); err == nil && report.Outcome != ticket.Finished {
-			record, err = r.recordOf(report, ticket.InBuild)
-		}
-		record.Summary = report.Summary
-	case "ci":
-		record, err = r.awaitCI(ctx)
-	}
-	record.Step, record.Title = id, cmp.Or(record.Title, fmt.Sprintf("Step %s passed its %s gate", step, kind))
-	return record, err
-}
-
-// askApproval parks the ticket. Resuming it approves, unless a reply says something else.
-func (r *run) askApproval(id string) ticket.Record {
-	asked := r.s.Round.Last(func(rec ticket.Record) bool { return rec.Step == id })
-	if asked.Cause != ticket.Approval || asked.Outcome != ticket.Parked {
-		return ticket.Park(ticket.Approval, "The flight needs a person to approve the step above", "Reply `approve`, or say what should change.")
-	}
-	reply := ticket.Comment{}
-	if note := r.s.Round.Last(ticket.Is(ticket.Noted)); note.Summary != "" {
-		reply = ticket.Comment{Body: note.Summary, At: note.At}
-	}
-	if n := len(r.s.Feedback); n > 0 && r.s.Feedback[n-1].At.After(reply.At) {
-		reply = r.s.Feedback[n-1]
-	}
-	word := strings.ToLower(strings.Trim(reply.Body, " \r\n.!"))
-	if reply.At.After(asked.At) && !slices.Contains([]string{"approve", "approved", "yes", "ok", "lgtm"}, word) {
-		return ticket.Record{Outcome: ticket.Rework, Cause: ticket.Approval, Title: "The step was not approved", Summary: reply.Body}
-	}
-	return ticket.Record{Outcome: ticket.Finished}
-}
-
-func (r *run) awaitCI(ctx context.Context) (record ticket.Record, err error) {
-	if r.tips.Head == "" {
-		return ticket.Record{Outcome: ticket.Finished, Summary: "There is no commit to test."}, nil
-	}
-	// Most CI runs only on pull requests.
-	if err := r.openPR(ctx, r.flown().Summary); err != nil {
-		return record, err
-	}
-	v := &survey{Snapshot: r.s, cfg: r.Config, now: time.Now(), tips: r.tips, pushed: later(r.s.FirstNamed(r.tips.Head), r.pr.CreatedAt)}
-	v.facts = gate.Facts{PR: &gate.PR{State: gate.StateOpen, Head: r.tips.Head, MergeState: "CLEAN"}, HeadTip: r.tips.Head, Current: true, Approved: true, HeadAge: v.now.Sub(v.pushed)}
-	if v.facts.CI, err = r.GitHub.CI(ctx, r.tips.Head); err != nil {
-		return record, err
-	}
-	switch v.verdict = gate.Decide(v.facts, Policy(r.Config)); v.verdict.Decision {
-	case gate.Merge:
-		return ticket.Record{Outcome: ticket.Finished, Commit: r.tips.Head}, nil
-	case gate.Refuse:
-		return r.mendCI(ctx, v)
-	}
-	return v.pending(v.reasons(), true).or(r.s.Key)
+	return account("Open work", open...) + section("Your step: "+j.Name+". "+kind, strings.ReplaceAll(j.Prompt, "{}", cmp.Or(j.Item, "{}")))
 }

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/config"
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/text"
+)
+
+func init() { commands = append(commands, repoCommand) }
+
+func repoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "repo", GroupID: groupSetUp, Short: "Choose the repositories that `serve --all` serves",
+		Example: "  bureau repo add ~/src/shop\n  bureau repo list\n  bureau repo remove shop", Args: cobra.NoArgs, RunE: showSubcommands,
+	}
+	cmd.AddCommand(writes(&cobra.Command{
+		Use: "add [PATH]", Short: "Register a checkout that has a configuration",
+		Example: "  bureau repo add\n  bureau repo add ~/src/shop", Args: cobra.MaximumNArgs(1), RunE: addRepo,
+	}), reports(&cobra.Command{
+		Use: "list", Short: "Show the registered checkouts, and the tickets that each takes",
+		Example: "  bureau repo list --json", Args: cobra.NoArgs, RunE: listRepos,
+	}), writes(&cobra.Command{
+		Use: "remove NAME|PATH", Short: "Stop serving a checkout; nothing is deleted",
+		Example: "  bureau repo remove example/shop", Args: cobra.ExactArgs(1), RunE: removeRepo,
+	}))
+	return cmd
+}
+
+func addRepo(cmd *cobra.Command, args []string) error {
+	cfg, err := load(cmd, func(here string) (*config.Config, error) { return config.Load(append(args, here)[0]) })
+	if err != nil {
+		return err
+	}
+	r, err := repo.New(cmd.Context(), cfg)
+	if err != nil {
+		return err
+	}
+	return editRegistry(cmd, cfg.Home, "add", func(entries []repo.Registered) (repo.Registered, []repo.Registered, error) {
+		// Two checkouts of one repository would each take the other's tickets.
+		entries = slices.DeleteFunc(entries, func(e repo.Registered) bool { return e.Root == r.Root || strings.EqualFold(e.Name, r.Name) })
+		return r.Entry(), append(entries, r.Entry()), nil
+	})
+}
+
+func removeRepo(cmd *cobra.Command, args []string) error {
+	home, err := repo.Home()
+	if err != nil {
+		return err
+	}
+	path, _ := filepath.Abs(args[0])
+	meant := func(e repo.Registered) bool { return e.Root == path || e.Called(args[0]) }
+	return editRegistry(cmd, home, "remove", func(entries []repo.Registered) (gone repo.Registered, rest []repo.Registered, err error) {
+		if rest = slices.DeleteFunc(slices.Clone(entries), meant); len(rest) != len(entries)-1 {
+			return gone, nil, exit.BadConfig.Errorf("%q names %d registered repositories; give one as `bureau repo list` shows it", args[0], len(entries)-len(rest))
+		}
+		return entries[slices.IndexFunc(entries, meant)], rest, nil
+	})
+}
+
+func editRegistry(cmd *cobra.Command, home, verb string, edit func([]repo.Registered) (repo.Registered, []repo.Registered, error)) (err error) {
+	var changed repo.Registered
+	apply := func(entries *[]repo.Registered) (err error) {
+		changed, *entries, err = edit(*entries)
+		return err
+	}
+	dry, _ := cmd.Flags().GetBool("dry-run")
+	if cfg, err := config.LoadOrDefaults("."); err == nil && cfg.DryRun {
+		dry = true
+	}
+	done := map[string]string{"add": "Added", "remove": "Removed"}[verb]
+	if dry {
+		entries, readErr := repo.Registry(home).Read()
+		done, err = "Would "+verb, cmp.Or(readErr, apply(&entries))
+	} else {
+		err = repo.Registry(home).Update(apply)
+	}
+	if err != nil {
+		return exit.BadConfig.Errorf("%w", err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s).\n", done, changed.Name, changed.Root)
+	return nil
+}
+
+func listRepos(cmd *cobra.Command, _ []string) error {
+	home, err := repo.Home()
+	if err != nil {
+		return err
+	}
+	entries, err := repo.Registry(home).Read()
+	if err != nil {
+		return exit.BadConfig.Errorf("%w", err)
+	}
+	type row struct {
+		repo.Registered
+		Error string `json:"error,omitempty"`
+	}
+	rows := make([]row, len(entries))
+	for i, e := range entries {
+		inbox, err := e.Inbox()
+		e.Team, e.Projects, e.Labels = inbox.Team, inbox.Projects, inbox.Labels
+		if rows[i].Registered = e; err != nil {
+			rows[i].Error = text.Line(text.Redact(err.Error()), 300)
+		}
+	}
+	return report(cmd, rows, func(w io.Writer) {
+		if len(rows) == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "No repository is registered. Run `bureau repo add` in a checkout.")
+		}
+		for _, e := range rows {
+			takes := "team " + e.Team
+			if len(e.Projects) > 0 {
+				takes += ", projects " + strings.Join(e.Projects, ", ")
+			}
+			if len(e.Labels) > 0 {
+				takes += ", labels " + strings.Join(e.Labels, ", ")
+			}
+			fmt.Fprintf(w, "%s\t%s\t%s\n", e.Name, e.Root, cmp.Or(e.Error, takes))
+		}
+	})
+}
