@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -161,4 +162,22 @@ func TestBoardSteersWithoutJavaScript(t *testing.T) {
 	reloadUntil("/ticket/"+key, "#resume.primary")
 	b.do(chromedp.Click(chromedp.CSS("#resume")))
 	b.eventually("it ships", func() bool { return b.Linear.Issue(key).State == "Done" })
+}
+
+func TestBoardReadsAWaitingGateOnce(t *testing.T) {
+	b := &boardTab{world: newWorld(t)}
+	b.Configure(`{"agents": {"merge": false}}`)
+	key := b.approved("Waits for a person")
+	b.startServe()
+	page := func() string { return boardHTML(t, b.root+"/ticket/"+key, nil) }
+	b.eventually("it waits", func() bool {
+		return strings.Contains(page(), "Merge the pull request") && strings.Contains(boardHTML(t, b.root, nil), ">idle<")
+	})
+	contains(t, page(), "merge: </span>CI is green")
+	before := len(b.Requests(standin.GitHub))
+	for range 20 {
+		page()
+	}
+	// The tick may still be finishing, with a request or two of its own.
+	equal(t, "every view asks GitHub", len(b.Requests(standin.GitHub))-before >= 20, false)
 }

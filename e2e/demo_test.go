@@ -83,10 +83,10 @@ func TestDemoBoardShipsTheAnsweredTicket(t *testing.T) {
 	p.w.eventually("the address is printed", func() bool { return address.MatchString(p.stdout.String()) })
 	page := address.FindStringSubmatch(p.stdout.String())[1] + "/ticket/EXP-103"
 	shows := func(part string) {
-		p.w.eventually("the page shows "+part, func() bool { return strings.Contains(boardHTML(t)(http.Get(page)), part) })
+		p.w.eventually("the page shows "+part, func() bool { return strings.Contains(boardHTML(t, page, nil), part) })
 	}
 	shows(">Resume<")
-	contains(t, boardHTML(t)(http.PostForm(page, url.Values{"do": {"resume"}, "note": {"Once, on the total."}})), "Once, on the total.")
+	contains(t, boardHTML(t, page, url.Values{"do": {"resume"}, "note": {"Once, on the total."}}), "Once, on the total.")
 	shows("Merged into main")
 
 	equal(t, "Ctrl-C", p.Process.Signal(syscall.SIGINT), nil)
@@ -94,12 +94,16 @@ func TestDemoBoardShipsTheAnsweredTicket(t *testing.T) {
 	equal(t, "temporary files left", demoFilesIn(t, tmp), 0)
 }
 
-func boardHTML(t *testing.T) func(*http.Response, error) string {
-	return func(answer *http.Response, err error) string {
-		equal(t, "the request", err, nil)
-		defer answer.Body.Close()
-		html, err := io.ReadAll(answer.Body)
-		equal(t, "the answer", err, nil)
-		return string(html)
+// boardHTML gets a page or, with a form, posts to it.
+func boardHTML(t *testing.T, address string, form url.Values) string {
+	send := http.Get
+	if form != nil {
+		send = func(address string) (*http.Response, error) { return http.PostForm(address, form) }
 	}
+	answer, err := send(address)
+	equal(t, "the request", err, nil)
+	defer answer.Body.Close()
+	html, err := io.ReadAll(answer.Body)
+	equal(t, "the answer", err, nil)
+	return string(html)
 }

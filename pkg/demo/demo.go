@@ -73,6 +73,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err := errors.Join(os.Setenv("PATH", path), os.Setenv("TMPDIR", dir), os.Setenv("GIT_CONFIG_NOSYSTEM", "1")); err != nil {
 		return err
 	}
+	defer func() {
+		// A World panics if its git fails, as it does on Ctrl-C or a full disk.
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("the demo's repository failed: %v", failure)
+		}
+	}()
 	d.World = standin.New(dir, standin.Options{Files: files, CI: "sh test.sh"})
 	defer d.Close()
 	d.Env = append(d.Env, "TMPDIR="+dir)

@@ -48,15 +48,18 @@ func (d *demo) serve(ctx context.Context) error {
 	if err := serve.Start(); err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- serve.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = serve.Wait() // ProcessState says how
+		close(ended)
+	}()
 	for poll := time.Tick(20 * time.Millisecond); ; {
 		select {
-		case err := <-ended:
+		case <-ended:
 			if ctx.Err() != nil {
 				return nil
 			}
-			return fmt.Errorf("the demo's `bureau serve` ended by itself (%v):\n%s", err, d.Sh(`tail "$1"`, log.Name()))
+			return fmt.Errorf("the demo's `bureau serve` ended by itself, with %s:\n%s", serve.ProcessState, d.Sh(`tail "$1"`, log.Name()))
 		case <-poll:
 			if conn, err := net.Dial("tcp", addr.String()); err == nil {
 				_, poll = conn.Close(), nil
