@@ -257,7 +257,7 @@ func TestAParkAsksAndAReplyResumes(t *testing.T) {
 
 func TestUndelegationAndDismissalStopTheAgent(t *testing.T) {
 	w := newWorld(t).asApp().buildOnly()
-	w.Script("", ticket.Build, "pause first", "pause second")
+	w.Script("", ticket.Build, "pause first", "pause second", "usual")
 	s := w.serve("--poll", "200ms")
 	key, session, _ := w.delegated("Add a greeting")
 	w.Reached("first")
@@ -272,6 +272,16 @@ func TestUndelegationAndDismissalStopTheAgent(t *testing.T) {
 	w.eventually("the run ends", func() bool {
 		return strings.HasSuffix(w.story(key), "admitted stopped build:interrupted admitted stopped build:interrupted")
 	})
+
+	// A ticket that the operator then takes up is not stopped for the missing delegate.
+	s.hook(w.Linear.Undelegate(key, linearsim.Member))
+	w.hears(again, "no longer the delegate")
+	s.idle()
+	s.stop()
+	w.start("shepherd", key).code()
+	w.tick()
+	equal(t, "stops", strings.Count(w.story(key), "stopped"), 3)
+	w.isIn(key, "Merge")
 }
 
 func TestABlockedDelegationStartsByItself(t *testing.T) {

@@ -205,3 +205,16 @@ func TestABadFlightIsRefusedAndTheLastGoodOneStays(t *testing.T) {
 	w.flying("", "").Write(".bureau/flights/rival.md", "---\non:\n  linear_delegation: {team: EXP}\n---\n# Rival\n")
 	contains(t, w.run(exit.BadConfig, "flight", "check").stderr.String(), "overlaps")
 }
+
+func TestAFollowUpReachesAStepThatCanActOnIt(t *testing.T) {
+	w := newWorld(t).asApp().flying("", "## change\n> out: push\nDo it.\n## report\n> needs: change\n> out: respond\nDescribe it.\n")
+	w.Script("", ticket.Build, "usual", "pause here", ":", "echo blue >colour.txt")
+	key, session, _ := w.delegated("Paint it")
+	s := w.serve("--poll", "200ms")
+	w.Reached("here")
+	s.hook(w.Linear.Prompt(session, linearsim.Member, "Make it blue", ""))
+	w.hears(session, "The flight is over")
+	equal(t, "steps", w.flown(key), "change:done report:done change:done")
+	equal(t, "pushed", w.Show(w.history(key).Branch, "colour.txt"), "blue")
+	equal(t, "pull request", w.history(key).PR, 0)
+}

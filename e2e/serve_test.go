@@ -117,12 +117,14 @@ func TestServeFollowsItsConfiguration(t *testing.T) {
 	// It begins while another tick holds the lock.
 	w.Script(key, ticket.Build, "pause here; usual")
 	var s *serving
+	var waiting string
 	w.during(func(*process) {
 		s = w.serve()
 		w.eventually("it meets the lock", func() bool { return strings.Contains(s.stderr.String(), "another tick") })
+		waiting = w.File("Filed while it waits")
 		contains(t, w.run(exit.BadConfig, "serve", "--webhook-addr", strings.TrimPrefix(s.hooks, "http://")).stderr.String(), "--webhook-addr")
 	}, "tick", key).exits(exit.OK)
-	w.reaches(w.File("Filed while it waits"), "Merge")
+	w.reaches(waiting, "Merge")
 
 	w.Write(".bureau.json", "{")
 	w.eventually("it reports the file", func() bool { return strings.Contains(s.stderr.String(), ".bureau.json") })

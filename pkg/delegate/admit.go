@@ -89,6 +89,7 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	if err := r.Post(c.ctx, s, id, record); err != nil {
 		return err
 	}
+	t.Left = false
 	c.wrote(t, id)
 	return c.say(t, id, thought(plain(record.Title)+"."))
 }

@@ -114,7 +114,7 @@ func (c *clerk) own(name string) (bool, error) {
 func (c *clerk) wrote(t *thread, id string) {
 	v := c.view
 	v.Entry = entry(v.Snapshot)
-	t.Repo, t.Held, t.Waits, t.Left = v.repo.Name, "", "", false
+	t.Repo, t.Held, t.Waits = v.repo.Name, "", ""
 	c.mu.Lock()
 	c.folder.Threads, c.folder.view = slices.Clone(c.threads), nil // for Watched
 	c.folder.posted, c.folder.postedAt = linear.ID(v.ID, id), time.Now()
@@ -146,7 +146,8 @@ func (c *clerk) threadOf(e event) *thread {
 	// No field tells a mention from a delegation, and Linear's wording may change.
 	byPerson := e.Opening != "" && !strings.HasPrefix(e.Opening, delegationOpening)
 	t := thread{
-		Session: e.Session, Key: s.Key, Touched: today(), Mention: byPerson && (!s.Delegated || taken(s)), Active: e.Kind == opened && !c.old(e),
+		Session: e.Session, Key: s.Key, Touched: today(), Left: !s.Delegated,
+		Mention: byPerson && (!s.Delegated || taken(s)), Active: e.Kind == opened && !c.old(e),
 		Shown: s.Records.Last(func(r ticket.Record) bool { return r.At.Before(e.At) }).ID,
 	}
 	if old := c.delegation(); old != nil && !t.Mention {

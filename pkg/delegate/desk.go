@@ -2,9 +2,9 @@
 // knows nothing of them.
 //
 // What people do arrives as events, by webhook (webhook.go) or by polling
-// (poll.go), and becomes records on the ticket (admit.go, steer.go). What the
-// pipeline does is read back from its plans, and shown in the session
-// (mirror.go, words.go).
+// (poll.go), and becomes records on the ticket (admit.go, steer.go). So does
+// what only the ticket shows (infer.go). What the pipeline does is read back
+// from its plans, and shown in the session (mirror.go, words.go).
 //
 // A Desk keeps a folder for each ticket that has a session: the events still
 // to be handled, and how much each session has been shown. One clerk at a time

@@ -38,7 +38,7 @@ func (t thread) pulse(run *journal.Run) (a linear.Activity, due bool) {
 	}
 	silent := time.Since(t.Spoke) >= keepAlive
 	if run == nil || t.Mention && run.Stage != ticket.Answer {
-		return passing(cmp.Or(t.status, "Still at work.")), silent && t.status != ""
+		return passing(t.status), silent && t.status != ""
 	}
 	a = linear.Activity{Type: linear.Action, Action: string(run.Stage), Parameter: cmp.Or(plain(run.Doing), "running"), Ephemeral: true}
 	return a, silent || run.Doing != t.doing && time.Since(t.doingAt) >= chatEvery
@@ -92,7 +92,7 @@ func (c *clerk) showRecords(t *thread, v *view) error {
 // showState says what the ticket waits for, or ends the thread.
 func (c *clerk) showState(t *thread, v *view) error {
 	cause := func(words string) string { return words + v.Visit + t.Shown }
-	answered := len(v.Questions()) == 0 || v.Stopped()
+	answered := len(v.Questions()) == 0 || halted(v.Snapshot)
 	if v.State.Closed() && v.Do == ticket.Ignore || answered && (t.Mention || !v.Delegated && !v.IsAdmitted()) {
 		if t.Active {
 			if err := c.say(t, cause("over"), response("There is nothing more to do here. The ticket is in "+plain(v.StateName)+".")); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"bureau/pkg/linear"
 	"bureau/pkg/ticket"
@@ -19,6 +18,11 @@ var steering = ticket.Is(ticket.Admitted, ticket.Noted, ticket.Stopped, ticket.A
 // taken reports whether the ticket's delegation has been vetted, and not withdrawn since.
 func taken(s *ticket.Snapshot) bool {
 	return s.Records.Last(func(r ticket.Record) bool { return r.Outcome == ticket.Admitted || r.Cause == removed }).Outcome == ticket.Admitted
+}
+
+// halted reports whether a stop is the last thing that anyone asked for.
+func halted(s *ticket.Snapshot) bool {
+	return s.Records.Last(ticket.Is(ticket.Admitted, ticket.Noted, ticket.Stopped)).Outcome == ticket.Stopped
 }
 
 // old reports whether the event was dealt with before this desk had a memory.
@@ -149,7 +153,7 @@ func (c *clerk) command(t *thread, e event, by ticket.Person) error {
 
 // stop leaves the one response to mirror, which shows a stop from anywhere.
 func (c *clerk) stop(t *thread, id, from string) error {
-	if s := c.view.Snapshot; s.Repo == "" && !s.IsAdmitted() || s.Stopped() && !s.Posted(linear.ID(s.ID, id)) {
+	if s := c.view.Snapshot; s.Repo == "" && !s.IsAdmitted() || halted(s) && !s.Posted(linear.ID(s.ID, id)) {
 		return c.say(t, id, response("Nothing is running."))
 	}
 	if err := c.view.repo.Stop(c.ctx, c.view.Snapshot, id, from); err != nil {
@@ -162,94 +166,8 @@ func (c *clerk) stop(t *thread, id, from string) error {
 // dismiss stops the work only if it is this session's.
 func (c *clerk) dismiss(e event) error {
 	t := c.find(func(t thread) bool { return t.Session == e.Session && t.live() })
-	if s := c.view.Snapshot; t == nil || t.Mention && s.IsAdmitted() || !t.Mention && !s.Delegated || s.Stopped() {
+	if s := c.view.Snapshot; t == nil || t.Mention && s.IsAdmitted() || !t.Mention && !s.Delegated || halted(s) {
 		return nil
 	}
 	return c.stop(t, e.ID, "dismissing the session")
-}
-
-// infer acts on what the ticket shows and no event told of.
-func (c *clerk) infer() error {
-	for i := range c.threads {
-		if t := &c.threads[i]; !t.Touched.IsZero() {
-			t.Key, t.Touched, t.Left = c.view.Key, today(), t.Left || !c.view.Delegated
-		}
-	}
-	act := c.unspoken()
-	if act == nil {
-		return nil
-	}
-	// A session may tell of it after all, and knows more. The view may be old, too.
-	if err := c.poll(c.view.repo, c.view.at); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	told := len(c.folder.Events) > c.handled
-	c.folder.unread = told
-	c.mu.Unlock()
-	if told {
-		return nil
-	}
-	if err := c.readWith(cmp.Or(named(c.reload(c.view.at), c.view.repo.Name), c.view.repo)); err != nil {
-		return err
-	}
-	if act = c.unspoken(); act == nil {
-		return nil
-	}
-	return act()
-}
-
-// unspoken gives what infer has to do, or nil.
-func (c *clerk) unspoken() func() error {
-	s, t := c.view.Snapshot, c.delegation()
-	cause := "after " + s.Records.Last(steering).ID
-	switch {
-	case s.State.Closed():
-		return nil
-	case !s.Delegated && taken(s) && t != nil:
-		return func() error { return c.withdraw(t, cause) }
-	case !s.Delegated:
-		return nil
-	case !taken(s):
-		// Only a comment or the passing of time can change a refusal.
-		look := fmt.Sprint(len(s.Comments), time.Now().Truncate(sweepEvery))
-		if t != nil && !t.Left && (t.Session != "" || c.folder.vetted == look) {
-			return nil
-		}
-		if choices, sure := c.view.repo.Route(s); sure && named(c.current(), choices[0].Name) == nil {
-			return nil
-		}
-		return func() error {
-			if t == nil {
-				t = c.threadOf(event{At: time.Now()})
-			}
-			err := c.vet(t, cause, ticket.Person{})
-			if err == nil {
-				c.folder.vetted, t.Left = look, false
-			}
-			return err
-		}
-	case t == nil:
-		return func() error { c.threadOf(event{At: time.Now()}).Repo = c.view.repo.Name; return nil }
-	case t.Session != "" || len(s.Feedback) == 0:
-		return nil
-	}
-	// With no session, a plain comment is the reply.
-	reply, held := s.Feedback[len(s.Feedback)-1], s.Round.Last(ticket.Is(ticket.Parked, ticket.Stopped, ticket.Noted))
-	waits := held.Outcome == ticket.Stopped || held.Outcome == ticket.Parked && s.Has(ticket.NeedsHuman)
-	if !waits || !reply.At.After(held.At) || ticket.ParseCommand(reply.Body) != "" {
-		return nil
-	}
-	return func() error { return c.note(t, reply.ID, reply.Author, reply.Body) }
-}
-
-// withdraw stops a ticket whose delegate was removed.
-func (c *clerk) withdraw(t *thread, id string) error {
-	r, s := c.view.repo, c.view.Snapshot
-	record := ticket.Record{Outcome: ticket.Stopped, Cause: removed, Title: "Stopped, since bureau is no longer the delegate", Remedy: "Delegate the ticket again to go on."}
-	if err := r.Post(c.ctx, s, id, record); err != nil {
-		return err
-	}
-	c.wrote(t, id)
-	return r.Live.Poke(s.Key)
 }

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -88,6 +89,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(50) // it runs for months, and has little to collect
 	s := &server{
 		Options: opts, logger: logger{out: opts.Progress}, home: home,
 		slots: make(chan struct{}, first.Agents.MaxParallel), workers: map[string]*worker{},
