@@ -72,6 +72,39 @@ var scenarios = []scenario{
 		}
 		return s.Records.Last(ticket.By(ticket.Deploy, ticket.Finished, ticket.Crashed)).Outcome != ""
 	}},
+
+	{"session", func(w *world) {
+		w.asApp().Configure(short)
+		w.Configure(`{"agents": {"merge": false}}`)
+		w.delegated("Session")
+	}, func(w *world) bool {
+		s, session := w.history("EXP-1"), w.Linear.Sessions()[0]
+		if s.Latest().Outcome == ticket.Awaiting && len(s.FollowUps()) == 0 {
+			switch said := w.prompts(session); {
+			case said == 0:
+				w.Linear.Prompt(session, linearsim.Member, "Also in French", "")
+			case said == 1 && strings.Contains(w.story("EXP-1"), "note"):
+				w.Linear.Prompt(session, linearsim.Operator, "merge", "")
+			}
+		}
+		return allIn("Done")(w) && w.Linear.Session(session).Status == "complete"
+	}},
+
+	{"flight", func(w *world) {
+		w.asApp().Configure(short)
+		w.Write(".bureau/flights/think.md", thinkingFlight)
+		w.Script("", ticket.Build, `grep -q 'It is to respond' "$prompt" || { `+traced+`; }`)
+		w.delegated("Flight", "needs-design")
+	}, allIn("Done")},
+}
+
+func (w *world) prompts(session string) (n int) {
+	for _, a := range w.Linear.Session(session).Activities {
+		if a.Type == "prompt" {
+			n++
+		}
+	}
+	return n
 }
 
 // outcome is what a play leaves behind.
@@ -91,6 +124,10 @@ func (w *world) outcome(over bool) outcome {
 		// A deploy that is cut off is reported, and not repeated.
 		story := strings.Replace(w.story(key), "deploy:started deploy:crashed", "deploy:started deploy:done", 1)
 		o.stories += fmt.Sprintf("%s, %d links\n", strings.TrimSpace(setbacks.ReplaceAllString(story, "")), len(w.Linear.Issue(key).Attachments))
+	}
+	for _, session := range w.Linear.Sessions() {
+		said := w.transcript(session)
+		o.spoken += fmt.Sprint(strings.Count(said, "Reading the ticket"), " acknowledgement, ", strings.Count(strings.ToLower(said), "merged"), " result")
 	}
 	for _, pr := range w.GitHub.PRs() {
 		o.pulls += fmt.Sprint(pr.State, " with ", len(pr.Comments), " comments")
@@ -171,15 +208,8 @@ func (p *player) play(sc scenario) outcome {
 	}
 	p.Intercept(nil)
 	p.launch(p.Command(p.program, "tick")).code() // for whatever is still to be said
-	o := p.outcome(over)
-	if describe := spokenIn[sc.name]; describe != nil {
-		o.spoken = describe(p.world)
-	}
-	return o
+	return p.outcome(over)
 }
-
-// spokenIn describes what a scenario says anywhere else, by its name.
-var spokenIn = map[string]func(*world) string{}
 
 // kill ends the running stage outright, and with all, the tick too.
 func (p *player) kill(all bool) {
@@ -268,7 +298,7 @@ func trials(few, all int) int {
 
 func TestChaosKills(t *testing.T) {
 	for _, sc := range scenarios {
-		t.Run(sc.name, func(t *testing.T) { killEverywhere(t, sc, binary, trials(25, 1), failOn) })
+		t.Run(sc.name, func(t *testing.T) { killEverywhere(t, sc, binary, trials(35, 1), failOn) })
 	}
 }
 
@@ -309,63 +339,77 @@ func TestChaosFailingRequests(t *testing.T) {
 	for seed := range trials(len(scenarios), 100) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			var mu sync.Mutex
-			sc, random, repeats := scenarios[seed%len(scenarios)], rand.New(rand.NewPCG(uint64(seed), 3)), 0
-			p := sc.player(t, binary)
-			p.Intercept(func(req standin.Request, serve func()) bool {
-				mu.Lock()
-				fails, lands := random.IntN(10) == 0, random.IntN(2) == 0
-				if fails && lands && req.Service == standin.Telegram {
-					repeats++
-				}
-				mu.Unlock()
-				if !fails || lands {
-					serve()
-				}
-				return !fails
-			})
-			got := p.play(sc)
+			sc := scenarios[seed%len(scenarios)]
+			got, repeats := sc.playFailing(t, seed)
 			failOn(t, n.compare(got, wants[seed%len(scenarios)], repeats))
 		})
 	}
+}
+
+// playFailing has a tenth of all requests fail or lose their answer. It also
+// counts the alerts that arrived although bureau could not know it.
+func (sc scenario) playFailing(t testing.TB, seed int) (got outcome, repeats int) {
+	var mu sync.Mutex
+	p, random := sc.player(t, binary), rand.New(rand.NewPCG(uint64(seed), 3))
+	p.Intercept(func(req standin.Request, serve func()) bool {
+		mu.Lock()
+		fails, lands := random.IntN(10) == 0, random.IntN(2) == 0
+		if fails && lands && req.Service == standin.Telegram {
+			repeats++
+		}
+		mu.Unlock()
+		if !fails || lands {
+			serve()
+		}
+		return !fails
+	})
+	got = p.play(sc)
+	return got, repeats
+}
+
+// race has machines with homes of their own ship some tickets and park one more.
+// The first few machines are killed in the middle of a build.
+func (w *world) race(machines, tickets, killed int) (keys []string) {
+	w.Env = append(w.Env, "BUREAU_RETRY_SECONDS=30")
+	w.Configure(`{"agents": {"max_parallel": 1}}`)
+	w.Script("", ticket.Build, traced)
+	keys = w.fileMany(tickets)
+	parks := w.File("Parks")
+	w.Script(parks, ticket.Spec, "outcome=needs_human")
+	tick := func(machine int) *process {
+		checkout := filepath.Join(w.Dir, fmt.Sprint("machine", machine))
+		w.Sh(`[ -d "$1" ] || cp -R . "$1"`, checkout)
+		cmd := w.Command(binary, "tick")
+		cmd.Dir, cmd.Env = checkout, append(cmd.Env, "BUREAU_HOME="+checkout+".home", fmt.Sprint("BUREAU_CLAIM_SECONDS=", map[bool]int{true: 3, false: 300}[machine == 0 && killed > 0]))
+		return w.launch(cmd)
+	}
+	if killed > 0 {
+		w.Script(keys[0], ticket.Build, "pause here; exit 1", traced)
+	}
+	var wg sync.WaitGroup
+	for machine := range machines {
+		if machine < killed {
+			victim := &player{world: w}
+			victim.current.Store(tick(machine))
+			w.Reached("here")
+			wg.Go(func() { victim.kill(true); w.Release("here") })
+			continue
+		}
+		wg.Go(func() {
+			for ticks := 0; ticks < 200 && (len(w.GitHub.Merges()) < tickets || !w.history(parks).Latest().Alerted); ticks++ {
+				tick(machine).code()
+			}
+		})
+	}
+	wg.Wait()
+	return keys
 }
 
 func TestChaosMachinesRace(t *testing.T) {
 	for _, c := range []struct{ machines, tickets, killed int }{{2, 4, 0}, {4, trials(6, 40), 1}} {
 		t.Run(fmt.Sprint(c.machines, " machines"), func(t *testing.T) {
 			w := newWorld(t)
-			w.Env = append(w.Env, "BUREAU_RETRY_SECONDS=30")
-			w.Configure(`{"agents": {"max_parallel": 1}}`)
-			w.Script("", ticket.Build, traced)
-			keys := w.fileMany(c.tickets)
-			parks := w.File("Parks")
-			w.Script(parks, ticket.Spec, "outcome=needs_human")
-			tick := func(machine int) *process {
-				checkout := filepath.Join(w.Dir, fmt.Sprint("machine", machine))
-				w.Sh(`[ -d "$1" ] || cp -R . "$1"`, checkout)
-				cmd := w.Command(binary, "tick")
-				cmd.Dir, cmd.Env = checkout, append(cmd.Env, "BUREAU_HOME="+checkout+".home", fmt.Sprint("BUREAU_CLAIM_SECONDS=", map[bool]int{true: 3, false: 300}[machine == 0 && c.killed > 0]))
-				return w.launch(cmd)
-			}
-			if c.killed > 0 {
-				w.Script(keys[0], ticket.Build, "pause here; exit 1", traced)
-			}
-			var wg sync.WaitGroup
-			for machine := range c.machines {
-				if machine < c.killed {
-					victim := &player{world: w}
-					victim.current.Store(tick(machine))
-					w.Reached("here")
-					wg.Go(func() { victim.kill(true); w.Release("here") })
-					continue
-				}
-				wg.Go(func() {
-					for ticks := 0; ticks < 200 && (len(w.GitHub.Merges()) < c.tickets || !w.history(parks).Latest().Alerted); ticks++ {
-						tick(machine).code()
-					}
-				})
-			}
-			wg.Wait()
+			keys := w.race(c.machines, c.tickets, c.killed)
 			w.mergesAreSafe(c.tickets)
 			equal(t, "agent runs", len(w.Runs("", "")), 5*c.tickets+1+c.killed)
 			equal(t, "alerts", len(w.alerts()), 1+c.killed)

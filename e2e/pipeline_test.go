@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -312,19 +313,23 @@ func TestGateCommandOnEveryCase(t *testing.T) {
 	}
 	w.Env = append(w.Env, "LINEAR_API_KEY=")
 	for _, c := range cases {
-		number, err := w.GitHub.Load(c)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var got struct {
-			Decision string
-			Reasons  []string
-		}
-		name, _ := json.Marshal(number)
-		if err := json.Unmarshal([]byte(w.run(exit.OK, "gate", string(name), "--json").stdout.String()), &got); err != nil {
-			t.Fatal(err)
-		}
-		equal(t, c.ID, got.Decision, c.Expect)
-		equal(t, c.ID+" has reasons", len(got.Reasons) > 0, c.Expect != "merge")
+		decision, reasons := w.gateOn(c)
+		equal(t, c.ID, decision, c.Expect)
+		equal(t, c.ID+" has reasons", len(reasons) > 0, c.Expect != "merge")
 	}
+}
+
+func (w *world) gateOn(c githubsim.Case) (decision string, reasons []string) {
+	var got struct {
+		Decision string
+		Reasons  []string
+	}
+	number, err := w.GitHub.Load(c)
+	if err == nil {
+		err = json.Unmarshal([]byte(w.run(exit.OK, "gate", strconv.Itoa(number), "--json").stdout.String()), &got)
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return got.Decision, got.Reasons
 }

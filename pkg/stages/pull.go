@@ -46,9 +46,7 @@ func (r *run) openPR(ctx context.Context, summary string) (err error) {
 			return err
 		}
 	}
-	if r.s.PR = r.pr.Number; r.s.Round.Last(func(rec ticket.Record) bool { return rec.PR == r.pr.Number && rec.Stage == ticket.Build }).Outcome != "" {
-		return nil
-	}
+	r.s.PR = r.pr.Number
 	return r.Tickets.Attach(ctx, r.s.ID, r.pr.URL, fmt.Sprintf("Pull request #%d", r.pr.Number))
 }
 

@@ -168,3 +168,12 @@ func (u *user) event() object {
 	}
 	return object{"id": u.ID, "name": u.Name, "email": u.Email, "url": "https://linear.app/example/profiles/" + u.Name}
 }
+
+// Sessions lists the id of every session, oldest first.
+func (s *Server) Sessions() (ids []string) {
+	defer s.lock()()
+	for _, session := range s.root.AgentSessions {
+		ids = append(ids, session.ID)
+	}
+	return ids
+}
