@@ -13,8 +13,7 @@ func renderCron(job Job, when timing) ([]Entry, error) {
 	if job.Serve {
 		return nil, exit.BadConfig.Errorf("cron cannot keep a service running: use systemd or launchd, or schedule ticks without --serve")
 	}
-	c := when.calendar
-	line := strings.Join([]string{list(c.minutes), list(c.hours), list(c.days), list(c.months), list(c.weekdays)}, " ")
+	line := when.calendar.String()
 	if when.every > 0 {
 		line = strings.Replace(fmt.Sprintf("*/%d * * * *", cronStep(when.every)), "*/60", "0", 1)
 	}

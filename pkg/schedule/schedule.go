@@ -8,6 +8,8 @@
 //
 // Installing is safe to repeat, touches no entry but the job's own, and leaves
 // the job with exactly one scheduler.
+//
+// A Workflow has GitHub Actions do the waking, on machines of its own.
 package schedule
 
 import (

@@ -79,6 +79,11 @@ type timing struct {
 // calendar lists the values of each field. Nil means any.
 type calendar struct{ minutes, hours, days, months, weekdays []int }
 
+// String is the calendar as a cron expression.
+func (c calendar) String() string {
+	return strings.Join([]string{list(c.minutes), list(c.hours), list(c.days), list(c.months), list(c.weekdays)}, " ")
+}
+
 func (j Job) timing() (timing, error) {
 	if j.Serve {
 		return timing{}, nil

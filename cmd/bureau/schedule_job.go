@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/dispatch"
+	"bureau/pkg/phone"
+	"bureau/pkg/repo"
+	"bureau/pkg/schedule"
+	"bureau/pkg/stages"
+	"bureau/pkg/text"
+)
+
+// scheduleJobCommand has the steps that only the Actions workflow runs.
+// Workflows are committed, so these stay as they are from release to release.
+func scheduleJobCommand() *cobra.Command {
+	step := func(use, short string, body func(*cobra.Command, *repo.Repo, schedule.Carry, []string) error) *cobra.Command {
+		return writes(&cobra.Command{
+			Use: use, Short: short, Args: cobra.MinimumNArgs(1),
+			RunE: withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) error {
+				if r.DryRun {
+					cmd.PrintErrln("Would:", short)
+					return nil
+				}
+				return body(cmd, r, schedule.Carry{Home: r.Home, Dir: r.Dir}, args)
+			}),
+		})
+	}
+	cmd := &cobra.Command{Use: "job", Short: "Steps of the GitHub Actions workflow", Hidden: true}
+	cmd.AddCommand(
+		step("start STATE", "Take up the throttles and pauses", func(_ *cobra.Command, _ *repo.Repo, carry schedule.Carry, args []string) error {
+			return cmp.Or(carry.Unpack(args[0]), carry.Hold())
+		}),
+		step("end STATE", "Pack the throttles and pauses", func(_ *cobra.Command, _ *repo.Repo, carry schedule.Carry, args []string) error {
+			return carry.Pack(args[0])
+		}),
+		step("errands STATE [JOB...]", "Do the part of a tick that is no ticket's", func(cmd *cobra.Command, r *repo.Repo, carry schedule.Carry, args []string) error {
+			if err := carry.Unpack(args[0], args[1:]...); err != nil {
+				return err
+			}
+			warning, err := errands(cmd.Context(), r)
+			if warning != nil {
+				cmd.PrintErrln("warning:", text.Redact(text.Plain(warning.Error())))
+			}
+			return errors.Join(err, carry.Pack(args[0]))
+		}),
+	)
+	return cmd
+}
+
+// errands reads the board too, since the dry run that plans cannot report an outage.
+func errands(ctx context.Context, r *repo.Repo) (warning, err error) {
+	warning = errors.Join(r.Alerts.Flush(ctx), phone.Obey(ctx, []*repo.Repo{r}, 0, nil))
+	if _, err = dispatch.Plan(ctx, r); err != nil {
+		warning = errors.Join(warning, stages.ReportOutage(ctx, r, err))
+	} else {
+		warning = errors.Join(warning, r.Alerts.Clear(stages.LinearOutage))
+	}
+	return errors.Join(warning, phone.AfterTick(ctx, r, err)), err
+}

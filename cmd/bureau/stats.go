@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/config"
+	"bureau/pkg/exit"
+	"bureau/pkg/journal"
+	"bureau/pkg/text"
+)
+
+func init() { commands = append(commands, statsCommand) }
+
+func statsCommand() *cobra.Command {
+	var since, until string
+	var filter journal.Filter
+	cmd := &cobra.Command{
+		Use:     "stats",
+		GroupID: groupLook,
+		Short:   "Count merges, parks, times and spend",
+		Long:    "Sum this checkout's logs/events.jsonl by stage and ticket. It needs no key and no network,\nand knows nothing of other machines' runs.",
+		Example: "  bureau stats --since 7d\n  bureau stats --since 2026-06-01 --until 2026-06-30 --json\n  bureau stats --flight hotfix",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			from, sinceErr := parseMoment("--since", since, 0)
+			to, untilErr := parseMoment("--until", until, 1)
+			cfg, err := load(cmd, config.LoadOrDefaults)
+			if err := cmp.Or(sinceErr, untilErr, err); err != nil {
+				return err
+			}
+			if !to.IsZero() && !from.Before(to) {
+				return exit.BadConfig.Errorf("the period is empty: --since must come before --until")
+			}
+			stats, err := journal.Open(cfg.Root).Stats(from, to, filter)
+			if err != nil {
+				return err
+			}
+			return report(cmd, stats, func(w io.Writer) { printStats(w, stats) })
+		},
+	}
+	cmd.Flags().StringVar(&since, "since", "", "begin so long ago (7d, 24h), or on a date (2026-06-01)")
+	cmd.Flags().StringVar(&until, "until", "", "end so long ago, or with that date")
+	cmd.Flags().StringVar(&filter.Flight, "flight", "", "count only this flight's runs")
+	cmd.Flags().StringVar(&filter.Tag, "tag", "", "count only runs with this tag")
+	return reports(cmd)
+}
+
+// parseMoment reads a time ago, or the midnight that is plusDays after a date.
+func parseMoment(flag, typed string, plusDays int) (time.Time, error) {
+	typed = strings.ToLower(strings.TrimSpace(typed))
+	if typed == "" {
+		return time.Time{}, nil
+	}
+	if date, err := time.ParseInLocation(time.DateOnly, typed, time.Local); err == nil {
+		return date.AddDate(0, 0, plusDays), nil
+	}
+	if days, err := strconv.ParseUint(strings.TrimSuffix(typed, "d"), 10, 16); err == nil && strings.HasSuffix(typed, "d") {
+		return time.Now().AddDate(0, 0, -int(days)), nil
+	}
+	if ago, err := time.ParseDuration(typed); err == nil && ago >= 0 {
+		return time.Now().Add(-ago), nil
+	}
+	return time.Time{}, exit.BadConfig.Errorf("%s cannot be %q: write 7d, 24h or a date such as 2026-06-01", flag, text.Line(typed, 40))
+}
+
+func printStats(w io.Writer, s journal.Stats) {
+	if len(s.Tickets) == 0 {
+		fmt.Fprintln(w, "No runs are on record here for that period.")
+		return
+	}
+	seconds := func(n float64) string { return roughly(time.Duration(n * float64(time.Second))) }
+	fmt.Fprintf(w, "Tickets\t%d merged, %d parked, %d reworked\nSpend\t$%.2f\n", s.Merged, s.Parked, s.Reworked, s.CostUSD)
+	if s.Merged > 0 {
+		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, seconds(s.LeadTime.P50), seconds(s.LeadTime.P90))
+	}
+	fmt.Fprintln(w, "\nSTAGE\tRUNS\tP50\tP90\tSPEND")
+	for _, stage := range s.Stages {
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t$%.2f\n", text.Line(string(stage.Stage), 40), stage.Runs, seconds(stage.Time.P50), seconds(stage.Time.P90), stage.CostUSD)
+	}
+	fmt.Fprintln(w, "\nTICKET\tPR\tRUNS\tREWORKS\tSPEND\tRESULT")
+	for _, t := range s.Tickets {
+		result := "-"
+		if t.Merged {
+			result = "merged in " + seconds(t.LeadSeconds)
+		} else if t.Parked {
+			result = "parked"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t$%.2f\t%s\n", text.Line(t.Ticket, 40), prCell(t.PR), t.Runs, t.Reworks, t.CostUSD, result)
+	}
+}
