@@ -3,8 +3,8 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"net"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -45,15 +45,9 @@ func newBoardTab(t *testing.T) *boardTab {
 }
 
 func (b *boardTab) startServe() {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	equal(b.t, "finding a port", err, nil)
-	addr := free.Addr().String()
-	equal(b.t, "freeing it", free.Close(), nil)
-	b.serve, b.root = b.start("serve", "--board-addr", addr, "--webhook-addr", "127.0.0.1:0"), "http://"+addr
-	b.eventually("serve listens", func() bool {
-		conn, err := net.Dial("tcp", addr)
-		return err == nil && conn.Close() == nil
-	})
+	s := b.world.serve()
+	b.serve, b.root = s.process, s.board
+	b.do(chromedp.Navigate(regexp.MustCompile(`board: (\S+)`).FindStringSubmatch(s.stderr.String())[1]))
 }
 
 func (b *boardTab) do(steps ...chromedp.Action[chromedp.Void]) {

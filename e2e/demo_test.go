@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"os/exec"
@@ -79,14 +80,17 @@ func TestDemoNamesABusyAddress(t *testing.T) {
 
 func TestDemoBoardShipsTheAnsweredTicket(t *testing.T) {
 	tmp, p := startDemo(t, "--board", "--board-addr", "127.0.0.1:0", "--pace", "4s")
-	address := regexp.MustCompile(`(http://\S+)/\n`)
+	address := regexp.MustCompile(`(http://\S+)/\?token=\S+\n`)
 	p.w.eventually("the address is printed", func() bool { return address.MatchString(p.stdout.String()) })
-	page := address.FindStringSubmatch(p.stdout.String())[1] + "/ticket/EXP-103"
+	link, browser := address.FindStringSubmatch(p.stdout.String()), &http.Client{}
+	browser.Jar, _ = cookiejar.New(nil)
+	boardHTML(t, browser, strings.TrimSpace(link[0]), nil)
+	page := link[1] + "/ticket/EXP-103"
 	shows := func(part string) {
-		p.w.eventually("the page shows "+part, func() bool { return strings.Contains(boardHTML(t, page, nil), part) })
+		p.w.eventually("the page shows "+part, func() bool { return strings.Contains(boardHTML(t, browser, page, nil), part) })
 	}
 	shows(">Resume<")
-	contains(t, boardHTML(t, page, url.Values{"do": {"resume"}, "note": {"Once, on the total."}}), "Once, on the total.")
+	contains(t, boardHTML(t, browser, page, url.Values{"do": {"resume"}, "note": {"Once, on the total."}}), "Once, on the total.")
 	shows("Merged into main")
 
 	equal(t, "Ctrl-C", p.Process.Signal(syscall.SIGINT), nil)
@@ -95,10 +99,10 @@ func TestDemoBoardShipsTheAnsweredTicket(t *testing.T) {
 }
 
 // boardHTML gets a page or, with a form, posts to it.
-func boardHTML(t *testing.T, address string, form url.Values) string {
-	send := http.Get
+func boardHTML(t *testing.T, browser *http.Client, address string, form url.Values) string {
+	send := browser.Get
 	if form != nil {
-		send = func(address string) (*http.Response, error) { return http.PostForm(address, form) }
+		send = func(address string) (*http.Response, error) { return browser.PostForm(address, form) }
 	}
 	answer, err := send(address)
 	equal(t, "the request", err, nil)

@@ -155,6 +155,7 @@ func (s *claudeStream) takeReply(e claudeEvent, size int) {
 	tokens := e.Message.Usage
 	tokens.Output = max(tokens.Output, s.written/bytesPerToken)
 	s.USD += tokens.estimate(e.Message.Model) - s.counted.estimate(e.Message.Model)
+	s.guessed += claudeTokens{Output: max(0, tokens.Output-max(s.counted.Output, e.Message.Usage.Output))}.estimate(e.Message.Model)
 	s.InputTokens += tokens.allInput() - s.counted.allInput()
 	s.OutputTokens += tokens.Output - s.counted.Output
 	s.counted, s.apiError, s.ended = tokens, e.Error, false
@@ -184,7 +185,7 @@ func (s *claudeStream) takeSpend(e claudeEvent) {
 	if e.Share == nil {
 		s.stated = Result{USD: cmp.Or(e.TotalUSD, s.USD), InputTokens: e.Usage.allInput(), OutputTokens: e.Usage.Output}
 	}
-	s.USD, s.InputTokens, s.OutputTokens = s.stated.USD, s.stated.InputTokens, s.stated.OutputTokens
+	s.USD, s.guessed, s.InputTokens, s.OutputTokens = s.stated.USD, 0, s.stated.InputTokens, s.stated.OutputTokens
 }
 
 // classify gives nil for a result that is no failure. A limit may come inside

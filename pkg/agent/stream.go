@@ -30,6 +30,7 @@ type stream struct {
 	stop    func(cause error)
 	line    []byte
 	silence *time.Timer
+	guessed float64 // the part of USD that is too rough to stop a run for; the CLI has a cap of its own
 
 	running map[string]time.Duration // the open tool calls, and how long each may take
 	ended   bool                     // the CLI gave its last word: a report, a failure or neither
@@ -62,7 +63,7 @@ func (s *stream) Write(p []byte) (int, error) {
 		}
 	}
 	// A run that has ended is paid for, so its report is kept.
-	if budget := s.req.BudgetUSD; budget > 0 && s.USD > budget && !s.ended {
+	if budget := s.req.BudgetUSD; budget > 0 && s.USD-s.guessed > budget && !s.ended {
 		s.stop(&Failure{Kind: Budget, Detail: fmt.Sprintf("stopped at about $%.2f, with $%.2f allowed", s.USD, budget)})
 	}
 	if s.silence != nil {

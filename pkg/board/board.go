@@ -30,7 +30,10 @@ import (
 // Options says where the board is served, and how it reaches the dispatcher.
 type Options struct {
 	Addr  string      // what it listens on
-	Token text.Secret // needed unless Addr is loopback; if set, every visitor needs it
+	Token text.Secret // what a visitor needs
+
+	// OpenToView lets anyone on this machine look. Steering still needs the token.
+	OpenToView bool
 
 	// Wake asks for a ticket to be looked at now. It must not block.
 	Wake func(repoName, ticketID string)
@@ -91,7 +94,7 @@ func New(opts Options) (*Board, error) {
 	if err != nil {
 		return nil, exit.BadConfig.Errorf("the board's address: %w; give a host and a port, such as 127.0.0.1:3457", err)
 	}
-	if !isLoopback(host) && opts.Token == "" {
+	if !isLoopback(host) && opts.OpenToView || opts.Token == "" {
 		return nil, exit.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
 	}
 	b := &Board{opts: opts, shelves: map[string]shelf{}, verdicts: map[string]*gate.Verdict{}, troubles: map[string]string{}}

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,6 +33,8 @@ type rig struct {
 	woken []string
 }
 
+const ownToken = "the-token-that-serve-made"
+
 func newRig(t testing.TB, token text.Secret) *rig {
 	g := &rig{World: standin.New(t.TempDir(), standin.Options{}), t: t}
 	t.Cleanup(g.World.Close)
@@ -45,7 +48,7 @@ func newRig(t testing.TB, token text.Secret) *rig {
 		t.Fatal(err)
 	}
 	wake := func(_, id string) { g.woken = append(g.woken, id) }
-	if g.Board, err = New(Options{Addr: "127.0.0.1:0", Token: token, Wake: wake}); err != nil {
+	if g.Board, err = New(Options{Addr: "127.0.0.1:0", Token: cmp.Or(token, ownToken), OpenToView: token == "", Wake: wake}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(g.Board.Close)
@@ -72,6 +75,7 @@ func (g *rig) ask(want int, target string, form url.Values, headers ...string) *
 	if req.Host = "127.0.0.1:3457"; form != nil {
 		req.Method = http.MethodPost
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		req.Header.Set("Cookie", cookieName+"="+digest(ownToken))
 	}
 	for pair := range slices.Chunk(headers, 2) {
 		if req.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
@@ -102,7 +106,7 @@ func TestANetworkAddressNeedsAToken(t *testing.T) {
 		"127.0.0.1:1": exit.OK, "[::1]:1": exit.OK, "LocalHost:1": exit.OK,
 		":1": exit.BadConfig, "0.0.0.0:1": exit.BadConfig, "board.example:1": exit.BadConfig, "3457": exit.BadConfig,
 	} {
-		if _, err := New(Options{Addr: addr}); exit.Of(err) != want {
+		if _, err := New(Options{Addr: addr, Token: ownToken, OpenToView: true}); exit.Of(err) != want {
 			t.Errorf("%s: %v, want exit %d", addr, err, want)
 		}
 	}
@@ -118,6 +122,7 @@ func TestOtherSitesAreRefused(t *testing.T) {
 	stop := url.Values{"do": {"stop"}}
 	g.ask(http.StatusForbidden, "/", nil, "Host", "other.example:3457")
 	g.ask(http.StatusForbidden, page, stop, "Host", "localhost.other.example")
+	g.ask(http.StatusUnauthorized, page, stop, "Cookie", "") // such as a setup command
 	g.ask(http.StatusForbidden, page, stop, "Origin", "http://other.example")
 	g.ask(http.StatusForbidden, page, stop, "Origin", "http://127.0.0.1:8080")
 	g.ask(http.StatusForbidden, page, stop, "Sec-Fetch-Site", "same-site")

@@ -1,6 +1,8 @@
 package board
 
 import (
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -8,7 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"path/filepath"
 	"strings"
+
+	"bureau/pkg/home"
 )
 
 // policy allows the board's own files and nothing else, so that text which
@@ -31,24 +36,29 @@ func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.routes.ServeHTTP(w, r)
 }
 
-// admit lets in those who hold the token or, if there is none, those who call
-// the board by a loopback name. Another site can point its own name at
-// 127.0.0.1, but it cannot get the cookie that way.
+// OwnToken is the token of a board for which the operator set none. It is kept
+// where no sandbox can read it: setup commands share the host's loopback, and
+// must not be able to steer tickets.
+func OwnToken(homeDir string) (token string, err error) {
+	err = home.File[string](filepath.Join(homeDir, "board-token.json")).Update(func(stored *string) error {
+		*stored = cmp.Or(*stored, rand.Text())
+		token = *stored
+		return nil
+	})
+	return token, err
+}
+
+// admit lets in those who hold the token. A board that is open to view also
+// shows its pages to those who call it by a loopback name. Another site can
+// point its own name at 127.0.0.1, but it cannot get the cookie that way.
 func (b *Board) admit(next http.Handler) http.Handler {
-	if b.opts.Token == "" {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
-				http.Error(w, "The board answers only to localhost. To reach it by another name, set BUREAU_BOARD_TOKEN.", http.StatusForbidden)
-				return
-			}
-			next.ServeHTTP(w, r)
-		})
-	}
 	pass := digest(b.opts.Token.Reveal())
 	opens := func(value string) bool { return subtle.ConstantTimeCompare([]byte(value), []byte(pass)) == 1 }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cookie, err := r.Cookie(cookieName)
 		switch token := strings.TrimSpace(r.FormValue("token")); {
+		case b.opts.OpenToView && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+			http.Error(w, "The board answers only to localhost. To reach it by another name, set BUREAU_BOARD_TOKEN.", http.StatusForbidden)
 		case token != "" && opens(digest(token)):
 			// Lax, so that a link in a chat opens signed in. The redirect takes the token out of the address.
 			http.SetCookie(w, &http.Cookie{
@@ -56,7 +66,7 @@ func (b *Board) admit(next http.Handler) http.Handler {
 				Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 			})
 			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path)}).String(), http.StatusSeeOther)
-		case err == nil && opens(cookie.Value), path.Dir(r.URL.Path) == "/web/static":
+		case err == nil && opens(cookie.Value), path.Dir(r.URL.Path) == "/web/static", b.opts.OpenToView && r.Method != http.MethodPost && token == "":
 			next.ServeHTTP(w, r)
 		default:
 			render(w, http.StatusUnauthorized, "sign-in", token != "")

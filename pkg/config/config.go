@@ -41,7 +41,7 @@ type Config struct {
 	GitHubToken         text.Secret `env:"GH_TOKEN,GITHUB_TOKEN" doc:"Used in place of the gh login."`
 	TelegramBotToken    text.Secret `env:"TELEGRAM_BOT_TOKEN" doc:"The bot that sends alerts."`
 	TelegramAlertChatID text.Secret `env:"TELEGRAM_ALERT_CHAT_ID" doc:"The chat that receives alerts."`
-	BoardToken          text.Secret `env:"BUREAU_BOARD_TOKEN" doc:"Guards the board."`
+	BoardToken          text.Secret `env:"BUREAU_BOARD_TOKEN" doc:"Needed to view or steer the board. Without it, the board is on loopback only and steering needs the link that serve prints."`
 
 	LinearURL      string `env:"BUREAU_LINEAR_URL" format:"url" doc:"Replaces Linear's GraphQL URL."`
 	GitHubAPIURL   string `env:"BUREAU_GITHUB_API_URL" format:"url" doc:"Replaces GitHub's REST root."`

@@ -2,15 +2,15 @@ package demo
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"time"
 
+	"bureau/pkg/board"
 	"bureau/pkg/exit"
 	"bureau/pkg/journal"
 	"bureau/pkg/ticket"
@@ -27,12 +27,12 @@ func (d *demo) serve(ctx context.Context) error {
 		return exit.BadConfig.Errorf("%w; choose another address with --board-addr", err)
 	}
 	addr := probe.Addr().(*net.TCPAddr)
-	link := fmt.Sprintf("http://%s/", addr)
+	token, err := board.OwnToken(d.Home)
+	link := fmt.Sprintf("http://%s/?token=%s", addr, token)
 	if !addr.IP.IsLoopback() {
-		token := rand.Text()
-		d.Env, link = append(d.Env, "BUREAU_BOARD_TOKEN="+token), link+"?token="+token
+		d.Env = append(d.Env, "BUREAU_BOARD_TOKEN="+token)
 	}
-	if err := errors.Join(probe.Close(), d.inventHistory()); err != nil {
+	if err := errors.Join(err, probe.Close(), d.inventHistory()); err != nil {
 		return err
 	}
 	file(d.World, stories, d.Pace)
@@ -72,7 +72,7 @@ func (d *demo) serve(ctx context.Context) error {
 
 // inventHistory gives the charts two weeks to show.
 func (d *demo) inventHistory() (err error) {
-	log, dice := journal.Open(d.Checkout), mathrand.New(mathrand.NewPCG(3, 7))
+	log, dice := journal.Open(d.Checkout), rand.New(rand.NewPCG(3, 7))
 	flights := [][]string{{""}, {"pricing", "checkout"}, {"bugfix", "support"}}
 	number := 0
 	for day := 13; day > 0; day-- {

@@ -26,6 +26,7 @@ import (
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
+	"bureau/pkg/text"
 )
 
 // Options is the command line.
@@ -94,7 +95,15 @@ func Run(ctx context.Context, opts Options) error {
 		Options: opts, logger: logger{out: opts.Progress}, home: home,
 		slots: make(chan struct{}, first.Agents.MaxParallel), workers: map[string]*worker{},
 	}
-	if s.board, err = board.New(board.Options{Addr: opts.BoardAddr, Token: first.BoardToken, Wake: s.wake}); err != nil {
+	page, link := board.Options{Addr: opts.BoardAddr, Token: first.BoardToken, Wake: s.wake}, "/"
+	if page.Token == "" {
+		token, err := board.OwnToken(home)
+		if err != nil {
+			return err
+		}
+		page.Token, page.OpenToView, link = text.NewSecret(token), true, "/?token="+token
+	}
+	if s.board, err = board.New(page); err != nil {
 		return err
 	}
 	defer s.board.Close()
@@ -114,7 +123,7 @@ func Run(ctx context.Context, opts Options) error {
 	for _, site := range []struct {
 		name, addr, path string
 		handler          http.Handler
-	}{{"webhook", opts.WebhookAddr, "/linear/webhook", hooks}, {"board", opts.BoardAddr, "/", s.board}} {
+	}{{"webhook", opts.WebhookAddr, "/linear/webhook", hooks}, {"board", opts.BoardAddr, link, s.board}} {
 		listener, err := net.Listen("tcp", site.addr)
 		if err != nil {
 			return exit.BadConfig.Errorf("%w; stop what uses it, or choose another --%s-addr", err, site.name)

@@ -155,12 +155,13 @@ func (r *run) launch(ctx context.Context, t task, req agent.Request) (ticket.Rep
 	if !math.IsInf(left, 1) {
 		req.BudgetUSD = left
 	}
-	var charged, remembered float64
+	var charged float64
+	var remembered time.Time
 	req.OnEvent = func(e agent.Event) {
 		unrecorded := r.charge(e.USD-charged, e)
 		// If this process is killed, the memo is all that knows the conversation and the spend.
-		if charged = e.USD; e.Kind == agent.Started || charged-remembered >= 0.05 {
-			remembered = charged
+		if charged = e.USD; e.Kind == agent.Started || time.Since(remembered) > 5*time.Second {
+			remembered = time.Now()
 			r.remember(func(m *memo) {
 				if m.USD = unrecorded; m.Sessions == nil {
 					m.Sessions = map[string]string{}

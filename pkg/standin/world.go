@@ -75,6 +75,9 @@ func New(dir string, opts Options) *World {
 	if opts.CI != "" {
 		ci = githubsim.RunTests(w.Remote, opts.CI)
 	}
+	bare := exec.Command("git", "init", "-q", "--bare", "--template=", "-b", w.Base, w.Remote)
+	bare.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
+	must(bare.Run())
 	owner, name, _ := strings.Cut(Repo, "/")
 	w.GitHub = githubsim.New(githubsim.Options{Bare: w.Remote, Owner: owner, Name: name, Token: GitHubToken, CI: ci})
 	w.Env = []string{
@@ -97,7 +100,7 @@ func New(dir string, opts Options) *World {
 	for path, content := range opts.Files {
 		put(filepath.Join(w.Checkout, path), content)
 	}
-	w.Sh(`git init -q --bare --template= -b "$1" "$2" && git init -q --template= -b "$1" && git add -A && git commit -qm Start &&
+	w.Sh(`git init -q --template= -b "$1" && git add -A && git commit -qm Start &&
 		git remote add origin "$2" && git push -q origin "$1" && mkdir .git/info && echo .bureau.json >.git/info/exclude`, w.Base, w.Remote)
 	put(filepath.Join(w.Checkout, ".bureau.json"), config)
 	return w
