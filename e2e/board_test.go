@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -163,9 +164,9 @@ func TestBoardReadsAWaitingGateOnce(t *testing.T) {
 	b.Configure(`{"agents": {"merge": false}}`)
 	key := b.approved("Waits for a person")
 	b.startServe()
-	page := func() string { return boardHTML(t, b.root+"/ticket/"+key, nil) }
+	page := func() string { return boardHTML(t, http.DefaultClient, b.root+"/ticket/"+key, nil) }
 	b.eventually("it waits", func() bool {
-		return strings.Contains(page(), "Merge the pull request") && strings.Contains(boardHTML(t, b.root, nil), ">idle<")
+		return strings.Contains(page(), "Merge the pull request") && strings.Contains(boardHTML(t, http.DefaultClient, b.root, nil), ">idle<")
 	})
 	contains(t, page(), "merge: </span>CI is green")
 	before := len(b.Requests(standin.GitHub))
