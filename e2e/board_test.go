@@ -160,13 +160,13 @@ func TestBoardSteersWithoutJavaScript(t *testing.T) {
 }
 
 func TestBoardReadsAWaitingGateOnce(t *testing.T) {
-	b := &boardTab{world: newWorld(t)}
+	b := newWorld(t)
 	b.Configure(`{"agents": {"merge": false}}`)
 	key := b.approved("Waits for a person")
-	b.startServe()
-	page := func() string { return boardHTML(t, http.DefaultClient, b.root+"/ticket/"+key, nil) }
+	root := b.serve().board
+	page := func() string { return boardHTML(t, http.DefaultClient, root+"/ticket/"+key, nil) }
 	b.eventually("it waits", func() bool {
-		return strings.Contains(page(), "Merge the pull request") && strings.Contains(boardHTML(t, http.DefaultClient, b.root, nil), ">idle<")
+		return strings.Contains(page(), "Merge the pull request") && strings.Contains(boardHTML(t, http.DefaultClient, root, nil), ">idle<")
 	})
 	contains(t, page(), "merge: </span>CI is green")
 	before := len(b.Requests(standin.GitHub))
