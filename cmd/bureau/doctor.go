@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/config"
+	"bureau/pkg/doctor"
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/schedule"
+)
+
+func init() { commands = append(commands, doctorCommand) }
+
+func doctorCommand() *cobra.Command {
+	var offline, bare bool
+	cmd := &cobra.Command{
+		Use:     "doctor",
+		GroupID: groupSetUp,
+		Short:   "Check everything that a run needs",
+		Long: `Check the configuration, keys, Linear, GitHub, the agent, the sandbox, the schedule
+and Telegram, and give the fix for each fault. It writes nothing and spends no tokens.
+It exits 22 if a check fails, and 0 if there are only warnings.`,
+		Example: "  bureau doctor\n  bureau doctor --bare\n  bureau doctor --offline --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, loadErr := load(cmd, config.LoadOrDefaults)
+			if bare && loadErr == nil {
+				return rerunBare(cmd, cfg)
+			}
+			results := doctor.Run(cmd.Context(), cfg, loadErr, doctor.Checks(offline)...)
+			if err := context.Cause(cmd.Context()); err != nil {
+				return err
+			}
+			if err := report(cmd, results, func(w io.Writer) { printChecks(w, results) }); err != nil {
+				return err
+			}
+			if failed := slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Status != doctor.Fail }); len(failed) > 0 {
+				return exit.BadConfig.Errorf("%d of %d checks failed", len(failed), len(results))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&offline, "offline", false, "check the files alone")
+	cmd.Flags().BoolVar(&bare, "bare", false, "check in the environment that the schedule gets, without this shell's variables")
+	return reports(cmd)
+}
+
+// rerunBare replaces this process with the same command in the scheduler's environment.
+func rerunBare(cmd *cobra.Command, cfg *config.Config) error {
+	job, err := (&repo.Repo{Config: cfg}).Job(false)
+	if err != nil {
+		return err
+	}
+	args := []string{job.Binary, cmd.Name()}
+	for _, name := range []string{"offline", "json"} {
+		args = append(args, "--"+name+"="+cmd.Flag(name).Value.String())
+	}
+	return syscall.Exec(job.Binary, args, schedule.BareEnv(job))
+}
+
+func printChecks(w io.Writer, results []doctor.Result) {
+	for _, r := range results {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", r.Status, r.Check, r.Detail)
+		if r.Fix != "" {
+			fmt.Fprintf(w, "\t\tfix: %s\n", r.Fix)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"bureau/pkg/config"
+	"bureau/pkg/doctor"
+	"bureau/pkg/exit"
+	"bureau/pkg/repo"
+	"bureau/pkg/setup"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+func init() { commands = append(commands, initCommand) }
+
+func initCommand() *cobra.Command {
+	var given setup.Answers
+	cmd := &cobra.Command{
+		Use:     "init",
+		GroupID: groupSetUp,
+		Short:   "Set this repository up",
+		Long: `Write .bureau.json, .env.example and the ignore entries, and create the states
+and labels that the team lacks. On a terminal it asks what the flags leave open.
+Keys come from the environment or .env, or are asked for and saved in .env.
+Running it again keeps your edits, and changes only what a flag names.`,
+		Example: "  bureau init\n  bureau init --yes --team EXP --test-cmd 'make test'\n  bureau init --merge=false --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := load(cmd, config.LoadOrDefaults)
+			if err != nil {
+				return err
+			}
+			for name, answer := range map[string]**bool{"qa": &given.QA, "merge": &given.Merge, "create": &given.Create} {
+				if value, _ := cmd.Flags().GetBool(name); cmd.Flags().Changed(name) {
+					*answer = &value
+				}
+			}
+			var form *setup.Form
+			if !given.Yes {
+				form = setup.NewForm(cmd.Context())
+			}
+			steps, err := setup.Prepare(cmd.Context(), cfg, given, form)
+			if err != nil {
+				return err
+			}
+			return carryOut(cmd, cfg, steps)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&given.Yes, "yes", "y", false, "ask nothing, and take every suggestion")
+	flags.StringVar(&given.Team, "team", "", "the Linear team's `key`")
+	flags.StringArrayVar(&given.Projects, "project", nil, "take tickets only from the project of this `name`; may be repeated")
+	flags.StringToStringVar(&given.States, "state", nil, "another name for a state, such as triage=Todo; may be repeated")
+	flags.StringVar(&given.Label, "label", "", "the `name` of the label that hands a ticket to bureau (default lane-2)")
+	flags.StringVar(&given.GitHub, "github", "", "the repository as `owner/name` (default from origin)")
+	flags.StringVar(&given.Base, "base-branch", "", "the `branch` to merge into (default the remote's)")
+	flags.StringVar(&given.TestCmd, "test-cmd", "", "the `command` that runs the tests, or none (default detected)")
+	flags.StringVar(&given.Runner, "runner", "", "the `agent`: claude or codex")
+	flags.StringVar(&given.Chat, "telegram-chat", "", "the `id` of the chat for alerts (default the last to write to the bot)")
+	flags.Bool("qa", true, "have a QA stage add missing tests")
+	flags.Bool("merge", true, "merge approved pull requests once CI is green")
+	flags.Bool("create", true, "create missing states and labels")
+	return writes(cmd)
+}
+
+// carryOut does the steps, then shows what would still get in a ticket's way.
+func carryOut(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error {
+	out, lead := cmd.OutOrStdout(), "done:"
+	if cfg.DryRun {
+		lead = "would"
+	}
+	for _, step := range steps {
+		if !cfg.DryRun {
+			if err := step.Do(); err != nil {
+				return exit.Of(err).Errorf("cannot %s: %w", step.What, err)
+			}
+		}
+		fmt.Fprintln(out, lead, text.Line(step.What, 300))
+	}
+	if len(steps) == 0 {
+		fmt.Fprintln(out, "There is nothing to change.")
+	}
+	troubles := slices.DeleteFunc(doctor.Run(cmd.Context(), cfg, nil, "git", "automations", "github", "ci", "protection", "telegram"),
+		func(r doctor.Result) bool { return r.Fix == "" })
+	return report(cmd, nil, func(w io.Writer) {
+		if len(troubles) > 0 {
+			fmt.Fprintln(w)
+			printChecks(w, troubles)
+		}
+		if !cfg.DryRun {
+			fmt.Fprintf(w, "\nNext: bureau doctor\nThen: bureau shepherd %s-123 for one ticket, or give tickets the label %s and run bureau tick\n",
+				cfg.Team().Key, text.Line(repo.LabelRef(cfg, ticket.Lane).Name, 80))
+		}
+	})
+}

@@ -1,0 +1,243 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"bureau/pkg/config"
+	"bureau/pkg/exit"
+	"bureau/pkg/linear"
+	"bureau/pkg/repo"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+// logIn prefers a personal key, since an app may not create states.
+func (in *interview) logIn() error {
+	auth, err := repo.LinearAuth(in.cfg)
+	if in.cfg.LinearAPIKey != "" {
+		auth = linear.Key(in.cfg.LinearAPIKey)
+	}
+	if err == nil {
+		in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, auth)
+	} else {
+		in.form.say("Make a personal API key in Linear under Settings, Security & access. It is saved in .env.")
+		for err != nil {
+			key := in.form.secret("Linear API key")
+			if key == "" {
+				break
+			}
+			in.cfg.LinearAPIKey, in.secrets["LINEAR_API_KEY"] = key, key.Reveal()
+			if in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, linear.Key(key)); err != nil {
+				in.form.say("  %v", err)
+			}
+		}
+	}
+	return err
+}
+
+func (in *interview) chooseTeam() error {
+	var keys []string
+	for _, team := range in.workspace.Teams {
+		keys = append(keys, team.Key)
+	}
+	current, suggestion := in.cfg.Team().Key, ""
+	if len(keys) == 1 {
+		suggestion = keys[0]
+	} else if in.fresh && in.Team == "" {
+		in.form.say("Teams: %s", choices(keys))
+	}
+	err := in.settle(cmp.Or(in.Team, current), true, "Linear team", suggestion, func(key string) error {
+		if in.team = in.workspace.Team(key); in.team == nil {
+			return exit.BadConfig.Errorf("choose a team that this key can see (--team): %s", choices(keys))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if in.team.Key != current {
+		team := config.Team{Key: in.team.Key, States: in.cfg.Team().States}
+		if !in.fresh { // another team's states mean nothing here
+			team.States = nil
+			in.set("linear.teams.0", nil)
+		}
+		in.cfg.Linear.Teams = []config.Team{team}
+		in.set("linear.teams.0.key", in.team.Key)
+	}
+	// Markers written with this login must still count after a switch to another.
+	viewer := in.workspace.Viewer
+	if viewer.App || viewer.Email == "" {
+		viewer.Email = viewer.ID
+	}
+	if !slices.Contains(in.cfg.Linear.TrustedAuthors, viewer.ID) {
+		in.changes = append(in.changes, config.Append("linear.trusted_authors", viewer.Email))
+	}
+	return nil
+}
+
+func choices(names []string) string {
+	return cmp.Or(text.Line(strings.Join(names, ", "), 600), "(none)")
+}
+
+func (in *interview) chooseProjects() error {
+	const all = "all"
+	var names []string
+	for _, project := range in.team.Projects {
+		names = append(names, project.Name)
+	}
+	choose := func(projects ...string) error {
+		for _, project := range projects {
+			if !in.team.HasProject(project) {
+				return exit.BadConfig.Errorf("team %s has no project %q; choose from: %s", in.team.Key, project, choices(names))
+			}
+		}
+		in.set("linear.projects", []string{})
+		in.changes = append(in.changes, config.Append("linear.projects", projects...))
+		in.cfg.Linear.Projects = projects
+		return nil
+	}
+	if len(in.Projects) > 0 {
+		return choose(in.Projects...)
+	}
+	if !in.fresh || len(names) == 0 || len(in.cfg.Linear.Projects) > 0 {
+		return nil
+	}
+	in.form.say("Projects: %s", choices(names))
+	return in.form.ask("Take tickets from which project", all, func(project string) error {
+		if strings.EqualFold(project, all) {
+			return nil
+		}
+		return choose(project)
+	})
+}
+
+// mapStates names the states that do not go by their usual names.
+func (in *interview) mapStates() error {
+	name := func(state ticket.State, ref string) {
+		team := &in.cfg.Linear.Teams[0]
+		if team.States == nil {
+			team.States = map[ticket.State]string{}
+		}
+		team.States[state] = ref
+		in.set("linear.teams.0.states."+string(state), ref)
+	}
+	for _, key := range slices.Sorted(maps.Keys(in.States)) {
+		state, ref := ticket.State(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")), strings.TrimSpace(in.States[key])
+		if !slices.Contains(ticket.Route, state) || ref == "" {
+			return exit.BadConfig.Errorf("write --state as KEY=NAME, where KEY is one of %v", ticket.Route)
+		}
+		name(state, ref)
+	}
+	open := func(state ticket.State) bool {
+		return in.cfg.Team().States[state] == "" && in.team.State(state.Name()) == nil
+	}
+	if done := in.team.FirstState("completed"); open(ticket.Done) && done != nil {
+		name(ticket.Done, done.Name)
+	}
+	if open(ticket.Triage) {
+		// Triage cannot be created, so with it off an ordinary state takes its place.
+		entry := cmp.Or(in.team.FirstState("triage"), in.team.FirstState("unstarted"), &linear.State{Name: "Todo"})
+		if err := in.form.ask("Triage is off. In which state do new tickets wait", entry.Name, func(ref string) error {
+			name(ticket.Triage, ref)
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	taken := map[string]ticket.State{}
+	for _, state := range repo.NeededStates(in.cfg) {
+		ref := repo.StateRef(in.cfg, state)
+		id := cmp.Or(in.team.State(ref), &linear.State{ID: strings.ToLower(ref)}).ID
+		if other := taken[id]; other != "" {
+			return exit.BadConfig.Errorf("%s and %s would both be the state %s; give one its own with --state %s=NAME", other, state, ref, state)
+		}
+		taken[id] = state
+	}
+	return nil
+}
+
+func (in *interview) chooseLabel() error {
+	open := in.fresh && in.cfg.LabelRefs()[ticket.Lane] == config.Ref{}
+	return in.settle(in.Label, open, "Label that hands a ticket to bureau", string(ticket.Lane), func(label string) error {
+		if in.cfg.Linear.Labels == nil {
+			in.cfg.Linear.Labels = map[string]config.Ref{}
+		}
+		in.cfg.Linear.Labels["lane2"] = config.Ref{Name: label}
+		in.set("linear.labels.lane2", label)
+		return nil
+	})
+}
+
+func (in *interview) offerToCreate() error {
+	states, labels, err := in.missing()
+	if err != nil || len(states)+len(labels) == 0 {
+		return err
+	}
+	var names []string
+	for _, state := range states {
+		names = append(names, state.Name)
+	}
+	lacks := fmt.Sprintf("Team %s lacks these states: %s; and these labels: %s", in.team.Key, choices(names), choices(labels))
+	if in.Create == nil && in.form == nil && !in.Yes && !in.cfg.DryRun {
+		return exit.BadConfig.Errorf("%s. Pass --yes to create them, or --create=false to go on without", lacks)
+	}
+	if in.Create == nil {
+		in.form.say("%s.", lacks)
+		in.Create = new(in.form.confirm("Create them?"))
+	}
+	if !*in.Create {
+		return nil
+	}
+	for _, label := range labels {
+		in.creations = append(in.creations, Step{"create the label " + label + " in Linear", func() error { return in.client.CreateLabel(in.ctx, label) }})
+	}
+	for _, state := range states {
+		in.creations = append(in.creations, Step{"create the state " + state.Name + " in Linear", func() error {
+			if _, err := in.client.CreateState(in.ctx, in.team.ID, state); err != nil {
+				return exit.Of(err).Errorf("%w; this takes the personal key of someone who may manage the team, or add the state in its workflow settings", err)
+			}
+			return nil
+		}})
+	}
+	return nil
+}
+
+// missing lists what the stages in use need, with the states in the order of the route.
+func (in *interview) missing() (states []linear.State, labels []string, err error) {
+	gone := func(ref, key string) error {
+		return exit.BadConfig.Errorf("team %s has nothing with the id %s; correct or remove it in %s", in.team.Key, ref, key)
+	}
+	needed := repo.NeededStates(in.cfg)
+	var position float64
+	for _, state := range in.team.States {
+		position = max(position, state.Position)
+	}
+	for _, state := range ticket.Route {
+		ref := repo.StateRef(in.cfg, state)
+		if wanted := slices.Contains(needed, state) || state == ticket.InMerge && in.cfg.On(ticket.Merge); !wanted || in.team.State(ref) != nil {
+			continue
+		}
+		if uuid.Validate(ref) == nil {
+			return nil, nil, gone(ref, "linear.teams[0].states")
+		}
+		position++
+		kind := map[ticket.State]string{ticket.Triage: "unstarted", ticket.Done: "completed"}[state]
+		states = append(states, linear.State{Name: ref, Type: kind, Position: position})
+	}
+	for _, label := range append(repo.NeededLabels(in.cfg), ticket.Blocked, ticket.WIP) {
+		switch ref := repo.LabelRef(in.cfg, label); {
+		case in.workspace.Label(in.team.Key, ref) != nil:
+		case ref.Name == "":
+			return nil, nil, gone(ref.ID, "linear.labels")
+		default:
+			labels = append(labels, ref.Name)
+		}
+	}
+	return states, labels, nil
+}
