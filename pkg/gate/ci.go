@@ -17,6 +17,23 @@ type CI struct {
 	Statuses     []Status
 }
 
+// Began is when the first result appeared, which is soon after the push. It is
+// zero if nothing says.
+func (ci CI) Began() (first time.Time) {
+	note := func(at time.Time) {
+		if first.IsZero() || !at.IsZero() && at.Before(first) {
+			first = at
+		}
+	}
+	for _, job := range ci.CheckRuns {
+		note(job.StartedAt)
+	}
+	for _, status := range ci.Statuses {
+		note(status.At)
+	}
+	return first
+}
+
 // CheckRun is one job, of GitHub Actions or of another app.
 type CheckRun struct {
 	ID, SuiteID, AppID int64
@@ -106,7 +123,7 @@ func (ci CI) runs() []*run {
 	for _, job := range ci.CheckRuns {
 		r := bySuite[job.SuiteID]
 		if r == nil {
-			r = &run{WorkflowRun: WorkflowRun{SuiteID: job.SuiteID, Status: "completed", Conclusion: "success"}, producer: producer{app: job.AppID}}
+			r = &run{WorkflowRun: WorkflowRun{SuiteID: job.SuiteID, Status: "completed"}, producer: producer{app: job.AppID}}
 			if job.Actions { // its workflow is unknown, so no other suite may replace it
 				r.producer.suite = job.SuiteID
 			}
@@ -116,8 +133,8 @@ func (ci CI) runs() []*run {
 		if r.ID == 0 && job.Status != "completed" {
 			r.Status = job.Status
 		}
-		if r.ID == 0 && job.Conclusion != "success" {
-			r.Conclusion = job.Conclusion
+		if r.ID == 0 && (!passes(job.Conclusion) || job.Conclusion == "success" && r.Conclusion == "") {
+			r.Conclusion = cmp.Or(job.Conclusion, "unknown")
 		}
 	}
 	slices.SortFunc(runs, (*run).compare)

@@ -90,8 +90,8 @@ func (pr *PR) Answered() bool {
 func (pr *PR) standing(state string) []string {
 	var names []string
 	for _, r := range pr.Reviews {
-		if r.State == "COMMENTED" || r.State == "PENDING" {
-			continue
+		if r.State != "APPROVED" && r.State != "CHANGES_REQUESTED" && r.State != "DISMISSED" {
+			continue // not an opinion, so it lifts no objection
 		}
 		names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, r.Author) })
 		if r.State == state {

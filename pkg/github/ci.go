@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -84,25 +83,21 @@ func (c *Client) CI(ctx context.Context, sha string) (gate.CI, error) {
 	return ci, nil
 }
 
-// Rerun runs a workflow run's failed jobs again, or all of them if it was
-// cancelled. A run that is still going is left alone.
+// Rerun runs a workflow run again. A run that is still going is left alone.
 func (c *Client) Rerun(ctx context.Context, runID int64) error {
 	path := fmt.Sprintf("/actions/runs/%d", runID)
-	var first *workflowRun
+	tried := false
 	return c.retry(ctx, func() error {
-		var run workflowRun
-		if _, err := c.send(ctx, http.MethodGet, c.repoURL+path, nil, &run); err != nil {
+		if tried { // the request may have landed although its answer was lost
+			var run workflowRun
+			if err := c.get(ctx, path, &run); err != nil || run.Status != "completed" || run.Attempt > 1 {
+				return err
+			}
+		}
+		tried = true
+		if err := c.post(ctx, path+"/rerun", nil, nil); !says(err, "already running") {
 			return err
 		}
-		if first == nil {
-			first = &run
-		}
-		switch {
-		case run.Status != "completed" || run.Attempt > first.Attempt: // perhaps by a request whose answer was lost
-			return nil
-		case run.Conclusion == "cancelled":
-			return c.post(ctx, path+"/rerun", nil, nil)
-		}
-		return c.post(ctx, path+"/rerun-failed-jobs", nil, nil)
+		return nil
 	})
 }

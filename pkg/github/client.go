@@ -16,7 +16,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +48,7 @@ type Client struct {
 
 	settings atomic.Pointer[settings] // as of the last pull request read
 	writers  sync.Map                 // login to bool
+	posted   atomic.Int64             // when the last comment was sent, in Unix nanoseconds
 }
 
 const requestTimeout = 20 * time.Second
@@ -139,23 +142,24 @@ func list[Page, Item any](ctx context.Context, c *Client, path, filter string, o
 	err = c.retry(ctx, func() error {
 		all = nil
 		var total *int
-		for query := filter + "per_page=100"; ; {
+		for query := filter + "per_page=100"; query != ""; {
 			var page Page
 			header, err := c.send(ctx, http.MethodGet, c.repoURL+path+"?"+query, nil, &page)
 			if err != nil {
 				return err
 			}
 			items, claimed := open(page)
-			if items == nil || total != nil && (claimed == nil || *claimed != *total) {
+			shifted := len(items) > 0 && slices.ContainsFunc(all, func(seen Item) bool { return reflect.DeepEqual(seen, items[0]) })
+			if shifted || items == nil && claimed == nil || total != nil && (claimed == nil || *claimed != *total) {
 				return fmt.Errorf("%s was incomplete", path)
 			}
-			all, total = append(all, items...), claimed
-			// Only the link's query is used, so a proxy is never bypassed.
-			next := nextLink.FindStringSubmatch(header.Get("Link"))
-			if next == nil {
-				break
+			all, total, query = append(all, items...), claimed, ""
+			if next := nextLink.FindStringSubmatch(header.Get("Link")); next != nil {
+				query = next[1] // only the link's query is used, so a proxy is never bypassed
+			} else if len(items) == 100 && (total == nil || *total > len(all)) { // a proxy may drop the link
+				query = fmt.Sprintf("%sper_page=100&page=%d", filter, len(all)/100+1)
 			}
-			if query = next[1]; len(items) == 0 || len(all) > maxItems {
+			if query != "" && (len(items) == 0 || len(all) > maxItems) {
 				return fmt.Errorf("the pages of %s do not end", path)
 			}
 		}
@@ -193,7 +197,7 @@ func (c *Client) graph(ctx context.Context, query string, vars variables, out an
 	switch {
 	case err != nil:
 		return err
-	case len(answer.Errors) > 0 && answer.Errors[0].Type == "RATE_LIMITED":
+	case len(answer.Errors) > 0 && strings.HasPrefix(answer.Errors[0].Type, "RATE_LIMIT"):
 		return &api.HTTPError{StatusCode: http.StatusTooManyRequests, Headers: header, Message: answer.Errors[0].Message}
 	case len(answer.Errors) > 0:
 		return &api.GraphQLError{Errors: answer.Errors}

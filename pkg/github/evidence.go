@@ -54,7 +54,8 @@ func (c *Client) Evidence(ctx context.Context, check gate.Check) (Evidence, erro
 			log, err = c.log(ctx, check.ID)
 			return err
 		})
-		if gone(err) {
+		// Logs are kept on another host, which a firewall may block for good.
+		if gone(err) || errors.Is(err, errDownload) && ctx.Err() == nil {
 			log = "The log is not available."
 		} else if err != nil {
 			return Evidence{}, err
@@ -69,6 +70,8 @@ func (c *Client) Evidence(ctx context.Context, check gate.Check) (Evidence, erro
 	unstarted := check.Conclusion == "startup_failure" || check.Conclusion == "action_required"
 	return Evidence{text.Plain(all), unstarted || neverRan().MatchString(notes+check.Summary)}, nil
 }
+
+var errDownload = errors.New("the job's log could not be downloaded")
 
 func gone(err error) bool {
 	return status(err) == http.StatusNotFound || status(err) == http.StatusGone
@@ -85,7 +88,6 @@ func (c *Client) log(ctx context.Context, job int64) (string, error) {
 		return "", err
 	}
 	// The address is signed: it needs no token, and no error may repeat it.
-	errDownload := errors.New("the job's log could not be downloaded")
 	signed, err := redirect.RequestURL.Parse(redirect.Headers.Get("Location"))
 	if err != nil {
 		return "", errDownload
@@ -102,7 +104,11 @@ func (c *Client) log(ctx context.Context, job int64) (string, error) {
 	case resp.StatusCode != http.StatusOK:
 		return "", &api.HTTPError{StatusCode: http.StatusGone}
 	}
-	return usefulEnd(resp.Body)
+	end, err := usefulEnd(resp.Body)
+	if err != nil {
+		return "", errDownload
+	}
+	return end, nil
 }
 
 var timestamp = regexp.MustCompile(`^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)

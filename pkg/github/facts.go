@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -123,12 +124,19 @@ func (c *Client) Facts(ctx context.Context, number int, base string) (gate.Facts
 	}
 	read("the head commit", c.get(ctx, "/git/commits/"+pr.Head, &commit))
 	f.SkipsCI = gate.SkipsCI(commit.Message)
-	f.HeadAge = min(time.Since(commit.Committer.Date), time.Since(pr.CreatedAt))
+	// No API gives the time of the push, and a commit's date is whatever its author set.
+	f.HeadAge = time.Since(pr.CreatedAt)
+	for _, at := range []time.Time{commit.Committer.Date, f.CI.Began()} {
+		if age := time.Since(at); age > -time.Minute {
+			f.HeadAge = min(f.HeadAge, age)
+		}
+	}
 
 	// The base is read last, and live: the pull request's own copy of it is stale.
 	var compared struct{ Status string }
 	if tip, err := c.tip(ctx, pr.Base); read("the tip of "+pr.Base, err) {
-		read("the comparison with "+pr.Base, c.get(ctx, "/compare/"+tip+"..."+pr.Head+"?per_page=1", &compared))
+		err = c.get(ctx, "/compare/"+tip+"..."+pr.Head+"?per_page=1", &compared)
+		read("the comparison with "+pr.Base, c.stated(compared.Status, err))
 	}
 	f.Current = compared.Status == "ahead" || compared.Status == "identical"
 	f.Empty = compared.Status == "behind" || compared.Status == "identical"
@@ -138,5 +146,13 @@ func (c *Client) Facts(ctx context.Context, number int, base string) (gate.Facts
 func (c *Client) tip(ctx context.Context, branch string) (string, error) {
 	var ref struct{ Object struct{ SHA string } }
 	err := c.get(ctx, "/git/ref/heads/"+escape(branch), &ref)
-	return ref.Object.SHA, err
+	return ref.Object.SHA, c.stated(ref.Object.SHA, err)
+}
+
+// stated fails a read whose answer lacks the value that it was for.
+func (c *Client) stated(value string, err error) error {
+	if err == nil && value == "" {
+		return c.explain(errors.New("the answer was incomplete"))
+	}
+	return err
 }

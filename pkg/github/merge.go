@@ -1,10 +1,12 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"bureau/pkg/exit"
@@ -26,7 +28,7 @@ func (c *Client) Merge(ctx context.Context, pr *gate.PR, sha, method, title, mes
 		Method  string `json:"merge_method"`
 		Title   string `json:"commit_title"`
 		Message string `json:"commit_message"`
-	}{sha, method, fitTitle(title), fitBody(message)}
+	}{sha, method, fitTitle(title), fitBody(cmp.Or(strings.TrimSpace(message), title))} // GitHub's own message may copy a skip marker
 	var answer struct {
 		Merged bool
 		SHA    string

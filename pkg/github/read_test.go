@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/gate"
@@ -31,6 +32,10 @@ func TestAFailedReadWaits(t *testing.T) {
 		w.inject(&fault{match: path, times: always, status: 403, body: `{"message":"Resource not accessible"}`})
 		v := w.judge(pr.Number)
 		w.want(path, []any{v.Decision, v.Has(gate.Unread)}, []any{gate.Wait, true})
+	}
+	for _, path := range []string{"/heads/trunk", "/compare/"} {
+		w.inject(&fault{match: path, times: 1, status: 200, body: `{}`})
+		w.want("empty "+path, w.judge(pr.Number).Only(gate.Unread), true)
 	}
 	for name, f := range map[string]*fault{
 		"free plan":  {match: "/rules/", times: always, status: 403, body: `{"message":"Upgrade to GitHub Pro or make this repository public"}`},
@@ -63,6 +68,7 @@ func TestFailuresAreClassified(t *testing.T) {
 		{fault{status: 503}, false, "try again"},
 		{fault{status: 403, header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"9999999999"}}}, false, "rate limit"},
 		{fault{status: 200, body: `{"errors":[{"type":"RATE_LIMITED"}]}`}, false, "rate limit"},
+		{fault{status: 200, body: `{"errors":[{"type":"RATE_LIMIT"}]}`}, false, "rate limit"},
 		{fault{status: 200, body: `{"data":{"repository":null},"errors":[{"type":"NOT_FOUND","path":["repository"]}]}`}, false, "repo.github"},
 		{fault{status: 301, header: http.Header{"Location": {"/api/moved"}}}, false, "has moved"},
 	} {
@@ -159,4 +165,56 @@ func TestProtection(t *testing.T) {
 	w.want("reviewed", w.judge(pr.Number).Decision, gate.Merge)
 	w.sim.HoldCI(true)
 	w.want("held", w.judge(pr.Number).Only(gate.CIPending), true)
+}
+
+func TestListsAreWholeWithoutHelp(t *testing.T) {
+	w := newWorld(t)
+	pr, statuses := w.open(), make([]githubsim.Status, 200)
+	for i := range statuses {
+		statuses[i] = githubsim.Status{Context: fmt.Sprint(i), State: "success"}
+	}
+	w.sim.SetResults(pr.Head, nil, nil, statuses)
+	page := func(from int) (body string) {
+		for i := range 100 {
+			body += fmt.Sprintf(`,{"context":"%d","state":"success","created_at":"2026-01-01T00:00:00Z"}`, from+i)
+		}
+		return `"statuses":[` + body[1:] + "]}"
+	}
+	next := http.Header{"Link": {`</x?per_page=100&page=2>; rel="next"`}}
+	for name, tc := range map[string]struct {
+		fault
+		statuses, requests int
+	}{
+		"no link":         {fault{times: 1, body: `{"total_count":200,` + page(900)}, 200, 2},
+		"no link or size": {fault{times: 1, body: `{` + page(900)}, 200, 2},
+		"null for none":   {fault{times: 1, body: `{"total_count":0,"statuses":null}`}, 0, 1},
+		"shifted page":    {fault{times: 1, body: `{"total_count":200,` + page(1), header: next}, 200, 4},
+	} {
+		tc.match, tc.status = "/status", 200
+		w.inject(&tc.fault)
+		w.want(name, []int{len(must(w.CI(t.Context(), pr.Head)).Statuses), w.count("/status")}, []int{tc.statuses, tc.requests})
+	}
+}
+
+func TestAHeadIsNoOlderThanItsFirstResult(t *testing.T) {
+	w := newWorld(t)
+	pr, now := w.open(), time.Now()
+	settled := func(committed, tested time.Time) bool {
+		w.inject(
+			&fault{match: "/git/commits/", times: 1, status: 200, body: fmt.Sprintf(`{"committer":{"date":%q}}`, committed.Format(time.RFC3339))},
+			&fault{match: "/status", times: 1, status: 200, body: fmt.Sprintf(`{"statuses":[{"created_at":%q}]}`, tested.Format(time.RFC3339))})
+		return must(w.Facts(t.Context(), pr.Number, "")).HeadAge > time.Hour
+	}
+	w.sim.SetChecks(pr.Head)
+	past, future := now.AddDate(0, 0, -1), now.AddDate(9, 0, 0)
+	w.want("old, just pushed, dated ahead", []bool{settled(past, past), settled(past, now), settled(future, past)}, []bool{true, false, true})
+}
+
+func TestEvidenceDoesWithoutAnUnreachableLog(t *testing.T) {
+	w := newWorld(t)
+	pr := w.open()
+	w.sim.SetChecks(pr.Head, githubsim.Check{Name: "test", Conclusion: "failure", Annotation: "wanted 2"})
+	failed := w.judge(pr.Number).Failed[0]
+	w.inject(&fault{match: "/signed/", times: always, status: 502})
+	w.want("annotation", strings.Contains(must(w.Evidence(t.Context(), failed)).Text, "wanted 2"), true)
 }

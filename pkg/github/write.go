@@ -124,6 +124,9 @@ func (c *Client) postOnce(ctx context.Context, number int, path, marker, body st
 				return err
 			}
 		}
+		// GitHub asks for a second between writes, and replies come in bursts.
+		sleep(ctx, min(time.Second, c.patience/30)-time.Since(time.Unix(0, c.posted.Load())))
+		c.posted.Store(time.Now().UnixNano())
 		tried = true
 		return c.post(ctx, path, request, nil)
 	})

@@ -46,7 +46,8 @@ func TestMergeLandsTheTestedTree(t *testing.T) {
 	w := newWorld(t)
 	for i, method := range gate.Methods {
 		pr := w.open()
-		sha := must(w.Merge(t.Context(), pr, pr.Head, method, "Title", "Message"))
+		sha := must(w.Merge(t.Context(), pr, pr.Head, method, "Title", ""))
+		w.want("GitHub's own message", strings.Contains(w.git("log", "-1", "--format=%b", "trunk"), "Title"), method != "rebase")
 		w.want(method, []string{w.git("rev-parse", "trunk"), w.git("rev-parse", "trunk^{tree}")}, []string{sha, w.git("rev-parse", pr.Head+"^{tree}")})
 		audit := w.sim.Merges()[i]
 		w.want("audit", audit.Green && audit.Current && must(w.FindPR(t.Context(), pr.Branch)).MergeCommit == sha, true)

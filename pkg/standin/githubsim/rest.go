@@ -40,15 +40,14 @@ func (s *Server) route() {
 		"POST ~/issues/{n}/comments":             s.onPull(s.createComment),
 		"POST ~/pulls/{n}/comments/{id}/replies": s.onPull(s.createComment),
 
-		"GET ~/commits/{sha}/check-runs":             s.listChecks,
-		"GET ~/commits/{sha}/status":                 s.listStatuses,
-		"GET ~/check-runs/{id}/annotations":          s.listAnnotations,
-		"GET ~/actions/workflows":                    s.listWorkflows,
-		"GET ~/actions/runs":                         s.listRuns,
-		"GET ~/actions/runs/{id}":                    s.onRun,
-		"POST ~/actions/runs/{id}/rerun":             s.onRun,
-		"POST ~/actions/runs/{id}/rerun-failed-jobs": s.onRun,
-		"GET ~/actions/jobs/{id}/logs":               redirectToLog,
+		"GET ~/commits/{sha}/check-runs":    s.listChecks,
+		"GET ~/commits/{sha}/status":        s.listStatuses,
+		"GET ~/check-runs/{id}/annotations": s.listAnnotations,
+		"GET ~/actions/workflows":           s.listWorkflows,
+		"GET ~/actions/runs":                s.listRuns,
+		"GET ~/actions/runs/{id}":           s.onRun,
+		"POST ~/actions/runs/{id}/rerun":    s.onRun,
+		"GET ~/actions/jobs/{id}/logs":      redirectToLog,
 	} {
 		s.mux.HandleFunc(strings.Replace(pattern, "~", repo, 1), func(w http.ResponseWriter, r *http.Request) {
 			defer s.lock()()
