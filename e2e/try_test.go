@@ -82,7 +82,14 @@ func TestTryKeepsTheOperatorsSettingsAndNoAccount(t *testing.T) {
 
 func TestTryHidesTheOperatorsPlaces(t *testing.T) {
 	confinedOrSkip(t)
-	w := newWorld(t)
+	t.Parallel()
+	dir, err := os.MkdirTemp("/var/tmp", "bureau-try") // all of /tmp is hidden in any case
+	if err != nil {
+		t.Skip(err)
+	}
+	defer os.RemoveAll(dir)
+	w := &world{standin.New(dir, standin.Options{}), t}
+	defer w.Close()
 	w.Configure(`{"agents": {"sandbox": "required", "spec": false, "spec_review": false, "qa": false}}`)
 	w.Script("", ticket.Build, keepRules)
 	w.tried(exit.OK, "Add a greeting")

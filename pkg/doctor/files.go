@@ -118,7 +118,7 @@ func (e *exam) keys() Result {
 		}
 	}
 	if len(unsaved) > 0 {
-		return warn("set in this shell only, which a schedule does not see: "+list(unsaved), "put them in .env")
+		return warn("set in this shell only, which a schedule does not see: "+list(unsaved), "move to .env whatever is listed")
 	}
 	return ok("none depends on this shell")
 }

@@ -125,7 +125,7 @@ func (e *exam) automations(_ *linear.Workspace, team *linear.Team) Result {
 		}
 	}
 	if len(rules) > 0 {
-		return warn("Linear moves a ticket with a linked pull request "+list(rules)+". bureau's own opt out, but any other can take a ticket off the route",
+		return warn("a pull request that a person links to a ticket drags it off the route: "+list(rules),
 			`set these to "No action" in the team's workflow settings`)
 	}
 	return ok("none fights the route")
