@@ -58,7 +58,7 @@ func (c *Client) catalogue(ctx context.Context) (*catalogue, error) {
 }
 
 func (c *Client) refresh(ctx context.Context) (*catalogue, error) {
-	resp, err := readCatalogue(ctx, c.api(), c.opts.Team, "")
+	resp, err := readCatalogue(ctx, c.api(), c.opts.Team, "", "")
 	if err != nil {
 		return nil, err
 	}
@@ -73,25 +73,28 @@ func (c *Client) expire() {
 }
 
 // learn checks the configuration against what Linear has, and keeps the result.
-func (c *Client) learn(ctx context.Context, viewer ticket.Person, states statePage, first labelPage) (*catalogue, error) {
-	var labels pages[labelRow]
-	for page := first; ; {
-		if err := labels.add(page.Nodes, page.PageInfo); err != nil {
+func (c *Client) learn(ctx context.Context, viewer ticket.Person, someStates statePage, someLabels labelPage) (*catalogue, error) {
+	var (
+		states pages[State]
+		labels pages[labelRow]
+	)
+	for {
+		if err := cmp.Or(states.add(someStates.Nodes, someStates.PageInfo), labels.add(someLabels.Nodes, someLabels.PageInfo)); err != nil {
 			return nil, err
 		}
-		if labels.done {
+		if states.done && labels.done {
 			break
 		}
-		resp, err := readCatalogue(ctx, c.api(), c.opts.Team, labels.after)
+		resp, err := readCatalogue(ctx, c.api(), c.opts.Team, states.after, labels.after)
 		if err != nil {
 			return nil, err
 		}
-		page = resp.IssueLabels
+		someStates, someLabels = resp.WorkflowStates, resp.IssueLabels
 	}
-	if len(states.Nodes) == 0 {
+	if len(states.rows) == 0 {
 		return nil, c.unknownTeam(ctx)
 	}
-	k := &catalogue{read: time.Now(), viewer: viewer, all: states.Nodes}
+	k := &catalogue{read: time.Now(), viewer: viewer, all: states.rows}
 	k.labels = slices.DeleteFunc(labels.rows, func(l labelRow) bool { return l.IsGroup })
 	slices.SortStableFunc(k.labels, func(a, b labelRow) int { return cmp.Compare(b.Team.Key, a.Team.Key) })
 	if err := cmp.Or(k.findStates(c.opts), k.findLabels(c.opts)); err != nil {

@@ -139,6 +139,29 @@ func TestBoardReadsWholeTickets(t *testing.T) {
 	equal(t, got.Children[119], ticket.Link{Key: "EXP-3", State: ticket.Triage, Admitted: true})
 }
 
+func TestQuirksChangeNothing(t *testing.T) {
+	w := start(t)
+	for range 4 {
+		key := w.admit(sim.Issue{})
+		for _, state := range []string{"Spec", "Build", "QA", "Merge"} {
+			w.Move(key, state)
+			w.Say(key, sim.Member, state)
+		}
+	}
+	opts := Options{Auth: Token(sim.AppToken), Needed: ticket.Route}
+	want := ok(w.client(opts).Board(t.Context(), BoardOptions{}))
+	for _, quirks := range []sim.Quirks{{PageSize: 3}, {NewestVisit: true}, {RefuseSessions: true}} {
+		w.SetQuirks(quirks)
+		c := w.client(opts)
+		got, err := c.Board(t.Context(), BoardOptions{})
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%+v changed the board: %v", quirks, err)
+			continue
+		}
+		equal(t, ok(c.Update(t.Context(), want[0].ID, Change{To: ticket.InMerge})), want[0].Place)
+	}
+}
+
 func TestConfiguredNames(t *testing.T) {
 	w := start(t)
 	todo, bots := w.AddState(sim.State{Name: "Todo"}), w.DefineLabel(sim.Label{Name: "bots"})
@@ -219,6 +242,10 @@ func TestWritesRepeatSafely(t *testing.T) {
 	equal(t, ok(c.Update(t.Context(), before.ID, Change{To: ticket.InBuild})).StateName, "Todo")
 	w.RateLimit(1)
 	equal(t, ok(c.Update(t.Context(), before.ID, Change{To: ticket.InBuild})).State, ticket.InBuild)
+	w.spoil(func(rw http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(rw, `{"data":{"issueUpdate":{"success":true,"issue":null}}}`)
+	})
+	equal(t, ok(c.Update(t.Context(), before.ID, Change{To: ticket.InBuild})).State, ticket.InBuild)
 	for range 2 {
 		ok(c.Update(t.Context(), before.ID, Change{ticket.InQA, []ticket.Label{ticket.NeedsHuman}, []ticket.Label{ticket.Lane, ticket.WIP}}))
 		equal(t, c.Attach(t.Context(), before.ID, "https://example.com/1", "PR"), nil)
@@ -255,10 +282,14 @@ func TestUploads(t *testing.T) {
 	var got bytes.Buffer
 	equal(t, c.Download(t.Context(), file, &got, 5), nil)
 	equal(t, got.String(), "hello")
-	for address, limit := range map[string]int64{file: 4, file + "0": 9, other.url + "/x": 9} {
+	for address, limit := range map[string]int64{file: 4, file + "0": 9, other.url + "/x": 9, w.url + "/graphql?%71uery={viewer{id}}": 99} {
 		equal(t, errors.Is(c.Download(t.Context(), address, io.Discard, limit), exit.ErrRefused), true)
 	}
-	equal(t, other.requests.Load(), 0)
+	equal(t, []int32{w.requests.Load(), other.requests.Load()}, []int32{3, 0})
+
+	// A link to another workspace's file is no reason to doubt the key.
+	w.spoil(func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusUnauthorized) })
+	equal(t, errors.Is(c.Download(t.Context(), file, io.Discard, 9), exit.ErrRefused), true)
 
 	w.spoil(func(rw http.ResponseWriter, r *http.Request) { http.Redirect(rw, r, other.url, http.StatusFound) })
 	other.spoil(func(rw http.ResponseWriter, r *http.Request) { fmt.Fprint(rw, "!", r.Header.Get("Authorization")) })

@@ -131,7 +131,7 @@ func (v *__createStateInput) GetPosition() float64 { return v.Position }
 type __readBoardInput struct {
 	Team           string    `json:"team"`
 	Catalogue      bool      `json:"catalogue"`
-	App            bool      `json:"app"`
+	Sessions       bool      `json:"sessions"`
 	Lane           string    `json:"lane"`
 	Implementable  string    `json:"implementable"`
 	LabelIDs       []string  `json:"labelIDs"`
@@ -152,8 +152,8 @@ func (v *__readBoardInput) GetTeam() string { return v.Team }
 // GetCatalogue returns __readBoardInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetCatalogue() bool { return v.Catalogue }
 
-// GetApp returns __readBoardInput.App, and is useful for accessing the field via an interface.
-func (v *__readBoardInput) GetApp() bool { return v.App }
+// GetSessions returns __readBoardInput.Sessions, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetSessions() bool { return v.Sessions }
 
 // GetLane returns __readBoardInput.Lane, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetLane() string { return v.Lane }
@@ -193,15 +193,19 @@ func (v *__readBoardInput) GetChildrenAfter() string { return v.ChildrenAfter }
 
 // __readCatalogueInput is used internally by genqlient
 type __readCatalogueInput struct {
-	Team  string `json:"team"`
-	After string `json:"after,omitempty"`
+	Team        string `json:"team"`
+	StatesAfter string `json:"statesAfter,omitempty"`
+	LabelsAfter string `json:"labelsAfter,omitempty"`
 }
 
 // GetTeam returns __readCatalogueInput.Team, and is useful for accessing the field via an interface.
 func (v *__readCatalogueInput) GetTeam() string { return v.Team }
 
-// GetAfter returns __readCatalogueInput.After, and is useful for accessing the field via an interface.
-func (v *__readCatalogueInput) GetAfter() string { return v.After }
+// GetStatesAfter returns __readCatalogueInput.StatesAfter, and is useful for accessing the field via an interface.
+func (v *__readCatalogueInput) GetStatesAfter() string { return v.StatesAfter }
+
+// GetLabelsAfter returns __readCatalogueInput.LabelsAfter, and is useful for accessing the field via an interface.
+func (v *__readCatalogueInput) GetLabelsAfter() string { return v.LabelsAfter }
 
 // __readCommentsInput is used internally by genqlient
 type __readCommentsInput struct {
@@ -578,6 +582,7 @@ type issueRow struct {
 	Trashed          bool                                            `json:"trashed"`
 	State            State                                           `json:"state"`
 	StateHistory     visits                                          `json:"stateHistory"`
+	OtherEnd         visits                                          `json:"otherEnd"`
 	Team             issueRowTeam                                    `json:"team"`
 	Project          ticket.Project                                  `json:"project"`
 	Creator          ticket.Person                                   `json:"creator"`
@@ -620,6 +625,9 @@ func (v *issueRow) GetState() State { return v.State }
 
 // GetStateHistory returns issueRow.StateHistory, and is useful for accessing the field via an interface.
 func (v *issueRow) GetStateHistory() visits { return v.StateHistory }
+
+// GetOtherEnd returns issueRow.OtherEnd, and is useful for accessing the field via an interface.
+func (v *issueRow) GetOtherEnd() visits { return v.OtherEnd }
 
 // GetTeam returns issueRow.Team, and is useful for accessing the field via an interface.
 func (v *issueRow) GetTeam() issueRowTeam { return v.Team }
@@ -751,6 +759,7 @@ type placeRow struct {
 	LabelIds     []string  `json:"labelIds"`
 	State        State     `json:"state"`
 	StateHistory visits    `json:"stateHistory"`
+	OtherEnd     visits    `json:"otherEnd"`
 }
 
 // GetId returns placeRow.Id, and is useful for accessing the field via an interface.
@@ -770,6 +779,9 @@ func (v *placeRow) GetState() State { return v.State }
 
 // GetStateHistory returns placeRow.StateHistory, and is useful for accessing the field via an interface.
 func (v *placeRow) GetStateHistory() visits { return v.StateHistory }
+
+// GetOtherEnd returns placeRow.OtherEnd, and is useful for accessing the field via an interface.
+func (v *placeRow) GetOtherEnd() visits { return v.OtherEnd }
 
 // postedRow includes the requested fields of the GraphQL type Comment.
 type postedRow struct {
@@ -1314,8 +1326,12 @@ func (v *sessionRowSourceComment) GetBody() string { return v.Body }
 
 // statePage includes the GraphQL fields of WorkflowStateConnection requested by the fragment statePage.
 type statePage struct {
-	Nodes []State `json:"nodes"`
+	PageInfo pageInfo `json:"pageInfo"`
+	Nodes    []State  `json:"nodes"`
 }
+
+// GetPageInfo returns statePage.PageInfo, and is useful for accessing the field via an interface.
+func (v *statePage) GetPageInfo() pageInfo { return v.PageInfo }
 
 // GetNodes returns statePage.Nodes, and is useful for accessing the field via an interface.
 func (v *statePage) GetNodes() []State { return v.Nodes }
@@ -1595,6 +1611,13 @@ fragment placeRow on Issue {
 			endedAt
 		}
 	}
+	otherEnd: stateHistory(first: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
 }
 `
 
@@ -1709,7 +1732,7 @@ func createState(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($team: String!, $catalogue: Boolean!, $app: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -1719,17 +1742,17 @@ query readBoard ($team: String!, $catalogue: Boolean!, $app: Boolean!, $lane: St
 	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) @include(if: $catalogue) {
 		... labelPage
 	}
-	agentSessions(first: 1) @include(if: $app) {
+	agentSessions(first: 1) @include(if: $sessions) {
 		nodes {
 			createdAt
 		}
 	}
-	agentActivities(first: 1, filter: {type:{eq:"prompt"}}) @include(if: $app) {
+	agentActivities(first: 1, filter: {type:{eq:"prompt"}}) @include(if: $sessions) {
 		nodes {
 			createdAt
 		}
 	}
-	issues(first: 40, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}}]},{or:[{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
+	issues(first: 38, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}}]},{or:[{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
 		pageInfo {
 			... page
 		}
@@ -1746,6 +1769,9 @@ fragment person on User {
 	guest
 }
 fragment statePage on WorkflowStateConnection {
+	pageInfo {
+		... page
+	}
 	nodes {
 		id
 		name
@@ -1785,6 +1811,13 @@ fragment issueRow on Issue {
 		type
 	}
 	stateHistory(last: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
+	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
 			startedAt
@@ -1876,7 +1909,7 @@ func readBoard(
 	client_ graphql.Client,
 	team string,
 	catalogue bool,
-	app bool,
+	sessions bool,
 	lane string,
 	implementable string,
 	labelIDs []string,
@@ -1896,7 +1929,7 @@ func readBoard(
 		Variables: &__readBoardInput{
 			Team:           team,
 			Catalogue:      catalogue,
-			App:            app,
+			Sessions:       sessions,
 			Lane:           lane,
 			Implementable:  implementable,
 			LabelIDs:       labelIDs,
@@ -1926,14 +1959,14 @@ func readBoard(
 
 // The query executed by readCatalogue.
 const readCatalogue_Operation = `
-query readCatalogue ($team: String!, $after: String) {
+query readCatalogue ($team: String!, $statesAfter: String, $labelsAfter: String) {
 	viewer {
 		... person
 	}
-	workflowStates(first: 100, filter: {team:{key:{eq:$team}}}) {
+	workflowStates(first: 100, after: $statesAfter, filter: {team:{key:{eq:$team}}}) {
 		... statePage
 	}
-	issueLabels(first: 250, after: $after, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) {
+	issueLabels(first: 250, after: $labelsAfter, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) {
 		... labelPage
 	}
 }
@@ -1945,6 +1978,9 @@ fragment person on User {
 	guest
 }
 fragment statePage on WorkflowStateConnection {
+	pageInfo {
+		... page
+	}
 	nodes {
 		id
 		name
@@ -1974,14 +2010,16 @@ func readCatalogue(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	team string,
-	after string,
+	statesAfter string,
+	labelsAfter string,
 ) (data_ *readCatalogueResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "readCatalogue",
 		Query:  readCatalogue_Operation,
 		Variables: &__readCatalogueInput{
-			Team:  team,
-			After: after,
+			Team:        team,
+			StatesAfter: statesAfter,
+			LabelsAfter: labelsAfter,
 		},
 	}
 
@@ -2307,6 +2345,13 @@ fragment placeRow on Issue {
 			endedAt
 		}
 	}
+	otherEnd: stateHistory(first: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
 }
 `
 
@@ -2407,6 +2452,9 @@ fragment person on User {
 	guest
 }
 fragment statePage on WorkflowStateConnection {
+	pageInfo {
+		... page
+	}
 	nodes {
 		id
 		name
@@ -2442,6 +2490,13 @@ fragment issueRow on Issue {
 		type
 	}
 	stateHistory(last: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
+	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
 			startedAt
@@ -2735,6 +2790,13 @@ fragment placeRow on Issue {
 		type
 	}
 	stateHistory(last: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
+	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
 			startedAt

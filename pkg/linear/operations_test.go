@@ -88,7 +88,7 @@ func (a audit) cost(set ast.SelectionSet) (total float64) {
 			case size < 1 || size > 250:
 				a.Errorf("%s: %s needs a page size from 1 to 250", a.op.Name, s.Name)
 			default:
-				total += size * a.cost(s.SelectionSet)
+				total += 1 + size*a.cost(s.SelectionSet)
 			}
 		}
 	}

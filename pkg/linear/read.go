@@ -37,8 +37,15 @@ func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket
 	var board pages[*ticket.Ticket]
 	for k := c.known.Load(); !board.done; {
 		stale := k.stale()
-		resp, err := readBoard(ctx, c.api(), c.opts.Team, stale, c.IsApp(), c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
-			labelIDs, doneTypes, doneSince.UTC(), board.after, 0, 0, "", "", "", "")
+		read := func(sessions bool) (*readBoardResponse, error) {
+			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
+				labelIDs, doneTypes, doneSince.UTC(), board.after, 0, 0, "", "", "", "")
+		}
+		sessions := c.IsApp() && board.after == ""
+		resp, err := read(sessions)
+		if _, refused := errors.AsType[*refusal](err); refused && sessions {
+			resp, err = read(false) // an app without sessions still has a board
+		}
 		if err == nil && stale {
 			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
 		}
@@ -119,7 +126,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 	}
 
 	t := &ticket.Ticket{
-		Place: c.place(k, &placeRow{Id: row.Id, ArchivedAt: row.ArchivedAt, Trashed: row.Trashed, State: row.State, StateHistory: row.StateHistory}),
+		Place: c.place(k, &placeRow{Id: row.Id, ArchivedAt: row.ArchivedAt, Trashed: row.Trashed, State: row.State, StateHistory: row.StateHistory, OtherEnd: row.OtherEnd}),
 		ID:    row.Id, Key: row.Identifier, Team: row.Team.Key, Title: row.Title, Description: row.Description,
 		URL: row.Url, Project: row.Project, Priority: int(row.Priority), Created: row.CreatedAt,
 		Delegated: k.delegated(row.Delegate), Writers: []ticket.Person{row.Creator}, Comments: thread(comments.rows),
@@ -148,21 +155,28 @@ func (k *catalogue) link(row linkRow) ticket.Link {
 	return ticket.Link{Key: row.Identifier, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
 }
 
-// visits are the last spans of a ticket's stateHistory.
-type visits struct {
-	Nodes []struct {
-		ID                 string
-		StartedAt, EndedAt time.Time
-	}
+// visits are the spans at one end of a ticket's stateHistory.
+type visits struct{ Nodes []span }
+
+type span struct {
+	ID                 string
+	StartedAt, EndedAt time.Time
 }
+
+func (s span) open() bool { return s.EndedAt.IsZero() }
 
 func (c *Client) place(k *catalogue, row *placeRow) ticket.Place {
 	place := ticket.Place{State: k.state(row.State, row.ArchivedAt, row.Trashed), StateName: row.State.Name}
-	for _, span := range row.StateHistory.Nodes {
-		if span.EndedAt.IsZero() {
-			place.Visit, place.Since = span.ID, span.StartedAt
+	// The schema promises no order, and every guard against overruling a person rests on the visit.
+	latest := row.StateHistory.Nodes
+	if !slices.ContainsFunc(latest, span.open) && slices.ContainsFunc(row.OtherEnd.Nodes, span.open) {
+		latest = row.OtherEnd.Nodes
+	}
+	for _, visit := range latest {
+		if visit.open() {
+			place.Visit, place.Since = visit.ID, visit.StartedAt
 		} else {
-			place.LastVisit = span.ID
+			place.LastVisit = visit.ID
 		}
 	}
 	c.visits.Store(row.Id, place.Visit)

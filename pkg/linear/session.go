@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -42,7 +43,7 @@ type option struct {
 // Activity posts to a session under an id from ID. It needs an app token.
 // Fields that do not suit the type are left out, since Linear refuses them.
 func (c *Client) Activity(ctx context.Context, sessionID, id string, a Activity) error {
-	body := content{Type: a.Type, Body: a.Body}
+	body := content{Type: a.Type, Body: text.Head(a.Body, 240_000)}
 	var signal string
 	var metadata any
 	switch {
@@ -53,7 +54,7 @@ func (c *Client) Activity(ctx context.Context, sessionID, id string, a Activity)
 	case a.Type == Elicitation && len(a.Options) > 0:
 		var options []option
 		for _, value := range a.Options[:min(len(a.Options), 100)] {
-			options = append(options, option{value})
+			options = append(options, option{text.Line(value, 256)})
 		}
 		signal, metadata = "select", map[string][]option{"options": options}
 	}

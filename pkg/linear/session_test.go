@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -38,6 +39,8 @@ func TestSession(t *testing.T) {
 		},
 		Plan: []sim.PlanStep{{Content: "Build", Status: StepInProgress}}, Links: []sim.Link{{Label: "PR", URL: "https://example.com/1"}},
 	})
+	long := strings.Repeat("é", 300_000)
+	equal(t, c.Activity(t.Context(), id, ID("4"), Activity{Type: Elicitation, Body: long, Options: []string{long}}), nil)
 	equal(t, errors.Is(w.client(Options{}).AddLink(t.Context(), id, "PR", "https://example.com/2"), exit.ErrRefused), true)
 }
 

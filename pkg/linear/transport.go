@@ -94,17 +94,17 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 	return exit.LinearDown.Errorf("Linear is unavailable: %s; try again later", text.Redact(last.Error()))
 }
 
-// authorized sends a request, and once more with a new token if Linear rejects the first.
-func (c *Client) authorized(ctx context.Context, method, address string, body []byte) (*http.Response, error) {
+// authorized posts a request, and once more with a new token if Linear rejects the first.
+func (c *Client) authorized(ctx context.Context, body []byte) (*http.Response, error) {
 	var rejected text.Secret
 	for {
 		header, err := c.opts.Auth.header(ctx, rejected)
 		if err != nil {
 			return nil, err
 		}
-		req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-		if err != nil || origin(address) == "" {
-			return nil, exit.BadConfig.Errorf("%q is not an http or https URL: correct BUREAU_LINEAR_URL, or unset it", address)
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.opts.URL, bytes.NewReader(body))
+		if err != nil || origin(c.opts.URL) == "" {
+			return nil, exit.BadConfig.Errorf("%q is not an http or https URL: correct BUREAU_LINEAR_URL, or unset it", c.opts.URL)
 		}
 		req.Header.Set("Authorization", header.Reveal())
 		req.Header.Set("Content-Type", "application/json")
@@ -126,7 +126,7 @@ func (c *Client) send(ctx context.Context, req *graphql.Request, into *graphql.R
 	if err != nil {
 		return err
 	}
-	resp, err := c.authorized(ctx, http.MethodPost, c.opts.URL, body)
+	resp, err := c.authorized(ctx, body)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -46,24 +47,34 @@ func (c *Client) Uploads(markdown string) (uploads []Upload) {
 	return uploads
 }
 
-// hosts reports whether the token may go to this address.
+// hosts reports whether the token may go to this address. A proxy may serve
+// files too, but a link must not run a query there in bureau's name.
 func (c *Client) hosts(address string) bool {
+	u, err := url.Parse(address)
 	at := origin(address)
-	return at == "https://uploads.linear.app" || at != "" && c.opts.URL != DefaultURL && at == origin(c.opts.URL)
+	proxied := at != "" && at != origin(DefaultURL) && at == origin(c.opts.URL)
+	return err == nil && (at == "https://uploads.linear.app" || proxied && !u.Query().Has("query"))
 }
 
 // Download copies an upload of at most limit bytes to w. After an error, w may
-// hold a part. A file that is gone, too large or not Linear's is exit.ErrRefused.
-func (c *Client) Download(ctx context.Context, url string, w io.Writer, limit int64) error {
-	if !c.hosts(url) {
-		return fmt.Errorf("download %w: %s is not a Linear upload", exit.ErrRefused, text.Line(url, 200))
-	}
+// hold a part. A file that is gone, too large or not this workspace's is exit.ErrRefused.
+func (c *Client) Download(ctx context.Context, address string, w io.Writer, limit int64) error {
 	// The body outlives the attempt that opened it, so it has its own deadline.
 	transfer, cancel := context.WithTimeout(ctx, max(c.opts.Patience, 2*time.Second))
 	defer cancel()
+	req, err := http.NewRequestWithContext(transfer, http.MethodGet, address, nil)
+	if err != nil || !c.hosts(address) {
+		return fmt.Errorf("download %w: %s is not a Linear upload", exit.ErrRefused, text.Line(address, 200))
+	}
 	var resp *http.Response
-	err := c.retry(ctx, func(context.Context) (err error) {
-		if resp, err = c.authorized(transfer, http.MethodGet, url, nil); err != nil { //nolint:bodyclose // closed below
+	err = c.retry(ctx, func(ctx context.Context) error {
+		// A 401 here is about the file, so it neither renews the token nor counts as an outage.
+		header, err := c.opts.Auth.header(ctx, "")
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Authorization", header.Reveal())
+		if resp, err = c.http.Do(req); err != nil { //nolint:bodyclose // closed below
 			return err
 		}
 		if resp.StatusCode >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooManyRequests}, resp.StatusCode) {

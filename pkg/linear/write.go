@@ -2,6 +2,7 @@ package linear
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -76,10 +77,14 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 	idle := func() bool { return state == "" && len(add)+len(remove) == 0 }
 	write := func(ctx context.Context) error {
 		resp, err := updateIssue(ctx, requester(c.send), ticketID, state, add, remove)
-		if err == nil {
-			place = c.place(k, &resp.IssueUpdate.Issue)
+		if err != nil {
+			return err
 		}
-		return err
+		if resp.IssueUpdate.Issue.Id == "" {
+			return errors.New("the answer holds no ticket") // so the retry looks
+		}
+		place = c.place(k, &resp.IssueUpdate.Issue)
+		return nil
 	}
 	// writeRest looks first, and writes only what is still to do.
 	writeRest := func(ctx context.Context) error {

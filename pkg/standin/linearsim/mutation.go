@@ -141,8 +141,10 @@ func (e *execution) createActivity(in *session, given input) {
 	a := given.Content
 	a.Ephemeral, a.Signal, a.Continue = given.Ephemeral, given.Signal, given.Signal == "continue"
 	for _, option := range given.SignalMetadata.Options {
+		require(len([]rune(option.Value)) <= 256, badArgument)
 		a.Options = append(a.Options, option.Value)
 	}
+	require(len([]rune(a.Body)) <= 250_000 && len(a.Options) <= 100, badArgument)
 	status := statusAfter[a.Type]
 	require(status != "" && a.Body+a.Action != "" && (!a.Ephemeral || status == "active"), badArgument)
 	require((!a.Continue || a.Type == "response") && (a.Signal != "select" || a.Type == "elicitation" && len(a.Options) > 0), badArgument)

@@ -1,6 +1,7 @@
 package linearsim
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,13 +20,13 @@ type connection struct {
 // reading a long list takes linear time.
 func (e *execution) page(rows reflect.Value, f field) connection {
 	size := f.pageSize()
-	if size < 1 || size > 250 {
-		panic(badArgument)
-	}
+	require(size >= 1 && size <= 250, badArgument)
+	require(!e.quirks.RefuseSessions || !strings.HasPrefix(f.Name, "agent"), badInput("agent sessions disabled"))
+	size = min(size, cmp.Or(e.quirks.PageSize, size))
 	// Lists come newest first, except stateHistory. "last" takes from the other end.
 	last := f.args["last"] != nil
 	at, step := rows.Len()-1, -1
-	if (f.Name == "stateHistory") != last {
+	if (f.Name == "stateHistory" && !e.quirks.NewestVisit) != last {
 		at, step = 0, 1
 	}
 	if f.args["orderBy"] == "updatedAt" && f.Name == "agentSessions" {
@@ -36,9 +37,7 @@ func (e *execution) page(rows reflect.Value, f field) connection {
 		for inside() && get(rows.Index(at), "id").String() != after {
 			at += step
 		}
-		if !inside() {
-			panic(badArgument)
-		}
+		require(inside(), badArgument)
 		at += step
 	}
 
@@ -82,13 +81,13 @@ func (e *execution) holds(v reflect.Value, name string, want any) bool {
 			}
 		}
 		return name == "and"
-	case "some", "every":
+	case "some":
 		for i := range v.Len() {
-			if e.matches(v.Index(i), inner) == (name == "some") {
-				return name == "some"
+			if e.matches(v.Index(i), inner) {
+				return true
 			}
 		}
-		return name == "every"
+		return false
 	case "null":
 		return v.IsZero() == want
 	case "isMe":
@@ -104,8 +103,8 @@ func compare(have any, comparator string, want any) bool {
 	haveText, _ := have.(string)
 	wantText, _ := want.(string)
 	switch comparator {
-	case "eq", "neq":
-		return (have == want) == (comparator == "eq")
+	case "eq":
+		return have == want
 	case "in", "nin":
 		list, _ := want.([]any)
 		return slices.Contains(list, have) == (comparator == "in")

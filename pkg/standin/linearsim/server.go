@@ -53,6 +53,7 @@ type Server struct {
 	grants  map[string]string // unspent codes and refresh tokens, to their PKCE challenge
 	parsed  map[string]*ast.QueryDocument
 	limited int
+	quirks  Quirks
 	clock   time.Time
 }
 
@@ -105,6 +106,19 @@ func (s *Server) now() time.Time {
 func (s *Server) RateLimit(n int) {
 	defer s.lock()()
 	s.limited = n
+}
+
+// Quirks are ways in which Linear may differ from what its documents suggest.
+type Quirks struct {
+	PageSize       int  // pages hold at most this many rows
+	NewestVisit    bool // stateHistory runs newest first, like every other list
+	RefuseSessions bool // asking for sessions or activities is an error
+}
+
+// SetQuirks replaces the quirks, of which a new Server has none.
+func (s *Server) SetQuirks(quirks Quirks) {
+	defer s.lock()()
+	s.quirks = quirks
 }
 
 // AddUpload stores a file and gives its path on the server.

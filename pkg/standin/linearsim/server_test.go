@@ -29,7 +29,7 @@ func TestWire(t *testing.T) {
 		{Key, `{viewer{id} issue(id:"EXP-9"){id}}`, 200, `{"data":null,"errors"`},
 		{Key, `{comments(first:1){nodes{body}}}`, 200, `[{"body":"new"}]`},
 		{Key, `{comments(last:1){nodes{body}}}`, 200, `[{"body":"old"}]`},
-		{Key, `{issues(filter:{labels:{every:{name:{neq:"wip"}}}}){nodes{identifier}}}`, 200, `[{"identifier":"EXP-2"}]`},
+		{Key, `{issues(filter:{labels:{some:{name:{eq:"wip"}}}}){nodes{identifier}}}`, 200, `[{"identifier":"EXP-1"}]`},
 		{Key, `{issues(filter:{state:{type:{in:[]}}}){nodes{id}}}`, 200, `"nodes":[]`},
 		{Key, `mutation{issueUpdate(id:"EXP-1",input:{stateId:null}){success}}`, 200, "Argument Validation Error"},
 		{Key, `mutation{issueUpdate(id:"EXP-1",input:{removedLabelIds:["x"]}){success}}`, 200, "Label not on issue"},

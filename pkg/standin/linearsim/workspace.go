@@ -24,14 +24,6 @@ func (s *Server) AddTeam(key string) {
 	}
 }
 
-// RemoveTeam removes a team that has no tickets.
-func (s *Server) RemoveTeam(key string) {
-	defer s.lock()()
-	t := s.team(key)
-	s.root.Teams = without(s.root.Teams, t)
-	s.root.WorkflowStates = slices.DeleteFunc(s.root.WorkflowStates, func(st *state) bool { return st.Team == t })
-}
-
 // State is a workflow state. Its type defaults to started.
 type State struct{ ID, Name, Type, Team string }
 
@@ -106,13 +98,6 @@ func (s *Server) label(t *team, name string) *label {
 func (s *Server) AddProject(team string, project ticket.Project) string {
 	defer s.lock()()
 	return s.team(team).project(project).ID
-}
-
-// RemoveProject takes a project off the team's list.
-func (s *Server) RemoveProject(team, name string) {
-	defer s.lock()()
-	t := s.team(team)
-	t.Projects = slices.DeleteFunc(t.Projects, func(p *ticket.Project) bool { return p.Name == name })
 }
 
 func (t *team) project(want ticket.Project) *ticket.Project {
