@@ -2,6 +2,7 @@ package alert
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -65,6 +66,14 @@ func TestDeliver(t *testing.T) {
 	*now = now.Add(time.Hour)
 	deliver("a", true, 1)
 	deliver("b", true, 2)
+}
+
+func TestOKIsEnoughToCountAsSent(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"ok":true}`)) }))
+	defer server.Close()
+	if delivered, err := New(Options{Token: token, Chat: "5", APIURL: server.URL, Dir: t.TempDir()}).Deliver(t.Context(), "a", failed); !delivered {
+		t.Fatal(err)
+	}
 }
 
 func TestOnce(t *testing.T) {

@@ -3,7 +3,6 @@ package alert
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -68,7 +67,8 @@ func (c *Client) Say(ctx context.Context, words string) error {
 func (c *Client) Check(ctx context.Context) error {
 	switch {
 	case c.Enabled():
-		return c.explain(c.call(ctx, 0, "getChat", tgbotapi.Params{"chat_id": c.opts.Chat}, new(tgbotapi.Chat)))
+		_, err := c.call(ctx, 0, "getChat", tgbotapi.Params{"chat_id": c.opts.Chat})
+		return c.explain(err)
 	case c.opts.Token != "" || c.opts.Chat != "":
 		return exit.BadConfig.Errorf("alerts are off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
 	}
@@ -80,7 +80,7 @@ func (c *Client) Check(ctx context.Context) error {
 func (c *Client) post(ctx context.Context, words string) error {
 	params := tgbotapi.Params{"chat_id": c.opts.Chat, "text": words, "disable_web_page_preview": "true"}
 	for try := 1; ; try++ {
-		err := c.call(ctx, 0, "sendMessage", params, new(tgbotapi.Message))
+		_, err := c.call(ctx, 0, "sendMessage", params)
 		refusal, refused := errors.AsType[*tgbotapi.Error](err)
 		switch {
 		case !refused || try == 3:
@@ -100,17 +100,13 @@ func (c *Client) post(ctx context.Context, words string) error {
 }
 
 // call makes one request. Its error may hold the token: pass it through explain.
-func (c *Client) call(ctx context.Context, wait time.Duration, method string, params tgbotapi.Params, result any) error {
+func (c *Client) call(ctx context.Context, wait time.Duration, method string, params tgbotapi.Params) (*tgbotapi.APIResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait+deadline)
 	defer cancel()
 	// The library's constructors all make a request.
 	bot := tgbotapi.BotAPI{Token: c.opts.Token.Reveal(), Client: contextClient{ctx}}
 	bot.SetAPIEndpoint(strings.ReplaceAll(c.opts.APIURL, "%", "%%") + "/bot%s/%s")
-	response, err := bot.MakeRequest(method, params)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(response.Result, result)
+	return bot.MakeRequest(method, params)
 }
 
 // contextClient gives the library the context that it lacks.

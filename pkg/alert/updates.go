@@ -3,6 +3,7 @@ package alert
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,7 +105,10 @@ func (c *Client) poll(ctx context.Context, offset int, wait time.Duration) (upda
 	params := tgbotapi.Params{}
 	params.AddNonZero("offset", offset)
 	params.AddNonZero("timeout", int(wait.Seconds()))
-	err = c.call(ctx, wait, "getUpdates", params, &updates)
+	answer, err := c.call(ctx, wait, "getUpdates", params)
+	if err == nil {
+		err = json.Unmarshal(answer.Result, &updates)
+	}
 	return updates, c.explain(err)
 }
 
