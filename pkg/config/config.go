@@ -7,6 +7,7 @@
 //	json     its name in the file; none if it is only a variable
 //	doc      what it means
 //	default  its value when nothing sets it; lists are separated by commas
+//	told     words that the manual shows in place of a long default
 //	env      the variables that beat the file
 //	under    a variable that beats only the default
 //	enum, min, max, format
@@ -203,7 +204,7 @@ type Variables []string
 
 // Sandbox says what confined commands may reach.
 type Sandbox struct {
-	Domains []string `json:"domains" default:"proxy.golang.org,sum.golang.org,registry.npmjs.org,registry.yarnpkg.com,crates.io,index.crates.io,static.crates.io,pypi.org,files.pythonhosted.org,repo.maven.apache.org,repo1.maven.org,rubygems.org,index.rubygems.org" doc:"Hosts that the agent's commands may reach."`
+	Domains []string `json:"domains" default:"proxy.golang.org,sum.golang.org,registry.npmjs.org,registry.yarnpkg.com,crates.io,index.crates.io,static.crates.io,pypi.org,files.pythonhosted.org,repo.maven.apache.org,repo1.maven.org,rubygems.org,index.rubygems.org" told:"the usual package registries" doc:"Hosts that the agent's commands may reach. Setting it replaces the default, which bureau status --config lists."`
 }
 
 // Session holds the usage throttle.

@@ -91,7 +91,7 @@ func Schema() []byte {
 
 func (k *key) schema() *schema {
 	s := &schema{Description: k.tag.Get("doc"), Type: []string{k.jsonType()}, Enum: k.list("enum"), Deprecated: k.ignored}
-	if initial := k.tag.Get("default"); initial != "" && k.name != "*" {
+	if initial := k.tag.Get("default"); initial != "" && k.name != "*" && k.tag.Get("told") == "" {
 		s.Default, _ = k.parse(initial)
 	}
 	switch {

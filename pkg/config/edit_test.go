@@ -65,12 +65,12 @@ func TestEditKeepsALinkAndItsMode(t *testing.T) {
 
 func TestSchemaFileIsCurrent(t *testing.T) {
 	const path = "../../bureau.schema.json"
-	if os.Getenv("UPDATE_SCHEMA") != "" {
+	if *update {
 		if err := os.WriteFile(path, Schema(), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if data, _ := os.ReadFile(path); !bytes.Equal(data, Schema()) {
-		t.Fatal("bureau.schema.json is out of date; run UPDATE_SCHEMA=1 go test ./pkg/config")
+		t.Fatal("bureau.schema.json is out of date; run go test ./pkg/config -update")
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -56,7 +57,7 @@ func tables() string {
 					doc += " Keys: " + code(names...) + "."
 				}
 				path := strings.NewReplacer("teams.*", "teams[]", "*", "NAME").Replace(k.path)
-				fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", path, code(k.list("default")...), code(append(k.list("env"), k.list("under")...)...), doc)
+				fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", path, cmp.Or(k.tag.Get("told"), code(k.list("default")...)), code(append(k.list("env"), k.list("under")...)...), doc)
 			}
 			if walk(k); k.each != nil {
 				walk(k.each)
