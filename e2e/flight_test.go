@@ -102,6 +102,17 @@ func TestAShortFlightHasItsOwnModelAndAuthor(t *testing.T) {
 	equal(t, "author", w.Sh(`git -C "$1" log -1 --format=%an "$2"`, w.Remote, w.history(key).Branch), "Shop Bot")
 }
 
+func TestAServiceProfileBringsItsOwnToken(t *testing.T) {
+	w := newWorld(t).asApp().buildOnly().flying("service_profile: bot", "")
+	w.Configure(`{"service_profiles": {"bot": {"github_token_env": "BOT_TOKEN"}}}`)
+	key, _, _ := w.delegated("Fix a typo")
+	contains(t, w.start("tick").exits(exit.BadConfig).stderr.String(), "service_profiles.bot")
+	w.Env = append(w.Env, "GH_TOKEN=ghp_one0that0github0refuses", "BOT_TOKEN="+standin.GitHubToken)
+	w.tick()
+	contains(t, w.story(key), "build:done")
+	equal(t, "pull request", w.history(key).PR, 1)
+}
+
 func TestAFlightFansOutAndResumesAfterACrash(t *testing.T) {
 	w := newWorld(t).asApp().flying("out: respond", `## look
 > each: the services

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -103,6 +104,30 @@ func TestServeTicksAsItStarts(t *testing.T) {
 	contains(t, s.stderr.String(), "no app token")
 }
 
+func TestServeSaysWhatKeepsDelegationsAway(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".env", "LINEAR_ACCESS_TOKEN="+linearsim.AppToken)
+	w.Sh(`git clone -q "$1" ../api && sed s#example/shop#example/api# .bureau.json >../api/.bureau.json`, w.Remote)
+	w.run(exit.OK, "repo", "add", "../api")
+	w.run(exit.OK, "repo", "add")
+	s := w.serve("--all")
+	s.idle()
+	_, _, created := w.delegated("Add a greeting")
+	status, _ := s.ask("POST", "/linear/webhook", signWebhook(created, webhookSecret), created)
+	equal(t, "status", status, http.StatusUnauthorized)
+	s.stop()
+	contains(t, s.stderr.String(), "LINEAR_WEBHOOK_SECRET is not set", "a webhook was refused", "no ticket can be delegated to example/api")
+	lacks(t, s.stderr.String(), "no app token")
+}
+
+func TestAnOutageIsNoEmptyReport(t *testing.T) {
+	w := newWorld(t)
+	w.Intercept(func(standin.Request, func()) bool { return false })
+	for _, command := range []string{"tick", "tick --dry-run", "serve --dry-run", "status", "lessons"} {
+		equal(t, command, w.run(exit.LinearDown, strings.Fields(command+" --json")...).stdout.String(), "")
+	}
+}
+
 func TestServeFollowsItsConfiguration(t *testing.T) {
 	w := newWorld(t).buildOnly()
 	good := w.Sh("cat .bureau.json")
@@ -159,7 +184,7 @@ func TestServeRoutesBetweenRepositories(t *testing.T) {
 		s.hook(created)
 		return key, session
 	}
-	manual, _ := delegate(linearsim.Issue{Title: "For the broken one", Project: "Manual"})
+	manual, waiting := delegate(linearsim.Issue{Title: "For the broken one", Project: "Manual"})
 	site, _ := delegate(linearsim.Issue{Title: "By project", Project: "Site"})
 	w.reaches(site, "Build")
 	equal(t, "repository", w.history(site).Repo, "example/web")
@@ -173,11 +198,26 @@ func TestServeRoutesBetweenRepositories(t *testing.T) {
 	w.reaches(tied, "Build")
 	equal(t, "repository", w.history(tied).Repo, "example/api")
 
+	// A flight that has gone bad still routes by its last good text.
+	w.Write("../web/.bureau/flights/styles.md", "---\nworkspace: web\non:\n  linear_delegation:\n    labels: [css]\n---\n")
+	for range 2 {
+		styled, session := delegate(linearsim.Issue{Title: "By flight", Labels: []string{"css"}})
+		s.idle()
+		contains(t, w.transcript(session), "taken up in example/web with the flight styles")
+		w.reaches(styled, "Build")
+		w.Write("../web/.bureau/flights/styles.md", "---")
+	}
+
 	w.Linear.AddTeam("OPS")
 	_, session = delegate(linearsim.Issue{Title: "Nobody's", Team: "OPS"})
 	w.hears(session, "error: No repository")
 	equal(t, "the broken one's ticket", w.story(manual), "")
+	w.hears(waiting, "example/docs takes this ticket, but needs its operator")
 	equal(t, "reports", strings.Count(s.stderr.String(), "docs/.bureau.json"), 1)
+
+	_, page := (&serving{hooks: s.board}).ask("GET", "/?repo=example/web&tag=linear-member", "", nil)
+	contains(t, page, site+"?repo=example%2Fweb", "<option>example/api</option>", "<option selected>linear-member</option>")
+	lacks(t, page, tied+"?repo=")
 
 	w.run(exit.OK, "repo", "remove", "api")
 	w.run(exit.BadConfig, "repo", "remove", "api")

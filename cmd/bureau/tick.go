@@ -43,6 +43,9 @@ and 21 if another tick is running in this checkout.`,
 			default:
 				plan, err = serve.Once(cmd.Context(), r, opts.Progress)
 			}
+			if err != nil && len(plan) == 0 {
+				return err // and no empty list, which would read as an empty board
+			}
 			return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
 				return e.Do == ticket.Ignore || opts.Only != nil && !slices.Contains(opts.Only, e.ID)
 			})))

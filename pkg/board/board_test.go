@@ -136,6 +136,22 @@ func TestOtherSitesAreRefused(t *testing.T) {
 	g.ask(http.StatusSeeOther, page, stop, "Origin", "http://127.0.0.1:3457")
 }
 
+func TestSigningInSendsTheTypedNote(t *testing.T) {
+	g := newRig(t, "")
+	key := g.File("A ticket")
+	g.plan()
+	form := url.Values{"do": {"resume"}, "note": {`Use "blue"`}, "token": {"mistyped"}}
+	html := g.ask(http.StatusUnauthorized, "/ticket/"+key, form, "Cookie", "").Body.String()
+	if !strings.Contains(html, `name="note" value="Use &#34;blue&#34;"`) || !strings.Contains(html, `name="do" value="resume"`) || strings.Contains(html, "mistyped") {
+		t.Fatalf("the sign-in page does not carry the form, and only that:\n%s", html)
+	}
+	form.Set("token", ownToken)
+	g.ask(http.StatusSeeOther, "/ticket/"+key, form, "Cookie", "")
+	if comments := g.Linear.Issue(key).Comments; len(comments) != 1 || !strings.Contains(comments[0].Body, `Use "blue"`) {
+		t.Fatalf("the ticket has %v", comments)
+	}
+}
+
 func TestTheTokenBecomesACookie(t *testing.T) {
 	g := newRig(t, "open-sesame-1234")
 	page := "/ticket/" + g.File("A ticket")
@@ -148,9 +164,9 @@ func TestTheTokenBecomesACookie(t *testing.T) {
 	g.ask(http.StatusOK, "/web/static/board.css", nil)
 	g.ask(http.StatusSeeOther, "/", url.Values{"token": {" open-sesame-1234 "}})
 
-	answer := g.ask(http.StatusSeeOther, page+"?token=open-sesame-1234", nil).Result()
+	answer := g.ask(http.StatusSeeOther, page+"?repo=a&token=open-sesame-1234", nil).Result()
 	cookie := answer.Cookies()[0]
-	if answer.Header.Get("Location") != page || !cookie.HttpOnly || strings.Contains(cookie.Value, "sesame") {
+	if answer.Header.Get("Location") != page+"?repo=a" || !cookie.HttpOnly || strings.Contains(cookie.Value, "sesame") {
 		t.Fatalf("signed in with %v", answer.Header)
 	}
 	signedIn := cookieName + "=" + cookie.Value

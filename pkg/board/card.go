@@ -100,16 +100,8 @@ type filter struct{ Repo, Flight, Tag, Search string }
 
 func (f filter) matches(c card) bool {
 	return (f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)) &&
-		(f.Tag == "" || slices.ContainsFunc(tags(c.Repo, c.Flight), func(tag string) bool { return strings.EqualFold(tag, f.Tag) })) &&
+		(f.Tag == "" || slices.ContainsFunc(c.Repo.Tags(c.entry.Snapshot), func(tag string) bool { return strings.EqualFold(tag, f.Tag) })) &&
 		(f.Search == "" || strings.Contains(strings.ToLower(c.Ticket+" "+c.Title), strings.ToLower(f.Search)))
-}
-
-// tags are those that the journal gives a flight's events.
-func tags(r *repo.Repo, flightName string) []string {
-	if f := r.Flight(flightName); f != nil {
-		return append([]string{"flight-" + f.Name}, f.Tags...)
-	}
-	return nil
 }
 
 // Stamp is a time for a tooltip.

@@ -65,13 +65,26 @@ func (b *Board) admit(next http.Handler) http.Handler {
 				Name: cookieName, Value: pass, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 				Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 			})
-			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path)}).String(), http.StatusSeeOther)
+			if r.PostForm.Has("do") { // the form that met the sign-in page
+				next.ServeHTTP(w, r)
+				return
+			}
+			query := r.URL.Query()
+			query.Del("token")
+			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path), RawQuery: query.Encode()}).String(), http.StatusSeeOther)
 		case err == nil && opens(cookie.Value), path.Dir(r.URL.Path) == "/web/static", b.opts.OpenToView && r.Method != http.MethodPost && token == "":
 			next.ServeHTTP(w, r)
 		default:
-			render(w, http.StatusUnauthorized, "sign-in", token != "")
+			r.PostForm.Del("token")
+			render(w, http.StatusUnauthorized, "sign-in", signIn{token != "", r.PostForm})
 		}
 	})
+}
+
+// signIn is the page that asks for the token. It carries a refused form on, so that no note is lost.
+type signIn struct {
+	Wrong bool
+	Form  url.Values
 }
 
 func digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(cookieName+token))) }

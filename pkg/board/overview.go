@@ -66,7 +66,7 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	}
 	var chosen []shelf
 	for _, s := range b.repositories() {
-		if o.offer(s.Repo); o.Repo == "" || strings.EqualFold(o.Repo, s.Name) {
+		if o.offer(s); o.Repo == "" || strings.EqualFold(o.Repo, s.Name) {
 			chosen = append(chosen, s)
 		}
 	}
@@ -83,9 +83,12 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 }
 
 // offer adds a repository's names to the filters.
-func (o *overview) offer(r *repo.Repo) {
-	o.Repos = append(o.Repos, r.Name)
-	if flights, _ := r.Flights(); flights != nil {
+func (o *overview) offer(s shelf) {
+	o.Repos = append(o.Repos, s.Name)
+	for _, c := range s.cards() {
+		o.Tags = append(o.Tags, s.Tags(c.entry.Snapshot)...)
+	}
+	if flights, _ := s.Flights(); flights != nil {
 		for _, f := range flights.Flights {
 			o.Flights, o.Tags = append(o.Flights, f.Name), append(o.Tags, f.Tags...)
 		}

@@ -1,14 +1,39 @@
 package delegate
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"bureau/pkg/flight"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
+
+// errEarly has an event tried again, and is no trouble.
+var errEarly = errors.New("the ticket does not show its delegate yet")
+
+// lag is how far a ticket may trail the session that it opened.
+const lag = 15 * time.Second
+
+// delegated deals with the session of a delegation.
+func (c *clerk) delegated(t *thread, e event, opener ticket.Person) error {
+	s := c.view.Snapshot
+	admitted := s.Records.Last(ticket.Is(ticket.Admitted))
+	switch {
+	case !s.Delegated && !taken(s) && time.Since(e.At) < lag:
+		return errEarly
+	case taken(s) && admitted.At.After(e.At) && admitted.ID != linear.ID(s.ID, e.ID) && (e.Words == "" || s.Stopped()):
+		t.Repo = c.view.repo.Name // it was taken up without this event, and admitting it again would lift a stop
+		return nil
+	}
+	t.Held, t.Left = e.Words, false
+	return c.vet(t, e.ID, opener)
+}
 
 // vet admits a delegated ticket if whoever delegated it may steer. Neither
 // witness is enough alone: a session that an automation opened names the
@@ -16,34 +41,44 @@ import (
 func (c *clerk) vet(t *thread, id string, opener ticket.Person) error {
 	s := c.view.Snapshot
 	if !s.Delegated || s.State.Closed() {
-		defer t.forget()
+		if s.State.Closed() { // otherwise the session serves again if the delegate comes back
+			defer t.forget()
+		}
 		return c.say(t, id, response("There is nothing to start: this ticket is closed, or no longer delegated to bureau. Reply here to ask about it."))
 	}
 	by, err := c.view.repo.Tickets.Delegator(c.ctx, s.ID)
-	if err != nil {
+	switch opener = cmp.Or(opener, by); {
+	case err != nil:
 		return err
-	}
-	if !s.Rules.MaySteer(by) || opener.ID != "" && !s.Rules.MaySteer(opener) {
+	case !s.Rules.MaySteer(opener):
 		return c.refuse(t, id)
+	case !s.Rules.MaySteer(by):
+		return c.decline(t, id, "Sorry, bureau cannot tell who delegated this ticket, and an automation may have. Reply here to start it.")
 	}
 	var answer string
 	if t.Session == "" && len(s.Feedback) > 0 {
 		answer = s.Feedback[len(s.Feedback)-1].Body
 	}
-	return c.admit(t, id, by, answer)
+	return c.admit(t, id, opener, answer)
+}
+
+// chosen keeps the choices that an answer names.
+func chosen(choices []repo.Registered, answer string) []repo.Registered {
+	return slices.DeleteFunc(slices.Clone(choices), func(e repo.Registered) bool { return !e.Called(strings.Trim(answer, " \r\n`.!")) })
 }
 
 // route finds the ticket's repository, or asks for it. It never guesses.
 func (c *clerk) route(t *thread, id, answer string) (routed bool, err error) {
 	choices, sure := c.view.repo.Route(c.view.Snapshot)
-	if chosen := slices.DeleteFunc(slices.Clone(choices), func(e repo.Registered) bool {
-		return !e.Called(strings.Trim(answer, " \r\n`.!"))
-	}); len(chosen) == 1 {
-		choices, sure = chosen, true
+	if named := chosen(choices, answer); len(named) == 1 {
+		choices, sure = named, true
 	}
 	if sure {
 		if routed, err = c.own(choices[0].Name); !routed && err == nil {
 			t.forget()
+		} else if !routed {
+			waits := plain(choices[0].Name) + " takes this ticket, but needs its operator first. Then it starts by itself."
+			err = errors.Join(err, c.say(t, id+" waits", thought(waits)))
 		}
 		return routed && err == nil, err
 	}
@@ -68,7 +103,7 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	if !s.Rules.MaySteer(by) { // the chosen repository may be stricter
 		return c.refuse(t, id)
 	}
-	record := ticket.Record{Outcome: ticket.Admitted, Title: fmt.Sprintf("Delegated by %s, and taken up in %s", by.Name, r.Name), Summary: t.Held}
+	record := ticket.Record{Outcome: ticket.Admitted, Title: r.Delegation(by), Summary: t.Held}
 	if record.Summary == "" { // only a webhook brings guidance
 		record.Summary = s.Records.Last(ticket.Is(ticket.Admitted)).Summary
 	}
@@ -83,6 +118,9 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	if record.Flight != "" {
 		record.Title += " with the flight " + record.Flight
 	}
+	if model := flight.ModelTag(s.Description); model != "" && !slices.ContainsFunc(r.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, model) }) {
+		record.Remedy = fmt.Sprintf("The model `%s` is not in `agents.allowed_models`, so the usual one is used.", plain(model))
+	}
 	if s.State == ticket.Unstarted {
 		record.To, record.Visit = ticket.Triage, s.Visit
 	}
@@ -91,5 +129,5 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	}
 	t.Left = false
 	c.wrote(t, id)
-	return c.say(t, id, thought(plain(record.Title)+"."))
+	return c.say(t, id, thought(strings.TrimSpace(plain(record.Title)+". "+record.Remedy)))
 }

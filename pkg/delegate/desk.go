@@ -17,6 +17,7 @@ package delegate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -37,9 +38,10 @@ type Options struct {
 	// other process will take the tickets of the rest.
 	All bool
 
-	// Wake asks for a ticket to be looked at now. It must not block.
+	// Wake asks for a ticket to be looked at now, or with no names for all. It must not block.
 	Wake func(repoName, ticketID string)
 	// Trouble is told what goes wrong under a name, and nil once it is over.
+	// The repository is one that can alert, and is nil if no alert is due.
 	Trouble func(r *repo.Repo, name string, err error)
 }
 
@@ -82,11 +84,19 @@ func (d *Desk) reload(asOf time.Time) []*repo.Repo {
 	defer d.loading.Unlock()
 	if now := time.Now(); d.loaded.Before(asOf) {
 		var repos []*repo.Repo
+		var others []string
 		for _, r := range d.opts.Repos() {
 			if r.Tickets.IsApp() && (repos == nil || r.LinearAccessToken == repos[0].LinearAccessToken) {
 				repos = append(repos, r)
+			} else {
+				others = append(others, r.Name)
 			}
 		}
+		var apart error
+		if repos != nil && others != nil {
+			apart = fmt.Errorf("no ticket can be delegated to %s: give it the LINEAR_ACCESS_TOKEN of %s, or its own serve", strings.Join(others, " or "), repos[0].Name)
+		}
+		d.opts.Trouble(nil, "another Linear login", apart)
 		d.mu.Lock()
 		d.repos, d.loaded = repos, now
 		d.mu.Unlock()
@@ -99,6 +109,19 @@ func (d *Desk) current() []*repo.Repo {
 	defer d.mu.Unlock()
 	return d.repos
 }
+
+// Lacks says what keeps delegation from working in full, if anything does.
+func (d *Desk) Lacks() string {
+	switch repos := d.current(); {
+	case len(repos) == 0:
+		return "There is no app token, so no ticket can be delegated. `bureau auth linear` gets one."
+	case !slices.ContainsFunc(repos, hooked):
+		return "LINEAR_WEBHOOK_SECRET is not set, so every webhook is refused, and sessions are polled."
+	}
+	return ""
+}
+
+func hooked(r *repo.Repo) bool { return r.LinearWebhookSecret != "" }
 
 // warn makes an outage one trouble, however many tickets meet it.
 func (d *Desk) warn(ticketID string, err error) {
@@ -208,7 +231,7 @@ func (d *Desk) attend(f *folder) (again bool) {
 		f.retryAt, f.called, f.unread = time.Now().Add(f.pause), true, true
 	}
 	d.mu.Unlock()
-	if err != nil || failedBefore {
+	if (err != nil || failedBefore) && !errors.Is(err, errEarly) {
 		d.warn(f.id, err)
 	}
 

@@ -32,6 +32,7 @@ const (
 	stopped     kind = "stopped"
 	dismissed   kind = "dismissed"
 	undelegated kind = "undelegated"
+	regranted   kind = "regranted" // the app's access changed, or was revoked
 )
 
 // event is something that a person did. A webhook and a poll give it the same ID.
@@ -43,6 +44,7 @@ type event struct {
 	User    string    `json:"user,omitempty"`
 	At      time.Time `json:"at"`
 	Opening string    `json:"opening,omitempty"` // the comment that opened the session
+	Source  string    `json:"source,omitempty"`  // the id of that comment, if it is in another thread
 	Words   string    `json:"words,omitempty"`   // a prompt, or the workspace's guidance
 
 	came  time.Time
@@ -58,6 +60,9 @@ type thread struct {
 	Held    string    `json:"held,omitempty"`    // guidance or a question, until a repository is chosen
 	Left    bool      `json:"left,omitempty"`    // the delegate was removed
 	Touched time.Time `json:"touched"`           // the day on which its ticket was last seen
+
+	Heard   time.Time `json:"heard,omitzero"`    // when its latest event happened
+	Stopper string    `json:"stopper,omitempty"` // who asked, if that was a stop
 
 	Shown  string `json:"shown,omitempty"` // the last record dealt with
 	Plan   string `json:"plan,omitempty"`  // a digest of the last plan

@@ -39,7 +39,7 @@ func (d *Desk) Run(ctx context.Context, every time.Duration) {
 		}
 		d.beat(repos)
 		usual := 5 * time.Second
-		if repos[0].LinearWebhookSecret != "" {
+		if slices.ContainsFunc(repos, hooked) {
 			usual = 30 * time.Second
 		}
 		if pace := cmp.Or(every, usual); time.Since(polled) >= pace-beatEvery/2 {

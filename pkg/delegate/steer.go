@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"bureau/pkg/linear"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -50,18 +52,40 @@ func (c *clerk) handle(e event) error {
 	case dismissed:
 		return c.dismiss(e)
 	}
+	if i := slices.IndexFunc(s.Comments, func(source ticket.Comment) bool { return source.ID == e.Source }); i >= 0 {
+		e.Opening = text.Redact(s.Comments[i].Body)
+	}
 	t := c.threadOf(e)
 	if c.old(e) {
 		t.Repo = c.view.repo.Name
 		return nil
 	}
 	by, err := c.person(e.User)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+
+	// Events come in any order. Of a stop and anything else, the later one holds.
+	late := e.At.Before(t.Heard)
+	switch {
+	case late && e.Kind == stopped:
+		return nil
+	case !late && s.Rules.MaySteer(by):
+		if t.Heard, t.Stopper = e.At, ""; e.Kind == stopped {
+			t.Stopper = cmp.Or(by.Name, by.ID)
+		}
+	}
+	if err := c.obey(t, e, by); err != nil || !late || t.Stopper == "" || !t.live() || halted(c.view.Snapshot) {
+		return err
+	}
+	return c.stop(t, e.ID+" came late", t.Stopper)
+}
+
+func (c *clerk) obey(t *thread, e event, by ticket.Person) error {
+	s := c.view.Snapshot
+	switch {
 	case e.Kind == opened && !t.Mention:
-		t.Held, t.Left = e.Words, false
-		return c.vet(t, e.ID, by)
+		return c.delegated(t, e, by)
 	case !s.Rules.MaySteer(by):
 		return c.refuse(t, e.ID)
 	case e.Kind == stopped:
@@ -69,8 +93,14 @@ func (c *clerk) handle(e event) error {
 	case e.Kind == opened:
 		return c.question(t, e.ID, by, e.Opening)
 	case !t.Mention && s.Delegated && !taken(s) && !s.State.Closed():
-		// The words are a comment too, and so reach the agent with the ticket.
-		return c.admit(t, e.ID, by, e.Words)
+		if choices, _ := c.view.repo.Route(s); len(chosen(choices, e.Words)) > 0 {
+			return c.admit(t, e.ID, by, e.Words)
+		}
+		// The words are for the agent, and Linear may keep no comment of them.
+		if err := c.admit(t, e.ID+" admits", by, ""); err != nil || !taken(c.view.Snapshot) {
+			return err
+		}
+		return c.obey(t, e, by)
 	case ticket.ParseCommand(e.Words) != "" && s.Repo != "":
 		return c.command(t, e, by)
 	case t.Mention || !s.IsAdmitted():
@@ -79,11 +109,11 @@ func (c *clerk) handle(e event) error {
 	return c.note(t, e.ID, by, e.Words)
 }
 
-// person gives the zero Person, who may do nothing, for someone outside the workspace.
+// person gives the zero Person for no id, and a guest for someone outside the workspace.
 func (c *clerk) person(id string) (by ticket.Person, err error) {
 	if id != "" {
 		if by, err = c.view.repo.Tickets.Person(c.ctx, id); errors.Is(err, linear.ErrNotFound) {
-			return ticket.Person{}, nil
+			return ticket.Person{ID: id, Guest: true}, nil
 		}
 	}
 	return by, err

@@ -30,10 +30,10 @@ type payload struct {
 	AppUserID        string
 	Guidance         []struct{ Body string }
 	AgentSession     struct {
-		ID, CreatorID string
-		CreatedAt     time.Time
-		Issue         struct{ ID string }
-		Comment       struct{ Body string }
+		ID, CreatorID, SourceCommentID string
+		CreatedAt                      time.Time
+		Issue                          struct{ ID string }
+		Comment                        struct{ Body string }
 	}
 	AgentActivity struct {
 		ID, UserID, Signal string
@@ -59,7 +59,7 @@ func parse(body []byte, now time.Time) (e event, err error) {
 		return e, errStale
 	}
 	session, said := p.AgentSession, p.AgentActivity
-	e = event{Ticket: session.Issue.ID, Session: session.ID, Opening: session.Comment.Body}
+	e = event{Ticket: session.Issue.ID, Session: session.ID, Opening: session.Comment.Body, Source: session.SourceCommentID}
 	switch p.Type + " " + p.Action {
 	case "AgentSessionEvent created":
 		e.ID, e.Kind, e.User, e.At = session.ID, opened, session.CreatorID, session.CreatedAt
@@ -72,6 +72,8 @@ func parse(body []byte, now time.Time) (e event, err error) {
 		}
 	case "AppUserNotification issueUnassignedFromYou":
 		e = event{ID: p.Notification.ID, Kind: undelegated, Ticket: p.Notification.IssueID, At: p.Notification.CreatedAt}
+	case "PermissionChange teamAccessChanged", "OAuthApp revoked":
+		e = event{ID: p.Type, Kind: regranted}
 	}
 	if e.ID == "" || e.User != "" && e.User == p.AppUserID {
 		return event{}, nil
@@ -96,6 +98,10 @@ func signed(body []byte, signature string, secret text.Secret) bool {
 // ServeHTTP takes a webhook. It answers 200 only once the event is on disk.
 func (d *Desk) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	status, err := d.receive(w, req)
+	// Linear shows a refusal to nobody, and in the end disables the webhook.
+	if err == nil || status == http.StatusUnauthorized && req.Header.Get("Linear-Signature") != "" {
+		d.opts.Trouble(nil, "a webhook was refused", err)
+	}
 	if err != nil {
 		http.Error(w, err.Error(), status)
 	}
@@ -124,6 +130,8 @@ func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, er
 		return http.StatusUnauthorized, err
 	case err != nil:
 		return http.StatusBadRequest, err
+	case e.Kind == regranted:
+		d.opts.Wake("", "") // a tick finds out what is left, and alerts
 	case full:
 		return http.StatusServiceUnavailable, errFull
 	}

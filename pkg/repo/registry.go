@@ -118,8 +118,7 @@ func (r *Repo) Route(s *ticket.Snapshot) (choices []Registered, sure bool) {
 		if owns || len(owners) == 0 {
 			choices = append(choices, e)
 		}
-		flights, _ := flight.Load(e.Root, "")
-		f := e.Match(flights, s.Ticket)
+		f := e.Match(r.flightsOf(e), s.Ticket)
 		switch {
 		case f == nil || f.Workspace == "":
 		case len(owners) > 0 && !owns && f.Trigger.Project == "" && len(f.Trigger.Labels) == 0:
@@ -133,6 +132,16 @@ func (r *Repo) Route(s *ticket.Snapshot) (choices []Registered, sure bool) {
 		return claimed, len(claimed) == 1
 	}
 	return choices, len(owners) == 1
+}
+
+// flightsOf gives the flights in force in a checkout, where a bad file's last good text counts.
+func (r *Repo) flightsOf(e Registered) *flight.Set {
+	kept := filepath.Join(filepath.Dir(r.Dir), strings.ToLower(strings.ReplaceAll(e.Name, "/", "_")), "flights")
+	if r.DryRun {
+		kept = ""
+	}
+	flights, _ := flight.Load(e.Root, kept)
+	return flights
 }
 
 // PullLink is the page of one of the repository's pull requests.

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"bureau/pkg/linear"
@@ -25,6 +26,25 @@ func (r *Repo) Post(ctx context.Context, s *ticket.Snapshot, id string, record t
 		s.Add(record)
 	}
 	return err
+}
+
+// Delegation is the title of the record that admits a delegated ticket. Tags reads it back.
+func (r *Repo) Delegation(by ticket.Person) string { return delegatedBy + by.Name + takenUpIn + r.Name }
+
+const delegatedBy, takenUpIn = "Delegated by ", ", and taken up in "
+
+// Tags are what the board and the statistics can filter a ticket by.
+func (r *Repo) Tags(s *ticket.Snapshot) (tags []string) {
+	if f := r.Flight(s.Flight); f != nil {
+		tags = append([]string{"flight-" + f.Name}, f.Tags...)
+	}
+	admitted := s.Records.Last(func(rec ticket.Record) bool {
+		return rec.Outcome == ticket.Admitted && strings.HasPrefix(rec.Title, delegatedBy)
+	})
+	if name, _, found := strings.Cut(strings.TrimPrefix(admitted.Title, delegatedBy), takenUpIn); found {
+		tags = append(tags, "linear-"+strings.ToLower(strings.Join(strings.Fields(name), "-")))
+	}
+	return tags
 }
 
 // Note passes a person's words to the agent, running or next, and lifts a stop

@@ -133,8 +133,8 @@ func Run(ctx context.Context, opts Options) error {
 		go func() { _ = web.Serve(listener) }()
 		fmt.Fprintf(s.out, "%s: http://%s%s\n", site.name, listener.Addr(), site.path)
 	}
-	if !first.Tickets.IsApp() {
-		fmt.Fprintln(s.out, "There is no app token, so no ticket can be delegated. `bureau auth linear` gets one.")
+	if lack := s.desk.Lacks(); lack != "" {
+		fmt.Fprintln(s.out, lack)
 	}
 
 	s.desk.Poll() // a stop must be heard before anything starts
@@ -225,7 +225,7 @@ func (s *server) report(name string, err error) bool {
 
 // sessionTrouble alerts too: with a login that Linear refuses, the next tick may be far off.
 func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, name string, err error) {
-	if s.report(name, err) && exit.Of(err) == exit.LinearDown {
+	if s.report(name, err) && r != nil && exit.Of(err) == exit.LinearDown {
 		s.trouble("Telegram", stages.ReportOutage(ctx, r, err))
 	}
 }
