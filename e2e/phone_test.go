@@ -37,11 +37,12 @@ func TestPhoneReplyAnswersAndResumes(t *testing.T) {
 	w.Telegram.Receive(standin.TelegramChat, 777, "Red, from a stranger", alertID)
 	w.typeOnPhone("Ship it!", alertID)
 	w.typeOnPhone("/status@some_bot", 0)
+	w.typeOnPhone("/stop", alertID)
 	w.run(exit.OK, "tick", "--dry-run")
 	equal(t, "messages after a dry run", len(w.alerts()), 1)
 	w.tick()
 	equal(t, "story", w.story(key), "spec:parked")
-	equal(t, "messages", len(w.alerts()), 3)
+	equal(t, "messages", len(w.alerts()), 4)
 	contains(t, w.alerts()[1], "Nothing was done")
 	contains(t, w.alerts()[2], "Needs you\n"+key+" Paint it")
 
@@ -56,6 +57,18 @@ func TestPhoneReplyAnswersAndResumes(t *testing.T) {
 	w.isIn(key, "Done")
 	equal(t, "notes", strings.Count(w.story(key), "note"), 1)
 	contains(t, w.Runs(key, ticket.Spec)[1].Prompt, "Blue, please")
+}
+
+func TestPhoneReachesServe(t *testing.T) {
+	w := newWorld(t)
+	key, alertID := w.askOnPhone()
+	s := w.serve()
+	s.idle()
+	w.typeOnPhone("/status", 0)
+	w.eventually("it answers", func() bool { return strings.Contains(w.lastOnPhone(), "Needs you\n"+key) })
+	w.typeOnPhone("Blue, please", alertID)
+	w.reaches(key, "Done")
+	s.stop()
 }
 
 func TestPhonePausesAndResumes(t *testing.T) {

@@ -36,6 +36,7 @@ func TestScheduleInstallsATickThatRuns(t *testing.T) {
 	w.Write(".env", "LINEAR_API_KEY="+linearsim.Key+"\n")
 	w.Sh(`cd && env -i HOME="$HOME" /bin/sh -c "$1"`, strings.SplitN(entries[0].Text, " ", 6)[5])
 	contains(t, w.run(exit.OK, "status").stdout.String(), "last tick")
+	contains(t, w.Sh("cat "+schedule.LogFile), "== 20")
 
 	w.run(exit.OK, "schedule", "install", "--scheduler", "systemd", "--serve")
 	contains(t, w.run(exit.OK, "schedule", "show").stdout.String(), `"serve"`, "Restart=always", "SuccessExitStatus=2 13 21")

@@ -102,9 +102,12 @@ your PATH or the binary's place change. Keys are read from .env, never from the 
 			if err != nil {
 				return err
 			}
+			if w.Serve {
+				advice = append(advice, "The service uses serve's default ports, so a machine can have one. Schedule ticks in any other checkout.")
+			}
 			for _, s := range cfg.Settings() {
 				if _, carried := w.Env[s.Key]; s.Source == "env" && !carried {
-					advice = append(advice, s.Key+" comes from your shell, which the job does not read. Put its variable in .env.")
+					advice = append(advice, s.Key+" comes from your shell, which the job does not read. Make sure that .env has it too.")
 				}
 			}
 			cmd.PrintErrln(strings.Join(append(advice, "The job's output goes to "+schedule.LogFile+"."), "\n"))

@@ -94,6 +94,8 @@ func (l listener) act(ctx context.Context, m alert.Message) (answer string, err 
 	case command == "/pause":
 		return "Paused. Running stages finish, and no more start until /resume.",
 			l.SetPause(repo.Everything, repo.Pause{Why: "paused from Telegram: send /resume"})
+	case command != "/resume" && command != "" && !strings.ContainsAny(command[1:], "/.") && len(strings.Fields(m.Text)) == 1:
+		// As a reply, a guess such as /stop would resume the ticket.
 	case key != "" && !strings.EqualFold(about, l.Name):
 		return fmt.Sprintf("Nothing was done: %s does not take your replies here. Comment on %s in Linear.", about, key), nil
 	case key != "":

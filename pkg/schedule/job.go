@@ -100,6 +100,7 @@ mkdir -p logs
 [ -s logs/.gitignore ] || echo '*' >logs/.gitignore
 log=` + LogFile + `
 [ -f $log ] && [ $(wc -c <$log) -gt 5242880 ] && mv -f $log $log.1
+date '+== %Y-%m-%d %H:%M:%S' >>$log
 exec "$@" >>$log 2>&1
 `
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -65,7 +66,7 @@ func TestCronLineRuns(t *testing.T) {
 	entries, _ := Installed(job)
 	line := entries[0].Text
 	_, err := run("", "sh", "-c", strings.ReplaceAll(strings.TrimPrefix(line, "*/30 * * * *"), `\%`, "%"))
-	if log, _ := os.ReadFile(filepath.Join(job.Root, LogFile)); string(log) != "tick it's $5\n" || strings.Count(line, "%") != strings.Count(line, `\%`) {
+	if log, _ := os.ReadFile(filepath.Join(job.Root, LogFile)); !regexp.MustCompile(`^== [\d-]+ [\d:]+\ntick it's \$5\n$`).Match(log) || strings.Count(line, "%") != strings.Count(line, `\%`) {
 		t.Fatal(line, string(log), err)
 	}
 }
