@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin"
 	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
@@ -96,6 +97,84 @@ func TestOnlyTheFirstInLineIsUpdated(t *testing.T) {
 	w.isIn(stuck, "Merge, parked")
 	contains(t, w.history(stuck).Latest().Summary, "labelled wip")
 	w.mergesAreSafe(2)
+}
+
+func TestACommandThatChangesNothingIsAnsweredAndHoldsNobodyUp(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.Protect(githubsim.Protection{Reviews: 1})
+	w.GitHub.SetPermission("maintainer", "write")
+	waiting, behind := w.reviewed("Waits"), w.reviewed("Behind it")
+	w.tick()
+	w.Linear.Say(waiting, linearsim.Operator, "merge")
+	w.GitHub.Review(2, "maintainer", "APPROVED", "")
+	w.tick()
+	w.tick()
+	w.isIn(behind, "Done")
+	equal(t, "story", w.story(waiting), "build:done code-review:done merge:awaiting merge:awaiting")
+}
+
+func TestTroubleFurtherBackDoesNotWaitForItsTurn(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.HoldCI(true)
+	_, remarked, merged, patient := w.reviewed("Slow"), w.reviewed("Remarked"), w.reviewed("Merged"), w.reviewed("Patient")
+	w.GitHub.AddThread(2, githubsim.Viewer, "EXP-2.txt", 1, "Rename it")
+	w.tick()
+	contains(t, w.story(remarked), "merge:rework build:done")
+	equal(t, "story", w.story(patient), "build:done code-review:done")
+	_ = w.GitHub.MergeByHand(3)
+	w.run(exit.OK, "tick")
+	w.isIn(merged, "Done")
+}
+
+func TestAStragglerLetsOthersPass(t *testing.T) {
+	for _, command := range [][]string{{"tick"}, {"run", "merge"}} {
+		t.Run(command[0], func(t *testing.T) {
+			w := newShortWorld(t)
+			stuck, next := w.reviewed("No CI"), w.reviewed("Next")
+			w.GitHub.SetMergeState(1, "UNKNOWN")
+			w.Linear.Age(stuck, 10*time.Minute)
+			w.GitHub.Age(1, 10*time.Minute)
+			w.run(exit.OK, command...)
+			w.isIn(next, "Done")
+		})
+	}
+}
+
+func TestAnOldPullRequestIsGivenAMomentToBeComputed(t *testing.T) {
+	w := newShortWorld(t)
+	w.Configure(`{"agents": {"ci_wait_seconds": 60}}`)
+	key := w.reviewed("Reviewed at length")
+	w.GitHub.SetMergeState(1, "UNKNOWN")
+	w.Linear.Age(key, 10*time.Minute)
+	w.GitHub.Age(1, 10*time.Minute)
+	var reads atomic.Int32
+	w.Intercept(func(req standin.Request, serve func()) bool {
+		if serve(); strings.Contains(req.Name, "check-runs") && reads.Add(1) == 2 {
+			w.GitHub.SetMergeState(1, "CLEAN")
+		}
+		return true
+	})
+	w.tick()
+	w.isIn(key, "Done")
+}
+
+func TestEachOutageOfGitHubEndsWhileTicketsOnlyWait(t *testing.T) {
+	w := newShortWorld(t)
+	w.Configure(`{"agents": {"merge": false}}`)
+	w.reviewed("Waits")
+	w.tick()
+	var down atomic.Bool
+	w.Intercept(func(req standin.Request, serve func()) bool {
+		serve()
+		return req.Service != standin.GitHub || !down.Load()
+	})
+	open := func() string { return w.Sh(`grep -o '"open":{[^}]*' "$1"/repos/*/alerts.json`, w.Home) }
+	down.Store(true)
+	equal(t, "lines", strings.Count(w.run(exit.GitHubFailed, "tick").stderr.String(), "EXP-1"), 1)
+	contains(t, open(), "once|github")
+	down.Store(false)
+	w.tick()
+	lacks(t, open(), "once|github")
 }
 
 func TestShepherdWaitsForCI(t *testing.T) {
@@ -298,10 +377,14 @@ func TestBranchProtectionIsRespected(t *testing.T) {
 }
 
 func TestProtectedPathsNeedAPerson(t *testing.T) {
-	for _, file := range []string{".github/workflows/ci.yml", "test.sh", ".bureau/prompts/build.md", "billing/rates.go"} {
+	for _, file := range []string{
+		".github/workflows/ci.yml", "test.sh", ".bureau/prompts/build.md", "billing/rates.go",
+		".Bureau.json", "GNUmakefile", "tools/linked.sh",
+	} {
 		t.Run(file, func(t *testing.T) {
 			w := newShortWorld(t)
-			w.Configure(`{"repo": {"protected_paths": ["billing/**"]}}`)
+			w.Configure(`{"repo": {"protected_paths": ["billing/**"], "test_cmd": "sh test.sh || make || sh link.sh"}}`)
+			w.Sh("mkdir tools; touch tools/linked.sh; ln -s tools/linked.sh link.sh")
 			key := w.Linear.AddIssue(linearsim.Issue{Title: "Guarded", Description: "merge", Labels: []string{"lane-2"}})
 			w.Linear.Say(key, linearsim.Operator, "merge") // before there was anything to approve
 			w.Script(key, ticket.Build, "mkdir -p "+filepath.Dir(file)+"; echo true >"+file)
@@ -392,10 +475,24 @@ func TestDeploy(t *testing.T) {
 		equal(t, "deployed", deployed(w), w.GitHub.Merges()[0].Commit)
 		contains(t, w.story(key), "merge:merged deploy:started deploy:done")
 	})
+	t.Run("never an older commit over a newer", func(t *testing.T) {
+		w := deploying(t, "")
+		older, newer := w.reviewed("Older"), w.reviewed("Newer")
+		for n, key := range []string{older, newer} {
+			_ = w.GitHub.MergeByHand(n + 1)
+			w.Linear.Move(key, "Done")
+		}
+		for _, key := range []string{newer, older, older} {
+			w.Linear.Say(key, linearsim.Operator, "deploy")
+			w.tick()
+		}
+		equal(t, "deployed", deployed(w), w.GitHub.Merges()[1].Commit)
+		contains(t, w.history(older).Records.Last(ticket.By(ticket.Deploy, ticket.Finished)).Title, "Already live")
+	})
 	t.Run("by description", func(t *testing.T) {
 		w := deploying(t, "; echo 'no space left'; exit 3")
 		key := w.Linear.AddIssue(linearsim.Issue{Title: "Ship", Description: "Do it.\n\ndeploy", Labels: []string{"lane-2"}})
-		w.tick()
+		contains(t, w.run(exit.BuildFailed, "shepherd", key).stdout.String(), "failed with exit code 3")
 		w.tick()
 		equal(t, "deployed", deployed(w), w.GitHub.Merges()[0].Commit)
 		w.isIn(key, "Done")
@@ -407,7 +504,7 @@ func TestDeploy(t *testing.T) {
 		_ = w.GitHub.MergeByHand(1)
 		w.Linear.Move(key, "Done")
 		w.Linear.Say(key, linearsim.Operator, "make it live")
-		w.tick()
+		w.run(exit.Crash, "shepherd", key)
 		w.tick()
 		equal(t, "deployed", deployed(w), w.GitHub.Merges()[0].Commit)
 		contains(t, w.story(key), "deploy:started deploy:crashed")

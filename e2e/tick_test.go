@@ -63,6 +63,22 @@ func TestACancelledBlockerParksUntilItIsWaived(t *testing.T) {
 	w.isIn(key, "Done")
 }
 
+func TestShepherdOnATicketThatEndedAfterACrash(t *testing.T) {
+	w := newShortWorld(t)
+	key := w.File("Finished by hand")
+	w.Script(key, ticket.Build, "exit 1")
+	w.tick()
+	w.Linear.Move(key, "Done")
+	w.run(exit.OK, "shepherd", key)
+}
+
+func TestAnOutageIsExplainedOnce(t *testing.T) {
+	w := newShortWorld(t)
+	w.fileMany(3)
+	w.SetLoggedIn(false)
+	equal(t, "errors", strings.Count(w.run(exit.AgentUnauth, "tick").stderr.String(), "bureau:"), 1)
+}
+
 func TestPlansThatShareAFileBuildInTurn(t *testing.T) {
 	w := newWorld(t)
 	keys := w.fileMany(2)
@@ -130,6 +146,9 @@ func TestTheWatchdogReportsThenParks(t *testing.T) {
 		w.tick()
 	}
 	w.tick()
+	w.Sh(`sed -i.old 's/"seen":"[0-9]*/"seen":"2001/' "$1"/repos/*/watchdog.json`, w.Home)
+	w.tick()
+	equal(t, "alerts after the machine slept", len(w.alerts()), 0)
 	after(5)
 	equal(t, "alerts at five hours", len(w.alerts()), 0)
 	after(6)

@@ -44,11 +44,11 @@ func runCommand() *cobra.Command {
 				if err := json.Unmarshal([]byte(picked), &pick); err != nil {
 					return exit.BadConfig.Errorf("--picked is for bureau's own dispatcher: %w", err)
 				}
-				err = stages.Run(cmd.Context(), r, pick, cmd.ErrOrStderr())
-				if code := exit.Of(err); code == exit.QueueEmpty || code == exit.Waiting {
-					return code.Errorf("%w", errSaid) // the dispatcher says what the ticket waits for
+				if err = stages.Run(cmd.Context(), r, pick, cmd.ErrOrStderr()); err != nil {
+					fmt.Fprint(cmd.OutOrStdout(), err) // the dispatcher decides what is worth saying
+					return exit.Of(err).Errorf("%w", errSaid)
 				}
-				return err
+				return nil
 			}
 			return dispatch.RunStage(cmd.Context(), r, stage, name, cmd.ErrOrStderr())
 		}),

@@ -98,15 +98,16 @@ var definedIn = map[string][]string{
 }
 
 // TestScripts lists the files that the test and setup commands name or are
-// defined in. Whoever changes one decides what "the tests pass" means.
-func (c *Config) TestScripts() (files []string) {
+// defined in, among those in the checkout and those that a branch adds.
+// Whoever changes one decides what "the tests pass" means.
+func (c *Config) TestScripts(added ...string) (files []string) {
 	dirs := []string{"."}
 	for _, word := range strings.FieldsFunc(c.SetupCmd()+" "+c.TestCmd(), func(r rune) bool {
 		return strings.ContainsRune(" \t\n;&|()<>='\"", r)
 	}) {
 		for _, dir := range dirs {
 			for _, name := range append([]string{word}, definedIn[word]...) {
-				if file := path.Join(dir, name); c.has(file) {
+				if file := path.Join(dir, name); c.has(file) || slices.Contains(added, file) {
 					files = append(files, file)
 				}
 			}

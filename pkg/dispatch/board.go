@@ -109,46 +109,66 @@ func (b *board) overlay() {
 	}
 }
 
-// refresh reads one ticket if the board is large, and otherwise all of it.
+// due is when to read everything again. A large board takes many requests, and
+// Linear allows only so many an hour.
+func (b *board) due() time.Time {
+	return b.readAt.Add(rereadEvery * time.Duration(1+len(b.tickets)/200))
+}
+
+// refresh reads one ticket and those that wait for it if the board is large, and otherwise all of it.
 func (b *board) refresh(ctx context.Context, id string) error {
-	if id == "" || len(b.tickets) <= smallBoard || b.claimsAt.IsZero() {
+	if id == "" || len(b.tickets) <= smallBoard {
 		return b.read(ctx)
 	}
-	b.tickets, b.partial = slices.DeleteFunc(b.tickets, func(s *ticket.Snapshot) bool { return s.ID == id }), true
-	if err := b.add(ctx, []string{id}); err != nil {
-		return err
+	b.partial = true
+	err := b.replace(ctx, id)
+	if s := b.find(id); err == nil && s != nil && s.State.Closed() {
+		var freed []string
+		for _, other := range b.tickets {
+			if slices.ContainsFunc(slices.Concat(other.Blockers, other.Children), func(l ticket.Link) bool { return l.Key == s.Key }) {
+				freed = append(freed, other.ID)
+			}
+		}
+		if len(freed) > len(b.tickets)/smallBoard {
+			return b.read(ctx)
+		}
+		err = b.replace(ctx, freed...)
 	}
-	if s := b.find(id); s != nil && s.State.Closed() && slices.ContainsFunc(b.tickets, func(other *ticket.Snapshot) bool {
-		return slices.ContainsFunc(append(slices.Clone(other.Blockers), other.Children...), func(l ticket.Link) bool { return l.Key == s.Key })
-	}) {
-		return b.read(ctx)
+	if err == nil && time.Since(b.claimsAt) >= rereadEvery {
+		err = b.readClaims(ctx)
 	}
 	b.overlay()
-	return nil
+	return err
 }
 
-// paused says which stages cannot start now, and why.
-func paused(r *repo.Repo, tickets []*ticket.Snapshot) map[ticket.Stage]string {
-	why := map[ticket.Stage]string{}
+func (b *board) replace(ctx context.Context, ids ...string) error {
+	b.tickets = slices.DeleteFunc(b.tickets, func(s *ticket.Snapshot) bool { return slices.Contains(ids, s.ID) })
+	return b.add(ctx, ids)
+}
+
+// scene is what holds tickets back before a dispatcher has done anything.
+func (b *board) scene() ticket.Scene {
+	scene := ticket.Scene{
+		Now: time.Now(), Paused: map[ticket.Stage]string{}, Flights: map[string]int{},
+		Busy: map[string]string{}, Resting: map[string]string{}, Woken: map[string]bool{}, Aside: map[string]bool{},
+	}
+	if len(b.tickets) == 0 {
+		return scene
+	}
 	for _, row := range ticket.Stages {
-		if len(tickets) == 0 {
-			break
-		}
-		if err := r.Paused(row.Stage); err != nil {
-			why[row.Stage] = err.Error()
+		if err := b.Paused(row.Stage); err != nil {
+			scene.Paused[row.Stage] = err.Error()
 		}
 	}
-	return why
-}
-
-func flightCaps(r *repo.Repo, tickets []*ticket.Snapshot) map[string]int {
-	caps := map[string]int{}
-	for _, s := range tickets {
-		if f := r.Flight(s.Flight); f != nil {
-			caps[s.Flight] = f.MaxConcurrent
+	for _, s := range b.tickets {
+		if f := b.Flight(s.Flight); f != nil {
+			scene.Flights[s.Flight] = f.MaxConcurrent
+		}
+		if !b.drives(s.ID) {
+			scene.Resting[s.ID] = "it was not named"
 		}
 	}
-	return caps
+	return scene
 }
 
 // Plan is what a tick would do now, with the named tickets even if they are
@@ -163,5 +183,5 @@ func Plan(ctx context.Context, r *repo.Repo, named ...*ticket.Snapshot) ([]ticke
 	if err := b.read(ctx); err != nil {
 		return nil, err
 	}
-	return ticket.Plan(b.tickets, ticket.Scene{Now: time.Now(), Paused: paused(r, b.tickets), Flights: flightCaps(r, b.tickets)}), nil
+	return ticket.Plan(b.tickets, b.scene()), nil
 }

@@ -7,11 +7,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"time"
 
 	"bureau/pkg/exit"
@@ -38,31 +40,47 @@ type Options struct {
 	OnNews func(ticketID string, news stages.News)
 }
 
-// rereadEvery lets a long drain notice new tickets and people's moves.
-const rereadEvery = time.Minute
+const (
+	// rereadEvery lets a long drain notice new tickets and people's moves.
+	rereadEvery = time.Minute
+	// A drain that has work keeps other ticks out, so this often it counts as the next one.
+	renewEvery = 30 * time.Minute
+)
 
 // drain is one run of the loop. Only its own goroutine touches it.
 type drain struct {
 	*repo.Repo
 	Options
 	board   board
-	scene   ticket.Scene
+	tracks  map[string]*track // by ticket id
 	ciWait  time.Duration
 	follows bool // stays with a ticket that another dispatcher has taken over
 
-	events  chan func(context.Context)
-	pending int // children and looks that will send an event
-	running map[string]bool
-	looks   map[string]context.CancelFunc // by ticket
-	looked  map[string]string             // the visit in which a waiting ticket was looked at
-	waits   map[string]*wait
-	codes   map[string]exit.Code // how each ticket's last child ended
-	started int
-	starved bool                    // a step is ready, and has no slot
-	failed  int                     // children in a row that found GitHub down
-	down    map[ticket.Stage]string // stages whose agent cannot run in this tick
-	outage  error                   // the first of those
-	halt    error                   // nothing more can start
+	events   chan func(context.Context)
+	pending  int // children and looks that will send an event
+	began    time.Time
+	started  bool
+	answered bool                    // GitHub has answered a look
+	starved  bool                    // a step is ready, and has no slot
+	failed   int                     // children and looks in a row that found GitHub down
+	down     map[ticket.Stage]string // stages whose agent cannot run in this tick
+	outage   error                   // the first trouble that no ticket is to blame for
+	halt     error                   // nothing more can start
+}
+
+// track is what a drain has done about one ticket.
+type track struct {
+	running bool
+	waiting string             // why it keeps its place, and cannot start
+	resting string             // why it sits out the rest of this tick
+	woken   bool               // its pull request has news
+	aside   bool               // which need not wait for its turn
+	queued  bool               // it could not start when it was looked at, so its CI is not worth polling
+	said    string             // the last reason shown
+	code    exit.Code          // how its last child ended
+	looked  string             // the visit in which its pull request was looked at
+	endLook context.CancelFunc // while a look is under way
+	wait    wait
 }
 
 func newDrain(r *repo.Repo, opts Options) *drain {
@@ -70,11 +88,17 @@ func newDrain(r *repo.Repo, opts Options) *drain {
 		opts.Slots = make(chan struct{}, r.Agents.MaxParallel)
 	}
 	return &drain{
-		Repo: r, Options: opts, board: board{Repo: r, only: opts.Only, also: opts.Also, prs: map[string]ticket.PRState{}}, running: map[string]bool{}, ciWait: time.Duration(r.Agents.CIWaitSeconds) * time.Second,
-		scene:  ticket.Scene{Busy: map[string]string{}, Resting: map[string]string{}, Woken: map[string]bool{}},
-		events: make(chan func(context.Context)), looks: map[string]context.CancelFunc{}, looked: map[string]string{},
-		waits: map[string]*wait{}, codes: map[string]exit.Code{}, down: map[ticket.Stage]string{},
+		Repo: r, Options: opts, ciWait: time.Duration(r.Agents.CIWaitSeconds) * time.Second, began: time.Now(),
+		board:  board{Repo: r, only: opts.Only, also: opts.Also, prs: map[string]ticket.PRState{}},
+		tracks: map[string]*track{}, events: make(chan func(context.Context)), down: map[ticket.Stage]string{},
 	}
+}
+
+func (d *drain) track(id string) *track {
+	if d.tracks[id] == nil {
+		d.tracks[id] = &track{}
+	}
+	return d.tracks[id]
 }
 
 // run drains the board, and gives the last plan.
@@ -99,39 +123,35 @@ func (d *drain) run(ctx context.Context) ([]ticket.Entry, error) {
 }
 
 func (d *drain) plan() []ticket.Entry {
-	d.scene.Now, d.scene.Paused, d.scene.Flights = time.Now(), paused(d.Repo, d.board.tickets), flightCaps(d.Repo, d.board.tickets)
-	maps.Copy(d.scene.Paused, d.down)
-	for _, s := range d.board.tickets {
-		if !d.board.drives(s.ID) {
-			d.scene.Resting[s.ID] = "it was not named"
+	scene := d.board.scene()
+	maps.Copy(scene.Paused, d.down)
+	for id, t := range d.tracks {
+		scene.Woken[id], scene.Aside[id] = t.woken, t.aside
+		if t.waiting != "" {
+			scene.Busy[id] = t.waiting
+		} else if t.resting != "" {
+			scene.Resting[id] = t.resting
 		}
 	}
-	return ticket.Plan(d.board.tickets, d.scene)
+	return ticket.Plan(d.board.tickets, scene)
 }
 
 func (d *drain) advance(ctx context.Context, plan []ticket.Entry) {
 	for _, e := range plan {
-		_, busy := d.scene.Busy[e.ID]
-		_, resting := d.scene.Resting[e.ID]
-		switch {
-		case busy || resting:
-		case e.Acts():
+		if e.Acts() {
 			select {
 			case d.Slots <- struct{}{}:
 				d.start(ctx, e)
 			default:
 				d.starved = true
 			}
-		case e.Hold != ticket.ForTurn && e.Hold != ticket.ForClaim && !e.State.Closed() && e.IsAdmitted() &&
-			(e.Do == ticket.Wait || e.State == ticket.Unstarted) && e.MayHavePR() && d.looked[e.ID] != e.Visit:
-			// Someone may have merged it, closed it or reviewed it.
-			d.looked[e.ID] = e.Visit
-			d.look(ctx, e.Snapshot, 0)
+		} else if e.Hold != ticket.ForTurn {
+			d.lookOnce(ctx, e)
 		}
 	}
 }
 
-// await handles one thing that happens.
+// await handles the next thing that happens.
 func (d *drain) await(ctx context.Context) {
 	var slot chan<- struct{}
 	if d.starved {
@@ -143,44 +163,82 @@ func (d *drain) await(ctx context.Context) {
 	}
 	select {
 	case handle := <-d.events:
-		d.pending--
-		handle(ctx)
+		// And all that are ready, or a thousand looks would cost a thousand plans.
+		for handle != nil {
+			d.pending--
+			handle(ctx)
+			select {
+			case handle = <-d.events:
+			default:
+				handle = nil
+			}
+		}
 	case slot <- struct{}{}:
 		<-d.Slots
 	case id := <-d.Wake:
 		d.woken(ctx, id)
-	case <-time.After(time.Until(d.board.readAt.Add(rereadEvery))):
+	case <-time.After(time.Until(d.board.due())):
 		d.reread(ctx, "")
 	case <-done:
 	}
+	d.renew()
 }
 
-// woken gives a ticket that has news another chance in this tick.
+// renew does for a drain that is still at work what the next tick would have done.
+func (d *drain) renew() {
+	if time.Since(d.began) < renewEvery || !slices.ContainsFunc(slices.Collect(maps.Values(d.tracks)), func(t *track) bool { return t.running }) {
+		return
+	}
+	d.began = time.Now()
+	clear(d.down)
+	for _, t := range d.tracks {
+		t.revive()
+	}
+}
+
+// revive gives the ticket another chance in this tick.
+func (t *track) revive() {
+	if t.resting, t.looked = "", ""; t.endLook == nil && !t.running {
+		t.waiting, t.wait = "", wait{}
+	}
+}
+
+// woken acts on news of a ticket.
 func (d *drain) woken(ctx context.Context, id string) {
-	delete(d.scene.Resting, id)
-	delete(d.looked, id)
-	if cancel := d.looks[id]; cancel != nil {
-		cancel()
-	} else if d.waits[id] != nil && d.waits[id].over && !d.running[id] {
-		delete(d.waits, id)
-		delete(d.scene.Busy, id)
+	t := d.track(id)
+	if t.revive(); t.endLook != nil {
+		t.endLook()
 	}
 	d.reread(ctx, id)
 }
 
 // reread reads the board again, or on a large board just one ticket.
 func (d *drain) reread(ctx context.Context, id string) {
+	if ctx.Err() == nil && d.halt == nil {
+		d.stop(d.board.refresh(ctx, id))
+	}
 	if ctx.Err() != nil || d.halt != nil {
 		d.board.readAt = time.Now()
+	}
+	for id, t := range d.tracks {
+		if t.endLook == nil || t.waiting == "" {
+			continue
+		}
+		if s := d.board.find(id); s == nil || s.Overruled(t.wait.visit) != "" || s.Outdated() {
+			t.endLook()
+		}
+	}
+}
+
+// stop lets nothing more start, if err is an error.
+func (d *drain) stop(err error) {
+	if err == nil {
 		return
 	}
-	if d.halt = d.board.refresh(ctx, id); d.halt != nil {
-		d.board.readAt = time.Now()
-	}
-	for id, cancel := range d.looks {
-		s := d.board.find(id)
-		if w := d.waits[id]; d.halt != nil || s == nil || w != nil && (s.Overruled(w.visit) != "" || s.Outdated()) {
-			cancel()
+	d.halt = cmp.Or(d.halt, err)
+	for _, t := range d.tracks {
+		if t.endLook != nil {
+			t.endLook()
 		}
 	}
 }
@@ -197,13 +255,18 @@ func (d *drain) lingers(ctx context.Context, plan []ticket.Entry) bool {
 	default:
 	}
 	for _, e := range plan {
-		if d.follows && d.started > 0 && d.board.drives(e.ID) && e.Claim.Owner != "" && !e.Claim.Dead {
-			sleep(ctx, 5*time.Second)
-			d.board.partial, d.board.claimsAt = true, time.Time{}
-			break
-		}
+		d.lookOnce(ctx, e) // also those whose turn has not come in this tick
 	}
-	if !d.board.partial {
+	if d.pending > 0 {
+		return true
+	}
+	taken := slices.IndexFunc(plan, func(e ticket.Entry) bool { return d.board.drives(e.ID) && e.Claim.Owner != "" && !e.Claim.Dead })
+	if d.follows && d.started && taken >= 0 {
+		// Asking git spends none of Linear's allowance.
+		for id := plan[taken].ID; d.halt == nil && d.board.claims[id].Owner != "" && !d.board.claims[id].Dead && sleep(ctx, 5*time.Second); {
+			d.stop(d.board.readClaims(ctx))
+		}
+	} else if !d.board.partial {
 		return false
 	}
 	d.reread(ctx, "")

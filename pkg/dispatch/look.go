@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -12,8 +11,12 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// Polls back off from the first pause to the last.
-const firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
+const (
+	// Polls back off from the first pause to the last.
+	firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
+	// GitHub works out a merge state only once it is asked, so even an old pull request gets this long.
+	grace = 10 * time.Second
+)
 
 // wait is how long a ticket has been waiting within one visit.
 type wait struct {
@@ -21,36 +24,52 @@ type wait struct {
 	since   time.Time
 	pause   time.Duration
 	retries int
-	over    bool // this tick has given up on it
 }
 
-func (d *drain) waitOf(s *ticket.Snapshot) *wait {
-	if w := d.waits[s.ID]; w == nil || w.visit != s.Visit {
-		d.waits[s.ID] = &wait{visit: s.Visit, since: time.Now()}
+func (t *track) waitIn(visit string) *wait {
+	if t.wait.visit != visit {
+		t.wait = wait{visit: visit, since: time.Now()}
 	}
-	return d.waits[s.ID]
+	return &t.wait
+}
+
+// next gives the pause before the next look, unless the limit has passed.
+func (w *wait) next(atLeast, limit time.Duration) (pause time.Duration, ok bool) {
+	left := max(limit-time.Since(w.since), 0)
+	// One look is free, since the stage may just have pushed and CI may be quick.
+	pause, ok = min(max(w.pause, atLeast), lastPause, left), left > 0 || w.pause == 0
+	w.pause = min(max(2*w.pause, firstPause), lastPause)
+	return pause, ok
 }
 
 // retryLater waits for a stage that said "not yet". The ticket holds no claim
 // and no slot meanwhile, but keeps its place in the merge line.
-func (d *drain) retryLater(ctx context.Context, s *ticket.Snapshot) {
-	w := d.waitOf(s)
-	if why := "it waits for a share of the day's budget, or for CI"; d.scene.Busy[s.ID] == "" {
-		if s.AtGate() {
-			why = "it waits for CI"
-		}
-		d.scene.Busy[s.ID] = why
+func (d *drain) retryLater(ctx context.Context, s *ticket.Snapshot, why string, atLeast time.Duration) {
+	t := d.track(s.ID)
+	t.waiting = "it waits: " + why
+	if why != t.said {
+		t.said = why
+		d.sayf("%-8s waits: %s", s.Key, strings.ReplaceAll(why, "\n", "; "))
 	}
-	// One look is free, since the stage may just have pushed and CI may be quick.
-	if w.over = w.pause > 0 && time.Since(w.since) >= d.ciWait; w.over {
-		return
-	}
-	pause := min(w.pause, max(d.ciWait-time.Since(w.since), 0))
-	w.pause = min(max(2*w.pause, firstPause), lastPause)
+	pause, ok := t.waitIn(s.Visit).next(atLeast, d.ciWait)
 	if !s.AtGate() {
 		pause = min(max(10*pause, time.Second), lastPause) // each try costs a claim
 	}
-	d.look(ctx, s, pause)
+	if ok {
+		d.look(ctx, s, pause)
+	}
+}
+
+// lookOnce looks at a ticket that waits: someone may have merged, closed or reviewed its pull request.
+func (d *drain) lookOnce(ctx context.Context, e ticket.Entry) {
+	waits := e.Do == ticket.Wait && e.Hold != ticket.ForClaim || e.State == ticket.Unstarted
+	if !waits || e.State.Closed() || !e.MayHavePR() || !e.IsAdmitted() || !d.board.drives(e.ID) {
+		return
+	}
+	if t := d.track(e.ID); t.looked != e.Visit && t.resting == "" && t.waiting == "" {
+		t.looked, t.queued = e.Visit, e.Hold == ticket.ForTurn || e.Hold == ticket.ForLater
+		d.look(ctx, e.Snapshot, 0)
+	}
 }
 
 // lookSlots bounds the pull requests that are read at once.
@@ -58,77 +77,63 @@ var lookSlots = make(chan struct{}, 4)
 
 // look peeks at a ticket's pull request after a pause, in the background.
 func (d *drain) look(ctx context.Context, s *ticket.Snapshot, pause time.Duration) {
-	if d.looks[s.ID] != nil {
+	t := d.track(s.ID)
+	if t.endLook != nil || d.halt != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	d.looks[s.ID] = cancel
+	t.endLook = cancel
 	d.pending++
 	go func() {
 		var news stages.News
-		err := context.Canceled
+		var err error
 		if sleep(ctx, pause) {
 			lookSlots <- struct{}{}
 			news, err = stages.Peek(ctx, d.Repo, s)
 			<-lookSlots
 		}
-		cut := ctx.Err() != nil
-		cancel()
-		d.events <- func(ctx context.Context) {
-			delete(d.looks, s.ID)
-			if cut {
-				d.stopWaiting(s.ID)
-			} else {
-				d.heard(ctx, s, news, err)
+		d.events <- func(drainCtx context.Context) {
+			cut := ctx.Err() != nil
+			cancel()
+			if t.endLook = nil; t.running {
+				return
+			}
+			if t.waiting = ""; !cut {
+				d.heard(drainCtx, s, news, err)
 			}
 		}
 	}()
 }
 
-func (d *drain) stopWaiting(id string) {
-	if !d.running[id] {
-		delete(d.scene.Busy, id)
-	}
-}
-
 // heard acts on what a look found.
 func (d *drain) heard(ctx context.Context, s *ticket.Snapshot, news stages.News, err error) {
-	if d.OnNews != nil && err == nil {
+	t := d.track(s.ID)
+	if err == nil && d.OnNews != nil {
 		d.OnNews(s.ID, news)
 	}
-	switch {
-	case d.running[s.ID]:
-	case errors.Is(err, exit.ErrRefused), exit.Of(err) == exit.NoBranch, exit.Of(err) == exit.NoPR:
-		d.wake(s.ID) // its stage can park it
+	switch code := exit.Of(err); {
+	case errors.Is(err, exit.ErrRefused), code == exit.NoBranch, code == exit.NoPR:
+		t.woken = true // its stage can park it
 	case err != nil:
-		d.sayf("%s: %v", s.Key, err)
-		d.stopWaiting(s.ID)
-		d.scene.Resting[s.ID], d.outage = "its pull request could not be read", cmp.Or(d.outage, err)
+		t.resting, t.code = "its pull request could not be read", code
+		d.noteOutage(code.Errorf("%s: %w", s.Key, err))
 		d.warn(stages.ReportOutage(ctx, d.Repo, err))
+		return
 	case news.PRState != ticket.PROpenOrUnread:
 		d.board.prs[s.ID] = news.PRState
 		d.board.overlay()
-		delete(d.scene.Resting, s.ID)
-		d.wake(s.ID)
-	case news.Straggling && !d.follows:
-		d.stopWaiting(s.ID)
-		d.scene.Resting[s.ID] = news.Why
-	case news.Pending && d.halt == nil:
-		if why := "it waits: " + news.Why; why != d.scene.Busy[s.ID] {
-			d.scene.Busy[s.ID] = why
-			d.sayf("%-8s %s", s.Key, strings.ReplaceAll(why, "\n", "; "))
-		}
-		d.retryLater(ctx, s)
+		t.resting, t.woken = "", true
 	case news.Acts:
-		d.wake(s.ID)
+		t.woken, t.aside = true, news.Aside
+	case !news.Pending || t.queued:
+	case news.Straggling && !d.follows && time.Since(t.waitIn(s.Visit).since) >= min(grace, d.ciWait):
+		t.resting = news.Why
 	default:
-		d.stopWaiting(s.ID)
+		d.retryLater(ctx, s, news.Why, news.Settles)
 	}
-}
-
-func (d *drain) wake(id string) {
-	d.stopWaiting(id)
-	d.scene.Woken[id] = true
+	if news.PR != nil {
+		d.failed, d.answered = 0, true
+	}
 }
 
 func (d *drain) warn(err error) {

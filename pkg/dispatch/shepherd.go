@@ -77,30 +77,36 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 	}
 	err = d.finish(ctx, plan, err)
 	var waits error
-	for _, e := range plan {
-		if short := d.shortfall(e); exit.Of(short) == exit.Waiting {
+	for i, e := range plan {
+		code := d.shortfall(&plan[i])
+		short := code.Errorf("%s stopped short: %s", e.Key, code.Class()) // its step says why
+		if code == exit.Waiting {
 			waits = cmp.Or(waits, short)
-		} else {
+		} else if code != exit.OK {
 			err = cmp.Or(err, short)
 		}
 	}
 	return plan, cmp.Or(err, waits)
 }
 
-// shortfall is why a ticket is neither closed nor as far as the configuration lets it go.
-func (d *drain) shortfall(e ticket.Entry) error {
-	code := d.codes[e.ID]
+// shortfall is OK if a ticket is closed, or as far as the configuration lets it go.
+func (d *drain) shortfall(e *ticket.Entry) exit.Code {
+	t := d.tracks[e.ID]
+	deploy := e.Round.Last(func(r ticket.Record) bool { return r.Stage == ticket.Deploy })
 	switch {
-	case e.State.Closed() && e.Latest().Outcome != ticket.Crashed && code != exit.BuildFailed, e.State == ticket.Canceled:
-		return nil
+	case e.State == ticket.Done && deploy.Outcome == ticket.Crashed && t != nil:
+		e.Why = deploy.Title
+		return cmp.Or(deploy.Code, exit.Crash)
+	case e.State == ticket.Canceled, e.State == ticket.Done && e.Do == ticket.Ignore:
+		return exit.OK
 	case e.Has(ticket.NeedsHuman):
-		code = exit.NeedsHuman
+		return exit.NeedsHuman
 	case e.Hold == ticket.ForPR && e.Latest().Cause == ticket.MergeOff:
-		return nil
+		return exit.OK
 	case e.Hold == ticket.ForLater && d.Paused(e.Stage) != nil:
-		code = exit.Of(d.Paused(e.Stage))
-	case code == exit.OK || code == exit.QueueEmpty:
-		code = exit.Waiting
+		return exit.Of(d.Paused(e.Stage))
+	case t == nil || t.code == exit.OK || t.code == exit.QueueEmpty:
+		return exit.Waiting
 	}
-	return code.Errorf("%s: %s", e.Key, e.Why)
+	return t.code
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/repo"
@@ -55,11 +54,10 @@ func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (t
 	if err != nil {
 		return ticket.Entry{}, err
 	}
-	scene := ticket.Scene{Now: time.Now(), Resting: map[string]string{}, Woken: map[string]bool{}}
+	scene := b.scene()
+	clear(scene.Paused) // the stage itself reports a pause, with its exit code
 	for _, s := range b.tickets {
-		if !b.drives(s.ID) {
-			scene.Resting[s.ID] = "it was not named"
-		} else if step := ticket.Next(s, scene.Now); step.Do == ticket.Wait && step.Stage == stage && step.Hold != ticket.ForClaim && s.MayHavePR() {
+		if step := ticket.Next(s, scene.Now); b.drives(s.ID) && step.Do == ticket.Wait && step.Stage == stage && step.Hold != ticket.ForClaim && s.MayHavePR() {
 			news, err := stages.Peek(ctx, r, s)
 			if err != nil {
 				return ticket.Entry{}, err
@@ -67,9 +65,22 @@ func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (t
 			s.PRState, scene.Woken[s.ID] = news.PRState, news.Acts
 		}
 	}
-	plan := slices.DeleteFunc(ticket.Plan(b.tickets, scene), func(e ticket.Entry) bool { return !b.drives(e.ID) })
-	if i := slices.IndexFunc(plan, func(e ticket.Entry) bool { return e.Acts() && serves(e, stage) }); i >= 0 {
-		return plan[i], nil
+	var plan []ticket.Entry
+	for {
+		plan = slices.DeleteFunc(ticket.Plan(b.tickets, scene), func(e ticket.Entry) bool { return !b.drives(e.ID) })
+		i := slices.IndexFunc(plan, func(e ticket.Entry) bool { return e.Acts() && serves(e, stage) })
+		if i < 0 {
+			break
+		}
+		if stage != ticket.Merge || !slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForTurn && e.AtGate() }) {
+			return plan[i], nil
+		}
+		// A straggler lets the line pass, as it does in a tick. If the look fails, so will the stage.
+		news, _ := stages.Peek(ctx, r, plan[i].Snapshot)
+		if !news.Straggling {
+			return plan[i], nil
+		}
+		scene.Resting[plan[i].ID] = news.Why
 	}
 	if name == "" || len(plan) == 0 {
 		return ticket.Entry{}, exit.QueueEmpty.Errorf("no ticket is ready for %s", stage)

@@ -50,6 +50,10 @@ func (d *drain) finish(ctx context.Context, plan []ticket.Entry, err error) erro
 		return err
 	}
 	d.warn(d.Alerts.Clear(stages.LinearOutage))
+	// Tickets that only wait run no stage that could end an outage of GitHub.
+	if d.outage == nil && len(d.board.only) == 0 && d.answered {
+		d.warn(d.Alerts.Clear(stages.GitHubOutage))
+	}
 	if slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForLater }) {
 		d.warn(stages.ReportOutage(ctx, d.Repo, d.CheckDisk()))
 	}

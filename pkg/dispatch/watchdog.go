@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -17,6 +18,9 @@ import (
 // The watchdog catches what no other rule foresaw.
 const reportAfter, parkAfter = 6 * time.Hour, 24 * time.Hour
 
+// A longer gap between ticks is a machine that slept, or an outage that ended them early.
+const longestGap = time.Hour
+
 // stall is how long a ticket could have run since its last record.
 type stall struct {
 	Records int           `json:"records"`
@@ -28,14 +32,13 @@ type stall struct {
 var excuses = []exit.Code{exit.LinearDown, exit.BuildFailed, exit.AgentUnauth, exit.GitHubFailed, exit.UsageLimit, exit.BadConfig}
 
 func (d *drain) couldRun(e ticket.Entry) bool {
-	code, tried := d.codes[e.ID]
-	if !d.board.drives(e.ID) || tried && slices.Contains(excuses, code) || d.scene.Paused[e.Stage] != "" || e.Hold == ticket.ForTurn {
+	if e.Hold == ticket.ForTurn || slices.Contains(excuses, d.track(e.ID).code) {
 		return false
 	}
 	own := *e.Snapshot
 	own.Claim = ticket.Claim{}
-	step := ticket.Next(&own, d.scene.Now)
-	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed()
+	step := ticket.Next(&own, time.Now())
+	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed() && d.down[step.Stage] == "" && d.Paused(step.Stage) == nil
 }
 
 // count adds the time since the last tick to the tickets that could have run then and now.
@@ -50,7 +53,7 @@ func count(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.En
 			s.Seen = time.Time{}
 		} else {
 			if !s.Seen.IsZero() {
-				s.Total += now.Sub(s.Seen)
+				s.Total += min(now.Sub(s.Seen), longestGap)
 			}
 			s.Seen = now
 		}
@@ -65,10 +68,16 @@ func count(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.En
 }
 
 func (d *drain) watchdog(ctx context.Context, plan []ticket.Entry) error {
+	plan = slices.DeleteFunc(slices.Clone(plan), func(e ticket.Entry) bool { return !d.board.drives(e.ID) })
 	var stalls map[string]stall
 	err := home.File[map[string]stall](filepath.Join(d.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
 		stalls = count(*stored, plan, d.couldRun, time.Now())
-		*stored = stalls
+		// A tick for named tickets knows nothing of the others.
+		if maps.DeleteFunc(*stored, func(id string, _ stall) bool { return d.board.drives(id) }); len(*stored) == 0 {
+			*stored = stalls
+		} else {
+			maps.Copy(*stored, stalls)
+		}
 		return nil
 	})
 	for _, e := range plan {
@@ -76,9 +85,11 @@ func (d *drain) watchdog(ctx context.Context, plan []ticket.Entry) error {
 		if s.Seen.IsZero() || s.Total < reportAfter {
 			continue
 		}
-		pick := stages.PickOf(e)
-		if pick.Do, pick.Stalled = ticket.Write, s.Total; s.Total >= parkAfter && d.spawn(ctx, pick) == exit.NeedsHuman {
-			continue
+		if pick := stages.PickOf(e); s.Total >= parkAfter {
+			pick.Do, pick.Stalled = ticket.Write, s.Total
+			if code, _ := d.spawn(ctx, pick); code == exit.NeedsHuman {
+				continue
+			}
 		}
 		d.warn(d.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
 			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Code: exit.Waiting, Links: []string{e.URL},

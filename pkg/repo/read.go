@@ -60,11 +60,17 @@ func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error
 	return ticket.Read(t, r.Rules()), nil
 }
 
-// SpentToday sums this repository's records since local midnight, on every machine.
-func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
-	comments, err := r.Tickets.CommentsSince(ctx, Midnight(time.Now()), " usd=")
+// RecordsSince gives this repository's records that hold these words, from every ticket and machine.
+func (r *Repo) RecordsSince(ctx context.Context, since time.Time, words string) (ticket.Records, error) {
+	comments, err := r.Tickets.CommentsSince(ctx, since, words)
 	records := ticket.Read(&ticket.Ticket{Comments: comments}, r.Rules()).Records
-	return records.Where(func(rec ticket.Record) bool { return strings.EqualFold(rec.Repo, r.Name) }).USD(), err
+	return records.Where(func(rec ticket.Record) bool { return strings.EqualFold(rec.Repo, r.Name) }), err
+}
+
+// SpentToday is the spend since local midnight.
+func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
+	records, err := r.RecordsSince(ctx, Midnight(time.Now()), " usd=")
+	return records.USD(), err
 }
 
 // Midnight is when t's day began.

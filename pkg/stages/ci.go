@@ -24,17 +24,12 @@ func (r *run) mendCI(ctx context.Context, v *survey) (ticket.Record, error) {
 	if v.updated != "" {
 		return none, r.update(ctx, v)
 	}
-	failed := v.verdict.Failed
-	rerun := r.s.Round.Last(func(rec ticket.Record) bool { return rec.Outcome == ticket.Rerun && rec.Commit == r.tips.Head })
-	actions := slices.ContainsFunc(failed, func(c gate.Check) bool { return c.RunID != 0 })
-	switch {
-	case actions && v.verdict.Has(gate.CIPending), v.now.Sub(rerun.At) < Policy(r.Config).Settle:
-		// GitHub reruns only a finished run, and takes a moment to show that it does.
+	if v.tooSoonToMend() {
 		return v.pending(v.reasons(), true).or(r.s.Key)
-	case actions && rerun.Outcome == "":
-		if r.rerun(ctx, failed) {
-			return ticket.Record{Outcome: ticket.Rerun, Commit: r.tips.Head, Code: exit.Waiting, Title: "CI failed, and runs once more", Summary: v.reasons()}, nil
-		}
+	}
+	failed := v.verdict.Failed
+	if v.failedInActions() && v.lastRerun().Outcome == "" && r.rerun(ctx, failed) {
+		return ticket.Record{Outcome: ticket.Rerun, Commit: r.tips.Head, Code: exit.Waiting, Title: "CI failed, and runs once more", Summary: v.reasons()}, nil
 	}
 	evidence, ran, err := r.evidence(ctx, failed)
 	if err != nil {
@@ -45,6 +40,21 @@ func (r *run) mendCI(ctx context.Context, v *survey) (ticket.Record, error) {
 		return none, &outage{exit.BuildFailed.Errorf("CI could not run for %s:\n%s", r.s.Key, evidence), ciOutage, "See why CI cannot run. Work resumes by itself."}
 	}
 	return v.sendBack(ticket.Record{Cause: ticket.RedCI, To: ticket.InBuild, Title: "CI is red", Summary: v.reasons(), Evidence: evidence}).record, nil
+}
+
+// tooSoonToMend holds because GitHub reruns only a finished run, and takes a moment to show that it does.
+func (v *survey) tooSoonToMend() bool {
+	return fixes(v.cfg.Agents.FixCI, v.Snapshot, ticket.NoCIFix) && v.updated == "" &&
+		(v.failedInActions() && v.verdict.Has(gate.CIPending) || v.now.Sub(v.lastRerun().At) < Policy(v.cfg).Settle)
+}
+
+// failedInActions reports whether there is a run that GitHub could repeat.
+func (v *survey) failedInActions() bool {
+	return slices.ContainsFunc(v.verdict.Failed, func(c gate.Check) bool { return c.RunID != 0 })
+}
+
+func (v *survey) lastRerun() ticket.Record {
+	return v.Round.Last(func(r ticket.Record) bool { return r.Outcome == ticket.Rerun && r.Commit == v.tips.Head })
 }
 
 // rerun reports whether it could: the token may lack the right, which is no reason to stop.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"bureau/pkg/exit"
@@ -29,7 +30,16 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 	}
 	defer release()
 
-	r.tips.Head = ""
+	// Another deploy may have ended since the tips were read.
+	if r.tips, err = r.Git.Fetch(ctx, ""); err != nil {
+		return ticket.Record{}, err
+	}
+	if live, err := r.deployedAfter(ctx, commit); live != "" || err != nil {
+		return ticket.Record{
+			Outcome: ticket.Finished, Commit: live, Title: fmt.Sprintf("Already live: %.7s was deployed, and holds this change", live),
+			Remedy: "Deploying this ticket's own commit would undo later work. To run the deploy again, ask on the newer ticket.",
+		}, err
+	}
 	if _, err := r.tree.Prepare(ctx, r.startAt(commit, "")); err != nil {
 		return ticket.Record{}, err
 	}
@@ -59,4 +69,25 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 		record.Title = fmt.Sprintf("Deployed %.7s in %s", commit, time.Since(began).Round(time.Second))
 	}
 	return record, nil
+}
+
+// deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.
+func (r *run) deployedAfter(ctx context.Context, commit string) (string, error) {
+	records, err := r.RecordsSince(ctx, r.pr.CreatedAt, " stage="+string(ticket.Deploy))
+	if err != nil {
+		return "", err
+	}
+	for _, record := range slices.Backward(records.Where(ticket.By(ticket.Deploy, ticket.Finished))) {
+		// A commit that the clone lacks is not on the base.
+		known, err := r.Git.Has(ctx, record.Commit)
+		if known && record.Commit != commit {
+			if known, err = r.Git.IsAncestor(ctx, commit, record.Commit); known {
+				return record.Commit, nil
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return "", nil
 }

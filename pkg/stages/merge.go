@@ -80,8 +80,8 @@ func (r *run) land(ctx context.Context, v *survey) (ticket.Record, error) {
 	if err != nil {
 		return none, err
 	}
-	if why := fresh.Overruled(r.s.Visit); why != "" || !fresh.MayMerge() || fresh.Outdated() {
-		return none, exit.Waiting.Errorf("%s was not merged: %s", r.s.Key, cmp.Or(why, "a person has just written on it"))
+	if why := fresh.Overruled(r.s.Visit); why != "" || !fresh.MayMerge() || fresh.Outdated() || len(v.protected) > 0 && !fresh.Cleared() {
+		return none, exit.Waiting.Errorf("%s waits: %s", r.s.Key, cmp.Or(why, "a person has just written on it"))
 	}
 	r.watchBase(!v.facts.Protection.Queue)
 

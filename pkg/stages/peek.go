@@ -16,9 +16,11 @@ type News struct {
 	Gate    *gate.Verdict // if the ticket is at the gate
 	Why     string
 
-	Acts       bool // the merge stage has something to do
-	Pending    bool // it may have soon
-	Straggling bool // it has been pending for so long that others may pass
+	Acts       bool          // the merge stage has something to do
+	Aside      bool          // which does not depend on the pull requests ahead of it
+	Pending    bool          // it may have soon
+	Settles    time.Duration // but cannot merge sooner than this
+	Straggling bool          // it has been pending for so long that others may pass
 }
 
 // Peek looks at a ticket's pull request with no claim, and writes nothing. It
@@ -50,5 +52,10 @@ func Peek(ctx context.Context, base *repo.Repo, snapshot *ticket.Snapshot) (News
 	ruling := v.rule()
 	news.Gate, news.Why = &v.verdict, ruling.why
 	news.Acts, news.Pending, news.Straggling = ruling.move >= tell, ruling.move == poll || ruling.move == straggle, ruling.move == straggle
+	// A conflict that is resolved early may only come back with the next merge.
+	news.Aside = ruling.move == mendCI || ruling.move == tell && len(v.conflicts) == 0
+	if v.verdict.Has(gate.Settling) {
+		news.Settles = Policy(r.Config).Settle - v.facts.HeadAge
+	}
 	return news, nil
 }

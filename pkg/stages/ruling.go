@@ -66,12 +66,17 @@ func (v *survey) rule() ruling {
 			Cause: ticket.Conflict, To: ticket.InBuild, Files: v.conflicts,
 			Title: "The branch conflicts with " + v.tips.Base, Summary: strings.Join(v.conflicts, "\n"),
 		})
+	case verdict.Has(gate.CIRed, gate.CIBroken) && v.tooSoonToMend():
+		return v.pending(v.reasons(), true)
 	case verdict.Has(gate.CIRed, gate.CIBroken):
 		return ruling{move: mendCI, why: v.reasons()}
 	case !reviewed:
 		return v.await(ticket.MergeOff, "The pull request waits for a person", "Review it, and merge it by hand.", "")
+	case !v.MayMerge() && len(v.protected) > 0:
+		return v.await(ticket.MergeOff, "Approved, and waiting for a person to merge. It touches protected files",
+			"Read these files, then merge the pull request or reply `merge`.", strings.Join(v.protected, "\n"))
 	case !v.MayMerge():
-		return v.await(ticket.MergeOff, "Approved, and waiting for a person to merge", "Merge the pull request, or reply `merge`.", strings.Join(v.protected, "\n"))
+		return v.await(ticket.MergeOff, "Approved, and waiting for a person to merge", "Merge the pull request, or reply `merge`.", "")
 	case len(v.protected) > 0 && !v.Cleared():
 		return v.await(ticket.Protected, "This change touches protected files, so a person must approve it",
 			"Read these files in the pull request, then reply `merge`.", strings.Join(v.protected, "\n"))
@@ -137,9 +142,10 @@ func (v *survey) refuse(more ...string) ruling {
 	return v.record(ticket.Record{Outcome: ticket.Refused, Code: exit.Waiting, Title: "The gate refused the merge", Summary: reasons})
 }
 
-// await tells a person once for each commit that they would have to look at.
+// await tells a person once, and again in answer to a command that changes nothing.
 func (v *survey) await(cause ticket.Cause, title, remedy, detail string) ruling {
-	if told := v.Latest(); told.Outcome == ticket.Awaiting && told.Cause == cause && told.Commit == v.tips.Head && told.Visit == v.Visit {
+	// GitHub may dismiss a review at any push, even one that only merges the base.
+	if told := v.Latest(); v.Told() && told.Cause == cause && (cause != ticket.HumanReview || told.Commit == v.tips.Head) {
 		return ruling{move: hold, why: title}
 	}
 	return v.record(ticket.Record{Outcome: ticket.Awaiting, Cause: cause, Title: title, Remedy: remedy, Summary: detail})

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -112,14 +114,28 @@ func (v *survey) askGit(ctx context.Context, r *repo.Repo) (err error) {
 		return err
 	}
 	v.facts.Empty = len(v.changed) == 0
-	scripts := r.TestScripts()
+	scripts := withTargets(r.Root, r.TestScripts(v.changed...))
+	globs := withTargets(r.Root, slices.Concat(guarded, r.Repo.ProtectedPaths))
 	for _, file := range v.changed {
-		if matches(file, guarded) || matches(file, r.Repo.ProtectedPaths) ||
-			slices.Contains(scripts, file) && !sameScripts(ctx, r, file, base, head) {
+		// Letter case is ignored, since on macOS either spelling is the same file.
+		same := func(script string) bool { return strings.EqualFold(script, file) }
+		if matches(strings.ToLower(file), globs) || slices.ContainsFunc(scripts, same) && !sameScripts(ctx, r, file, base, head) {
 			v.protected = append(v.protected, file)
 		}
 	}
 	return nil
+}
+
+// withTargets gives the patterns in lower case, with the files that they reach through links in the checkout.
+func withTargets(root string, patterns []string) (all []string) {
+	root, _ = filepath.EvalSymlinks(root)
+	for _, pattern := range patterns {
+		all = append(all, strings.ToLower(pattern))
+		if target, err := filepath.EvalSymlinks(filepath.Join(root, strings.TrimSuffix(pattern, "/**"))); err == nil {
+			all = append(all, strings.ToLower(strings.TrimPrefix(target, root+"/")))
+		}
+	}
+	return all
 }
 
 // guarded is what decides whether a change passes, so a change must not decide it.

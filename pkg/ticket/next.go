@@ -346,14 +346,19 @@ func (s *Snapshot) work() Step {
 	return run(stage)
 }
 
+// Told reports whether a person was told that it is their turn, and has given no command since.
+func (s *Snapshot) Told() bool {
+	latest := s.Latest()
+	return latest.Outcome == Awaiting && latest.Visit == s.Visit && !s.Requested(MergeIt, DeployIt).After(latest.At)
+}
+
 func (s *Snapshot) gate() Step {
 	latest := s.Latest()
-	told := latest.Outcome == Awaiting && latest.Visit == s.Visit
 	var step Step
 	switch {
 	case s.Approval().Outcome == "" && s.On(CodeReview):
 		step = s.write(Record{Outcome: Rework, Cause: Unreviewed, To: BuildReview, Title: "No review names this commit, so it is reviewed first"})
-	case told && !s.Requested(MergeIt, DeployIt).After(latest.At) && (latest.Cause != MergeOff || !s.MayMerge()):
+	case s.Told() && (latest.Cause != MergeOff || !s.MayMerge() || !s.On(CodeReview)):
 		step = s.wait(ForPR, "%s", latest.Title)
 	default:
 		step = run(Merge)

@@ -19,6 +19,7 @@ type Scene struct {
 	Busy    map[string]string // what this dispatcher is doing with a ticket
 	Resting map[string]string // why a ticket sits out the rest of this tick
 	Woken   map[string]bool   // it was waiting at the gate, and its pull request has news
+	Aside   map[string]bool   // its pull request has trouble, which need not wait for its turn
 	Flights map[string]int    // the most tickets that a flight may build at once, by name
 }
 
@@ -49,7 +50,7 @@ func Plan(board []*Snapshot, scene Scene) []Entry {
 	capInFlight(plan)
 	shareFiles(plan)
 	capFlights(plan, scene.Flights)
-	formLine(plan)
+	formLine(plan, scene.Aside)
 	return plan
 }
 
@@ -129,10 +130,10 @@ func capFlights(plan []Entry, limits map[string]int) {
 
 // formLine lets only the first approved pull request go to the gate. Every
 // merge puts the others behind the base, so updating them early wastes CI.
-func formLine(plan []Entry) {
+func formLine(plan []Entry, aside map[string]bool) {
 	var line []*Entry
 	for i, e := range plan {
-		if e.AtGate() && e.MayMerge() && (e.Do == Run && e.Stage == Merge || e.Hold == ForClaim) {
+		if e.AtGate() && e.MayMerge() && (e.Do == Run && e.Stage == Merge && !aside[e.ID] || e.Hold == ForClaim) {
 			line = append(line, &plan[i])
 		}
 	}
