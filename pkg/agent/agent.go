@@ -194,7 +194,7 @@ func (r runner) run(ctx context.Context, req Request) (Result, error) {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	out, stderr := newStream(req, r, stop), &tail{}
+	out, stderr := newStream(req, r, stop), &text.End{}
 	cmd := exec.Command(call.argv[0], call.argv[1:]...)
 	cmd.Dir, cmd.Env = req.Box.Dir, environ(req, call.env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(call.stdin), out, stderr

@@ -133,12 +133,3 @@ func (s *stream) finish(code int, stderr string, stopped error) (result Result, 
 	}
 	return s.Result, err
 }
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-4096):]
-	return len(p), nil
-}

@@ -12,8 +12,10 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/config"
+	"bureau/pkg/exit"
 	"bureau/pkg/flight"
 	"bureau/pkg/sandbox"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -130,6 +132,23 @@ func (r *run) ask(ctx context.Context, t task) (ticket.Report, error) {
 	}
 }
 
+// askAndSave commits the agent's work. Edits that the stage may not make are
+// reverted, and the agent gets one turn to say whether its work stands without them.
+func (r *run) askAndSave(ctx context.Context, t task, subject string) (report ticket.Report, err error) {
+	for first := true; ; first = false {
+		if report, err = r.ask(ctx, t); err != nil {
+			return report, err
+		}
+		saved, err := r.save(ctx, subject)
+		if !first || len(saved.Dropped) == 0 || errors.Is(err, exit.ErrRefused) {
+			return report, err
+		}
+		reverted := section("These are not yours to change, and were reverted", text.Head(strings.Join(saved.Dropped, "\n"), 2000)) +
+			"Your other edits are kept. Leave these files as they are now, and give your whole report again, as it stands without them.\n"
+		t.resume, t.message = reverted, t.message+reverted
+	}
+}
+
 func (r *run) awaitFollowUps(ctx context.Context, t task, interrupt context.CancelCauseFunc) ticket.Records {
 	for t.peers == 0 && !t.noTools {
 		select {
@@ -158,12 +177,12 @@ func (r *run) launch(ctx context.Context, t task, req agent.Request) (ticket.Rep
 	var charged float64
 	var remembered time.Time
 	req.OnEvent = func(e agent.Event) {
-		unrecorded := r.charge(e.USD-charged, e)
+		unrecorded, unlogged := r.charge(e.USD-charged, e)
 		// If this process is killed, the memo is all that knows the conversation and the spend.
 		if charged = e.USD; e.Kind == agent.Started || time.Since(remembered) > 5*time.Second {
 			remembered = time.Now()
 			r.remember(func(m *memo) {
-				if m.USD = unrecorded; m.Sessions == nil {
+				if m.USD, m.Unlogged = unrecorded, unlogged; m.Sessions == nil {
 					m.Sessions = map[string]string{}
 				}
 				if e.Kind == agent.Started {
@@ -176,6 +195,7 @@ func (r *run) launch(ctx context.Context, t task, req agent.Request) (ticket.Rep
 	result, err := agent.Run(ctx, req)
 	r.charge(result.USD-charged, agent.Event{})
 	r.mu.Lock()
+	r.asked = true
 	r.spent.InputTokens += result.InputTokens
 	r.spent.OutputTokens += result.OutputTokens
 	r.mu.Unlock()
@@ -183,11 +203,11 @@ func (r *run) launch(ctx context.Context, t task, req agent.Request) (ticket.Rep
 	return result.Report, r.meter(ctx, req.Runner, result, err)
 }
 
-// charge adds to the stage's spend, shows the event, and gives what no record holds yet.
-func (r *run) charge(usd float64, e agent.Event) float64 {
+// charge adds to the stage's spend, shows the event, and gives what records and the journal lack.
+func (r *run) charge(usd float64, e agent.Event) (unrecorded, unlogged float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.usd, r.spent.USD = max(r.usd+usd, 0), max(r.spent.USD+usd, 0)
+	r.usd, r.unlogged, r.spent.USD = max(r.usd+usd, 0), max(r.unlogged+usd, 0), max(r.spent.USD+usd, 0)
 	if e.Text != "" {
 		r.transcript.Say(string(e.Kind), e.Text)
 	}
@@ -197,25 +217,23 @@ func (r *run) charge(usd float64, e agent.Event) float64 {
 			r.show(e.Text, r.spent.USD)
 		}
 	}
-	return r.usd
+	return r.usd, r.unlogged
 }
 
 // recordOf is the record of a report whose outcome is not "done". back is
-// where the stage sends rework, or empty if it cannot.
-func (r *run) recordOf(report ticket.Report, back ticket.State) (ticket.Record, error) {
+// where the stage sends rework; without one, only a person can deal with that.
+func (r *run) recordOf(report ticket.Report, back ticket.State) ticket.Record {
 	record := ticket.Record{Outcome: report.Outcome, Summary: report.Summary, Findings: report.Findings}
 	switch {
-	case report.Outcome == ticket.AsksPerson:
-		record.Title, record.Cause = fmt.Sprintf("The %s stage has a question", r.stage), ticket.Question
-		return record.Parked("Answer in a comment."), nil
 	case report.Outcome == ticket.Partial:
 		record.Title = fmt.Sprintf("The %s stage is not finished", r.stage)
-	case back == "":
-		return record, fmt.Errorf("the agent reported %q, which the %s stage cannot: %s", report.Outcome, r.stage, report.Summary)
+	case report.Outcome == ticket.AsksPerson, back == "":
+		record.Title, record.Cause = fmt.Sprintf("The %s stage has a question", r.stage), ticket.Question
+		return record.Parked("Answer in a comment.")
 	default:
 		record.Title, record.To = fmt.Sprintf("The %s stage asks for changes", r.stage), back
 	}
-	return record, nil
+	return record
 }
 
 // passed is the record of a stage that sends the ticket on.

@@ -129,7 +129,10 @@ func (r *run) log(kind string, err error) {
 	if kind == journal.StageEnd {
 		e.Code, e.Duration = exit.Of(err), time.Since(r.began)
 		e.Outcome, e.Reason = string(r.ended.Outcome), r.ended.Title
-		e.CostUSD, e.InputTokens, e.OutputTokens = max(r.spent.USD, r.ended.USD), r.spent.InputTokens, r.spent.OutputTokens
+		e.CostUSD, e.InputTokens, e.OutputTokens = r.unlogged, r.spent.InputTokens, r.spent.OutputTokens
+		if r.unlogged > 0 {
+			r.remember(func(m *memo) { m.Unlogged = 0 })
+		}
 		if r.ended.Outcome == "" && err != nil {
 			e.Reason = text.Line(err.Error(), 300)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/exit"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -19,12 +20,12 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 	case r.inFlight():
 		return r.fly(ctx)
 	case len(r.s.FollowUps()) > 0:
-	case latest.Cause == ticket.RedBase:
+	case latest.Cause == ticket.RedBase && latest.Visit == r.s.Visit && !slices.ContainsFunc(r.s.Feedback, func(c ticket.Comment) bool { return c.At.After(latest.At) }):
 		built = &ticket.Report{Outcome: ticket.Finished, Summary: latest.Summary}
 	case latest.Step != "":
 		built = r.flown()
 	}
-	if r.s.On(ticket.Spec) && r.s.Latest().Cause != ticket.RedBase {
+	if r.s.On(ticket.Spec) {
 		if err := r.needTasks(ctx); err != nil {
 			return ticket.Record{}, err
 		}
@@ -34,7 +35,10 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 		return ticket.Record{}, err
 	}
 	// Conflict markers in a manifest can break setup, and only the agent can mend them.
-	if err := r.setUp(ctx, r.tree, r.box); err != nil && (len(conflicts) == 0 || exit.Of(err) != exit.BuildFailed) {
+	if err = r.setUp(ctx, r.tree, r.box); exit.Of(err) == exit.BuildFailed && len(conflicts) == 0 && r.tips.Head != "" {
+		conflicts, _ = r.Git.ConflictMarkers(ctx, r.tips.BaseTip, r.tips.Head) // left by a run that was cut off
+	}
+	if err != nil && (len(conflicts) == 0 || exit.Of(err) != exit.BuildFailed) {
 		return ticket.Record{}, err
 	}
 	if built != nil && len(conflicts) == 0 {
@@ -42,7 +46,7 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 	}
 
 	t := task{persona: r.flight().Persona}
-	if t.message, err = r.message(ctx, section("A merge of the base is in progress, with conflicts in", strings.Join(conflicts, "\n"))); err != nil {
+	if t.message, err = r.message(ctx, section("The merge of the base has conflicts in", strings.Join(conflicts, "\n"))); err != nil {
 		return ticket.Record{}, err
 	}
 	if len(r.s.FollowUps()) > 0 {
@@ -92,14 +96,14 @@ func (r *run) verify(ctx context.Context, report ticket.Report, resolved bool) (
 		return ticket.Record{}, err
 	}
 	if report.Outcome != ticket.Finished {
-		return r.recordOf(report, "")
+		return r.recordOf(report, ""), nil
 	}
 	record := r.passed("Built", report)
 	changed, err := r.Git.Changed(ctx, r.tips.BaseTip, saved.Commit)
 	if err != nil {
 		return record, err
 	}
-	record.Files = slices.DeleteFunc(changed, func(file string) bool { return strings.HasPrefix(file, r.Config.Repo.SpecsDir+"/") })
+	record.Files = slices.DeleteFunc(changed, func(file string) bool { return inSpecDir(r, file) })
 
 	if done, err := r.unchanged(ctx, &record); done || err != nil {
 		return record, err
@@ -171,12 +175,12 @@ func (r *run) gaps(ctx context.Context, record ticket.Record) (gaps, forPerson [
 		case t.done:
 		case !t.human:
 			gaps = append(gaps, gap(list, t.line, "not ticked: "+t.text))
-		case !r.s.Accepted(ticket.Question):
+		case !r.waived(t):
 			forPerson = append(forPerson, gap(list, t.line, t.text))
 		}
 	}
 	if len(record.Files) == 0 && len(forPerson) == 0 {
-		gaps = append(gaps, gap("", 0, "nothing changed outside "+r.Config.Repo.SpecsDir))
+		gaps = append(gaps, gap("", 0, "nothing changed outside "+r.specDir()))
 	}
 	marked, err := r.Git.ConflictMarkers(ctx, r.tips.BaseTip, record.Commit)
 	for _, file := range marked {
@@ -185,17 +189,26 @@ func (r *run) gaps(ctx context.Context, record ticket.Record) (gaps, forPerson [
 	return gaps, forPerson, err
 }
 
+// waived reports whether a person resumed the ticket after it parked for this task.
+func (r *run) waived(t todo) bool {
+	start := strings.TrimSuffix(text.Line(t.text, 60), "…") // a record may have cut the rest
+	return slices.ContainsFunc(r.s.Round.Where(ticket.By(ticket.Build, ticket.Parked)), func(park ticket.Record) bool {
+		return slices.ContainsFunc(park.Findings, func(f ticket.Finding) bool { return strings.HasPrefix(f.Text, start) })
+	})
+}
+
 func (r *run) tested(ctx context.Context, record ticket.Record) (ticket.Record, error) {
 	result, err := r.test(ctx)
 	if err != nil || !result.red {
 		return record, err
 	}
 	err = r.blameBase(ctx)
-	if o, ok := errors.AsType[*outage](err); ok && o.key == testsOutage && r.s.Latest().Cause != ticket.RedBase {
-		// The record keeps the agent's work from being paid for again.
+	if o, ok := errors.AsType[*outage](err); ok && o.key == testsOutage && (r.asked || r.s.Latest().Cause != ticket.RedBase) {
+		// The record keeps the agent's work from being paid for again, until a person has more to say.
 		r.warn(ReportOutage(ctx, r.Repo, err))
 		record.Outcome, record.Cause, record.To, record.Code = ticket.Interrupted, ticket.RedBase, "", exit.BuildFailed
-		record.Title, record.Remedy, record.Evidence = "Built, but the tests fail on the base branch too", o.remedy, result.output
+		record.Title, record.Evidence = "Built, but the tests fail on the base branch too", result.output
+		record.Remedy = o.remedy + " If this ticket is to mend them, say so in a comment."
 		return record, nil
 	}
 	record = fellShort("The tests fail", record, nil)
@@ -206,7 +219,7 @@ func (r *run) tested(ctx context.Context, record ticket.Record) (ticket.Record, 
 // judge asks a small model whether the build does what the ticket asks. It
 // can only ask for more work, so a judge that fails is passed over.
 func (r *run) judge(ctx context.Context, record ticket.Record) (ticket.Record, error) {
-	diff, err := r.Git.Diff(ctx, r.tips.BaseTip, record.Commit, maxDiff)
+	diff, err := r.diff(ctx, r.tips.BaseTip, maxDiff)
 	if err != nil {
 		return record, err
 	}

@@ -36,7 +36,7 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 	record.Stage = cmp.Or(record.Stage, r.stage)
 	record.Repo, record.Visit, record.PR = r.Name, r.note.Visit, r.s.PR
 	record.USD, r.usd = record.USD+r.usd, 0
-	if record.Outcome == ticket.Finished || record.Stage == ticket.Answer {
+	if record.Outcome == ticket.Finished || record.Cause == ticket.RedBase || record.Stage == ticket.Answer {
 		record.Heard = max(record.Heard, r.heard)
 	}
 	if record.Outcome == ticket.Merged && r.pr != nil {
@@ -62,11 +62,11 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 		if record.Repo == "" { // one from a note is complete already
 			record = r.complete(record)
 		}
-		if work.Commit != "" && r.s.Branch == "" {
+		if r.unmarked(work) {
 			record.Branch = work.Branch
 		}
 		noted("")
-		r.remember(func(m *memo) { m.Note, m.Since = r.note, r.lastPush() })
+		r.remember(func(m *memo) { m.Note, m.Since, m.USD = r.note, r.lastPush(), r.usd })
 	}
 	if work.Commit != "" {
 		if _, err := r.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, From: work.From, Note: noted}); err != nil {
@@ -87,6 +87,7 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 // pushFailed leaves the work and its record on this machine for the next pick.
 func (r *run) pushFailed(ctx context.Context, err error) error {
 	if exit.Of(err) == exit.RebaseRejected { // the work is on a side branch, and its record no longer holds
+		r.takeOverSpend()
 		r.remember(func(m *memo) { m.Note.Record = "" })
 		_ = r.tree.Finish(ctx)
 	}
@@ -100,7 +101,10 @@ func (r *run) fail(ctx context.Context, err error) error {
 		return err
 	}
 	r.note = note{ID: r.lease.ID, Stage: r.stage, Visit: r.s.Visit}
-	return r.post(ctx, r.complete(refusal(err)))
+	r.takeOverSpend()
+	park := r.complete(refusal(err))
+	r.remember(func(m *memo) { m.USD = 0 })
+	return r.post(ctx, park)
 }
 
 // post writes the record and what goes with it. Unless a person has taken
@@ -188,6 +192,9 @@ func (r *run) checkpoint(ctx context.Context, name string, record ticket.Record)
 	record = r.complete(record)
 	record.ID = linear.ID(r.note.ID, name)
 	if _, err := r.Tickets.Comment(ctx, r.s.ID, record.ID, record.Render()); err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.usd += record.USD
 		return fmt.Errorf("post the record of %s: %w", name, err)
 	}
 	r.remember(func(m *memo) { m.USD = 0 })

@@ -139,7 +139,7 @@ func (r *run) runJob(ctx context.Context, j flight.Job, brief string, batch int)
 	record := ticket.Record{Outcome: ticket.Finished, Title: "Step " + strings.TrimSpace(j.ID+" "+text.Line(j.Item, 80)), Summary: report.Summary}
 	switch {
 	case report.Outcome != ticket.Finished:
-		record, err = r.recordOf(report, "")
+		record = r.recordOf(report, "")
 	case j.Lists() && len(report.Items) > maxItems:
 		record = ticket.Park(ticket.Question, fmt.Sprintf("Step %s found %d items, and at most %d may run", j.Name, len(report.Items), maxItems), "Narrow the ticket in a comment.")
 	case j.Lists():
@@ -149,7 +149,7 @@ func (r *run) runJob(ctx context.Context, j flight.Job, brief string, batch int)
 		}
 	}
 	record.Step = j.ID
-	return record, err
+	return record, nil
 }
 
 // inputs is the results of the steps that the job waited for.

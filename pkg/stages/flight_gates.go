@@ -25,7 +25,7 @@ func (r *run) tryGate(ctx context.Context, id string) (record ticket.Record, err
 		r.tips.Head = cmp.Or(r.tips.Head, r.tips.BaseTip)
 		var report ticket.Report
 		if report, err = r.critique(ctx); err == nil && report.Outcome != ticket.Finished {
-			record, err = r.recordOf(report, ticket.InBuild)
+			record = r.recordOf(report, ticket.InBuild)
 		}
 		record.Summary = report.Summary
 	case "ci":

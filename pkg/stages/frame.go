@@ -43,6 +43,7 @@ type run struct {
 	s     *ticket.Snapshot
 	pr    *gate.PR // nil if the ticket has none
 	tips  workspace.Tips
+	taken int // names for a new branch that the remote already has
 
 	baseHasCI bool
 
@@ -64,7 +65,9 @@ type run struct {
 
 	mu        sync.Mutex // guards the rest: agents can run side by side
 	usd       float64    // spent, and in no record yet
+	unlogged  float64    // spent, and not in the journal yet
 	spent     agent.Result
+	asked     bool // an agent has run
 	budget    budget
 	heard     int64
 	followUps chan ticket.Records
@@ -180,7 +183,7 @@ func readPR(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (pr *gate.PR,
 
 // work runs the stage's own part, watched and logged.
 func (r *run) work(ctx context.Context) (err error) {
-	if r.tips, err = r.Git.Fetch(ctx, r.branch()); err != nil {
+	if err = r.fetch(ctx); err != nil {
 		return r.trap(ctx, err)
 	}
 	if r.live, err = r.Live.Start(journal.Run{Ticket: r.s.Key, Stage: r.stage}); err != nil {

@@ -30,7 +30,7 @@ func (r *run) start(ctx context.Context) error {
 	if err := r.setBudget(ctx); err != nil {
 		return err
 	}
-	r.remember(func(m *memo) { m.Note, m.Since, m.USD = r.note, r.lastPush(), 0 })
+	r.remember(func(m *memo) { m.Note, m.Since = r.note, r.lastPush() })
 	if r.stage != ticket.Spec || r.s.State != ticket.Triage {
 		return nil
 	}

@@ -63,7 +63,7 @@ func section(title, body string) string {
 	if strings.TrimSpace(body) == "" {
 		return ""
 	}
-	return "## " + title + "\n\n" + text.Fence("", text.Redact(body)) + "\n\n"
+	return "## " + title + "\n\n" + text.Block("", text.Redact(body)) + "\n\n"
 }
 
 // brief is how every message begins: the ticket, and what people have said.
@@ -155,6 +155,9 @@ func account(title string, records ...ticket.Record) string {
 // message is the brief, the stage's open work and whatever else it is given.
 func (r *run) message(ctx context.Context, more ...string) (string, error) {
 	brief, err := r.brief(ctx)
+	if (r.stage == ticket.Spec || r.stage == ticket.Build) && r.s.SentBack(r.stage) {
+		brief += "A person moved this ticket back after it had passed your stage. Do what the newest comments ask, even if every task is ticked, and check the work against the ticket as it reads now.\n\n"
+	}
 	return brief + account("Open work", r.s.Open(r.stage)...) + strings.Join(more, ""), err
 }
 

@@ -8,20 +8,16 @@ import (
 )
 
 // testPath knows where the common toolchains keep tests and their fixtures.
-var testPath = regexp.MustCompile(`(^|/)(?i:(\w+[._-])?(tests?|specs?|e2e|testdata|fixtures?|mocks?|snapshots?|cypress|features)|__\w+__)/` +
-	`|(^|[/._-])(?i:tests?|spec|cy)[._-][^/]*$|[a-z](Tests?|Spec|IT)\.\w+$|\.(bats|feature|snap)$`)
+var testPath = regexp.MustCompile(`(^|/)(?i:(\w+[._-])?(tests?|specs?|e2e|testdata|fixtures?|mocks?|snapshots?|cypress)|__(tests|fixtures|mocks|snapshots)__)/|^features/|[a-z]Tests?/` +
+	`|(^|[/._-])(?i:(conf)?tests?)[._-][^/]*$|[._-](?i:spec|cy)\.[^/]*$|\w(Tests?|Spec)\.\w+$|[a-z]IT\.\w+$|\.(bats|feature|snap|t)$`)
 
 func inTests(r *run, path string) bool { return inSpecDir(r, path) || testPath.MatchString(path) }
 
 // qa trusts its own run of the tests, before the agent and again after any edit.
 func (r *run) qa(ctx context.Context) (ticket.Record, error) {
 	result, report, err := r.examine(ctx)
-	if err != nil {
-		return ticket.Record{}, err
-	}
-	saved, err := r.save(ctx, "tests")
 	flaky := result.flaky
-	if err == nil && len(saved.Changed) > 0 {
+	if err == nil && r.head != r.tips.Head {
 		result, err = r.test(ctx)
 	}
 	if err != nil {
@@ -36,11 +32,11 @@ func (r *run) qa(ctx context.Context) (ticket.Record, error) {
 	if report.Outcome == ticket.Finished {
 		return r.passed("QA passed", report), nil
 	}
-	record, err := r.recordOf(report, ticket.InBuild)
-	if record.Commit = saved.Commit; result.red {
+	record := r.recordOf(report, ticket.InBuild)
+	if record.Commit = r.head; result.red {
 		record.Evidence = result.output
 	}
-	return record, err
+	return record, nil
 }
 
 func (r *run) examine(ctx context.Context) (result suite, report ticket.Report, err error) {
@@ -68,13 +64,13 @@ func (r *run) examine(ctx context.Context) (result suite, report ticket.Report, 
 	case result.flaky:
 		said = "The suite failed once, then passed with no change. The end of the failing output:\n\n" + result.output
 	}
-	diff, err := r.Git.Diff(ctx, r.tips.BaseTip, r.tips.Head, maxDiff/3)
+	diff, err := r.diff(ctx, r.tips.BaseTip, maxDiff/3)
 	if err != nil {
 		return
 	}
 	message, err := r.message(ctx, section("The change", diff), section("The tests", said))
 	if err == nil {
-		report, err = r.ask(ctx, task{message: message})
+		report, err = r.askAndSave(ctx, task{message: message}, "tests")
 	}
 	return
 }

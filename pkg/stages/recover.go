@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/home"
@@ -26,18 +27,27 @@ type note struct {
 }
 
 func (n note) encode() string {
-	data, _ := json.Marshal(n)
-	return string(data)
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false) // or a log full of markup would outgrow the claim
+	_ = encoder.Encode(n)
+	return b.String()
+}
+
+func (n note) record() ticket.Record {
+	record, _ := ticket.ParseRecord(ticket.Comment{Body: n.Record})
+	return record
 }
 
 func (n note) recordID() string { return linear.ID(n.ID) }
 
 // memo is what this machine knows of a ticket's last run and could not tell
-// anyone else. Losing it can repeat an agent run, and nothing worse.
+// anyone else. Losing it can repeat an agent run or miss its cost, and nothing worse.
 type memo struct {
 	Note     note              `json:"note"`
-	Since    string            `json:"since"` // the newest record that named a commit when the run began
-	USD      float64           `json:"usd"`
+	Since    string            `json:"since"`    // the newest record that named a commit when the run began
+	USD      float64           `json:"usd"`      // spent, and in no record yet
+	Unlogged float64           `json:"unlogged"` // spent, and not in the journal yet
 	Ended    string            `json:"ended"`    // a claim that ended well, and could not be released
 	Sessions map[string]string `json:"sessions"` // agent conversations, by stage or step and runner
 }
@@ -63,49 +73,30 @@ func (r *run) lastPush() string {
 }
 
 // recover finishes what an earlier run left undone: it pushes saved work, then
-// posts that run's record, or its crash. It reports whether that was this step.
+// posts that run's record. It reports whether that was this step.
 func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	own, m := r.note, r.recall()
-	var last note
+	r.usd, r.unlogged = m.USD, m.Unlogged
 	if r.lease.Adopted {
 		sandbox.Sweep(r.tree.Dir)
-		_ = json.Unmarshal([]byte(r.lease.Note()), &last) // one that cannot be read asks for nothing
 	} else if r.s.Has(ticket.NeedsHuman) {
 		return false, nil // a push that was refused would be refused again
 	}
-	superseded := m.Since != r.lastPush() && !r.s.Posted(m.Note.recordID())
-	if last.Record == "" && m.Note.Record != "" && !superseded && !r.s.Posted(m.Note.recordID()) {
-		last = m.Note
-	}
-	if last.ID != "" {
-		r.note, r.stage = last, last.Stage
-	}
-
-	record, _ := ticket.ParseRecord(ticket.Comment{Body: last.Record})
-	switch {
-	case r.s.Posted(last.recordID()):
-		record = ticket.Record{}
-	case last.Record == "" && last.Working && m.Ended != last.ID && r.stillIn(last):
-		record = r.crash(errors.New("the stage was killed, or its machine went away"))
-		if m.Note.ID == last.ID {
-			r.usd = m.USD
-		}
-	}
+	// Another machine has worked on the branch since this one's last run began.
+	superseded := r.lastPush() != m.Since && r.lastPush() != m.Note.recordID()
+	record := r.owed(m, superseded)
 
 	work, unsaved, err := r.tree.Unsaved(ctx, r.s.Key+": work saved from an interrupted run", r.keeper(cmp.Or(m.Note.Stage, r.stage)))
 	if err == nil && unsaved && superseded {
-		// Another machine has done the stage since. Keep this work, out of its way.
-		work = workspace.Work{Branch: work.Branch + "-saved-" + work.Commit[:7], Commit: work.Commit}
-		_, err = r.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit})
-		work = workspace.Work{}
+		work, err = workspace.Work{}, r.shelve(ctx, work)
 	}
 	if err != nil {
 		return true, r.fail(ctx, err)
 	}
-	r.prepared = true
-	if record.Outcome == "" && !r.lease.Adopted {
-		r.note, r.stage = own, own.Stage
+	if record.Outcome == "" && r.unmarked(work) {
+		r.note, record = own, interrupted("Its work is saved.")
 	}
+	r.prepared = true
 	if err := r.deliver(ctx, record, work); err != nil || record.Outcome != "" {
 		if record.Outcome == ticket.Crashed && exit.Of(err) == exit.Crash {
 			err = nil // the crash was another run's
@@ -114,6 +105,62 @@ func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	}
 	r.stuck = false
 	return r.lease.Adopted, nil
+}
+
+// owed is the record that the last run did not live to post, if there is one.
+// This run then stands in for that one.
+func (r *run) owed(m memo, superseded bool) ticket.Record {
+	var last note
+	if r.lease.Adopted {
+		_ = json.Unmarshal([]byte(r.lease.Note()), &last) // one that cannot be read asks for nothing
+	}
+	if last.Record == "" && m.Note.Record != "" && !superseded && !r.s.Posted(m.Note.recordID()) {
+		last = m.Note // its push failed, so the claim never heard of it
+	}
+	posted := r.s.Posted(last.recordID())
+	if posted || last.Record == "" || last.ID != m.Note.ID {
+		r.takeOverSpend()
+	}
+	if last.ID != "" {
+		r.note, r.stage = last, last.Stage
+	}
+	const killed = "the stage was killed, or its machine went away"
+	switch {
+	case posted:
+	case last.Record != "":
+		return last.record()
+	case !last.Working || m.Ended == last.ID:
+	case r.stillIn(last):
+		return r.crash(errors.New(killed))
+	case r.usd > 0:
+		return interrupted(killed)
+	}
+	return ticket.Record{}
+}
+
+// takeOverSpend moves the cost out of a memo's record that is not being
+// posted, and into the next record that is.
+func (r *run) takeOverSpend() {
+	last := r.recall().Note
+	record := last.record()
+	unposted := record.USD - r.s.Records.Last(func(rec ticket.Record) bool { return rec.ID == last.recordID() }).USD
+	if unposted > 0 {
+		r.usd, record.USD = r.usd+unposted, record.USD-unposted
+		r.remember(func(m *memo) { m.Note.Record, m.USD = record.Render(), r.usd })
+	}
+}
+
+// shelve keeps work out of the way of a branch that has moved on, unless the branch has it.
+func (r *run) shelve(ctx context.Context, work workspace.Work) error {
+	tips, err := r.Git.Fetch(ctx, work.Branch)
+	if err != nil {
+		return err
+	}
+	if pushed, err := r.Git.IsAncestor(ctx, work.Commit, cmp.Or(tips.Head, tips.BaseTip)); pushed || err != nil {
+		return err
+	}
+	_, err = r.lease.Push(ctx, workspace.Push{Branch: work.Branch + "-saved-" + work.Commit[:7], Commit: work.Commit})
+	return err
 }
 
 // stillIn reports whether a run that died would still have had work to do.

@@ -14,7 +14,7 @@ func (r *run) research(ctx context.Context) (ticket.Record, error) {
 		return ticket.Record{}, err
 	}
 	if report.Outcome != ticket.Finished {
-		return r.recordOf(report, "")
+		return r.recordOf(report, ""), nil
 	}
 	return ticket.Record{Outcome: ticket.Finished, Title: "Research", Summary: report.Summary}, nil
 }

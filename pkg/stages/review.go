@@ -23,9 +23,9 @@ func (r *run) review(ctx context.Context) (ticket.Record, error) {
 	if report.Outcome == ticket.Finished {
 		return r.passed("Code review approved", report), nil
 	}
-	record, err := r.recordOf(report, ticket.InBuild)
+	record := r.recordOf(report, ticket.InBuild)
 	record.Commit = r.tips.Head
-	return record, err
+	return record, nil
 }
 
 func (r *run) critique(ctx context.Context) (report ticket.Report, err error) {
@@ -33,7 +33,9 @@ func (r *run) critique(ctx context.Context) (report ticket.Report, err error) {
 		return report, err
 	}
 	last := r.s.Round.Last(func(rec ticket.Record) bool {
-		return ticket.By(ticket.CodeReview, ticket.Finished, ticket.Rework, ticket.Parked)(rec) && rec.Cause != ticket.Missing && rec.Cause != ticket.Unreviewed
+		// A park for crashes or spend is no verdict, and names no commit.
+		return ticket.By(ticket.CodeReview, ticket.Finished, ticket.Rework, ticket.Parked)(rec) && rec.Cause != ticket.Missing && rec.Cause != ticket.Unreviewed &&
+			(rec.Outcome != ticket.Parked || rec.Commit != "")
 	})
 	diff, err := r.newSince(ctx, last)
 	if err != nil {
@@ -54,27 +56,12 @@ func (r *run) critique(ctx context.Context) (report ticket.Report, err error) {
 
 // newSince is the diff to read: after a whole review, only what has changed.
 func (r *run) newSince(ctx context.Context, last ticket.Record) (string, error) {
-	base, head := r.tips.BaseTip, r.tips.Head
-	title, from, only := "The change", base, []string(nil)
+	title, from, head := "The change", r.tips.BaseTip, r.tips.Head
 	whole := last.Commit != "" && last.Commit != head && last.Outcome != ticket.Parked && !strings.Contains(last.Summary, noVerdict)
 	if follows, err := r.Git.IsAncestor(ctx, cmp.Or(last.Commit, head), head); whole && follows && err == nil {
-		own, err := r.Git.Changed(ctx, base, head)
-		if err != nil {
-			return "", err
-		}
-		since, err := r.Git.Changed(ctx, last.Commit, head)
-		if err != nil {
-			return "", err
-		}
-		// A merge of the base also brings other people's files, which are not under review.
-		only = slices.DeleteFunc(since, func(file string) bool { return !slices.Contains(own, file) })
-		if len(only) > 0 && len(only) <= 200 {
-			title, from = "What has changed since your last review; `git diff origin/"+r.tips.Base+"...` shows all of it", last.Commit
-		} else {
-			only = nil
-		}
+		title, from = "What has changed since your last review; `git diff origin/"+r.tips.Base+"...` shows all of it", last.Commit
 	}
-	diff, err := r.Git.Diff(ctx, from, head, maxDiff, only...)
+	diff, err := r.diff(ctx, from, maxDiff)
 	if lines := strings.Count(diff, "\n+") + strings.Count(diff, "\n-"); lines > r.Agents.CodeReviewSamplingThreshold {
 		title += " (it is large, so start with its critical paths)"
 	}

@@ -57,15 +57,17 @@ func (r *run) copy(ctx context.Context) (ticket.Record, error) {
 
 // draft is a stage whose product is files in the spec directory.
 func (r *run) draft(ctx context.Context, what string, back ticket.State, products []string, more ...string) (ticket.Record, error) {
-	report, err := r.consult(ctx, task{}, more...)
+	var t task
+	_, err := r.checkout(ctx, "")
 	if err == nil {
-		_, err = r.save(ctx, what)
+		t.message, err = r.message(ctx, more...)
 	}
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	if report.Outcome != ticket.Finished {
-		return r.recordOf(report, back)
+	report, err := r.askAndSave(ctx, t, what)
+	if err != nil || report.Outcome != ticket.Finished {
+		return r.recordOf(report, back), err
 	}
 	record := r.passed("Finished the "+what, report)
 	record.Copy = report.NeedsCopy
@@ -76,13 +78,13 @@ func (r *run) draft(ctx context.Context, what string, back ticket.State, product
 			return record, err
 		}
 		if strings.TrimSpace(content) == "" {
-			return record, exit.NoBranch.Errorf("the agent reported success, but %s/%s is missing or empty", r.specDir(), name)
+			return record, exit.NoBranch.Errorf("the agent reported success, but %s/%s is missing, empty or hidden by .gitignore", r.specDir(), name)
 		}
 		if name == "plan.md" || name == "tasks.md" {
 			plans = append(plans, content)
 		}
 	}
-	record.Files = plannedFiles(strings.Join(plans, "\n# \n"), r.Config.Repo.SpecsDir)
+	record.Files = plannedFiles(strings.Join(plans, "\n# \n"), r.specDir())
 	return record, nil
 }
 
@@ -138,7 +140,7 @@ var (
 
 // plannedFiles is the paths under the plan's "Files" heading or, if it has
 // none, whatever looks like a path in the plan and the tasks.
-func plannedFiles(plan, specsDir string) (files []string) {
+func plannedFiles(plan, specDir string) (files []string) {
 	listed := filesSection.FindString(plan)
 	if listed != "" {
 		plan = listed
@@ -147,7 +149,7 @@ func plannedFiles(plan, specsDir string) (files []string) {
 		file := m[1]
 		ext := path.Ext(file)
 		isFile := !strings.HasSuffix(file, "/") && (listed != "" || len(ext) > 1 && ext == strings.ToLower(ext) && ext[1] > '9')
-		if isFile && !strings.HasPrefix(file, specsDir+"/") && !slices.Contains(specFiles, file) {
+		if isFile && !strings.HasPrefix(file, specDir+"/") && !slices.Contains(specFiles, file) {
 			files = append(files, file)
 		}
 	}

@@ -25,18 +25,12 @@ type commandFailed struct {
 
 func (c commandFailed) Unwrap() error { return c.error }
 
-// tail keeps the end of a command's output, where the reason usually is.
-type tail []byte
+// tail is a command's output, as a record shows it.
+type tail struct{ text.End }
 
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 32 << 10
-	if *t = append(*t, p...); len(*t) > 2*keep {
-		*t = append((*t)[:0], (*t)[len(*t)-keep:]...)
-	}
-	return len(p), nil
+func (t tail) String() string {
+	return text.Tail(text.Redact(text.Plain(string(t.End))), ticket.MaxEvidence)
 }
-
-func (t tail) String() string { return text.Tail(text.Redact(text.Plain(string(t))), 6000) }
 
 // shell runs a command of the operator's on the branch's code, confined.
 func (r *run) shell(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, command string, network bool) (output string, ok bool, err error) {
@@ -108,7 +102,9 @@ func (r *run) blameBase(ctx context.Context) error {
 		return err
 	}
 	box := r.confine(tree.Dir)
-	if err := r.setUp(ctx, tree, box); err != nil {
+	if err := r.setUp(ctx, tree, box); exit.Of(err) == exit.BuildFailed {
+		return nil // that says nothing of its tests
+	} else if err != nil {
 		return err
 	}
 	output, ok, err := r.shell(ctx, tree, box, r.TestCmd(), r.Config.Repo.TestNetwork)

@@ -49,9 +49,8 @@ func (r *run) trap(ctx context.Context, cause error) error {
 		record.Record, cause = r.s.OverBudget(r.usd), nil
 	case outageOf(cause) == nil && exit.Of(cause) != exit.Waiting && exit.Of(cause) < exit.Signal:
 		record.Record, cause = r.crash(cause), nil
-	case r.usd > 0 || work.Commit != "" && r.s.Branch == "":
-		// An outage counts against nobody, but the money was spent and the branch needs its marker.
-		record.Record = ticket.Record{Outcome: ticket.Interrupted, Title: "Interrupted, and will resume by itself", Summary: cause.Error()}
+	case r.usd > 0 || r.unmarked(work):
+		record.Record = interrupted(cause.Error())
 	}
 	r.note.Visit = r.s.Visit
 	if err := r.deliver(ctx, record.Record, work); cause == nil || errors.Is(err, exit.ErrRefused) {
@@ -76,6 +75,13 @@ func (r *run) crash(cause error) ticket.Record {
 	}
 	return record
 }
+
+// interrupted counts against nobody. It is for money that was spent, or a new branch that needs its marker.
+func interrupted(why string) ticket.Record {
+	return ticket.Record{Outcome: ticket.Interrupted, Title: "Interrupted, and will resume by itself", Summary: why}
+}
+
+func (r *run) unmarked(work workspace.Work) bool { return work.Commit != "" && r.s.Branch == "" }
 
 func refusal(cause error) ticket.Record {
 	park := ticket.Park("", "A step was refused, and no retry can change that", "Remove the obstacle. The work is kept.")

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"bureau/pkg/exit"
@@ -18,9 +19,9 @@ import (
 	"bureau/pkg/workspace"
 )
 
-// slugBreaks keeps a slug to words. A number after a hyphen could read as
+// slugWords begin with a letter. A number after a hyphen could read as
 // another ticket's id, and Linear would link that ticket.
-var slugBreaks = regexp.MustCompile(`[^a-z0-9]+(?:\d+\b[^a-z0-9]*)*`)
+var slugWords = regexp.MustCompile(`[a-z][a-z0-9]*`)
 
 // branch is the one that the marker names, or else the name of a new one.
 func (r *run) branch() string {
@@ -28,12 +29,25 @@ func (r *run) branch() string {
 		return r.s.Branch
 	}
 	_, number, _ := strings.Cut(r.s.Key, "-")
-	slug := slugBreaks.ReplaceAllString(strings.ToLower(text.Redact(r.s.Title)), "-")
-	slug = strings.Trim(slug[:min(len(slug), 48)], "-")
+	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(r.s.Title)), -1), "-")
+	slug = cmp.Or(strings.Trim(slug[:min(len(slug), 48)], "-"), "ticket")
 	if reopened := r.s.Records.Where(ticket.Is(ticket.Reopened)); len(reopened) > 0 {
 		slug += fmt.Sprintf("-round%d", len(reopened)+1)
 	}
-	return path.Join(r.Config.Repo.BranchPrefix, number+"-"+cmp.Or(slug, "ticket"))
+	if r.taken > 0 {
+		slug += fmt.Sprintf("-v%d", r.taken+1)
+	}
+	return path.Join(r.Config.Repo.BranchPrefix, number+"-"+slug)
+}
+
+// fetch reads the tips. A branch that no marker names is someone else's, so a
+// new one takes the first name that is free.
+func (r *run) fetch(ctx context.Context) (err error) {
+	for ; ; r.taken++ {
+		if r.tips, err = r.Git.Fetch(ctx, r.branch()); err != nil || r.s.Branch != "" || r.tips.Head == "" {
+			return err
+		}
+	}
 }
 
 func (r *run) specDir() string { return path.Join(r.Config.Repo.SpecsDir, path.Base(r.branch())) }
@@ -108,6 +122,21 @@ func (r *run) save(ctx context.Context, subject string) (workspace.Saved, error)
 func (r *run) read(ctx context.Context, file string) (string, error) {
 	data, _, err := r.Git.Read(ctx, cmp.Or(r.head, r.tips.Head, r.tips.BaseTip), file)
 	return strings.TrimPrefix(string(data), "\uFEFF"), err
+}
+
+// diff is the branch's change since a commit. It leaves out other people's
+// files, which a merge of the base brings, and the spec, which would crowd out the code.
+func (r *run) diff(ctx context.Context, since string, limit int) (string, error) {
+	head := cmp.Or(r.head, r.tips.Head)
+	own, err := r.Git.Changed(ctx, r.tips.BaseTip, head)
+	if err != nil {
+		return "", err
+	}
+	own = slices.DeleteFunc(own, func(file string) bool { return inSpecDir(r, file) && path.Ext(file) == ".md" })
+	if len(own) > 200 { // too many to name
+		own = nil
+	}
+	return r.Git.Diff(ctx, since, head, limit, own...)
 }
 
 // Forget removes what this machine keeps of a ticket, unless that includes

@@ -25,6 +25,15 @@ func Tail(s string, limit int) string {
 	return fmt.Sprintf("[%d bytes cut]\n%s", len(s)-limit, strings.ToValidUTF8(s[len(s)-limit:], ""))
 }
 
+// End is a writer that keeps the end of a program's output, where the reason usually is.
+type End []byte
+
+func (e *End) Write(p []byte) (int, error) {
+	*e = append(*e, p...)
+	*e = (*e)[max(0, len(*e)-32<<10):]
+	return len(p), nil
+}
+
 // Line folds s into one plain line of at most limit characters.
 func Line(s string, limit int) string {
 	runes := []rune(strings.Join(strings.Fields(Plain(s)), " "))
@@ -53,8 +62,11 @@ func Unmarked(s string) string {
 
 // Fence puts s in a Markdown code block that s cannot close. Inside one,
 // nothing mentions a person or forms a marker.
-func Fence(info, s string) string {
-	s = strings.Trim(Unmarked(s), "\n")
+func Fence(info, s string) string { return Block(info, Unmarked(s)) }
+
+// Block is a Fence for an agent, which must see HTML comments as they are.
+func Block(info, s string) string {
+	s = strings.Trim(Plain(s), "\n")
 	longest, run := 2, 0
 	for _, r := range s {
 		if run++; r != '`' {

@@ -102,7 +102,9 @@ const (
 	// RecordMark begins every record's marker, whatever its version.
 	RecordMark = "<!-- bureau-record "
 	version    = "v1"
-	maxFiles   = 40
+
+	maxFiles, maxFileBytes = 40, 4000
+	maxComment             = 32_000
 
 	// What a record keeps of its summary and its evidence, in bytes.
 	MaxSummary, MaxEvidence = 9000, 6000
@@ -110,28 +112,50 @@ const (
 
 // Render writes the comment, which stays below Linear's 32 KiB.
 func (r Record) Render() string {
+	r.Files = r.Files[:min(len(r.Files), maxFiles)]
+	for len(url.QueryEscape(strings.Join(r.Files, ""))) > maxFileBytes {
+		r.Files = r.Files[:len(r.Files)-1]
+	}
+	// Fences and replaced bytes can make text longer than its limit.
+	for part := 1; ; part++ {
+		if body := r.render(part); len(body) <= maxComment || part == 8 {
+			return body
+		}
+	}
+}
+
+// listed shortens the longest findings before it leaves any out.
+func listed(findings []Finding, limit int) string {
+	for each := 1500; ; each = each * 3 / 4 {
+		lines := make([]string, len(findings))
+		for i, finding := range findings {
+			lines[i] = text.Line(text.Redact(finding.String()), each)
+		}
+		if list := strings.Join(lines, "\n"); len(list) <= limit || each < 50 {
+			return text.Head(list, limit)
+		}
+	}
+}
+
+// render gives each block this part of its limit.
+func (r Record) render(part int) string {
+	line := func(s string, limit int) string { return text.Unmarked(text.Line(text.Redact(s), limit)) }
 	var b strings.Builder
 	if r.Branch != "" {
 		fmt.Fprintf(&b, "<!-- bureau-branch: %s -->\n", r.Branch)
 	}
-	r.Files = r.Files[:min(len(r.Files), maxFiles)]
-	fmt.Fprintf(&b, "%s%s%s -->\n**%s**\n", RecordMark, version, r.marker(), text.Unmarked(text.Line(r.Title, 300)))
-
-	findings := make([]string, len(r.Findings))
-	for i, finding := range r.Findings {
-		findings[i] = text.Line(finding.String(), 1500)
-	}
+	fmt.Fprintf(&b, "%s%s%s -->\n**%s**\n", RecordMark, version, r.marker(), line(r.Title, 300))
 	for _, block := range [][2]string{
-		{"text", text.Head(text.Redact(r.Summary), MaxSummary)},
-		{"findings", text.Head(text.Redact(strings.Join(findings, "\n")), 9000)},
-		{"log", text.Tail(text.Redact(r.Evidence), MaxEvidence)},
+		{"text", text.Head(text.Redact(r.Summary), MaxSummary/part)},
+		{"findings", listed(r.Findings, MaxSummary/part)},
+		{"log", text.Tail(text.Redact(r.Evidence), MaxEvidence/part)},
 	} {
 		if strings.TrimSpace(block[1]) != "" {
 			fmt.Fprintf(&b, "\n%s\n", text.Fence(block[0], block[1]))
 		}
 	}
 	if r.Remedy != "" {
-		fmt.Fprintf(&b, "\n%s%s\n", remedyLead, text.Unmarked(text.Line(r.Remedy, 1000)))
+		fmt.Fprintf(&b, "\n%s%s\n", remedyLead, line(r.Remedy, 1000))
 	}
 	if facts := r.Facts(); facts != "" {
 		fmt.Fprintf(&b, "\n`%s`\n", facts)
@@ -159,7 +183,8 @@ func (r Record) Facts() string {
 
 // MarkAlerted is the record's comment with the note that its alert was delivered.
 func (r Record) MarkAlerted() string {
-	return strings.Replace(r.Body, RecordMark+version, RecordMark+version+" alerted=true", 1)
+	const end = "record " + version // of the mark, where Linear has no punctuation to escape
+	return strings.Replace(r.Body, end, end+" alerted=true", 1)
 }
 
 func (r Record) marker() string {

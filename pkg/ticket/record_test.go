@@ -90,3 +90,24 @@ func TestCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordFitsAndKeepsEveryFinding(t *testing.T) {
+	for _, filler := range []string{"x", "語", "`", "\xff"} {
+		long := strings.Repeat(filler, 20_000)
+		r := Record{Stage: QA, Outcome: Rework, Title: long, Summary: long, Evidence: long, Remedy: long}
+		for range 40 {
+			r.Files, r.Findings = append(r.Files, long[:300]), append(r.Findings, Finding{"major", "a.go", 1, long})
+		}
+		body := r.Render()
+		if got, _ := ParseRecord(Comment{Body: body}); len(body) > 32<<10 || len(got.Findings) != 40 || len(got.Files) == 0 {
+			t.Errorf("%q: %d bytes, %d findings, %d files", filler, len(body), len(got.Findings), len(got.Files))
+		}
+	}
+}
+
+func TestAnEscapedParkCanBeMarked(t *testing.T) {
+	park, _ := ParseRecord(Comment{Body: `\<\!-- bureau\-record v1 outcome=parked --\>`})
+	if after, _ := ParseRecord(Comment{Body: park.MarkAlerted()}); !after.Alerted {
+		t.Errorf("not marked: %s", after.Body)
+	}
+}

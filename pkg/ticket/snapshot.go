@@ -164,11 +164,21 @@ func (s *Snapshot) Approval() Record {
 }
 
 // Open is what a stage has to deal with: what was sent back to it, and how
-// its attempts have ended since it last finished.
+// its attempts have ended since it last finished. Another stage's park counts
+// until that stage has spoken again, since a person may bring the ticket here.
 func (s *Snapshot) Open(stage Stage) Records {
 	return s.Round.After(func(r Record) bool { return By(stage, Finished)(r) && r.To != "" }).Where(func(r Record) bool {
-		return r.Outcome == Rework && r.To.Stage() == stage || By(stage, Partial, Crashed, Parked)(r)
+		if r.Outcome == Parked && r.Stage != stage {
+			return (len(r.Findings) > 0 || r.Evidence != "") && s.Round.Last(By(r.Stage, Finished, Rework, Parked)).ID == r.ID
+		}
+		return r.Outcome == Rework && r.To.Stage() == stage || By(stage, Partial, Crashed, Parked)(r) || r.Stage == stage && r.Cause == RedBase
 	})
+}
+
+// SentBack reports whether a person returned the ticket to a stage that had passed it on.
+func (s *Snapshot) SentBack(stage Stage) bool {
+	moves := s.Round.Where(func(r Record) bool { return r.To != "" && r.Outcome != Crashed })
+	return moves.Last(By(stage, Finished)).To != "" && moves[len(moves)-1].To.Stage() != stage && len(s.FollowUps()) == 0
 }
 
 // Unheard is the notes that no finished run of these stages has seen.
