@@ -25,7 +25,7 @@ func scheduleCommand() *cobra.Command {
 		Short:   "Have cron, systemd, launchd or GitHub Actions wake bureau",
 		Example: "  bureau schedule install\n  bureau schedule show\n  bureau schedule remove",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:    showSubcommands,
 	}
 	cmd.AddCommand(scheduleInstallCommand(), scheduleRemoveCommand(), scheduleShowCommand(), scheduleJobCommand())
 	return cmd

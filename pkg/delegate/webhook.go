@@ -19,8 +19,9 @@ import (
 
 // Linear's own limits.
 const (
-	maxBody = 5 << 20
-	maxSkew = time.Minute
+	maxBody  = 5 << 20
+	maxSkew  = time.Minute
+	maxDelay = 8 * time.Hour // after its last retry
 )
 
 // payload is the part of a webhook's body that bureau reads. The rest is read from the ticket.
@@ -78,7 +79,10 @@ func parse(body []byte, now time.Time) (e event, err error) {
 	if e.ID == "" || e.User != "" && e.User == p.AppUserID {
 		return event{}, nil
 	}
-	e.At = cmp.Or(e.At, now)
+	// Its time decides between a stop and a reply, so one that is missing or impossible must not count.
+	if age := now.Sub(e.At); age < -maxSkew || age > maxDelay {
+		e.At = now
+	}
 	return e, nil
 }
 

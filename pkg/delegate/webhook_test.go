@@ -2,6 +2,7 @@ package delegate
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,17 @@ func TestParseReadsEachKindWithinAMinute(t *testing.T) {
 			if _, err := parse(body, time.Now().Add(off)); err == nil {
 				t.Errorf("%s was accepted %s off", want, off)
 			}
+		}
+	}
+}
+
+func TestParseBelievesOnlyAPossibleTime(t *testing.T) {
+	now := time.Now()
+	for age, want := range map[time.Duration]time.Duration{7 * time.Hour: 7 * time.Hour, 1000 * time.Hour: 0, -time.Hour: 0} {
+		body := fmt.Appendf(nil, `{"type":"AgentSessionEvent","action":"created","webhookTimestamp":%d,"agentSession":{"id":"a","createdAt":%q}}`,
+			now.UnixMilli(), now.Add(-age).Format(time.RFC3339Nano))
+		if e, err := parse(body, now); err != nil || now.Sub(e.At) != want {
+			t.Errorf("an event %s old: got %v, %v", age, e.At, err)
 		}
 	}
 }
