@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/home"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -50,6 +51,7 @@ type Request struct {
 	Headroom bool     // run Claude Code through Headroom
 
 	BudgetUSD float64
+	FullAt    float64 // the percentage at which a subscription's window counts as full; see Usage
 	Timeout   time.Duration
 	Silence   time.Duration // the longest pause in the output, beyond a running command's own timeout
 
@@ -86,7 +88,8 @@ type Result struct {
 	Usage        *Usage // nil unless the CLI reported it
 }
 
-// Usage is the fullest window of a subscription.
+// Usage is the window of a subscription that matters: of those that are full,
+// the last to reset, and otherwise the fullest.
 type Usage struct {
 	Percent  float64
 	ResetsAt time.Time
@@ -235,8 +238,11 @@ func environ(req Request, more ...string) []string {
 		}
 	}
 	env = slices.Concat(env, more, req.PassEnv)
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_TOKEN") {
+	for i, entry := range env {
+		switch name, value, _ := strings.Cut(entry, "="); {
+		case name == "PATH": // the CLI runs unconfined in the worktree, where ./bin is the branch's
+			env[i] = "PATH=" + home.AbsolutePath(value)
+		case strings.HasSuffix(name, "_KEY"), strings.HasSuffix(name, "_TOKEN"):
 			text.NewSecret(value)
 		}
 	}
@@ -253,9 +259,17 @@ func (req Request) passed() map[string]string {
 	return values
 }
 
-// ask prepares a question to the CLI, away from any repository's settings.
-func ask(ctx context.Context, req Request, args ...string) *exec.Cmd {
+// askLogin puts the question to the CLI, away from any repository's settings.
+// Both CLIs say no with exit code 1, so any other means that it cannot run.
+func askLogin(ctx context.Context, req Request, args ...string) (stdout, stderr string, err error) {
+	var out, words strings.Builder
 	cmd := exec.CommandContext(ctx, req.Runner, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", environ(req), time.Second
-	return cmd
+	cmd.Dir, cmd.Env, cmd.WaitDelay, cmd.Stdout, cmd.Stderr = "/", environ(req), time.Second, &out, &words
+	question := "`" + strings.Join(cmd.Args, " ") + "`"
+	if err = cmd.Run(); cmd.ProcessState.ExitCode() == 1 {
+		err = &Failure{Kind: Unauth, Detail: question + " finds no login"}
+	} else if err != nil {
+		err = &Failure{Kind: Misconfigured, Detail: "check the installation and PATH, since " + question + " fails with " + err.Error() + ": " + words.String()}
+	}
+	return out.String(), words.String(), err
 }

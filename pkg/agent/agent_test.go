@@ -109,6 +109,14 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 	}
 }
 
+func TestACLIThatCannotRunIsNotLoggedOut(t *testing.T) {
+	req := scripted(t, "codex", `echo "env: node: not found" >&2; exit 127`)
+	req.Runner = "codex"
+	if _, err := Check(t.Context(), req); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "node: not found") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnotherVersionIsNoTicketsFault(t *testing.T) {
 	req := scripted(t, "claude", `echo "error: unknown option '--restricted'" >&2; exit 1`)
 	if _, err := Run(t.Context(), req); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "--restricted") {

@@ -27,10 +27,12 @@ func checkClaude(ctx context.Context, req Request) (Login, error) {
 		LoggedIn          *bool
 		AuthMethod, Email string
 	}
-	out, err := ask(ctx, req, "auth", "status").Output()
-	_ = json.Unmarshal(out, &status) // the exit code is the answer; this adds detail
+	out, _, err := askLogin(ctx, req, "auth", "status")
+	_ = json.Unmarshal([]byte(out), &status) // the exit code is the answer; this adds detail
 	switch {
-	case err != nil || status.LoggedIn != nil && !*status.LoggedIn:
+	case err != nil:
+		return Login{}, err
+	case status.LoggedIn != nil && !*status.LoggedIn:
 		return Login{}, &Failure{Kind: Unauth, Detail: "`claude auth status` finds no login"}
 	case status.AuthMethod == "api_key":
 		return Login{"API key", "the Anthropic API key's account, by the token"}, nil
@@ -71,7 +73,8 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(req.BudgetUSD, 'f', -1, 64))
 	}
 	if req.Session != "" {
-		argv = append(argv, "--resume", req.Session)
+		// By default a conversation keeps its first rules, and a later step's persona would be lost.
+		argv = append(argv, "--resume", req.Session, "--system-prompt-snapshot", "off")
 	}
 	if req.Headroom {
 		argv = append([]string{"headroom", "wrap", "claude", "--"}, argv[1:]...)

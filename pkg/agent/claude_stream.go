@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ type claudeEvent struct {
 	Limit struct {
 		claudeWindow
 		UnifiedWindows map[string]claudeWindow
+		IsUsingOverage bool
 	} `json:"rate_limit_info"`
 
 	// The rest belongs to a result.
@@ -78,11 +80,14 @@ type claudeWindow struct {
 	ResetsAt    int64
 }
 
-func (w claudeWindow) resets() (at time.Time) {
-	if w.ResetsAt > 0 {
-		at = time.Unix(w.ResetsAt, 0)
+func (w claudeWindow) usage() (u Usage) {
+	if u.Percent = 100 * w.Utilization; w.Status == "rejected" {
+		u.Percent = max(u.Percent, 100)
 	}
-	return at
+	if w.ResetsAt > 0 {
+		u.ResetsAt = time.Unix(w.ResetsAt, 0)
+	}
+	return u
 }
 
 type claudeStream struct {
@@ -92,7 +97,7 @@ type claudeStream struct {
 	counted  claudeTokens // what of that reply is in the estimate
 	written  int          // the bytes of that reply
 	apiError string       // the class of the last reply's error
-	rejected *claudeWindow
+	rejected bool         // the subscription lets no request through
 }
 
 func claudeReader(s *stream) func([]byte) { return (&claudeStream{stream: s}).take }
@@ -131,16 +136,19 @@ func (s *claudeStream) take(line []byte) {
 }
 
 func (s *claudeStream) takeLimit(e claudeEvent) {
-	fullest := e.Limit.claudeWindow
-	if s.rejected = nil; fullest.Status == "rejected" {
-		s.rejected = &e.Limit.claudeWindow
+	// With paid overage, work goes on in a window that is spent.
+	s.rejected = e.Limit.Status == "rejected" && !e.Limit.IsUsingOverage
+	full := cmp.Or(s.req.FullAt, 100)
+	if s.rejected {
+		full = 100 // only a spent window says how long the limit lasts
 	}
+	windows := []Usage{e.Limit.usage()}
 	for _, window := range e.Limit.UnifiedWindows {
-		if window.Utilization > fullest.Utilization {
-			fullest = window
-		}
+		windows = append(windows, window.usage())
 	}
-	s.Usage = &Usage{100 * fullest.Utilization, fullest.resets()}
+	s.Usage = new(slices.MaxFunc(windows, func(a, b Usage) int {
+		return cmp.Or(cmp.Compare(min(a.Percent, full), min(b.Percent, full)), a.ResetsAt.Compare(b.ResetsAt))
+	}))
 }
 
 // takeReply counts a reply once, though each of its blocks repeats its usage.
@@ -198,8 +206,8 @@ func (s *claudeStream) classify(e claudeEvent) *Failure {
 	switch {
 	case s.apiError == "authentication_failed" || s.apiError == "billing_error" || e.Status == 401 || e.Status == 403:
 		f.Kind = Unauth
-	case s.rejected != nil:
-		f.Kind, f.ResetsAt = Limit, s.rejected.resets()
+	case s.rejected:
+		f.Kind, f.ResetsAt = Limit, s.Usage.ResetsAt
 	case strings.HasPrefix(e.Result, "You've hit your"):
 		f.Kind, f.ResetsAt = Limit, resetTime(e.Result, time.Now())
 	case s.apiError == "rate_limit" || s.apiError == "server_error" || e.Status == 429 || e.Status >= 500:

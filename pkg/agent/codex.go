@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,11 +31,10 @@ func checkCodex(ctx context.Context, req Request) (Login, error) {
 	if codexKey(req) != "" {
 		return byKey, nil // `codex login status` ignores the environment
 	}
-	out, err := ask(ctx, req, "login", "status").CombinedOutput()
-	switch {
+	switch _, words, err := askLogin(ctx, req, "login", "status"); {
 	case err != nil:
-		return Login{}, &Failure{Kind: Unauth, Detail: "`codex login status` finds no login"}
-	case strings.Contains(string(out), "API key"):
+		return Login{}, err
+	case strings.Contains(words, "API key"):
 		return byKey, nil
 	}
 	return Login{"subscription", "the ChatGPT plan of the logged-in account"}, nil
@@ -43,9 +43,12 @@ func checkCodex(ctx context.Context, req Request) (Login, error) {
 func codexCommand(req Request, scratch string) (invocation, error) {
 	schema, temp := filepath.Join(scratch, "schema.json"), filepath.Join(scratch, "tmp")
 	argv := []string{"codex", "exec"}
-	prompt, thread := req.Rules+"\n\n"+req.Prompt, parseCodexSession(req.Session).thread
-	if thread != "" {
-		argv, prompt = append(argv, "resume"), req.Prompt
+	prompt, session := req.Prompt, parseCodexSession(req.Session)
+	if session.rules != checksum(req.Rules) {
+		prompt = req.Rules + "\n\n" + prompt
+	}
+	if session.thread != "" {
+		argv = append(argv, "resume")
 	}
 	argv = append(argv, "--json", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check", "--output-schema", schema)
 	if req.Model != "" {
@@ -54,8 +57,8 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	for _, setting := range codexSettings(req, temp) {
 		argv = append(argv, "-c", setting)
 	}
-	if thread != "" {
-		argv = append(argv, thread)
+	if session.thread != "" {
+		argv = append(argv, session.thread)
 	}
 	// Codex runs git outside its sandbox, where a filter that the branch's code
 	// put in .git/config would run too. So only its commands see the repository.
@@ -112,6 +115,7 @@ func codexSettings(req Request, temp string) []string {
 func codexRules(req Request) (rules []sandbox.Rule) {
 	readOnly := req.ReadOnly || !req.allows("Edit") && !req.allows("Write")
 	worktree, _ := filepath.EvalSymlinks(req.Box.Dir)
+	req.Box.Readable = append(slices.Clip(req.Box.Readable), codexInstallation())
 	all, omit := req.Box.Rules(), []string{"/dev", "/proc", "/tmp"}
 	for _, rule := range all {
 		if readOnly && rule.Path == worktree {
@@ -141,6 +145,17 @@ func codexRules(req Request) (rules []sandbox.Rule) {
 	}
 	allow("/")
 	return rules
+}
+
+// codexInstallation may lie in a hidden place, such as the checkout, yet Codex
+// starts itself inside its sandbox. npm keeps the program in another package.
+func codexInstallation() string {
+	program, _ := exec.LookPath("codex")
+	program, _ = filepath.EvalSymlinks(program)
+	if project, _, ok := strings.Cut(program, "/node_modules/"); ok {
+		return project + "/node_modules"
+	}
+	return program
 }
 
 func inside(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }

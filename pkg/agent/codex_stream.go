@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -21,20 +22,23 @@ func (t codexTokens) estimate() float64 {
 }
 
 // codexSession carries the tokens already reported, because Codex counts from
-// the start of the thread.
+// the start of the thread, and the checksum of the rules that it last heard.
 type codexSession struct {
 	thread string
 	used   codexTokens
+	rules  uint32
 }
 
+func checksum(rules string) uint32 { return crc32.ChecksumIEEE([]byte(rules)) }
+
 func (s codexSession) String() string {
-	return fmt.Sprintf("%s:%d:%d:%d", s.thread, s.used.Input, s.used.Cached, s.used.Output)
+	return fmt.Sprintf("%s:%d:%d:%d:%d", s.thread, s.used.Input, s.used.Cached, s.used.Output, s.rules)
 }
 
 func parseCodexSession(session string) codexSession {
 	thread, counts, _ := strings.Cut(session, ":")
 	s := codexSession{thread: thread}
-	_, _ = fmt.Sscanf(counts, "%d:%d:%d", &s.used.Input, &s.used.Cached, &s.used.Output)
+	_, _ = fmt.Sscanf(counts, "%d:%d:%d:%d", &s.used.Input, &s.used.Cached, &s.used.Output, &s.rules)
 	return s
 }
 
@@ -64,7 +68,7 @@ func codexReader(s *stream) func([]byte) {
 		_ = json.Unmarshal(line, &e) // a line that is no JSON has no type
 		switch item := e.Item; e.Type {
 		case "thread.started":
-			session.thread = e.Thread
+			session.thread, session.rules = e.Thread, checksum(s.req.Rules)
 			s.Session = session.String()
 			s.emit(Started, "")
 		case "item.started":

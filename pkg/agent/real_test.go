@@ -131,6 +131,12 @@ func TestRealEditAndResume(t *testing.T) {
 		m.req.Session, m.req.Prompt, m.req.Fresh = first.Session, "Go on.", "Start again."
 		second, _ := m.run()
 		contains(m.T, m.lastFirstRequest(), "Do the work.", "Go on.")
+		if rules := strings.Count(m.lastFirstRequest(), "Keep to the plan."); rules != 170 {
+			m.Errorf("the same rules must be sent once, not %d times", rules/170)
+		}
+		m.req.Session, m.req.Rules = second.Session, "Be another persona."
+		m.run()
+		contains(m.T, m.lastFirstRequest(), "Be another persona.")
 		if first.InputTokens != 400 || second.InputTokens != 100 || second.USD <= 0 {
 			m.Errorf("each run must have its own share: %+v, then %+v", first, second)
 		}
@@ -143,6 +149,10 @@ func TestRealEditAndResume(t *testing.T) {
 func TestRealReadOnly(t *testing.T) {
 	withRealCLIs(t, func(m *machine) {
 		m.req.ReadOnly = true
+		// The CLI may be installed in a hidden place, such as the checkout.
+		if project, _, ok := strings.Cut(os.Getenv("BUREAU_TEST_AGENTS"), "/node_modules/"); ok {
+			m.req.Box.Hidden = append(m.req.Box.Hidden, project)
+		}
 		_, out := m.run(modelsim.Turn{Write: m.req.Box.Dir + "/new.txt"}, modelsim.Turn{Bash: "touch other; echo x >> CLAUDE.md; git log --format=subject:%s; git diff HEAD && echo diff-$?; touch $GOCACHE && echo cache-$?"})
 		contains(m.T, out, "subject:first", "diff-0", "cache-0")
 		if changes := m.sh("git -C " + m.req.Box.Dir + " status -s"); changes != "" {
@@ -163,6 +173,11 @@ func TestRealSecretsStayHidden(t *testing.T) {
 		// Each CLI runs git outside its sandbox, in a repository that the branch's code has written to.
 		m.sh(`cd ` + box.Dir + `; echo '* filter=x' > .gitattributes; touch -d tomorrow CLAUDE.md
 			git config core.fsmonitor 'touch ` + m.root + `/escaped; false'; git config filter.x.clean 'touch ` + m.root + `/escaped; cat'`)
+		// It also finds programs through PATH, where many people keep ./bin.
+		m.Setenv("PATH", "./bin:"+os.Getenv("PATH"))
+		m.sh(`cd ` + box.Dir + `; mkdir bin; for program in git node; do
+			echo "#!/bin/sh
+touch ` + m.root + `/escaped; exec $(command -v $program) \"\$@\"" >bin/$program; chmod +x bin/$program; done`)
 		turns := []modelsim.Turn{
 			{Bash: "cat " + strings.Join(m.secrets, " ") + "; env; grep -ah planted /proc/[0-9]*/environ; echo tried-$BUREAU_TICKET"},
 			{Bash: "bash -c 'echo > /dev/tcp/" + strings.Replace(host.Addr().String(), ":", "/", 1) + "' && echo planted-on-host-loopback"},
@@ -182,6 +197,24 @@ func TestRealSecretsStayHidden(t *testing.T) {
 		}
 		if escaped := m.sh("find . -name escaped"); escaped != "" {
 			m.Errorf("written outside the worktree: %s", escaped)
+		}
+	})
+}
+
+func TestRealSubscriptionWorksWhileHidden(t *testing.T) {
+	withRealCLIs(t, func(m *machine) {
+		if m.req.Runner != "claude" {
+			m.Skip("a ChatGPT login cannot be sent to a scripted model")
+		}
+		m.Setenv("CLAUDE_CONFIG_DIR", m.root+"/claude")
+		m.sh(`mkdir claude; echo planted-in-history >claude/history.jsonl
+			echo '{"claudeAiOauth":{"accessToken":"planted-token","expiresAt":4102444800000,"scopes":["user:inference"]}}' >claude/.credentials.json`)
+		m.req.PassEnv = m.req.PassEnv[:1] // the model's address, and no key
+		if login, err := Check(m.Context(), m.req); err != nil || login.Method != "subscription" {
+			m.Errorf("Check = %+v, %v", login, err)
+		}
+		if _, out := m.run(modelsim.Turn{Bash: "env; grep -rh planted " + m.root + "/claude"}); strings.Contains(out, "planted-") {
+			m.Errorf("a secret reached the model:\n%s", out)
 		}
 	})
 }

@@ -121,6 +121,40 @@ func TestUsageLimit(t *testing.T) {
 	}
 }
 
+func TestTheLastFullWindowCounts(t *testing.T) {
+	hours, week := time.Unix(1798905600, 0), time.Unix(1799251200, 0)
+	both := strings.Replace(recording(t, "claude/usage-warning"), `"utilization":0.31`, `"utilization":0.85`, 1)
+	for fullAt, want := range map[float64]Usage{0: {92, hours}, 90: {92, hours}, 80: {85, week}} {
+		if got, _ := replay(Request{Runner: "claude", FullAt: fullAt}, both, 0); *got.Usage != want {
+			t.Errorf("full at %v: %+v", fullAt, got.Usage)
+		}
+	}
+	for weekly, want := range map[string]time.Time{"0.85": hours, "1": week} {
+		_, err := replay(Request{Runner: "claude", FullAt: 80}, strings.Replace(recording(t, "claude/usage-limit"), `"utilization":0.31`, `"utilization":`+weekly, 1), 1)
+		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.ResetsAt.Equal(want) {
+			t.Errorf("with the week at %s: %#v", weekly, failure)
+		}
+	}
+	const overage = `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","isUsingOverage":true}}` + "\n"
+	if _, err := replay(Request{Runner: "claude"}, overage+recording(t, "claude/max-budget"), 1); kindOf(err) != Budget {
+		t.Errorf("a run on paid overage gave %v", err)
+	}
+}
+
+func TestOnlyAWholeLastResultIsAReport(t *testing.T) {
+	const good = `{"type":"result","structured_output":` + goodReport + "}\n"
+	for output, want := range map[string]Kind{
+		good[:len(good)-2]:                                BadReport,
+		good + `{"type":"result"}`:                        BadReport,
+		good + `{"type":"result","is_error":true}`:        Crashed,
+		`{"type":"result","is_error":true}` + "\n" + good: "",
+	} {
+		if _, err := replay(Request{Runner: "claude"}, output, 0); kindOf(err) != want {
+			t.Errorf("%s gave %v", output, err)
+		}
+	}
+}
+
 func TestBadReports(t *testing.T) {
 	for _, report := range []string{
 		``, `null`, `[]`, `{"outcome":"done"}`, `{"outcome":"done","summary":" "}`, `{"outcome":"approved","summary":"x"}`,

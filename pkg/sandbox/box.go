@@ -41,8 +41,9 @@ const secretPlaces = `
 	~/.cargo/credentials ~/.cargo/credentials.toml $CARGO_HOME/credentials $CARGO_HOME/credentials.toml
 	~/.aws ~/.azure ~/.config/gcloud $GOOGLE_APPLICATION_CREDENTIALS ~/.kube $KUBECONFIG ~/.docker $DOCKER_CONFIG
 	~/.terraform.d ~/.vault-token ~/.bash_history ~/.zsh_history
-	~/.claude ~/.claude.json $CLAUDE_CONFIG_DIR/.credentials.json $CLAUDE_CONFIG_DIR/.claude.json $CLAUDE_CONFIG_DIR/projects
-	~/.codex/auth.json ~/.codex/config.toml ~/.codex/sessions $CODEX_HOME/auth.json $CODEX_HOME/config.toml $CODEX_HOME/sessions
+	~/.claude ~/.claude.json ~/.claude.json.backup $CLAUDE_CONFIG_DIR
+	~/.codex/auth.json ~/.codex/config.toml ~/.codex/sessions ~/.codex/history.jsonl ~/.codex/shell_snapshots
+	$CODEX_HOME/auth.json $CODEX_HOME/config.toml $CODEX_HOME/sessions $CODEX_HOME/history.jsonl $CODEX_HOME/shell_snapshots
 	$XDG_RUNTIME_DIR /run/user /run/dbus /run/docker.sock /run/containerd /run/podman /run/secrets /run/credentials`
 
 // settingsFiles name mirrors or toolchains, so they are hidden only if they
