@@ -11,9 +11,5 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 
 // Ignores reports whether git would leave a path out of a commit. A tracked file is never ignored.
 func Ignores(ctx context.Context, root, path string) (bool, error) {
-	_, err := Git(ctx, root, "check-ignore", "--quiet", path)
-	if answeredNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return yesOrNo(Git(ctx, root, "check-ignore", "--quiet", path))
 }

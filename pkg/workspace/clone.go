@@ -69,6 +69,7 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
 		return nil, err
 	}
+	opts.Dir = resolved(opts.Dir)
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
 	c := &Clone{opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts), worktrees: map[string]*Worktree{}}
 	if !exists(c.gitDir) {
@@ -80,6 +81,15 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 		c.gitDir = filepath.Join(os.TempDir(), "bureau-"+nonce())
 	}
 	return c, nil
+}
+
+// resolved follows the links in a path that need not exist yet. A sandbox
+// shows a place only under its real name.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Close frees the worktrees for other processes, and removes the temporary

@@ -84,7 +84,10 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 	if err != nil {
 		return err
 	}
-	edits, _ = sift(edits, func(string) bool { return true })
+	if err := w.vet(ctx, s, edits, nil); err != nil {
+		return err
+	}
+	edits, _ = sift(edits, nil)
 	draft, tree, err := w.folder(".").snapshot(ctx, edits)
 	if err != nil {
 		return err
@@ -102,7 +105,7 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 
 // fit reports whether the agent's commits may be pushed as they are. With LFS
 // they never are, since their large files are not in the clone.
-func (w *Worktree) fit(s *state, own commits, changed []string) bool {
+func (w *Worktree) fit(ctx context.Context, s *state, own commits, changed []string) bool {
 	c := w.clone
 	unclean := func(message string) bool { return strings.TrimSpace(clean(message)) != message }
 	// A path that the result leaves alone was a copied file, a dropping, a
@@ -113,5 +116,6 @@ func (w *Worktree) fit(s *state, own commits, changed []string) bool {
 	}
 	return own.head != "" && !own.strayed && !c.opts.Checkout.Sign && !c.usesLFS() &&
 		slices.Contains(own.parents, s.Tip) && slices.Contains(own.parents, cmp.Or(s.Merging, s.Tip)) &&
-		!slices.ContainsFunc(own.messages, unclean) && !slices.ContainsFunc(own.paths, unwanted)
+		!slices.ContainsFunc(own.messages, unclean) && !slices.ContainsFunc(own.paths, unwanted) &&
+		c.harmless(ctx, own.head, "^"+s.Tip, "^"+s.Tips.BaseTip)
 }

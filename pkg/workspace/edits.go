@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,16 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"bureau/pkg/exit"
-	"bureau/pkg/text"
 )
 
 // edit is a path whose file differs from bureau's index.
 type edit struct {
 	path    string
 	tracked bool
-	nested  string // the submodule or nested repository that holds it, if any
+	unfit   string // why no commit can hold it, if none can
+	whole   string // what must then be set aside: the path, or the repository that holds it
 }
 
 // key keeps a path that is not UTF-8 whole in JSON.
@@ -50,9 +47,9 @@ func (w *Worktree) scan(ctx context.Context, s *state) ([]edit, error) {
 				_ = os.Remove(filepath.Join(w.Dir, e.path))
 				continue
 			case dir != ".":
-				e.nested = dir
+				e.unfit, e.whole = nested, dir
 			case strings.HasSuffix(entry, "/"), isModule && info != nil && info.IsDir():
-				e.nested = e.path
+				e.unfit, e.whole = nested, e.path
 			}
 			edits = append(edits, e)
 		}
@@ -101,6 +98,9 @@ func (w *Worktree) fingerprint(path string) string {
 	if !info.Mode().IsRegular() {
 		target, _ := os.Readlink(path)
 		return info.Mode().String() + key(target)
+	}
+	if info.Size() > maxBlob {
+		return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 	}
 	sum := sha256.New()
 	if file, err := os.Open(path); err == nil {
@@ -156,32 +156,4 @@ func (w *Worktree) newHead(s *state, ref string) string {
 		return head
 	}
 	return ""
-}
-
-// rescue moves edited submodules and nested repositories out of the next
-// reset's way, since no commit of this repository can hold their edits.
-func (w *Worktree) rescue(edits []edit) error {
-	var names []string
-	for _, e := range edits {
-		if e.nested != "" {
-			names = append(names, e.nested)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	shelter := w.clone.path("rescued", w.Name+"-"+nonce()[:8])
-	for _, name := range names {
-		from, to := filepath.Join(w.Dir, name), filepath.Join(shelter, name)
-		if !exists(from) {
-			continue // it moved with its parent
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to), os.Mkdir(from, 0o700)); err != nil {
-			return err
-		}
-	}
-	return exit.WorktreeDirty.Errorf("commit %w: the agent changed a submodule or nested repository (%s); those files are kept in %s, so make that change by hand",
-		exit.ErrRefused, text.Line(strings.Join(names, ", "), 300), shelter)
 }

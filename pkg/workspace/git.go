@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
 
@@ -49,6 +50,8 @@ type gitError struct {
 }
 
 func (e *gitError) Error() string { return "git " + e.verb + ": " + e.words }
+
+const timedOut = -2 // the status of a git that bureau stopped
 
 // answeredNo tells git's "no", which is exit status 1, from a failure.
 func answeredNo(err error) bool {
@@ -82,7 +85,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	case limited.Err() != nil:
-		return "", &gitError{args[0], "no answer in time", -1}
+		return "", &gitError{args[0], "no answer in time", timedOut}
 	case mentions(words, "no space left on device", "disk quota exceeded", "out of diskspace") && !mentions(words, "remote:"):
 		return "", fmt.Errorf("git %s: %w; free some space", args[0], ErrDiskFull)
 	}
@@ -129,7 +132,7 @@ func (c *Clone) git(ctx context.Context, args ...string) (string, error) {
 // locks or change what a push sends.
 var overrides = []string{
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false",
-	"core.sparseCheckout=false", "core.ignoreStat=false", "core.commitGraph=false", "core.quotePath=false",
+	"core.sparseCheckout=false", "core.ignoreStat=false", "core.commitGraph=false", "core.quotePath=false", "core.safecrlf=false",
 	"gc.autoDetach=false", "gc.packRefs=false", "gc.writeCommitGraph=false", "gc.pruneExpire=2.weeks.ago",
 	"maintenance.auto=false", "submodule.recurse=false", "merge.default=text",
 	"push.followTags=false", "push.gpgSign=false", "push.negotiate=false", "push.recurseSubmodules=no",
@@ -158,7 +161,8 @@ func inherited() []string {
 // environ carries all settings, so that no credential is in a file or an argument.
 func environ(opts Options) []string {
 	from := opts.Checkout
-	env := append(inherited(), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never",
+	// Git starts filters in the worktree, where ./bin is the branch's.
+	env := append(inherited(), "PATH="+home.AbsolutePath(os.Getenv("PATH")), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never",
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_DEFAULT_REF_FORMAT=files", "GIT_DEFAULT_HASH=sha1",
 		"GIT_AUTHOR_NAME="+from.AuthorName, "GIT_AUTHOR_EMAIL="+from.AuthorEmail,
 		"GIT_COMMITTER_NAME="+from.AuthorName, "GIT_COMMITTER_EMAIL="+from.AuthorEmail)

@@ -28,6 +28,7 @@ type Lease struct {
 	end     context.CancelCauseFunc
 	expires atomic.Int64 // by the wall clock, which runs on while a laptop sleeps
 	note    atomic.Value
+	extra   atomic.Int64 // time added to the term, while a slow push keeps renewals waiting
 
 	mu     sync.Mutex // one push at a time
 	commit string     // what the remote's ref holds, "" if nothing
@@ -52,6 +53,9 @@ func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 	if err := l.take(ctx, note); err != nil {
 		// After any other error the push may have landed, and the file shows it dead.
 		l.close(errors.Is(err, ErrClaimed) || errors.Is(err, exit.ErrRefused))
+		if errors.Is(err, exit.ErrRefused) { // every ticket would be refused, and none can park without its claim
+			err = exit.GitHubFailed.Errorf("cannot claim a ticket: %s", err.Error())
+		}
 		return nil, err
 	}
 	go l.renew()
@@ -129,7 +133,7 @@ func (l *Lease) stored(note string) *storedClaim {
 	host, _ := os.Hostname()
 	return &storedClaim{
 		Owner: fmt.Sprintf("%s (pid %d)", host, os.Getpid()), Lease: l.ID,
-		Expires: time.Now().Add(l.clone.opts.ClaimFor).UTC(), Note: note,
+		Expires: time.Now().Add(l.clone.opts.ClaimFor + time.Duration(l.extra.Load())).UTC(), Note: note,
 	}
 }
 

@@ -136,3 +136,19 @@ func TestPushNeverUndoesAPerson(t *testing.T) {
 		w.equal(w.sh(w.remote, "git rev-parse "+side), push.Commit)
 	}
 }
+
+func TestASlowPushKeepsItsClaim(t *testing.T) {
+	w := newWorld(t, "")
+	push := w.works("echo two >a")
+	// The first push of the branch hangs. The hook notes the claim that the second ran under.
+	w.sh(w.remote, `cat >hooks/pre-receive <<'END'
+#!/bin/sh
+grep -q refs/heads/ || exit 0
+git log refs/bureau/claims/T-1 --format=%B >held
+[ -e tried ] || { touch tried; sleep 20; exit 1; }
+END
+chmod +x hooks/pre-receive`)
+	began, lease := time.Now(), w.claim(w.open(Options{Dir: w.opts.Dir, ClaimFor: 3 * time.Second}), "")
+	w.equal(must(lease.Push(ctx, push)), push.Commit)
+	w.equal(w.parseClaim("", Info{Message: w.sh(w.remote, "cat held")}).Expires.Sub(began) > 20*time.Second, true)
+}

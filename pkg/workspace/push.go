@@ -111,12 +111,23 @@ func (l *Lease) push(ctx context.Context, note func(string) string, commit strin
 			return err
 		}
 	}
-	return l.update(ctx, func() *storedClaim {
+	next := func() *storedClaim {
 		if note == nil {
 			return l.stored(l.Note())
 		}
 		return l.stored(note(commit))
-	}, branch)
+	}
+	err := l.update(ctx, next, branch)
+	if failed, ok := errors.AsType[*gitError](err); !ok || failed.status != timedOut || branch == nil {
+		return err
+	}
+	// No renewal can pass a push, so a slow one first takes a term that outlasts it.
+	l.extra.Store(int64(6 * l.clone.opts.ClaimFor))
+	defer l.extra.Store(0)
+	if err := l.SetNote(ctx, l.Note()); err != nil {
+		return err
+	}
+	return l.update(ctx, next, branch)
 }
 
 // usesLFS costs no process: git-lfs makes this folder when it first handles a file.
@@ -129,7 +140,7 @@ func (l *Lease) send(ctx context.Context, claim string, branch *branchUpdate) er
 	git.timeout = time.Minute
 	args := []string{"push", "--quiet", "--atomic", "--force-with-lease=" + ref + ":" + l.commit, "origin", claim + ":" + ref}
 	if branch != nil {
-		git.timeout, ref = 0, "refs/heads/"+branch.name
+		git.timeout, ref = l.clone.opts.ClaimFor/3+time.Duration(l.extra.Load()), "refs/heads/"+branch.name
 		args = append(args, "--force-with-lease="+ref+":"+branch.old, branch.commit+":"+ref)
 	}
 	_, err := git.run(ctx, args...)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/gofrs/flock"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/text"
@@ -27,6 +28,12 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 		if err := checkBranch(branch, c.opts.Base); err != nil {
 			return Tips{}, err
 		}
+	}
+	if c.ref(baseRef) == "" && c.writable() == nil {
+		// Stages that start together would each download the whole repository.
+		first := flock.New(c.path("locks", "first-fetch"))
+		defer func() { _ = first.Close() }()
+		_, _ = first.TryLockContext(ctx, 50*time.Millisecond)
 	}
 	err = retry(ctx, func() error {
 		refs, defaultBranch, err := c.list(ctx, "HEAD", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
@@ -137,10 +144,14 @@ func retry(ctx context.Context, talk func() error) error {
 		case err == nil:
 		case !ok || exit.Of(err) != exit.Crash:
 			err = backoff.Permanent(err)
+		case loggedOut(failed.words):
+			err = backoff.Permanent(exit.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key: %w", err))
 		case refusal(failed.words):
 			err = backoff.Permanent(exit.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", exit.ErrRefused, err))
 		default:
-			err = exit.GitHubFailed.Errorf("the remote is not answering properly: %w", err)
+			if err = exit.GitHubFailed.Errorf("the remote is not answering properly: %w", err); failed.status == timedOut {
+				err = backoff.Permanent(err)
+			}
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(5), backoff.WithMaxElapsedTime(30*time.Second))
@@ -150,10 +161,18 @@ func retry(ctx context.Context, talk func() error) error {
 	return err
 }
 
+// loggedOut is no ticket's fault, so it is an outage. GitHub hides a private
+// repository from a stranger.
+func loggedOut(words string) bool {
+	return mentions(words, "authentication failed", "could not read username", "could not read password", "error: 401",
+		"permission denied (", "host key verification failed", "repository not found", "' not found")
+}
+
+// refusal matches whole phrases, since the words also hold the branch's name.
 func refusal(words string) bool {
 	return !mentions(words, "rate limit", "internal server error") && mentions(words,
-		"permission denied", "permission to", "access denied", "authentication failed", "could not read username",
-		"could not read password", "host key verification failed", "repository not found", "error: 403", "error: 401",
+		"permission denied", "permission to", "access denied", "error: 403", "is read-only", "read only", "not allowed",
 		"hook declined", "push declined", "protected branch", "refusing to", "rule violation", "hidden ref",
-		"does not support --atomic", "read-only", "read only", "exists; cannot create", "not allowed")
+		"http 413", "exceeds maximum allowed size", "lfs budget", "data quota", "fsck error",
+		"does not support --atomic", "exists; cannot create")
 }

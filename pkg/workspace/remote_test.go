@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -82,6 +83,35 @@ func TestOutageAndRefusalDiffer(t *testing.T) {
 	w.equal(must(lease.Push(ctx, push)), push.Commit)
 }
 
+func TestOnlyAForbiddenPushIsARefusal(t *testing.T) {
+	w := newWorld(t, "")
+	var status atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(int(status.Load())) }))
+	defer server.Close()
+	w.sh(w.person, "git remote set-url origin "+server.URL+"/remote.git")
+	c := w.open(Options{})
+	for code, says := range map[int32]string{401: "gh auth login", 403: "rights", 404: "origin's URL", 429: "not answering", 503: "not answering"} {
+		status.Store(code)
+		err := c.CanPush(ctx)
+		w.fails(err, exit.GitHubFailed, says)
+		w.equal(errors.Is(err, exit.ErrRefused), code == 403)
+		w.equal(errors.Is(errOf(c.Claim(ctx, "T-1", "")), exit.ErrRefused), false)
+	}
+	for words, refused := range map[string]bool{
+		"GH006 ! [remote rejected] (protected branch hook declined)":                    true,
+		"GH013 ! [remote rejected] (push declined due to repository rule violations)":   true,
+		"(refusing to allow an OAuth App to create or update workflow `a.yml`)":         true,
+		"GH001: Large files detected ! [remote rejected] (pre-receive hook declined)":   true,
+		"remote: fatal: pack exceeds maximum allowed size (2.00 GiB)":                   true,
+		"error: RPC failed; HTTP 413":                                                   true,
+		"remote: This repository was archived so it is read-only.":                      true,
+		"! [remote rejected] abc -> feat/1-read-only-mode (failed)":                     false,
+		"remote: You have exceeded a rate limit. The requested URL returned error: 403": false,
+	} {
+		w.equal([]any{words, refusal(words)}, []any{words, refused})
+	}
+}
+
 func TestTokenGoesToItsHostOnlyAndALostAnswerIsResolved(t *testing.T) {
 	w := newWorld(t, "")
 	backend := &cgi.Handler{
@@ -104,7 +134,7 @@ func TestTokenGoesToItsHostOnlyAndALostAnswerIsResolved(t *testing.T) {
 	host := server.Listener.Addr().String()
 	w.sh(w.person, "git remote set-url origin "+server.URL+"/remote.git")
 	err := errOf(w.open(Options{Token: "the-token", TokenHost: "example.com"}).Fetch(ctx, ""))
-	w.equal(errors.Is(err, exit.ErrRefused), true)
+	w.fails(err, exit.GitHubFailed, "gh auth login")
 
 	w.Clone = w.open(Options{Token: "the-token", TokenHost: host})
 	lease, push := w.claim(w.Clone, ""), w.works("echo two >a")

@@ -49,12 +49,18 @@ func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path s
 // the result holds. The agent's own commits lead up to it if they are fit to
 // push, and are otherwise folded into one. A nil keep keeps every path.
 //
-// If a submodule or nested repository was edited, the rest is saved and the
-// error (exit 11, ErrRefused) says where those edits are.
+// If no commit can hold some edits, the rest is saved and the error (exit 11,
+// ErrRefused) says where those are.
 func (w *Worktree) Save(ctx context.Context, message string, keep func(path string) bool) (Saved, error) {
-	if keep == nil {
-		keep = func(string) bool { return true }
+	saved, err := w.save(ctx, message, keep)
+	if err != nil && mentions(err.Error(), "permission denied") {
+		openUp(w.Dir)
+		return w.save(ctx, message, keep)
 	}
+	return saved, err
+}
+
+func (w *Worktree) save(ctx context.Context, message string, keep func(path string) bool) (Saved, error) {
 	s, err := w.prepared()
 	if err != nil {
 		return Saved{}, err
@@ -71,6 +77,9 @@ func (w *Worktree) Save(ctx context.Context, message string, keep func(path stri
 		return Saved{Commit: s.Tip}, nil
 	}
 	edits = w.withCommitted(&s, edits, own.paths)
+	if err := w.vet(ctx, &s, edits, keep); err != nil {
+		return Saved{}, err
+	}
 	kept, dropped := sift(edits, keep)
 	top := w.folder(".")
 	if err := top.revert(ctx, dropped); err != nil {
@@ -86,7 +95,7 @@ func (w *Worktree) Save(ctx context.Context, message string, keep func(path stri
 	}
 	saved := Saved{Commit: s.Tip, Changed: splitZ(changed), Dropped: paths(dropped)}
 	switch {
-	case len(dropped) == 0 && w.fit(&s, own, saved.Changed):
+	case len(dropped) == 0 && w.fit(ctx, &s, own, saved.Changed):
 		if saved.Commit = own.head; tree != own.tree {
 			saved.Commit, err = w.clone.commit(ctx, tree, message, own.head)
 		}
@@ -107,7 +116,7 @@ func (w *Worktree) Save(ctx context.Context, message string, keep func(path stri
 	if err := os.Rename(draft.index, top.index); err != nil {
 		return Saved{}, err
 	}
-	return saved, errors.Join(w.rescue(edits), top.lend(s))
+	return saved, errors.Join(w.rescue(ctx, edits), top.lend(s))
 }
 
 // withCommitted adds what shows only in the agent's commits: ignored files that
@@ -122,7 +131,7 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 		switch info := lstat(w.Dir, path); {
 		case listed[path] || info == nil || w.foreign(s, path):
 		case isModule:
-			edits = append(edits, edit{path: path, nested: path})
+			edits = append(edits, edit{path: path, unfit: nested, whole: path})
 		case !info.IsDir():
 			edits = append(edits, edit{path: path})
 		}
@@ -133,8 +142,8 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 func sift(edits []edit, keep func(string) bool) (kept, dropped []edit) {
 	for _, e := range edits {
 		switch {
-		case e.nested != "":
-		case keep(e.path):
+		case e.unfit != "":
+		case keep == nil || keep(e.path):
 			kept = append(kept, e)
 		default:
 			dropped = append(dropped, e)

@@ -47,6 +47,7 @@ type state struct {
 	Taken    string            `json:"taken"`    // the agent's last commit that a Save took in
 	Modules  map[string]string `json:"modules"`  // submodules: path to commit
 	Copied   []string          `json:"copied"`
+	Source   string            `json:"source"`  // where they were copied from
 	Ignored  map[string]string `json:"ignored"` // left by setup or tests: quoted path to fingerprint
 	Aside    bool              `json:"aside"`   // setup or tests are running
 	Pending  map[string]bool   `json:"pending"` // the agent's unsaved edits when they began, quoted
@@ -123,7 +124,7 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if err != nil {
 		return nil, err
 	}
-	s := state{Branch: start.Branch, Tips: start.Tips, Prepared: m.commit, Tip: m.commit, Tree: m.commit, Modules: map[string]string{}}
+	s := state{Branch: start.Branch, Tips: start.Tips, Prepared: m.commit, Tip: m.commit, Tree: m.commit, Source: start.CopyFrom, Modules: map[string]string{}}
 	if len(m.conflicts) > 0 {
 		s.Prepared, s.Tip, s.Tree, s.Merging = start.Commit, start.Commit, m.tree, start.Merge
 	}
@@ -145,7 +146,10 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 			return nil, err
 		}
 	}
-	return m.conflicts, w.store(s)
+	// A file that was committed against its .gitattributes differs from the start.
+	s.Aside = true
+	_, err = w.edits(ctx, &s)
+	return m.conflicts, err
 }
 
 // vacate forgets what the worktree holds, unless that is work which the commit
@@ -218,13 +222,22 @@ func removeAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
+	openUp(dir)
+	return os.RemoveAll(dir)
+}
+
+// openUp gives the owner back the right to read all under dir, and to change its directories.
+func openUp(dir string) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		switch info, err := os.Lstat(path); {
+		case err != nil:
+		case info.IsDir():
+			_ = os.Chmod(path, info.Mode()|0o700)
+		case info.Mode().IsRegular() && info.Mode()&0o400 == 0:
+			_ = os.Chmod(path, info.Mode()|0o400)
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
 }
 
 func (w *Worktree) copyIn(from string, names []string) (copied []string, err error) {
@@ -240,6 +253,7 @@ func (w *Worktree) copyIn(from string, names []string) (copied []string, err err
 		if err := put(w.Dir, name, data); err != nil {
 			return nil, err
 		}
+		learnSecrets(data)
 		copied = append(copied, name)
 	}
 	return copied, nil

@@ -2,12 +2,14 @@ package workspace
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/text"
 )
 
 func TestSave(t *testing.T) {
@@ -204,4 +206,56 @@ func TestSigning(t *testing.T) {
 	w.fails(errOf(tree.Save(ctx, "Save", nil)), exit.BadConfig, "cannot sign")
 	w.sh(w.person, "ssh-keygen -q -t ed25519 -N '' -f ../key")
 	w.equal(w.sh(w.gitDir, "git cat-file -p "+must(tree.Save(ctx, "Save", nil)).Commit+" | grep -e gpgsig -e ^Own"), "gpgsig -----BEGIN SSH SIGNATURE-----\nOwn")
+}
+
+func TestWhatNoCommitMayHoldIsSetAside(t *testing.T) {
+	const copied, example = "c0pied5ecretOfTheApplication", "examp1eThatTheRepositoryHas"
+	key := text.NewSecret("a-key-of-bureau-that-is-long").Reveal()
+	w := newWorld(t, "echo "+example+" >.gitexample")
+	w.sh(w.person, "echo A="+copied+" B="+example+" >.env")
+	start := w.start()
+	start.CopyFrom, start.CopyFiles = w.person, []string{".env"}
+	for script, refusal := range map[string]string{
+		"cp .env new; git add new; git commit -qm Own":  "new holds a secret",
+		"echo " + key + " >>b":                          "b holds a secret",
+		"dd if=/dev/null of=new bs=1024 seek=999999999": "new is larger than 100 MB",
+		"rm b; mkfifo b":                                "b is a pipe",
+		"echo " + key + " >a; git commit -qam Slip; echo x >a; git commit -qam Undo": "",
+		"cp .gitexample .gitother": "",
+		"mkdir .gitd; echo y >.gitd/f; chmod 0 a .gitd/f; chmod 500 .gitd": "",
+	} {
+		tree := w.prepare(start)
+		w.sh(tree.Dir, "echo x >a; "+script)
+		if _, err := tree.Save(ctx, "Save", nil); refusal == "" {
+			check(err)
+		} else {
+			w.fails(err, exit.WorktreeDirty, refusal)
+			w.equal(w.sh(w.opts.Dir, "ls rescued/*; rm -r rescued"), strings.Fields(refusal)[0])
+		}
+		work, _, err := tree.Unsaved(ctx, "Save", nil)
+		w.equal(w.files(must(work, err).Commit), "a=x b=one")
+		w.equal(mentions(w.sh(w.gitDir, "git log -p "+work.Commit), key, strings.ToLower(copied)), false)
+		check(tree.Finish(ctx))
+	}
+}
+
+func TestAttributesMakeNoEditsAndRunNoBranchCode(t *testing.T) {
+	w := newWorld(t, `printf 'one\r\n' >crlf; git add crlf; git commit -qm CRLF`)
+	w.sh(w.person, `mkdir bin; printf '#!/bin/sh\ntouch ignored; exec cat' >bin/git-lfs; chmod +x bin/*; git add bin
+echo 'crlf text' >.gitattributes; git add .gitattributes; git commit -qm Attributes; git push -q origin trunk`)
+	t.Setenv("PATH", "./bin:"+os.Getenv("PATH"))
+	w.Clone = w.open(Options{})
+	tree := w.prepare(w.start())
+	w.equal(must(tree.Save(ctx, "Save", func(string) bool { return false })).Dropped, []string(nil))
+
+	w.sh(tree.Dir, "echo 'new filter=lfs' >>.gitattributes; echo x >new")
+	_, _ = tree.Save(ctx, "Save", nil) // it fails where git-lfs is not installed
+	w.equal(exists(tree.Dir+"/ignored"), false)
+}
+
+func TestAWorktreeHasItsRealPath(t *testing.T) {
+	w := newWorld(t, "")
+	target := w.sh(t.TempDir(), "pwd -P")
+	w.sh(w.person, "ln -s "+target+" link")
+	w.equal(w.open(Options{Dir: w.person + "/link/home"}).Worktree("T-1").Dir, target+"/home/work/T-1")
 }
