@@ -127,15 +127,15 @@ func TestTroubleFurtherBackDoesNotWaitForItsTurn(t *testing.T) {
 }
 
 func TestAStragglerLetsOthersPass(t *testing.T) {
-	for _, command := range [][]string{{"tick"}, {"run", "merge"}} {
+	for _, command := range [][]string{{"tick"}, {"run", "merge"}, {"shepherd", "EXP-1", "EXP-2"}} {
 		t.Run(command[0], func(t *testing.T) {
 			w := newShortWorld(t)
 			stuck, next := w.reviewed("No CI"), w.reviewed("Next")
 			w.GitHub.SetMergeState(1, "UNKNOWN")
 			w.Linear.Age(stuck, 10*time.Minute)
 			w.GitHub.Age(1, 10*time.Minute)
-			w.run(exit.OK, command...)
-			w.isIn(next, "Done")
+			w.start(command...)
+			w.eventually("a merge", func() bool { return w.Linear.Issue(next).State == "Done" })
 		})
 	}
 }

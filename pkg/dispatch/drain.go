@@ -74,7 +74,7 @@ type track struct {
 	waiting string             // why it keeps its place, and cannot start
 	resting string             // why it sits out the rest of this tick
 	woken   bool               // its pull request has news
-	aside   bool               // which need not wait for its turn
+	aside   bool               // it stands outside the merge line
 	queued  bool               // it could not start when it was looked at, so its CI is not worth polling
 	said    string             // the last reason shown
 	code    exit.Code          // how its last child ended
@@ -199,7 +199,7 @@ func (d *drain) renew() {
 // revive gives the ticket another chance in this tick.
 func (t *track) revive() {
 	if t.resting, t.looked = "", ""; t.endLook == nil && !t.running {
-		t.waiting, t.wait = "", wait{}
+		t.waiting, t.aside, t.wait = "", false, wait{}
 	}
 }
 

@@ -126,10 +126,13 @@ func (d *drain) heard(ctx context.Context, s *ticket.Snapshot, news stages.News,
 	case news.Acts:
 		t.woken, t.aside = true, news.Aside
 	case !news.Pending || t.queued:
-	case news.Straggling && !d.follows && time.Since(t.waitIn(s.Visit).since) >= min(grace, d.ciWait):
-		t.resting = news.Why
 	default:
-		d.retryLater(ctx, s, news.Why, news.Settles)
+		t.aside = news.Straggling && time.Since(t.waitIn(s.Visit).since) >= min(grace, time.Duration(d.Agents.CIWaitSeconds)*time.Second)
+		if t.aside && !d.follows {
+			t.resting = news.Why
+		} else {
+			d.retryLater(ctx, s, news.Why, news.Settles)
+		}
 	}
 	if news.PR != nil {
 		d.failed, d.answered = 0, true

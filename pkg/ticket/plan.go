@@ -19,7 +19,7 @@ type Scene struct {
 	Busy    map[string]string // what this dispatcher is doing with a ticket
 	Resting map[string]string // why a ticket sits out the rest of this tick
 	Woken   map[string]bool   // it was waiting at the gate, and its pull request has news
-	Aside   map[string]bool   // its pull request has trouble, which need not wait for its turn
+	Aside   map[string]bool   // its pull request is in trouble, so it neither waits in the merge line nor holds it up
 	Flights map[string]int    // the most tickets that a flight may build at once, by name
 }
 
@@ -133,7 +133,7 @@ func capFlights(plan []Entry, limits map[string]int) {
 func formLine(plan []Entry, aside map[string]bool) {
 	var line []*Entry
 	for i, e := range plan {
-		if e.AtGate() && e.MayMerge() && (e.Do == Run && e.Stage == Merge && !aside[e.ID] || e.Hold == ForClaim) {
+		if e.AtGate() && e.MayMerge() && !aside[e.ID] && (e.Do == Run && e.Stage == Merge || e.Hold == ForClaim) {
 			line = append(line, &plan[i])
 		}
 	}
