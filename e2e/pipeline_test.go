@@ -281,7 +281,11 @@ func TestBadInputWritesNothing(t *testing.T) {
 func TestNoDryRunWritesAnything(t *testing.T) {
 	w := newWorld(t)
 	waiting, fresh := w.approved("At the gate"), w.Linear.AddIssue(linearsim.Issue{Title: "New", State: "Backlog"})
-	w.File("Ready")
+	for _, key := range append(w.fileMany(2), waiting) { // for lessons
+		w.Linear.Say(key, linearsim.Operator, ticket.Record{
+			Stage: ticket.QA, Outcome: ticket.Rework, Repo: standin.Repo, Findings: []ticket.Finding{{Severity: "major", Text: "The empty case is not tested"}},
+		}.Render())
+	}
 	if err := os.RemoveAll(w.Home); err != nil {
 		t.Fatal(err)
 	}
@@ -291,8 +295,12 @@ func TestNoDryRunWritesAnything(t *testing.T) {
 	before, writes, runs := state(), w.writes(), len(w.Runs("", ""))
 	for _, args := range []string{
 		"tick", "run spec", "run qa", "run merge " + waiting, "shepherd --no-merge --from-stage build " + fresh, "serve",
-		"init --yes", "try Something", "lessons", "repo add", "schedule install --github-actions", "auth linear",
+		"init --yes", "try Something", "lessons", "repo add", "auth linear", "schedule install --github-actions",
 	} {
+		if strings.HasPrefix(args, "schedule") { // it refuses a workflow with no sandbox
+			w.Configure(`{"agents": {"sandbox": "required"}}`)
+			before = state()
+		}
 		cmd := w.Command(binary, append(strings.Fields(args), "--dry-run")...)
 		cmd.Env = append(cmd.Env, "LINEAR_CLIENT_ID="+linearsim.ClientID)
 		if p := w.launch(cmd).exits(exit.OK); p.stdout.String() == "" {

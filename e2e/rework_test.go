@@ -170,3 +170,29 @@ func TestABaseThatCannotBeSetUpIsNotBlamed(t *testing.T) {
 	w.run(exit.OK, "shepherd", key)
 	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "it is broken")
 }
+
+func TestABuilderMendsTheSetupThatItBroke(t *testing.T) {
+	w := newWorld(t)
+	w.Configure(`{"repo": {"setup_cmd": "! cat manifest"}}`)
+	key := w.File("Depend")
+	w.Script(key, ticket.Build, "usual; echo 'lock file is stale' >manifest", "usual", "rm manifest")
+	w.run(exit.OK, "shepherd", key)
+	contains(t, w.story(key), "build:done qa:rework build:partial build:done qa:done")
+	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "lock file is stale")
+}
+
+func TestABadBranchMarkerParks(t *testing.T) {
+	for _, branch := range []string{"main", "a..b"} {
+		t.Run(branch, func(t *testing.T) {
+			w := newWorld(t)
+			key, before := w.File("Marked"), w.refs()
+			w.Linear.Say(key, linearsim.Operator, "<!-- bureau-branch: "+branch+" -->")
+			for range 4 {
+				w.tick()
+			}
+			w.isIn(key, "Triage, parked")
+			contains(t, w.history(key).Latest().Summary, "correct the ticket's branch marker")
+			equal(t, "remote", w.refs(), before)
+		})
+	}
+}

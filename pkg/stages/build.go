@@ -34,19 +34,20 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
+	broken, err := r.setUpBranch(ctx)
 	// Conflict markers in a manifest can break setup, and only the agent can mend them.
-	if err = r.setUp(ctx, r.tree, r.box); exit.Of(err) == exit.BuildFailed && len(conflicts) == 0 && r.tips.Head != "" {
-		conflicts, _ = r.Git.ConflictMarkers(ctx, r.tips.BaseTip, r.tips.Head) // left by a run that was cut off
-	}
 	if err != nil && (len(conflicts) == 0 || exit.Of(err) != exit.BuildFailed) {
 		return ticket.Record{}, err
 	}
-	if built != nil && len(conflicts) == 0 {
+	mending := len(conflicts) > 0 || broken != ""
+	if built != nil && !mending {
 		return r.verify(ctx, *built, false)
 	}
 
 	t := task{persona: r.flight().Persona}
-	if t.message, err = r.message(ctx, section("The merge of the base has conflicts in", strings.Join(conflicts, "\n"))); err != nil {
+	t.message, err = r.message(ctx, section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")),
+		section("Setup passes on the base and fails on this branch, so mend that first", broken))
+	if err != nil {
 		return ticket.Record{}, err
 	}
 	if len(r.s.FollowUps()) > 0 {
@@ -57,7 +58,7 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 		if err != nil {
 			return ticket.Record{}, err
 		}
-		record, err := r.verify(ctx, report, len(conflicts) > 0)
+		record, err := r.verify(ctx, report, mending)
 		if err != nil || !r.Agents.UseGoalLoop {
 			return record, err
 		}
@@ -90,7 +91,7 @@ func (r *run) catchUp(ctx context.Context) (conflicts []string, err error) {
 }
 
 // verify saves the build, and checks in code whatever the agent says of it.
-func (r *run) verify(ctx context.Context, report ticket.Report, resolved bool) (ticket.Record, error) {
+func (r *run) verify(ctx context.Context, report ticket.Report, mending bool) (ticket.Record, error) {
 	saved, err := r.save(ctx, "build")
 	if err != nil {
 		return ticket.Record{}, err
@@ -119,10 +120,15 @@ func (r *run) verify(ctx context.Context, report ticket.Report, resolved bool) (
 		record.Title, record.Cause, record.Findings = "The build is done, but for tasks that need a person", ticket.Question, forPerson
 		return record.Parked("Do these tasks, or settle them in a comment."), nil
 	}
-	if resolved { // the merge may have changed what setup installs
-		if err := r.setUp(ctx, r.tree, r.box); err != nil {
-			return record, err
-		}
+	if mending { // that may have changed what setup installs
+		err = r.setUp(ctx, r.tree, r.box)
+	}
+	if failed, ok := errors.AsType[commandFailed](err); ok {
+		record.Evidence = failed.output
+		return fellShort("The setup command fails", record, nil), nil
+	}
+	if err != nil {
+		return record, err
 	}
 	return r.tested(ctx, record)
 }

@@ -46,7 +46,11 @@ func (r *run) examine(ctx context.Context) (result suite, report ticket.Report, 
 	if _, err = r.checkout(ctx, ""); err != nil {
 		return
 	}
-	if err = r.setUp(ctx, r.tree, r.box); err != nil {
+	broken, err := r.setUpBranch(ctx)
+	if broken != "" {
+		err = verdict{ticket.Record{Outcome: ticket.Rework, To: ticket.InBuild, Commit: r.tips.Head, Title: "The build broke the setup command", Evidence: broken}}
+	}
+	if err != nil {
 		return
 	}
 	if result, err = r.test(ctx); err == nil && result.red {

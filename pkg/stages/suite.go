@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -88,8 +89,8 @@ func (r *run) test(ctx context.Context) (result suite, err error) {
 	return result, nil
 }
 
-// blameBase gives an outage if the tests fail without this ticket's change too.
-func (r *run) blameBase(ctx context.Context) error {
+// onBase calls then in a worktree of the base, if setup passes there.
+func (r *run) onBase(ctx context.Context, then func(*workspace.Worktree, sandbox.Box) error) error {
 	tree := r.Git.Worktree(r.s.ID + "-base")
 	defer func() {
 		ctx, cancel := afterwards(ctx)
@@ -102,11 +103,37 @@ func (r *run) blameBase(ctx context.Context) error {
 		return err
 	}
 	box := r.confine(tree.Dir)
-	if err := r.setUp(ctx, tree, box); exit.Of(err) == exit.BuildFailed {
-		return nil // that says nothing of its tests
-	} else if err != nil {
+	switch err := r.setUp(ctx, tree, box); exit.Of(err) {
+	case exit.OK:
+		return then(tree, box)
+	case exit.BuildFailed:
+		return nil
+	default:
 		return err
 	}
+}
+
+// setUpBranch gives the output of a setup that a build has broken, which only
+// the builder can mend: it passes on the base, and then fails here again.
+func (r *run) setUpBranch(ctx context.Context) (broken string, err error) {
+	err = r.setUp(ctx, r.tree, r.box)
+	built := r.s.Round.Last(func(rec ticket.Record) bool { return rec.Stage == ticket.Build && rec.Commit != "" })
+	if exit.Of(err) != exit.BuildFailed || built.Outcome == "" {
+		return "", err
+	}
+	again := r.onBase(ctx, func(*workspace.Worktree, sandbox.Box) error { return r.setUp(ctx, r.tree, r.box) })
+	if failed, ok := errors.AsType[commandFailed](again); ok {
+		return failed.Error() + "\n" + failed.output, nil
+	}
+	return "", err
+}
+
+// blameBase gives an outage if the tests fail without this ticket's change too.
+func (r *run) blameBase(ctx context.Context) error {
+	return r.onBase(ctx, func(tree *workspace.Worktree, box sandbox.Box) error { return r.testBase(ctx, tree, box) })
+}
+
+func (r *run) testBase(ctx context.Context, tree *workspace.Worktree, box sandbox.Box) error {
 	output, ok, err := r.shell(ctx, tree, box, r.TestCmd(), r.Config.Repo.TestNetwork)
 	if ok {
 		r.over(testsOutage)
