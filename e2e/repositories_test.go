@@ -42,7 +42,7 @@ func TestRepositoryWithASubmodule(t *testing.T) {
 	key := w.File("Change the library")
 	w.Script(key, ticket.Build, "usual; echo edited >lib/code")
 	w.run(exit.NeedsHuman, "shepherd", key)
-	contains(t, w.history(key).Latest().Body, "changed a submodule", "rescued")
+	contains(t, w.history(key).Latest().Body, "lib is a changed submodule", "rescued")
 	equal(t, "the submodule's edit", w.Sh(`cat "$BUREAU_HOME"/repos/*/rescued/*/lib/code`), "edited")
 	equal(t, "the other edit", w.Show(w.history(key).Branch, key+".txt"), "attempt 1")
 }

@@ -67,6 +67,17 @@ func TestShellConfines(t *testing.T) {
 	}
 }
 
+func TestToolsUnderTheHomeRun(t *testing.T) {
+	root, box := layout(t)
+	for _, dir := range []string{".local/bin", ".nvm/versions/node/v1/bin", ".cargo/bin", ".rustup/toolchains/stable/bin", "go/bin"} {
+		dir = root + "/home/" + dir
+		must(t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho $0"), 0o700)))
+		t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+		_, out := shell(t, box, "tool", false)
+		contains(t, out, dir+"/tool\n")
+	}
+}
+
 func TestShellNetwork(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has a private loopback")

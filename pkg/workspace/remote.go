@@ -45,7 +45,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 			tips.Base, tips.BaseTip = c.opts.Base, refs["refs/heads/"+c.opts.Base]
 		}
 		if tips.Base == "" || tips.BaseTip == "" {
-			return exit.BadConfig.Errorf("the remote has no branch %s; push it, or set repo.base_branch", cmp.Or(tips.Base, "as its default"))
+			return exit.BadConfig.Errorf("the remote has no branch %s; push a first commit to it, or set repo.base_branch", cmp.Or(tips.Base, "as its default"))
 		}
 		if branch != "" {
 			if err := checkBranch(branch, tips.Base); err != nil {

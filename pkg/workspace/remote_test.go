@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -50,7 +51,9 @@ func TestFetchFollowsTheRemote(t *testing.T) {
 	w.fails(errOf(w.open(Options{Base: "absent"}).Fetch(ctx, "")), exit.BadConfig, "no branch absent")
 	w.sh(w.remote, "git symbolic-ref HEAD refs/heads/"+branch)
 	t.Setenv("GIT_DIR", "/absent")
-	w.equal(must(w.open(Options{}).Fetch(ctx, "")), Tips{branch, head, ""})
+	w.equal(must(w.Fetch(ctx, "")), Tips{branch, head, ""})
+	check(os.RemoveAll(w.remote + "/refs/heads"))
+	w.fails(errOf(w.open(Options{}).Fetch(ctx, "")), exit.BadConfig, "push a first commit")
 }
 
 func TestUpkeepKeepsSavedWork(t *testing.T) {

@@ -56,6 +56,16 @@ func TestSave(t *testing.T) {
 	w.equal(w.sh(w.person, "git status -s"), "?? .env")
 }
 
+func TestEveryKindOfChangeIsSaved(t *testing.T) {
+	w := newWorld(t, "echo one >ignored; git add -f ignored; echo '* export-ignore merge=union' >.gitattributes")
+	push := w.works("mv a A; chmod +x b; echo two >ignored; ln -s b link")
+	w.equal(w.sh(w.gitDir, "git diff-tree -r "+push.Commit+"~ "+push.Commit+" | awk '{print $6, $2}' | xargs"), "A 100644 a 000000 b 100755 ignored 100644 link 120000")
+	theirs := w.pushes("trunk", "echo three >ignored")
+	w.start()
+	_, conflicts, err := w.Merge(ctx, push.Commit, theirs, "Merge")
+	w.equal(must(conflicts, err), []string{"ignored"})
+}
+
 func TestUnusualNames(t *testing.T) {
 	w := newWorld(t, "")
 	names := []string{"*", "-n", ":(top)x", "new\nline", "sp ace\"", "日本"}
