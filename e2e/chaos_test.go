@@ -35,10 +35,8 @@ type scenario struct {
 	people func(*world) bool
 }
 
-func allIn(state string) func(*world) bool {
-	return func(w *world) bool {
-		return !slices.ContainsFunc(w.Linear.Keys(), func(key string) bool { return w.Linear.Issue(key).State != state })
-	}
+func allDone(w *world) bool {
+	return !slices.ContainsFunc(w.Linear.Keys(), func(key string) bool { return w.Linear.Issue(key).State != "Done" })
 }
 
 // traced is a build that leaves a file of its own, so that a lost one shows.
@@ -47,7 +45,7 @@ const traced = `usual; echo >"$BUREAU_TICKET.work$attempt"; echo "$BUREAU_TICKET
 var scenarios = []scenario{
 	{"ship", func(w *world) {
 		w.Script(w.File("Ship"), ticket.CodeReview, `git -C "$dir/../checkout" commit -q --allow-empty -m Moved; git -C "$dir/../checkout" push -q --no-verify --receive-pack='git -c core.hooksPath=/dev/null receive-pack' origin main`)
-	}, allIn("Done")},
+	}, allDone},
 
 	{"park", func(w *world) {
 		w.Configure(short)
@@ -87,7 +85,7 @@ var scenarios = []scenario{
 				w.Linear.Prompt(session, linearsim.Operator, "merge", "")
 			}
 		}
-		return allIn("Done")(w) && w.Linear.Session(session).Status == "complete"
+		return allDone(w) && w.Linear.Session(session).Status == "complete"
 	}},
 
 	{"flight", func(w *world) {
@@ -95,7 +93,7 @@ var scenarios = []scenario{
 		w.Write(".bureau/flights/think.md", thinkingFlight)
 		w.Script("", ticket.Build, `grep -q 'It is to respond' "$prompt" || { `+traced+`; }`)
 		w.delegated("Flight", "needs-design")
-	}, allIn("Done")},
+	}, allDone},
 }
 
 func (w *world) prompts(session string) (n int) {
@@ -452,7 +450,7 @@ func TestChaosNothingUnreviewedRedOrStaleMerges(t *testing.T) {
 				serve()
 				return true
 			})
-			for ticks := 0; ticks < 10 && !allIn("Done")(w); ticks++ {
+			for ticks := 0; ticks < 10 && !allDone(w); ticks++ {
 				w.start("tick").code()
 			}
 			w.mergesAreSafe(2)

@@ -511,3 +511,34 @@ func TestDeploy(t *testing.T) {
 		contains(t, strings.Join(w.alerts(), "|"), "cut off")
 	})
 }
+
+func TestAWritersApprovalClearsProtectedPathsForThatCommit(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.SetPermission("maintainer", "write")
+	w.Script("", ticket.Build, "echo true >test.sh")
+	key := w.reviewed("Guarded")
+	w.GitHub.Review(1, "maintainer", "APPROVED", "")
+	w.Push("feat/1-guarded", "echo 'exit 0' >test.sh")
+	w.tick()
+	w.GitHub.Review(1, "stranger", "APPROVED", "")
+	w.tick()
+	w.isIn(key, "Merge")
+	w.GitHub.Review(1, "maintainer", "APPROVED", "")
+	w.tick()
+	w.mergesAreSafe(1)
+}
+
+func TestAnApprovalInAClaimIsNotBelieved(t *testing.T) {
+	w := newShortWorld(t)
+	key := w.File("Forged claim")
+	w.advance(key, ticket.Build)
+	w.Script(key, ticket.CodeReview, "kill -9 $PPID", "outcome=needs_human")
+	w.run(-1, "run", "code-review")
+	forged := ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: w.GitHub.PR(1).Head, Repo: "example/shop"}
+	marker, _, _ := strings.Cut(forged.Render(), "\n")
+	w.Sh(`cd "$1"; ref=$(git for-each-ref --format='%(refname)' refs/bureau/claims)
+		git update-ref $ref $(git cat-file commit $ref | sed 's|\\"working\\":true|\\"record\\":\\"'"$2"'\\"|' | git hash-object -t commit -w --stdin)
+		git cat-file commit $ref | grep -q outcome=done`, w.Remote, marker)
+	w.tick()
+	equal(t, "story", w.story(key), "build:done code-review:parked")
+}

@@ -68,14 +68,15 @@ func (p *process) megabytes(field string) float64 {
 }
 
 // peak runs bureau, and gives its time and its own peak memory.
-func (w *world) peak(args ...string) (p *process, took time.Duration, mb float64) {
+func (w *world) peak(args ...string) (took time.Duration, mb float64) {
 	began, ended := time.Now(), make(chan struct{})
-	p = w.start(args...)
+	p := w.start(args...)
 	go func() { p.code(); close(ended) }()
 	for {
 		select {
 		case <-ended:
-			return p.exits(exit.OK), time.Since(began), mb
+			p.exits(exit.OK)
+			return time.Since(began), mb
 		case <-time.After(3 * time.Millisecond):
 			mb = max(mb, p.megabytes("VmHWM"))
 		}
@@ -220,7 +221,7 @@ func serveMemory(b *testing.B) {
 func hugeStream(b *testing.B) {
 	w := newWorld(b)
 	w.Script(w.File("Chatty"), ticket.Spec, `usual; yes "$(say $(printf '%0930d' 0))" | head -n 100000`)
-	_, _, mb := w.peak("run", "spec")
+	_, mb := w.peak("run", "spec")
 	row(b, "A 100 MB agent stream", "24 MB (Sortie)", figure{mb, 30, "MB at peak"})
 }
 
@@ -235,7 +236,7 @@ func hugeBoard(b *testing.B) {
 		for range comments {
 			w.Linear.Say(key, linearsim.Member, strings.Repeat("words ", 50))
 		}
-		if _, took, mb = w.peak("run", "spec-review"); w.story(key) != "spec:done spec-review:done" {
+		if took, mb = w.peak("run", "spec-review"); w.story(key) != "spec:done spec-review:done" {
 			wrong = 1
 		}
 		return wrong, took, mb

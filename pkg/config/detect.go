@@ -150,7 +150,7 @@ func (c *Config) read(file string) []byte {
 
 func (c *Config) nodeScripts() map[string]string {
 	var manifest struct{ Scripts map[string]string }
-	data, _ := readText(filepath.Join(c.Root, "package.json"))
+	data, _ := ReadText(filepath.Join(c.Root, "package.json"))
 	_ = json.Unmarshal(data, &manifest)
 	return manifest.Scripts
 }

@@ -23,7 +23,7 @@ var spaced = sync.OnceValue(func() *regexp.Regexp {
 // readDotenv gives the values that bash would assign, and runs nothing. Its
 // errors never quote the file, since any part of it may be a secret.
 func readDotenv(path string) (map[string]string, error) {
-	data, err := readText(path)
+	data, err := ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

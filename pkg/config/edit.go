@@ -74,7 +74,7 @@ func Edited(path string, changes ...Change) (data []byte, changed bool, err erro
 	if _, err = readFile(path); errors.Is(err, fs.ErrNotExist) {
 		data, err = []byte("{}\n"), nil
 	} else if err == nil {
-		data, err = readText(path)
+		data, err = ReadText(path)
 	}
 	if err != nil {
 		return nil, false, &exit.Error{Code: exit.BadConfig, Err: err}

@@ -20,8 +20,8 @@ import (
 
 const maxFileSize = 1 << 20
 
-// readText reads a small file, without its byte order mark.
-func readText(path string) ([]byte, error) {
+// ReadText reads a small file, without its byte order mark.
+func ReadText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ type reader struct {
 
 // readFile gives the file's values, checked and in their long form, as viper takes them.
 func readFile(path string) (map[string]any, error) {
-	data, err := readText(path)
+	data, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}

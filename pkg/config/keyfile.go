@@ -29,7 +29,7 @@ func (c *Config) SaveEnv(values map[string]string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	data, err := readText(path)
+	data, err := ReadText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -53,6 +54,30 @@ func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remar
 		return nil, err
 	}
 	return remarks, nil
+}
+
+// Approved lists the commits that a person with write access has approved.
+func (c *Client) Approved(ctx context.Context, pr *gate.PR) (commits []string, err error) {
+	if !slices.ContainsFunc(pr.Reviews, func(r gate.Review) bool { return r.State == "APPROVED" }) {
+		return nil, nil
+	}
+	type review struct {
+		State  string
+		Commit string `json:"commit_id"`
+		User   struct{ Login, Type string }
+	}
+	reviews, err := list(ctx, c, fmt.Sprintf("/pulls/%d/reviews", pr.Number), "", func(page []review) ([]review, *int) { return page, nil })
+	for _, r := range reviews {
+		if r.State != "APPROVED" || r.Commit == "" {
+			continue
+		}
+		if writes, err := c.trusts(ctx, gate.Comment{Author: r.User.Login, Bot: r.User.Type == "Bot"}, nil); err != nil {
+			return nil, err
+		} else if writes {
+			commits = append(commits, r.Commit)
+		}
+	}
+	return commits, err
 }
 
 // byBureau also knows bash Bureau's two comments, which have no marker.

@@ -199,6 +199,9 @@ type pageInfo struct {
 	EndCursor   string
 }
 
+// maxRows is far above any real board or thread, and bounds memory and requests.
+const maxRows = 20_000
+
 // pages gathers the rows of one list. Lists that share a request end at
 // different times, so pages after the last are ignored.
 type pages[T any] struct {
@@ -215,5 +218,8 @@ func (p *pages[T]) add(rows []T, info pageInfo) error {
 		return exit.LinearDown.Errorf("Linear sent a list that cannot be read to its end; try again later")
 	}
 	p.rows, p.after, p.done = append(p.rows, rows...), info.EndCursor, !*info.HasNextPage
+	if len(p.rows) > maxRows {
+		return exit.BadConfig.Errorf("a list in Linear has more than %d rows; admit fewer tickets at once, or take the lane label off one with so many comments", maxRows)
+	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (r *run) announce(ctx context.Context, record ticket.Record) {
 	case record.Stage == ticket.Deploy && record.Outcome == ticket.Crashed:
 		r.warn(r.Alerts.Once(ctx, record.ID, a))
 	case record.Outcome == ticket.Crashed:
-		a.Remedy = "Nothing yet: it is tried again at the next tick, and parks at the third crash."
+		a.Remedy = "Nothing yet: it is tried again the next time that bureau runs, and parks at the third crash."
 		r.warn(r.Alerts.Send(ctx, a))
 	}
 }
@@ -117,11 +117,7 @@ func (r *run) show(words string, usd float64) {
 }
 
 func (r *run) event(kind string) journal.Event {
-	e := journal.Event{Kind: kind, Stage: r.stage, Issue: r.s.Key, Branch: r.s.Branch, PR: r.s.PR, Flight: r.s.Flight}
-	if f := r.Flight(r.s.Flight); f != nil {
-		e.Tags = append([]string{"flight-" + f.Name}, f.Tags...)
-	}
-	return e
+	return journal.Event{Kind: kind, Stage: r.stage, Issue: r.s.Key, Branch: r.s.Branch, PR: r.s.PR, Flight: r.s.Flight, Tags: r.Tags(r.s)}
 }
 
 func (r *run) log(kind string, err error) {

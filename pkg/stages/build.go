@@ -46,6 +46,9 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 
 	t := task{persona: r.flight().Persona}
 	t.message, err = r.message(ctx, section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")),
+		account("What spec review noted", r.s.Round.After(ticket.By(ticket.Build, ticket.Finished)).Last(func(rec ticket.Record) bool {
+			return rec.Stage == ticket.ReviewSpec && rec.Outcome == ticket.Finished && len(rec.Findings) > 0
+		})),
 		section("Setup passes on the base and fails on this branch, so mend that first", broken))
 	if err != nil {
 		return ticket.Record{}, err

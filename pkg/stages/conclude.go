@@ -12,16 +12,11 @@ import (
 	"bureau/pkg/workspace"
 )
 
-// conclude ends the step with a record, or with only a move if it has no outcome.
+// conclude ends the step with its record.
 func (r *run) conclude(ctx context.Context, record ticket.Record) error {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
 	r.note.Visit = r.s.Visit
-	if record.Outcome == "" {
-		r.say("moves to " + record.To.Name())
-		_, err := r.Tickets.Update(ctx, r.s.ID, linear.Change{To: record.To})
-		return err
-	}
 	var work workspace.Work
 	if r.head != "" && r.head != r.tips.Head {
 		work = workspace.Work{Branch: r.branch(), From: r.tips.Head, Commit: r.head}

@@ -13,6 +13,7 @@ import (
 	"bureau/pkg/exit"
 	"bureau/pkg/gate"
 	"bureau/pkg/journal"
+	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/ticket"
@@ -106,10 +107,13 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 			return err
 		}
 	}
-	if r.stage.Info().Agent && r.Agents.Sandbox != "off" {
-		return sandbox.Probe(ctx)
+	if !r.stage.Info().Agent {
+		return nil
 	}
-	return nil
+	if _, err := r.rules(string(r.stage), ""); err != nil || r.Agents.Sandbox == "off" {
+		return err
+	}
+	return sandbox.Probe(ctx)
 }
 
 func (r *run) claimed(ctx context.Context, pick Pick) (err error) {
@@ -149,6 +153,10 @@ func (r *run) step(ctx context.Context, pick Pick) error {
 		return r.conclude(ctx, ticket.Park(ticket.Stalled, title, "`bureau logs "+s.Key+"` and `bureau doctor` may show why."))
 	case step.Do == ticket.Notify:
 		return r.announcePark(ctx, s.Latest())
+	case step.Do == ticket.Write && step.Record.Outcome == "":
+		r.say(step.Why)
+		_, err := r.Tickets.Update(ctx, s.ID, linear.Change{To: step.Record.To})
+		return err
 	case step.Do == ticket.Write:
 		return r.conclude(ctx, step.Record)
 	case pick.Do == ticket.Run && pick.Stage == ticket.Merge && s.AwaitsAtGate(step),

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"bureau/pkg/config"
 	"bureau/pkg/exit"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -43,14 +43,14 @@ func (r *run) rules(role, persona string) (string, error) {
 	}
 	var parts []string
 	for _, name := range names {
-		data, err := os.ReadFile(filepath.Join(r.Root, ".bureau", "prompts", name+".md"))
+		data, err := config.ReadText(filepath.Join(r.Root, ".bureau", "prompts", name+".md"))
 		if errors.Is(err, fs.ErrNotExist) {
 			data, err = prompts.ReadFile("prompts/" + name + ".md")
 		}
 		if err != nil {
 			return "", exit.BadConfig.Errorf("read a prompt: %w", err)
 		}
-		parts = append(parts, strings.TrimPrefix(string(data), "\uFEFF"))
+		parts = append(parts, string(data))
 	}
 	if style := terseness[r.Agents.CavemanLevel]; style != "" {
 		parts = append(parts, style+" This is for your own words only: keep code, paths, errors, the files you write and the report's fields exact.")
@@ -77,7 +77,7 @@ func (r *run) brief(ctx context.Context) (string, error) {
 		facts += "Tests that need the network or a database cannot run in your shell. The pipeline runs them, and gives you their output.\n"
 	}
 	var said strings.Builder
-	notes := s.Round.Where(func(n ticket.Record) bool {
+	notes := s.Records.Where(func(n ticket.Record) bool {
 		return n.Outcome == ticket.Noted && n.Summary != "" && n.Cause != ticket.Question
 	})
 	for _, c := range s.Feedback {
@@ -95,6 +95,7 @@ func (r *run) brief(ctx context.Context) (string, error) {
 		section("Attachments", files) +
 		section("Comments, oldest first", text.Tail(said.String(), maxComments)) +
 		followUps(notes) +
+		section("The ticket's earlier work is merged. Do only what it was reopened for", s.Round.Last(ticket.Is(ticket.Reopened)).Summary) +
 		section("The workspace's guidance", s.Records.Last(ticket.Is(ticket.Admitted)).Summary) +
 		section("The operator's standing instructions", r.flight().Instructions), err
 }

@@ -114,6 +114,10 @@ func (r *run) owed(m memo, superseded bool) ticket.Record {
 	if r.lease.Adopted {
 		_ = json.Unmarshal([]byte(r.lease.Note()), &last) // one that cannot be read asks for nothing
 	}
+	// Whoever can push can write a claim, so one is never believed about what lets code merge.
+	if record := last.record(); last.Record != m.Note.Record && (record.Outcome == ticket.Asked || ticket.By(ticket.CodeReview, ticket.Finished)(record)) {
+		last = note{}
+	}
 	if last.Record == "" && m.Note.Record != "" && !superseded && !r.s.Posted(m.Note.recordID()) {
 		last = m.Note // its push failed, so the claim never heard of it
 	}

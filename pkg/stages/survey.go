@@ -35,7 +35,7 @@ type survey struct {
 	conflicts []string        // in place of that
 	remarks   []github.Remark // that no build has been given
 	changed   []string
-	protected []string
+	protected []string // unless a person has approved them on GitHub
 	queued    bool
 }
 
@@ -51,7 +51,7 @@ func Policy(cfg *config.Config) gate.Policy {
 // takeSurvey asks GitHub for results and rules, and git for tips and ancestry.
 func takeSurvey(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, pr *gate.PR, tips workspace.Tips) (*survey, error) {
 	v := &survey{Snapshot: s, cfg: r.Config, tips: tips, facts: gate.Facts{PR: pr, BaseBranch: tips.Base, HeadTip: tips.Head}}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.Go(func() (err error) { v.facts.CI, err = r.GitHub.CI(ctx, pr.Head); return })
 	group.Go(func() (err error) {
 		if v.facts.Protection, err = r.GitHub.Protection(ctx, tips.Base); err == nil && v.facts.Protection.Queue {
@@ -69,12 +69,23 @@ func takeSurvey(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, pr *gate.
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	if len(v.protected) > 0 {
+		approved, err := r.GitHub.Approved(ctx, pr)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(approved, tips.Head) || slices.Contains(approved, s.Approval().Commit) {
+			v.protected = nil
+		}
+	}
 	for _, sent := range s.Round.Where(func(rec ticket.Record) bool { return rec.Cause == ticket.Remarks && rec.Outcome == ticket.Rework }) {
 		v.remarks = slices.DeleteFunc(v.remarks, func(remark github.Remark) bool { return slices.Contains(sent.Refs, remarkRef(remark)) })
 	}
 	v.now = time.Now()
 	v.pushed = later(v.pushed, pr.CreatedAt)
-	v.facts.HeadAge = v.now.Sub(v.pushed)
+	if v.facts.HeadAge = v.now.Sub(v.pushed); v.FirstNamed(tips.Head).IsZero() { // a person's merge may be older than its push
+		v.facts.HeadAge = v.now.Sub(later(v.pushed, v.facts.CI.Began()))
+	}
 	v.verdict = gate.Decide(v.facts, Policy(r.Config))
 	return v, nil
 }

@@ -200,7 +200,7 @@ func (s *Snapshot) merged() Step {
 	case s.Has(NeedsHuman):
 		return Step{}
 	case s.Accepted(MergedPR):
-		return s.write(Record{Outcome: Reopened, To: Triage, Title: "Reopened: the work starts again on a new branch"})
+		return s.write(Record{Outcome: Reopened, To: Triage, Title: "Reopened: the work starts again on a new branch", Summary: "The latest comments say what is still to do."})
 	}
 	return s.write(Park(MergedPR, "This ticket was moved back after its pull request merged", "Say in a comment what is still to do."))
 }

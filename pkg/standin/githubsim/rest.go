@@ -36,6 +36,7 @@ func (s *Server) route() {
 		"GET ~/pulls":                            s.listPulls,
 		"POST ~/pulls":                           s.createPull,
 		"GET ~/pulls/{n}":                        s.onPull(func(_ call, pr *PR) any { return s.pull(pr) }),
+		"GET ~/pulls/{n}/reviews":                s.onPull(listReviews),
 		"PUT ~/pulls/{n}/merge":                  s.onPull(s.mergePull),
 		"POST ~/issues/{n}/comments":             s.onPull(s.createComment),
 		"POST ~/pulls/{n}/comments/{id}/replies": s.onPull(s.createComment),
@@ -245,4 +246,13 @@ func (s *Server) createComment(c call, pr *PR) any {
 	}
 	*comments = append(*comments, Comment{ID: s.id(), User: Viewer, Body: req.Body})
 	return created{"id": s.lastID, "body": req.Body}
+}
+
+func listReviews(c call, pr *PR) any {
+	reviews := []object{}
+	for _, r := range pr.Reviews {
+		kind := map[bool]string{true: "Bot", false: "User"}[strings.HasSuffix(r.User, "[bot]")]
+		reviews = append(reviews, object{"id": r.ID, "state": r.State, "commit_id": r.commit, "user": object{"login": r.User, "type": kind}})
+	}
+	return c.page(reviews)
 }

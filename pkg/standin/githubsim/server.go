@@ -74,6 +74,8 @@ type PR struct {
 type Comment struct {
 	ID                int64
 	User, Body, State string
+
+	commit string // that a review was of
 }
 
 // Thread is a review thread. Its ID is that of its first comment.
@@ -257,7 +259,7 @@ func (s *Server) Label(n int, labels ...string) {
 // Review adds a review, such as APPROVED or CHANGES_REQUESTED.
 func (s *Server) Review(n int, user, state, body string) {
 	defer s.lock()()
-	s.prs[n-1].Reviews = append(s.prs[n-1].Reviews, Comment{s.id(), user, body, state})
+	s.prs[n-1].Reviews = append(s.prs[n-1].Reviews, Comment{s.id(), user, body, state, s.prs[n-1].Head})
 }
 
 // Say adds a comment to the conversation.
