@@ -466,3 +466,18 @@ func TestARedBaseIsAnOutage(t *testing.T) {
 	w.isIn(keys[1], "Done")
 	equal(t, "runs", len(w.Runs("", "")), 10)
 }
+
+func TestACommitThatTheRemoteNeverTakesIsSetAside(t *testing.T) {
+	w := newShortWorld(t)
+	w.Sh(`mkdir "$1/hooks"; printf '%s' "$2" >"$1/hooks/pre-receive"; chmod +x "$1/hooks/pre-receive"`, w.Remote,
+		"#!/bin/sh\nwhile read -r old new ref; do git cat-file -e $new:dump.sql 2>/dev/null && echo 'no dumps' && exit 1; done; exit 0")
+	key := w.File("Refused")
+	w.Script(key, ticket.Build, "usual; echo rows >dump.sql", "usual")
+	for range 2 {
+		w.run(exit.NeedsHuman, "shepherd", key)
+		w.Linear.RemoveLabel(key, "needs-human")
+	}
+	w.run(exit.OK, "shepherd", key)
+	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "no dumps")
+	equal(t, "the work set aside", w.Sh(`cd "$1"/repos/*/git; git show "$(git for-each-ref --format='%(refname)' refs/aside):dump.sql"`, w.Home), "rows")
+}

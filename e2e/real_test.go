@@ -59,7 +59,11 @@ func newRealWorld(t testing.TB, runner string) *realWorld {
 		in.Body, latest = io.NopCloser(bytes.NewReader(body)), realRun{Stage: string(heading.FindSubmatch(body)[1]), Body: body}
 		w.model.ServeHTTP(out, in)
 	}))
-	t.Cleanup(server.Close)
+	t.Cleanup(func() {
+		if server.Close(); t.Failed() {
+			t.Logf("what the tools answered:\n%s", strings.Join(w.model.Outputs(), "\n"))
+		}
+	})
 
 	w.Sh(`rm ../bin/claude; ln -s "$1" ../bin/; mkdir ~/.codex`, program)
 	w.Env = append(w.Env, "ANTHROPIC_BASE_URL="+server.URL, "OPENAI_BASE_URL="+server.URL+"/v1",

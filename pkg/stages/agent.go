@@ -39,7 +39,7 @@ type task struct {
 // AgentRequest is what every run of a runner has in common.
 func AgentRequest(cfg *config.Config, runner string) agent.Request {
 	req := agent.Request{
-		Runner: runner, Headroom: cfg.Agents.HeadroomWrap, Box: sandbox.Box{Off: cfg.Agents.Sandbox == "off"},
+		Runner: runner, Headroom: cfg.Agents.HeadroomWrap, FullAt: float64(cfg.Session.UsageThresholdPct), Box: sandbox.Box{Off: cfg.Agents.Sandbox == "off"},
 		Timeout: time.Duration(cfg.Agents.RunTimeoutSeconds) * time.Second,
 		Silence: time.Duration(cfg.Agents.SilenceSeconds) * time.Second,
 	}

@@ -65,7 +65,7 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 	}
 	if work.Commit != "" {
 		if _, err := r.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, From: work.From, Note: noted}); err != nil {
-			return r.pushFailed(ctx, err)
+			return r.pushFailed(ctx, work, err)
 		}
 	}
 	if r.prepared {
@@ -80,12 +80,22 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 }
 
 // pushFailed leaves the work and its record on this machine for the next pick.
-func (r *run) pushFailed(ctx context.Context, err error) error {
-	if exit.Of(err) == exit.RebaseRejected { // the work is on a side branch, and its record no longer holds
-		r.takeOverSpend()
-		r.remember(func(m *memo) { m.Note.Record = "" })
+func (r *run) pushFailed(ctx context.Context, work workspace.Work, err error) error {
+	switch {
+	case exit.Of(err) == exit.RebaseRejected: // the work is on a side branch
 		_ = r.tree.Finish(ctx)
+	case errors.Is(err, exit.ErrRefused) && r.s.Latest().Cause == ticket.Forbidden && !r.asked:
+		// A person has had their turn, so the fault may be in the commit, which no later one can mend.
+		where, asideErr := r.tree.SetAside(ctx, work.Commit)
+		if asideErr != nil {
+			return asideErr
+		}
+		err = fmt.Errorf("%w\nThat is the second refusal, so the work is set aside as %s, and the stage will start afresh", err, where)
+	default:
+		return r.fail(ctx, err)
 	}
+	r.takeOverSpend() // the record no longer holds
+	r.remember(func(m *memo) { m.Note.Record = "" })
 	return r.fail(ctx, err)
 }
 

@@ -232,5 +232,5 @@ func (r *run) release(ctx context.Context) {
 
 // afterwards is the context for what must still happen once ctx has ended.
 func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
+	return context.WithTimeout(context.WithoutCancel(ctx), 40*time.Minute) // longer than the slowest push that workspace allows
 }

@@ -84,7 +84,7 @@ func interrupted(why string) ticket.Record {
 func (r *run) unmarked(work workspace.Work) bool { return work.Commit != "" && r.s.Branch == "" }
 
 func refusal(cause error) ticket.Record {
-	park := ticket.Park("", "A step was refused, and no retry can change that", "Remove the obstacle. The work is kept.")
+	park := ticket.Park(ticket.Forbidden, "A step was refused, and no retry can change that", "Remove the obstacle. The work is kept.")
 	park.Summary = cause.Error()
 	return park
 }

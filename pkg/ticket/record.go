@@ -55,6 +55,7 @@ const (
 	HumanReview Cause = "review"
 	OffRoute    Cause = "off-route"
 	Queued      Cause = "queued"
+	Forbidden   Cause = "forbidden"
 	Stalled     Cause = "stalled"
 	Question    Cause = "question"
 	Approval    Cause = "approval"

@@ -197,6 +197,16 @@ func (w *Worktree) Finish(context.Context) error {
 // DropCache deletes all that earlier runs kept in the worktree's cache.
 func (w *Worktree) DropCache() error { return removeAll(w.clone.Cache(w.Dir)) }
 
+// SetAside is Finish for work that the remote will never take. The commit stays
+// in the clone, and the answer says where.
+func (w *Worktree) SetAside(ctx context.Context, commit string) (where string, err error) {
+	ref := "refs/aside/" + commit
+	if err := w.clone.setRef(ref, commit); err != nil {
+		return "", err
+	}
+	return ref + " in " + w.clone.path("git"), w.Finish(ctx)
+}
+
 // Remove deletes the worktree and its cache, unless it is in use (exit 21) or
 // holds work that is not on the remote (exit 11).
 func (w *Worktree) Remove(ctx context.Context) error {
