@@ -174,7 +174,7 @@ func (n *tally) compare(got, want outcome, spareAlerts int) (faults []string) {
 func newTally(t *testing.T) *tally {
 	n := &tally{}
 	t.Cleanup(func() {
-		t.Logf("%d trials: %d stranded, %d with duplicate comments or PRs, %d with lost commits, %d with unsafe merges",
+		t.Logf("%d trials: %d stranded, %d with a duplicate or missing comment or PR, %d with lost commits, %d with unsafe merges",
 			n.trials, n.stranded, n.duplicated, n.lost, n.unsafe)
 	})
 	return n
@@ -326,6 +326,7 @@ func TestChaosCanFail(t *testing.T) {
 	if caught.Load() == 0 {
 		t.Error("no trial noticed")
 	}
+	t.Logf("The faults above are from the binary with two writes swapped, and are expected: %d were caught.", caught.Load())
 }
 
 func TestChaosFailingRequests(t *testing.T) {
