@@ -131,6 +131,9 @@ func codexRules(req Request) (rules []sandbox.Rule) {
 	var allow func(dir string)
 	allow = func(dir string) {
 		entries, _ := os.ReadDir(dir) // what cannot be listed stays out of reach
+		// In a shared temporary directory entries come and go, and Codex fails if one goes as it mounts it.
+		info, err := os.Stat(dir)
+		fleeting := err == nil && info.Mode()&os.ModeSticky != 0
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
 			switch {
@@ -138,7 +141,7 @@ func codexRules(req Request) (rules []sandbox.Rule) {
 			case slices.Contains(omit, path), slices.ContainsFunc(all, func(rule sandbox.Rule) bool { return rule.Path == path }):
 			case slices.ContainsFunc(omit, func(omitted string) bool { return inside(omitted, path) }):
 				allow(path)
-			default:
+			case !fleeting:
 				rules = append(rules, sandbox.Rule{Path: path, Access: sandbox.Read})
 			}
 		}
