@@ -265,7 +265,7 @@ func killEverywhere(t *testing.T, sc scenario, program string, oneIn int, report
 	}
 	writes, random := int(counted.Load()), rand.New(rand.NewPCG(1, 2))
 	for i := range 2 * (writes + pushes()) {
-		if nth, after := i/2+1, i%2 == 1; random.IntN(oneIn) == 0 {
+		if nth, after := i/2+1, i%2 == 1; random.IntN(oneIn) == 0 || i == writes { // at least one
 			t.Run(fmt.Sprintf("write %d after %t", nth, after), func(t *testing.T) {
 				t.Parallel()
 				p := sc.player(t, program)

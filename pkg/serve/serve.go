@@ -186,7 +186,7 @@ func (s *server) staff(ctx context.Context, entries []repo.Registered) {
 	for _, e := range entries {
 		if s.workers[e.Root] == nil {
 			ctx, stop := context.WithCancel(ctx)
-			w := &worker{server: s, Registered: e, wakes: newWakes(), stop: stop}
+			w := &worker{server: s, Registered: e, wakes: newWakes(), bell: make(chan struct{}, 1), stop: stop}
 			w.ticking.Store(true)
 			s.workers[e.Root] = w
 			s.tasks.Go(func() { w.run(ctx) })
@@ -204,6 +204,10 @@ func (s *server) wake(repoName, ticketID string) {
 	for _, w := range s.crew() {
 		if r := w.repo.Load(); repoName == "" || strings.EqualFold(w.Name, repoName) || r != nil && r.Name == repoName {
 			w.wakes.send(ticketID)
+			select {
+			case w.bell <- struct{}{}:
+			default:
+			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ type worker struct {
 	*server
 	repo.Registered
 	wakes   wakes
+	bell    chan struct{} // rung with each wake, which stays queued until ticking is set, so that /status never misses it
 	stop    context.CancelFunc
 	ticking atomic.Bool
 	repo    atomic.Pointer[repo.Repo] // as last loaded
@@ -103,12 +104,11 @@ func (w *worker) tick(ctx context.Context) time.Time {
 // rest waits for the time, a wake or new settings. It compares with the wall
 // clock, since timers stand still while a laptop sleeps.
 func (w *worker) rest(ctx context.Context, until time.Time, settings string) {
-	for until = until.Round(0); time.Now().Before(until) && w.settings() == settings; {
+	for until = until.Round(0); len(w.wakes) == 0 && time.Now().Before(until) && w.settings() == settings; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.wakes:
-			return
+		case <-w.bell:
 		case <-time.After(min(time.Until(until), lookEvery)):
 		}
 	}
