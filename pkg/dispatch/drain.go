@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"bureau/pkg/clock"
 	"bureau/pkg/exit"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
@@ -263,7 +264,7 @@ func (d *drain) lingers(ctx context.Context, plan []ticket.Entry) bool {
 	taken := slices.IndexFunc(plan, func(e ticket.Entry) bool { return d.board.drives(e.ID) && e.Claim.Owner != "" && !e.Claim.Dead })
 	if d.follows && d.started && taken >= 0 {
 		// Asking git spends none of Linear's allowance.
-		for id := plan[taken].ID; d.halt == nil && d.board.claims[id].Owner != "" && !d.board.claims[id].Dead && sleep(ctx, 5*time.Second); {
+		for id := plan[taken].ID; d.halt == nil && d.board.claims[id].Owner != "" && !d.board.claims[id].Dead && clock.Sleep(ctx, 5*time.Second); {
 			d.stop(d.board.readClaims(ctx))
 		}
 	} else if !d.board.partial {
@@ -274,12 +275,3 @@ func (d *drain) lingers(ctx context.Context, plan []ticket.Entry) bool {
 }
 
 func (d *drain) sayf(format string, args ...any) { fmt.Fprintf(d.Progress, format+"\n", args...) }
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

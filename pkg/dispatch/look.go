@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/clock"
 	"bureau/pkg/exit"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
@@ -87,7 +88,7 @@ func (d *drain) look(ctx context.Context, s *ticket.Snapshot, pause time.Duratio
 	go func() {
 		var news stages.News
 		var err error
-		if sleep(ctx, pause) {
+		if clock.Sleep(ctx, pause) {
 			lookSlots <- struct{}{}
 			news, err = stages.Peek(ctx, d.Repo, s)
 			<-lookSlots

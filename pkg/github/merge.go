@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/clock"
 	"bureau/pkg/exit"
 	"bureau/pkg/gate"
 )
@@ -60,7 +61,7 @@ func (c *Client) Merge(ctx context.Context, pr *gate.PR, sha, method, title, mes
 // mergedAnyway looks a few times for a merge, and gives otherwise if there is none.
 func (c *Client) mergedAnyway(ctx context.Context, number, looks int, otherwise error) (string, error) {
 	for look := range looks {
-		sleep(ctx, time.Duration(look)*c.patience/60)
+		clock.Sleep(ctx, time.Duration(look)*c.patience/60)
 		pr, err := c.PR(ctx, number)
 		if err != nil {
 			return "", err

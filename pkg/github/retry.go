@@ -12,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/cli/go-gh/v2/pkg/api"
 
+	"bureau/pkg/clock"
 	"bureau/pkg/exit"
 	"bureau/pkg/text"
 )
@@ -27,18 +28,9 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		}
 		limit, _ := rateLimit(err)
 		pause := max(limit, pauses.NextBackOff())
-		if !transient(err) || pause > time.Until(deadline) || !sleep(ctx, pause) {
+		if !transient(err) || pause > time.Until(deadline) || !clock.Sleep(ctx, pause) {
 			return c.explain(err)
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/clock"
 	"bureau/pkg/gate"
 	"bureau/pkg/text"
 )
@@ -125,7 +126,7 @@ func (c *Client) postOnce(ctx context.Context, number int, path, marker, body st
 			}
 		}
 		// GitHub asks for a second between writes, and replies come in bursts.
-		sleep(ctx, min(time.Second, c.patience/30)-time.Since(time.Unix(0, c.posted.Load())))
+		clock.Sleep(ctx, min(time.Second, c.patience/30)-time.Since(time.Unix(0, c.posted.Load())))
 		c.posted.Store(time.Now().UnixNano())
 		tried = true
 		return c.post(ctx, path, request, nil)

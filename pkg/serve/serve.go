@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"bureau/pkg/board"
+	"bureau/pkg/clock"
 	"bureau/pkg/config"
 	"bureau/pkg/delegate"
 	"bureau/pkg/exit"
@@ -142,7 +143,7 @@ func Run(ctx context.Context, opts Options) error {
 	s.staff(ctx, entries)
 	s.tasks.Go(func() { s.desk.Run(ctx, opts.Poll) })
 	s.tasks.Go(func() { s.listen(ctx) })
-	for sleep(ctx, lookEvery) {
+	for clock.Sleep(ctx, lookEvery) {
 		s.staff(ctx, s.registered(entries))
 	}
 	s.tasks.Wait()
@@ -236,7 +237,7 @@ func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, name string, 
 
 // listen obeys Telegram.
 func (s *server) listen(ctx context.Context) {
-	for pause := 200 * time.Millisecond; sleep(ctx, pause); {
+	for pause := 200 * time.Millisecond; clock.Sleep(ctx, pause); {
 		var repos []*repo.Repo
 		for _, w := range s.crew() {
 			if r := w.repo.Load(); r != nil && phone.Listens(r) {
@@ -250,14 +251,5 @@ func (s *server) listen(ctx context.Context) {
 		if pause = time.Second; err != nil {
 			pause = 30 * time.Second
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
