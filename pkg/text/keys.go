@@ -1,11 +1,39 @@
 package text
 
-import "slices"
+import "strings"
 
 // Keys lists the known secrets that are too long to turn up by chance, as a
 // test database's password would.
-func Keys() []string {
+func Keys() (keys []string) {
 	known.RLock()
 	defer known.RUnlock()
-	return slices.DeleteFunc(slices.Clone(known.values), func(value string) bool { return len(value) < 20 })
+	for _, secret := range known.secrets {
+		if secret.reach == anywhere && len(secret.value) >= minKey {
+			keys = append(keys, secret.value)
+		}
+	}
+	return keys
+}
+
+// LearnKeys teaches Redact the keys in a settings file of any format: long runs
+// of letters and digits that are random, or follow a secret's name.
+func LearnKeys(file string) {
+	for line := range strings.Lines(file) {
+		role := unrelated
+		if end := strings.IndexAny(line, "=:"); end >= 0 {
+			role = roleOf(line[:end])
+		}
+		if role != publicKey {
+			learnLongRuns(line, role >= holdsKey)
+		}
+	}
+}
+
+func learnLongRuns(s string, evenReadable bool) {
+	for _, run := range alphanumericRuns(s) {
+		couldBeKey := len(run) >= minKey && strings.ContainsAny(run, "123456789")
+		if couldBeKey && (evenReadable || !isReadable(run)) {
+			NewSecret(run)
+		}
+	}
 }

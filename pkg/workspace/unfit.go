@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -79,16 +78,10 @@ func keysIn(data []byte) []string {
 	return slices.DeleteFunc(text.Keys(), func(key string) bool { return !bytes.Contains(data, []byte(key)) })
 }
 
-// learnSecrets takes each long run of letters and digits in a copied file for a
-// secret. A large file is data, not settings.
+// learnSecrets finds the keys in a copied file. A large file is data, not settings.
 func learnSecrets(data []byte) {
-	if len(data) > 64<<10 {
-		return
-	}
-	for _, word := range regexp.MustCompile(`[A-Za-z0-9]{20,}`).FindAllString(string(data), -1) {
-		if strings.ContainsAny(word, "123456789") {
-			text.NewSecret(word)
-		}
+	if len(data) <= 64<<10 {
+		text.LearnKeys(string(data))
 	}
 }
 
