@@ -1,0 +1,96 @@
+package detect
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// packageManager follows a call of npm, pnpm, Yarn or Bun into the script that it runs.
+func (t *trace) packageManager(at place, args []string) {
+	at.dir = t.project.projectDir(node, path.Join(at.dir, flagValue(args, "--prefix", "--dir", "--cwd", "-C")))
+	words := operands(args[1:], "--prefix --dir --cwd -C --filter -F --workspace")
+	if i := slices.IndexFunc(words, func(word string) bool { return oneOf(word, "run run-script") }); i >= 0 {
+		words = words[i+1:]
+	}
+	name, scripts := firstOf(words), t.project.packageJSON(at.dir).Scripts
+	if name == "t" {
+		name = "test"
+	}
+	installs := name == "" || (oneOf(name, "install i ci add") && !slices.Contains(args, "run"))
+	if reachesMembers(args) && !installs {
+		t.enterMembers(at, name)
+	}
+	switch {
+	case installs:
+		t.needsMore = true
+		t.add(at, node, args, false)
+	case oneOf(name, "exec dlx x"):
+		t.nodeProgram(at, append([]string{"npx"}, words[1:]...))
+	case scripts[name] == "" && !isTestName(name):
+		t.nodeProgram(at, append([]string{"npx"}, words...))
+	default:
+		t.script(at, args, name)
+	}
+}
+
+func isTestName(script string) bool {
+	isChore := mentions(script, "lint format")
+	return mentions(script, "test tests unit coverage") && !isChore && !isSideJob(script)
+}
+
+func (t *trace) script(at place, args []string, name string) {
+	script := t.project.packageJSON(at.dir).Scripts[name]
+	callsRunner := mentions(script, nodeRunners) && !isSideJob(name)
+	t.add(at, node, args, (isTestName(name) || callsRunner) && !onlyLints(script)).script = name
+	if script != "" {
+		t.enterScript(at, name)
+	}
+}
+
+func (t *trace) enterScript(at place, name string) {
+	at.inScript = true
+	if !t.enter(at, path.Join(at.dir, "package.json"), name) {
+		return
+	}
+	scripts := t.project.packageJSON(at.dir).Scripts
+	for _, hook := range []string{"pre" + name, name, "post" + name} {
+		t.shell(at, scripts[hook])
+	}
+	if mentions(scripts[name], "turbo lerna nx") {
+		t.enterMembers(at, name)
+	}
+}
+
+// onlyLints finds the test script of a package.json that is there for the documents.
+func onlyLints(script string) bool {
+	for command := range strings.SplitSeq(script, "&&") {
+		if !mentions(command, linters) {
+			return false
+		}
+	}
+	return true
+}
+
+func reachesMembers(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		flag, _, _ := strings.Cut(arg, "=")
+		return oneOf(flag, "-r --recursive --filter -F -w -ws --workspace --workspaces workspace workspaces")
+	})
+}
+
+// enterMembers follows a script into every package of a workspace, whatever filter the call has.
+func (t *trace) enterMembers(at place, name string) {
+	for _, member := range t.project.members(at.dir) {
+		at.dir = member
+		t.enterScript(at, name)
+	}
+}
+
+func (t *trace) nodeProgram(at place, args []string) {
+	if oneOf(args[0], "npx bunx") {
+		t.programs = append(t.programs, firstOf(fromProgram(args[1:])))
+	}
+	t.needsMore = t.needsMore || !at.inScript // outside a script, it may be no package of the project
+	t.add(at, node, args, hasAny(args, nodeRunners+" --test"))
+}
