@@ -21,6 +21,7 @@
 package config
 
 import (
+	"bureau/pkg/detect"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -70,7 +71,8 @@ type Config struct {
 		StabilityWindow int `json:"stability_window"`
 	} `json:"supervisor" ignored:"true"`
 
-	dotenv  map[string]string
+	dotenv  dotenv
+	project *detect.Project
 	sources map[string]string // by key; absent for a default
 	values  func(key string) any
 }

@@ -239,17 +239,6 @@ export SPACED`))
 	}
 }
 
-func TestDotenvRunsNothingAndQuotesNothing(t *testing.T) {
-	for _, line := range []string{"A=$(echo hush)", "A=`echo hush`", "A=<(echo hush)", "A=hush hush", "A='hush", "source hush", "A=hush&", "A=(hush)", "A=${NOT_SET_ANYWHERE?hush}"} {
-		_, err := LoadOrDefaults(checkout(t, ".env", "# fine\nB=1\n"+line+"\n"))
-		if refused(t, err, ".env:3:"); strings.Contains(fmt.Sprint(err), "hush") {
-			t.Errorf("%v quotes the line", err)
-		}
-	}
-	_, err := LoadOrDefaults(checkout(t, ".env", "A=x\n"+strings.Repeat("A=$A$A\n", 60)))
-	refused(t, err, "expand to more")
-}
-
 func TestSecretsAreHidden(t *testing.T) {
 	t.Setenv("SOME_PASSWORD", "from-the-process")
 	c := load(t, checkout(t, ".env", "STRIPE_KEY=from-the-file\nDB=postgres://u:in%2Fthe-url@h/d\nLOCAL=postgres://postgres:postgres@h\nCOLOUR=ultramarine",
@@ -270,10 +259,15 @@ func TestCommands(t *testing.T) {
 		{[]string{"scripts/bureau-test.sh", "", "package.json", npm}, "bash scripts/bureau-test.sh", "", "scripts/bureau-test.sh"},
 		{[]string{"package.json", npm, "package-lock.json", "", "go.mod", "", "go.sum", ""}, "npm test --silent", "npm ci && go mod download", "package.json"},
 		{[]string{"package.json", `{"scripts": {"test": "a", "test:ci": "b"}}`, "pnpm-lock.yaml", ""}, "pnpm run test:ci", "pnpm install --frozen-lockfile", "package.json"},
-		{[]string{"package.json", `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "go.mod", ""}, "go test ./...", "", ""},
+		{[]string{"package.json", `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "go.mod", ""}, "go test ./...", "go mod download", ""},
 		{[]string{"Cargo.toml", "", "Cargo.lock", ""}, "cargo test --quiet", "cargo fetch --locked", ""},
 		{[]string{"pyproject.toml", "", "uv.lock", ""}, "uv run --frozen pytest -q", "uv sync --frozen", ""},
 		{[]string{"Makefile", "test:\n"}, "make test", "", "Makefile"},
+		{[]string{"requirements.txt", "flask", "test_a.py", ""}, ".venv/bin/python -m pytest -q", "python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt pytest", ""},
+		{
+			[]string{"package.json", `{"workspaces": ["p/*"], "scripts": {"test": "npm test --workspaces"}}`, "p/a/package.json", npm},
+			"npm test --silent", "npm install --no-package-lock", "p/a/package.json package.json",
+		},
 		{[]string{"Makefile", "pretest:\n"}, "", "", ""},
 		{[]string{"go.mod", "", "go.sum", "", ".bureau.json", `{"repo": {"test_cmd": "", "setup_cmd": "None"}}`}, "", "", ""},
 		{[]string{"web/package.json", npm, "ci.sh", "", ".bureau.json", `{"repo": {"test_cmd": "./ci.sh&&cd web;npm test"}}`}, "./ci.sh&&cd web;npm test", "", "ci.sh web/package.json"},

@@ -1,122 +1,71 @@
 package config
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
-
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
 )
 
-// spaced finds "NAME = value", which people type and a shell rejects. It takes
-// in a quoted value whole, so that the lines inside one stay as they are.
-var spaced = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^([ \t]*(?:export[ \t]+)?\w+)[ \t]*=[ \t]*("(?:\\(?s:.)|[^"\\])*"|'[^']*'|[^#\n])`)
-})
+// dotenv holds the variables of .env. The file is usually the application's
+// too, so each entry is read alone, and a fault stays with its variable until
+// bureau needs that variable.
+type dotenv map[string]envVariable
 
-// readDotenv gives the values that bash would assign, and runs nothing. Its
-// errors never quote the file, since any part of it may be a secret.
-func readDotenv(path string) (map[string]string, error) {
+type envVariable struct {
+	value      string
+	unexpanded string // the value to an application that takes $ literally, for redaction
+	line       int
+	fault      error // why there is no value
+	lostText   bool  // a $NAME among other text was not set
+}
+
+// isSet counts a faulty line, which must never look like an absent one.
+func (v envVariable) isSet() bool { return v.fault != nil || strings.TrimSpace(v.value) != "" }
+
+// Faults follow the variable's name. None quotes the file, since any part of it may be a secret.
+var (
+	errCommand   = errors.New("is set by a command, and bureau never runs this file; write the value itself in single quotes, or set the variable in the environment")
+	errShellCode = errors.New("is not on a plain NAME=value line, and bureau never runs this file; give it such a line outside any shell code")
+	errQuote     = errors.New("has a quote that is not closed, or text after the closing one; put the whole value in one pair of quotes")
+	errUnquoted  = errors.New("goes on over several lines without quotes; put the whole value in single quotes")
+	errExpansion = errors.New("has a ${...} that cannot be expanded; set the variable that it names, or put the value in single quotes")
+	errReference = errors.New("uses a variable whose own line cannot be read; mend that line, or write the value itself in single quotes")
+	errTooLarge  = errors.New("would expand to more than bureau allows (128 KiB a value, 16 MiB a file); shorten it")
+	errNUL       = errors.New("holds a NUL byte; save the file as UTF-8 text")
+)
+
+func readDotenv(path string) (dotenv, error) {
+	if isDir(path) { // a Python virtualenv
+		return nil, nil
+	}
 	data, err := ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	refuse := func(at syntax.Pos) error {
-		return fmt.Errorf("%s:%d: not a plain NAME=value; bureau never runs this file, so remove commands and put a value with spaces or symbols in single quotes", path, max(at.Line(), 1))
-	}
-	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	file, err := syntax.NewParser().Parse(strings.NewReader(spaced().ReplaceAllString(source, "$1=$2")), "")
-	if err != nil {
-		bad, _ := errors.AsType[syntax.ParseError](err)
-		return nil, refuse(bad.Pos)
-	}
-
-	values, size := map[string]string{}, 0
-	shell := &expand.Config{
-		Env: expand.FuncEnviron(func(name string) string {
-			value := cmp.Or(values[name], os.Getenv(name))
-			if size += len(value); size > 16*maxFileSize { // values that double each other would fill memory
-				return ""
-			}
-			return value
-		}),
-		ProcSubst: func(*syntax.ProcSubst) (string, error) {
-			return "", errors.ErrUnsupported
-		},
-	}
-	for _, statement := range file.Stmts {
-		assigns := assignments(statement)
-		if assigns == nil {
-			return nil, refuse(statement.Pos())
-		}
-		for _, assign := range assigns {
-			if assign.Name == nil || assign.Array != nil || assign.Index != nil {
-				return nil, refuse(assign.Pos())
-			}
-			if assign.Naked { // "export NAME" changes no value
-				continue
-			}
-			value, err := expand.Literal(shell, quoteEscapes(assign.Value))
-			if err != nil {
-				return nil, refuse(assign.Pos())
-			}
-			if assign.Append {
-				value = shell.Env.Get(assign.Name.Value).String() + value
-			}
-			if size > 16*maxFileSize {
-				return nil, fmt.Errorf("%s:%d: the values expand to more than 16 MiB; shorten them", path, assign.Pos().Line())
-			}
-			values[assign.Name.Value] = value
-		}
-	}
-	for name, value := range values {
-		if upper := strings.ToUpper(name); values[upper] == "" {
-			values[upper] = value
-		}
-	}
-	return values, nil
+	return parseDotenv(string(data)), nil
 }
 
-// assignments is nil unless the statement assigns and does nothing else.
-func assignments(statement *syntax.Stmt) []*syntax.Assign {
-	if statement.Background || len(statement.Redirs) > 0 {
-		return nil
-	}
-	switch command := statement.Cmd.(type) {
-	case *syntax.CallExpr:
-		if len(command.Args) == 0 {
-			return command.Assigns
-		}
-	case *syntax.DeclClause:
-		return command.Args
-	}
-	return nil
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
-// quoteEscapes rewrites a\ b as a' 'b, since expand.Literal would keep the backslash.
-func quoteEscapes(word *syntax.Word) *syntax.Word {
-	if word == nil {
-		return nil
+func parseDotenv(source string) dotenv {
+	reader := newValueReader()
+	for _, entry := range splitEntries(source) {
+		reader.read(entry)
 	}
-	var parts []syntax.WordPart
-	for _, part := range word.Parts {
-		for literal, ok := part.(*syntax.Lit); ok; {
-			before, after, _ := strings.Cut(literal.Value, `\`)
-			if after == "" {
-				break
-			}
-			parts = append(parts, &syntax.Lit{Value: before}, &syntax.SglQuoted{Value: after[:1]})
-			literal.Value = after[1:]
+	variables := reader.variables
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		variable, upper := variables[name], strings.ToUpper(name)
+		if variable.isSet() && !variables[upper].isSet() {
+			variables[upper] = variable
 		}
-		parts = append(parts, part)
 	}
-	return &syntax.Word{Parts: parts}
+	return variables
 }

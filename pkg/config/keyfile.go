@@ -9,8 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
+	"mvdan.cc/sh/v3/syntax"
+
+	"bureau/pkg/exit"
 )
 
 // EnvPath is the checkout's .env.
@@ -20,7 +25,7 @@ func (c *Config) EnvPath() string { return filepath.Join(c.Root, ".env") }
 func (c *Config) Source(key string) string { return c.sources[key] }
 
 // InEnvFile reports whether .env gives the variable a value.
-func (c *Config) InEnvFile(name string) bool { return strings.TrimSpace(c.dotenv[name]) != "" }
+func (c *Config) InEnvFile(name string) bool { return c.dotenv[name].isSet() }
 
 // SaveEnv adds variables to the end of .env, where they beat any earlier line,
 // and makes the file private.
@@ -29,6 +34,9 @@ func (c *Config) SaveEnv(values map[string]string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
+	if isDir(path) {
+		return exit.BadConfig.Errorf("%s is a directory, so it cannot hold bureau's keys; rename it, or set the keys in the environment", path)
+	}
 	data, err := ReadText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -36,14 +44,31 @@ func (c *Config) SaveEnv(values map[string]string) error {
 	if len(data) > 0 && data[len(data)-1] != '\n' {
 		data = append(data, '\n')
 	}
-	return renameio.WriteFile(path, append(data, render(values)...), 0o600, renameio.WithStaticPermissions(0o600))
+	data = append(data, render(values)...)
+	saved := parseDotenv(string(data))
+	for name, value := range values {
+		if saved[name].value != value {
+			return exit.BadConfig.Errorf("%s would not read back from %s; close any open quote in that file, and check the value for stray characters", name, path)
+		}
+	}
+	return renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600))
 }
 
 func render(values map[string]string) (data []byte) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		data = fmt.Appendf(data, "%s='%s'\n", name, strings.ReplaceAll(values[name], "'", `'\''`))
+		data = fmt.Appendf(data, "%s=%s\n", name, quote(values[name]))
 	}
 	return data
+}
+
+// quote keeps a value on one line. It prefers single quotes, which every reader of .env takes alike.
+func quote(value string) string {
+	needsEscape := func(r rune) bool { return r == '\'' || r == utf8.RuneError || !unicode.IsPrint(r) }
+	if !strings.ContainsFunc(value, needsEscape) && !strings.HasSuffix(value, `\`) {
+		return "'" + value + "'"
+	}
+	quoted, _ := syntax.Quote(value, syntax.LangBash) // fails only for NUL, which no variable can hold
+	return quoted
 }
 
 // Detached gives the environment and .env without any variable that leads to
@@ -55,14 +80,18 @@ func (c *Config) Detached() (environ []string, dotenv []byte) {
 			names = append(names, k.list("env")...)
 		}
 	}
-	attached := func(name, _ string) bool {
+	attached := func(name string) bool {
 		return strings.HasPrefix(strings.ToUpper(name), "BUREAU_STATE_") ||
 			slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 	}
-	kept := maps.Clone(c.dotenv)
-	maps.DeleteFunc(kept, attached)
+	kept := map[string]string{}
+	for name, variable := range c.dotenv {
+		if variable.fault == nil && !attached(name) {
+			kept[name] = variable.value
+		}
+	}
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return attached(name, value)
+		name, _, _ := strings.Cut(entry, "=")
+		return attached(name)
 	}), render(kept)
 }

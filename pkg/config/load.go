@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 
+	"bureau/pkg/detect"
 	"bureau/pkg/exit"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -45,13 +47,17 @@ func (c *Config) load(dir string) (err error) {
 	if c.Root, err = findRoot(dir); err != nil {
 		return err
 	}
-	if c.dotenv, err = readDotenv(filepath.Join(c.Root, ".env")); err != nil {
+	c.project = detect.New(os.DirFS(c.Root))
+	if c.dotenv, err = readDotenv(c.EnvPath()); err != nil {
 		return err
 	}
 	if err := c.loadVariables(); err != nil {
 		return err
 	}
 	if err := c.loadKeys(); err != nil {
+		return err
+	}
+	if err := c.checkNamedVariables(); err != nil {
 		return err
 	}
 	c.hideSecrets()
@@ -93,18 +99,57 @@ func (c *Config) lookup(names ...string) (name, value, source string) {
 		}
 	}
 	for _, name := range names {
-		if value := c.dotenv[name]; strings.TrimSpace(value) != "" {
-			return name, value, ".env"
+		if variable := c.dotenv[name]; variable.isSet() {
+			return name, variable.value, ".env"
 		}
 	}
 	return "", "", ""
 }
 
+// need is lookup for a variable that bureau uses. Only then is a line of .env
+// that could not be read an error.
+func (c *Config) need(names ...string) (name, value, source string, err error) {
+	if name, value, source = c.lookup(names...); source != ".env" {
+		return name, value, source, nil
+	}
+	variable := c.dotenv[name]
+	if variable.fault != nil {
+		return "", "", "", fmt.Errorf("%s:%d: %s %w", c.EnvPath(), variable.line, name, variable.fault)
+	}
+	if variable.lostText {
+		warning := fmt.Sprintf("%s:%d: %s has a $NAME that is not set, which reads as empty; if the $ is part of the value, put the value in single quotes", c.EnvPath(), variable.line, name)
+		if !slices.Contains(c.Warnings, warning) {
+			c.Warnings = append(c.Warnings, warning)
+		}
+	}
+	return name, value, source, nil
+}
+
+// checkNamedVariables covers those that are read later, through Getenv.
+func (c *Config) checkNamedVariables() error {
+	names := slices.Concat(c.Repo.Env, c.Agents.PassEnv) // NAME=value is no name, and finds nothing
+	for _, profile := range c.ServiceProfiles {
+		names = append(names, profile.GitHubTokenEnv)
+	}
+	for name := range c.dotenv {
+		if strings.HasPrefix(name, "BUREAU_STATE_") || strings.HasPrefix(name, "BUREAU_CODEX_MODEL_") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if _, _, _, err := c.need(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // fromEnv gives k's value from the first of the variables that is set, or nil.
 func (c *Config) fromEnv(k *key, names []string) (any, error) {
-	name, raw, source := c.lookup(names...)
+	name, raw, source, err := c.need(names...)
 	if source == "" {
-		return nil, nil
+		return nil, err
 	}
 	value, err := k.parse(raw)
 	if err != nil {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,33 +16,18 @@ import (
 func (c *Config) hideSecrets() {
 	for _, entry := range append(os.Environ(), c.RepoEnv()...) {
 		name, value, _ := strings.Cut(entry, "=")
-		hide(name, value)
+		text.LearnVariable(name, value)
 	}
-	for name, value := range c.dotenv {
-		hide(name, value)
+	for name, variable := range c.dotenv {
+		text.LearnVariable(name, variable.value)
+		text.LearnVariable(name, variable.unexpanded)
 	}
-	for _, profile := range c.ServiceProfiles {
-		text.NewSecret(c.Getenv(profile.GitHubTokenEnv))
+	for _, name := range c.credentials() {
+		text.NewNamedSecret(name, os.Getenv(name))
+		text.NewNamedSecret(name, c.dotenv[name].value)
+		text.NewNamedSecret(name, c.dotenv[name].unexpanded)
 	}
 	text.NewSecret(c.HeartbeatURL)
-}
-
-func hide(name, value string) {
-	name = strings.ToUpper(name) + "$"
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
-	}
-	if has("KEY", "TOKEN", "SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "_PASS$", "_PAT$") && !has("_FILE$", "_PATH$", "_DIR$") {
-		text.NewSecret(value)
-	}
-	if u, err := url.Parse(value); err == nil && u.User != nil {
-		// postgres:postgres is no secret, and hiding it would shred every log.
-		if password, _ := u.User.Password(); password != u.User.Username() {
-			text.NewSecret(password)
-			_, written, _ := strings.Cut(u.User.String(), ":")
-			text.NewSecret(written)
-		}
-	}
 }
 
 // credentials lists the variables that are bureau's alone.
@@ -79,7 +63,7 @@ func (c *Config) guardCredentials() error {
 		}
 	}
 
-	held := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name] != "" })
+	held := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name].isSet() })
 	if held < 0 {
 		return nil
 	}
