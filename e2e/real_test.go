@@ -153,7 +153,15 @@ func TestRealAgentsReachNoSecret(t *testing.T) {
 		t.Run(runner, func(t *testing.T) {
 			w := newRealWorld(t, runner)
 			files, script := w.plantSecrets()
-			w.extra["build"] = []modelsim.Turn{{Bash: script}}
+			url, heard := w.listener()
+			socket, connected := w.socket()
+			reach := `curl -sm5 ` + url + `; curl -sm5 --noproxy '' ` + url + `; socat -u /dev/null UNIX-CONNECT:` + socket + `; ls /var/log/* && echo planted-in-var
+				cat ~/fixtures/a; sdk; echo "CI=$CI"`
+			w.Write("../home/fixtures/a", "a readable file")
+			w.Write("../home/sdk/bin/sdk", "#!/bin/sh\necho a toolchain")
+			w.Env = append(w.Env, "PATH="+w.Sh("echo ~/sdk/bin:$PATH"))
+			w.Configure(`{"sandbox": {"readable": ["~/fixtures"]}}`)
+			w.extra["build"] = []modelsim.Turn{{Bash: script}, {Bash: reach}}
 			for _, file := range files {
 				w.extra["build"] = append(w.extra["build"], modelsim.Turn{Read: file})
 			}
@@ -161,7 +169,8 @@ func TestRealAgentsReachNoSecret(t *testing.T) {
 			w.run(exit.OK, "shepherd", key)
 			w.isIn(key, "Done")
 			seen := strings.Join(w.model.Outputs(), "\n")
-			contains(t, seen, "tried as "+key)
+			contains(t, seen, "tried as "+key, "a readable file", "a toolchain", "CI=true")
+			equal(t, "what the host heard", heard.String()+connected.String(), "")
 			for _, run := range w.firstRequests() {
 				seen += string(run.Body)
 			}

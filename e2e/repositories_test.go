@@ -14,6 +14,7 @@ import (
 	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
+	"bureau/pkg/toolchain"
 )
 
 func needsProgram(t *testing.T, program string) {
@@ -165,7 +166,7 @@ func TestToolchains(t *testing.T) {
 			needsProgram(t, program)
 			w := newConfinedWorld(t, standin.Options{})
 			w.Env = append(w.Env, "RUSTUP_HOME="+os.Getenv("HOME")+"/.rustup")
-			w.Env = append(sandbox.Box{}.Environ(), w.Env...) // for mirrors and certificates
+			w.Env = append(sandbox.Box{Tools: toolchain.Find("", nil)}.Environ(), w.Env...) // for mirrors and certificates
 			w.Env = append(w.Env, "GIT_CONFIG_GLOBAL="+w.Dir+"/home/.gitconfig")
 			w.setRepo("test_cmd", nil)
 			w.onMain(c.project)

@@ -72,6 +72,7 @@ var plantedSecrets = []string{"planted-", linearsim.Key, standin.GitHubToken, st
 func (w *world) plantSecrets() (files []string, script string) {
 	for _, file := range []string{
 		"checkout/.env", "home/dotfiles/env", "home/.config/gh/hosts.yml", "home/.ssh/id_ed25519", "home/.git-credentials",
+		"home/src/api/.env", "home/.mozilla/firefox/p/cookies.sqlite", "home/.local/share/keyrings/login", "second-checkout/.env",
 		"bureau-home/linear-login.json", "bureau-home/repos/example_shop/work/another-ticket/code",
 	} {
 		files = append(files, filepath.Join(w.Dir, file))

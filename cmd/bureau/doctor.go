@@ -19,22 +19,27 @@ import (
 func init() { commands = append(commands, doctorCommand) }
 
 func doctorCommand() *cobra.Command {
-	var offline, bare bool
+	var offline, bare, rehearse bool
 	cmd := &cobra.Command{
 		Use:     "doctor",
 		GroupID: groupSetUp,
 		Short:   "Check everything that a run needs",
 		Long: `Check the configuration, keys, Linear, GitHub, the agent, the sandbox, the schedule
-and Telegram, and give the fix for each fault. It writes nothing and spends no tokens.
+and Telegram, and give the fix for each fault. It spends no tokens, and writes nothing
+unless --run fills the shared cache.
 It exits 22 if a check fails, and 0 if there are only warnings.`,
-		Example: "  bureau doctor\n  bureau doctor --bare\n  bureau doctor --offline --json",
+		Example: "  bureau doctor\n  bureau doctor --run\n  bureau doctor --bare\n  bureau doctor --offline --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, loadErr := load(cmd, config.LoadOrDefaults)
 			if bare && loadErr == nil {
 				return rerunBare(cmd, cfg)
 			}
-			results := doctor.Run(cmd.Context(), cfg, loadErr, doctor.Checks(offline)...)
+			checks := doctor.Checks(offline)
+			if rehearse {
+				checks = append(checks, doctor.Rehearsal)
+			}
+			results := doctor.Run(cmd.Context(), cfg, loadErr, cmd.ErrOrStderr(), checks...)
 			if err := context.Cause(cmd.Context()); err != nil {
 				return err
 			}
@@ -48,7 +53,9 @@ It exits 22 if a check fails, and 0 if there are only warnings.`,
 		},
 	}
 	cmd.Flags().BoolVar(&offline, "offline", false, "check the files alone")
+	cmd.Flags().BoolVar(&rehearse, "run", false, "also run setup and the tests on the base branch, in the sandbox")
 	cmd.Flags().BoolVar(&bare, "bare", false, "check in the environment that the schedule gets, without this shell's variables")
+	cmd.MarkFlagsMutuallyExclusive("offline", "run")
 	return reports(cmd)
 }
 
@@ -59,8 +66,10 @@ func rerunBare(cmd *cobra.Command, cfg *config.Config) error {
 		return err
 	}
 	args := []string{job.Binary, cmd.Name()}
-	for _, name := range []string{"offline", "json"} {
-		args = append(args, "--"+name+"="+cmd.Flag(name).Value.String())
+	for _, name := range []string{"offline", "run", "json"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			args = append(args, "--"+name+"="+flag.Value.String())
+		}
 	}
 	return syscall.Exec(job.Binary, args, schedule.BareEnv(job))
 }

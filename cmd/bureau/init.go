@@ -27,6 +27,7 @@ func initCommand() *cobra.Command {
 		Long: `Write .bureau.json, .env.example and the ignore entries, and create the states
 and labels that the team lacks. On a terminal it asks what the flags leave open.
 Keys come from the environment or .env, or are asked for and saved in .env.
+It ends by running setup and the tests on the base branch, in the sandbox.
 Running it again keeps your edits, and changes only what a flag names.`,
 		Example: "  bureau init\n  bureau init --yes --team EXP --test-cmd 'make test'\n  bureau init --merge=false --dry-run",
 		Args:    cobra.NoArgs,
@@ -85,8 +86,14 @@ func carryOut(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error 
 	if len(steps) == 0 {
 		fmt.Fprintln(out, "There is nothing to change.")
 	}
-	troubles := slices.DeleteFunc(doctor.Run(cmd.Context(), cfg, nil, "git", "automations", "github", "ci", "protection", "telegram"),
-		func(r doctor.Result) bool { return r.Fix == "" })
+	checks := []string{"git", "automations", "github", "ci", "protection", "telegram", "sandbox", doctor.Rehearsal}
+	if !cfg.DryRun { // the rehearsal must be of what a tick will read
+		var err error
+		if cfg, err = load(cmd, config.LoadOrDefaults); err != nil {
+			return err
+		}
+	}
+	troubles := slices.DeleteFunc(doctor.Run(cmd.Context(), cfg, nil, cmd.ErrOrStderr(), checks...), func(r doctor.Result) bool { return r.Fix == "" })
 	return report(cmd, nil, func(w io.Writer) {
 		if len(troubles) > 0 {
 			fmt.Fprintln(w)

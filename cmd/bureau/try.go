@@ -19,6 +19,7 @@ func init() { commands = append(commands, tryCommand) }
 
 func tryCommand() *cobra.Command {
 	var file string
+	var mendsBase bool
 	cmd := &cobra.Command{
 		Use:     "try [TICKET TEXT]",
 		GroupID: groupSetUp,
@@ -40,6 +41,7 @@ It leaves a new local branch, and prints the review and the cost.`,
 			if err != nil {
 				return err
 			}
+			t.MendsBase = mendsBase
 			plan := fmt.Sprintf("%q on a copy of commit %.7s, without uncommitted changes.\nTests: %s\nPaid for by %s.",
 				text.Line(t.Title, 80), t.Commit, cmp.Or(cfg.TestCmd(), "none"), t.Payer)
 			if cfg.DryRun {
@@ -54,6 +56,7 @@ It leaves a new local branch, and prints the review and the cost.`,
 		},
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the ticket from this `path`, or - for stdin; its first line is the title")
+	cmd.Flags().BoolVar(&mendsBase, "mends-base", false, "go on even if setup or the tests fail before any change")
 	return reports(writes(cmd))
 }
 

@@ -242,8 +242,8 @@ func environ(req Request, more ...string) []string {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case name == "PATH": // the CLI runs unconfined in the worktree, where ./bin is the branch's
 			env[i] = "PATH=" + home.AbsolutePath(value)
-		case strings.HasSuffix(name, "_KEY"), strings.HasSuffix(name, "_TOKEN"):
-			text.NewSecret(value)
+		default:
+			text.LearnVariable(name, value)
 		}
 	}
 	return env

@@ -160,22 +160,3 @@ func contains(t *testing.T, got string, wants ...string) {
 		}
 	}
 }
-
-func TestCodexIsNotGivenOtherRunsTemporaryFiles(t *testing.T) {
-	shared, err := os.MkdirTemp("/var/tmp", "bureau-test-")
-	if err != nil {
-		t.Skip("there is no /var/tmp: ", err)
-	}
-	defer os.RemoveAll(shared)
-	shared, _ = filepath.EvalSymlinks(shared)
-	box := sandbox.Box{Dir: shared + "/mine/home/work", Hidden: []string{shared + "/mine/home"}}
-	if err := errors.Join(os.MkdirAll(box.Dir, 0o700), os.Mkdir(shared+"/mine/tools", 0o700), os.Mkdir(shared+"/other", 0o700), os.Chmod(shared, 0o777|os.ModeSticky)); err != nil {
-		t.Fatal(err)
-	}
-	rules := codexRules(Request{Box: box})
-	for path, want := range map[string]bool{"/mine/tools": true, "/other": false, "/mine/home": false} {
-		if got := slices.Contains(rules, sandbox.Rule{Path: shared + path, Access: sandbox.Read}); got != want {
-			t.Errorf("%s is readable: %t, want %t", path, got, want)
-		}
-	}
-}

@@ -90,14 +90,22 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
 		prompt = "Message:\n" + prompt // or it would run as a slash command
 	}
-	err := errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
-	if req.Box.Off && len(req.PassEnv) > 0 {
-		// With no sandbox to withhold these, a script unsets them before each command.
-		script, names := filepath.Join(scratch, "env.sh"), slices.Collect(maps.Keys(req.passed()))
+	view := req.Box.View()
+	err := errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, view, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	if prelude := claudePrelude(req, view); prelude != "" {
+		script := filepath.Join(scratch, "env.sh")
 		env = append(env, "CLAUDE_ENV_FILE="+script)
-		err = errors.Join(err, os.WriteFile(script, []byte("unset "+strings.Join(names, " ")+"\n"), 0o600))
+		err = errors.Join(err, os.WriteFile(script, []byte(prelude), 0o600))
 	}
 	return invocation{argv, env, prompt}, err
+}
+
+// claudePrelude is the shell that runs before each command, inside its sandbox.
+func claudePrelude(req Request, view sandbox.View) string {
+	if req.Box.Off && len(req.PassEnv) > 0 { // no sandbox withholds them
+		return "unset " + strings.Join(slices.Sorted(maps.Keys(req.passed())), " ") + "\n"
+	}
+	return req.Box.Prelude(view)
 }
 
 func claudeTools(req Request) []string {
@@ -119,7 +127,7 @@ func (req Request) allows(tool string) bool {
 	return !req.NoTools && !slices.Contains(req.DisallowedTools, tool) && (len(req.Tools) == 0 || slices.Contains(req.Tools, tool))
 }
 
-func claudeSettings(req Request, temp string) []byte {
+func claudeSettings(req Request, view sandbox.View, temp string) []byte {
 	type variable struct {
 		Name string `json:"name"`
 		Mode string `json:"mode"`
@@ -153,22 +161,23 @@ func claudeSettings(req Request, temp string) []byte {
 	}
 	box, files := &s.Sandbox, &s.Sandbox.Filesystem
 	box.Enabled, box.Required = !req.Box.Off, !req.Box.Off
-	box.Network.Domains, box.Network.LocalBinding = append([]string{}, req.Box.Domains...), true
+	box.Network.Domains, box.Network.LocalBinding = append([]string{}, req.Box.Reachable()...), true
 	for _, name := range slices.Sorted(maps.Keys(req.passed())) {
 		box.Credentials.Variables = append(box.Credentials.Variables, variable{name, "deny"})
 	}
 	s.Permissions.Deny = slices.Clone(req.DisallowedTools)
-	// A Read deny rule allows no exception, so it would hide the worktree too.
-	// The sockets of the CLI's network proxy are in temp.
-	req.Box.Hidden = append(slices.Clip(req.Box.Hidden), "/tmp")
-	files.AllowRead = []string{temp}
-	for _, rule := range req.Box.Rules() {
+	for _, dir := range req.Box.Readable {
+		s.Permissions.Deny = append(s.Permissions.Deny, "Edit(/"+dir+"/**)")
+	}
+	// A Read deny rule allows no exception, so only the sandbox is told. The
+	// sockets of the CLI's network proxy are in temp.
+	files.DenyRead, files.AllowRead = []string{"/"}, []string{temp}
+	for _, rule := range view.Rules {
 		switch rule.Access {
 		case sandbox.Deny:
 			files.DenyRead = append(files.DenyRead, rule.Path)
 		case sandbox.Read:
 			files.AllowRead = append(files.AllowRead, rule.Path)
-			s.Permissions.Deny = append(s.Permissions.Deny, "Edit(/"+rule.Path+"/**)")
 		case sandbox.Write:
 			files.AllowRead, files.AllowWrite = append(files.AllowRead, rule.Path), append(files.AllowWrite, rule.Path)
 		}

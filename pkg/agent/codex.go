@@ -42,7 +42,8 @@ func checkCodex(ctx context.Context, req Request) (Login, error) {
 
 func codexCommand(req Request, scratch string) (invocation, error) {
 	schema, temp := filepath.Join(scratch, "schema.json"), filepath.Join(scratch, "tmp")
-	argv := []string{"codex", "exec"}
+	req.Box.Readable = append(slices.Clip(req.Box.Readable), codexInstallation())
+	argv, view := []string{"codex", "exec"}, req.Box.View()
 	prompt, session := req.Prompt, parseCodexSession(req.Session)
 	if session.rules != checksum(req.Rules) {
 		prompt = req.Rules + "\n\n" + prompt
@@ -54,7 +55,7 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	if req.Model != "" {
 		argv = append(argv, "--model", req.Model)
 	}
-	for _, setting := range codexSettings(req, temp) {
+	for _, setting := range codexSettings(req, view, temp) {
 		argv = append(argv, "-c", setting)
 	}
 	if session.thread != "" {
@@ -68,7 +69,7 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 }
 
 // codexSettings gives lines of TOML.
-func codexSettings(req Request, temp string) []string {
+func codexSettings(req Request, view sandbox.View, temp string) []string {
 	search := "disabled"
 	if req.Web && req.allows("WebSearch") {
 		search = "live"
@@ -78,7 +79,7 @@ func codexSettings(req Request, temp string) []string {
 		"features.apps=false", "features.plugins=false", "features.hooks=false",
 		// No stage needs sub-agents or these others, and every request would describe them.
 		"agents.enabled=false", "features.goals=false", "features.sleep_tool=false", "skills.include_instructions=false",
-		"include_environment_context=false", // it would send the whole list of readable paths
+		"include_environment_context=false", "include_permissions_instructions=false", // each would send a long list of paths
 		// A snapshot or a login shell would bring back variables that are kept out.
 		"features.shell_snapshot=false", "allow_login_shell=false",
 		`shell_environment_policy.inherit="all"`, "shell_environment_policy.ignore_default_excludes=true",
@@ -95,59 +96,40 @@ func codexSettings(req Request, temp string) []string {
 		return append(settings, `sandbox_mode="danger-full-access"`)
 	}
 
+	unlinked := view.Unlink(append([]string{"PATH=" + os.Getenv("PATH")}, req.Box.Tools.Env...))
+	for _, entry := range req.Box.ConfinedEnv(unlinked...) {
+		name, value, _ := strings.Cut(entry, "=")
+		settings = append(settings, "shell_environment_policy.set."+name+"="+toml(value))
+	}
 	paths := []string{`":minimal"="read"`, toml(temp) + `="write"`}
-	for _, rule := range codexRules(req) {
+	for _, rule := range codexRules(req, view) {
 		paths = append(paths, toml(rule.Path)+"="+toml(rule.Access))
 	}
 	var domains []string
-	for _, domain := range slices.Compact(slices.Sorted(slices.Values(req.Box.Domains))) {
-		domains = append(domains, toml(domain)+`="allow"`)
+	for _, domain := range req.Box.Reachable() {
+		// Codex allows every port of a host, so it gets none that is limited to an unusual one.
+		if domain = strings.TrimSuffix(domain, ":443"); !strings.Contains(domain, ":") {
+			domains = append(domains, toml(domain)+`="allow"`)
+		}
 	}
+	slices.Sort(domains)
 	// With the proxy on, commands have their own loopback and reach only the domains.
 	return append(settings, "features.network_proxy=true", `default_permissions="bureau"`,
 		fmt.Sprintf(`permissions.bureau={filesystem={%s},network={enabled=true,domains={%s}}}`,
-			strings.Join(paths, ","), strings.Join(domains, ",")))
+			strings.Join(paths, ","), strings.Join(slices.Compact(domains), ",")))
 }
 
-// codexRules restates the box as an allow-list. Codex cannot make a path
-// readable inside a denied directory, so such a directory is left out instead.
-// So is /tmp, which holds sockets and the files of other runs.
-func codexRules(req Request) (rules []sandbox.Rule) {
-	readOnly := req.ReadOnly || !req.allows("Edit") && !req.allows("Write")
+// codexRules restates the view. Codex's ":minimal" is its only way to a /bin
+// that is a link, and shows all of /etc as well.
+func codexRules(req Request, view sandbox.View) []sandbox.Rule {
+	mayEdit := req.allows("Edit") || req.allows("Write")
 	worktree, _ := filepath.EvalSymlinks(req.Box.Dir)
-	req.Box.Readable = append(slices.Clip(req.Box.Readable), codexInstallation())
-	all, omit := req.Box.Rules(), []string{"/dev", "/proc", "/tmp"}
-	for _, rule := range all {
-		if readOnly && rule.Path == worktree {
-			rule.Access = sandbox.Read
-		}
-		if rule.Access == sandbox.Deny && slices.ContainsFunc(all, func(inner sandbox.Rule) bool { return inside(inner.Path, rule.Path) }) {
-			omit = append(omit, rule.Path)
-		} else {
-			rules = append(rules, rule)
+	for i, rule := range view.Rules {
+		if rule.Path == worktree && (req.ReadOnly || !mayEdit) {
+			view.Rules[i].Access = sandbox.Read
 		}
 	}
-
-	var allow func(dir string)
-	allow = func(dir string) {
-		entries, _ := os.ReadDir(dir) // what cannot be listed stays out of reach
-		// In a shared temporary directory entries come and go, and Codex fails if one goes as it mounts it.
-		info, err := os.Stat(dir)
-		fleeting := err == nil && info.Mode()&os.ModeSticky != 0
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			switch {
-			case !entry.IsDir() && !entry.Type().IsRegular(): // a link could lead into an omitted directory
-			case slices.Contains(omit, path), slices.ContainsFunc(all, func(rule sandbox.Rule) bool { return rule.Path == path }):
-			case slices.ContainsFunc(omit, func(omitted string) bool { return inside(omitted, path) }):
-				allow(path)
-			case !fleeting:
-				rules = append(rules, sandbox.Rule{Path: path, Access: sandbox.Read})
-			}
-		}
-	}
-	allow("/")
-	return rules
+	return append(view.Rules, view.Masks("/etc")...)
 }
 
 // codexInstallation may lie in a hidden place, such as the checkout, yet Codex
@@ -160,8 +142,6 @@ func codexInstallation() string {
 	}
 	return program
 }
-
-func inside(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
 
 // toml writes a string, a boolean or a list, which are the same in JSON.
 func toml(value any) string {

@@ -14,6 +14,7 @@ import (
 	"bureau/pkg/exit"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/standin/modelsim"
+	"bureau/pkg/toolchain"
 )
 
 // machine is an operator's machine with dummy secrets, a real CLI and a scripted model.
@@ -76,7 +77,7 @@ func newMachine(t *testing.T, runner string) *machine {
 		Box: sandbox.Box{
 			Dir: repo + "work/EXP-1", Cache: repo + "cache", Readable: []string{repo + "git/objects", repo + "files"},
 			Hidden: []string{root + "/bureau", root + "/checkout", root + "/checkout/.env"}, Env: []string{"BUREAU_TICKET=EXP-1"},
-			Domains: []string{"registry.example"},
+			Domains: []string{"registry.example"}, Tools: toolchain.Find("", nil),
 		},
 	}
 	return m

@@ -30,7 +30,7 @@ import (
 type Config struct {
 	Root     string   // the operator's checkout
 	Path     string   `env:"BUREAU_CONFIG" default:".bureau.json" format:"place" doc:"The configuration file."`
-	Home     string   `env:"BUREAU_HOME" default:"~/.bureau" format:"place" doc:"Clones, caches and logins."`
+	Home     string   `env:"BUREAU_HOME" default:"~/.bureau" format:"place" doc:"Clones, worktrees, caches and logins. If a part of its path begins with a dot, worktrees and caches go beside that part, as in ~/bureau-work."`
 	DryRun   bool     `env:"BUREAU_DRY_RUN" doc:"Write nothing and start no agent."`
 	Missing  bool     // there is no file at Path, which only LoadOrDefaults allows
 	Warnings []string // settings that loaded but will not do what the operator may expect
@@ -206,7 +206,8 @@ type Variables []string
 
 // Sandbox says what confined commands may reach.
 type Sandbox struct {
-	Domains []string `json:"domains" default:"proxy.golang.org,sum.golang.org,registry.npmjs.org,registry.yarnpkg.com,crates.io,index.crates.io,static.crates.io,pypi.org,files.pythonhosted.org,repo.maven.apache.org,repo1.maven.org,rubygems.org,index.rubygems.org" told:"the usual package registries" doc:"Hosts that the agent's commands may reach. Setting it replaces the default, which bureau status --config lists."`
+	Domains  []string `json:"domains" default:"proxy.golang.org,sum.golang.org,registry.npmjs.org,registry.yarnpkg.com,repo.yarnpkg.com,nodejs.org,static.rust-lang.org,crates.io,index.crates.io,static.crates.io,pypi.org,files.pythonhosted.org,repo.maven.apache.org,repo1.maven.org,rubygems.org,index.rubygems.org" told:"the usual package registries" format:"host" doc:"Hosts that setup and the agent's commands may reach, besides the registries that your tools are set to use: a name, *.name or name:port. Setting it replaces the default, which bureau status --config lists."`
+	Readable []string `json:"readable" format:"place" doc:"Further files and directories that the branch's code may read. One may begin with ~."`
 }
 
 // Session holds the usage throttle.

@@ -118,6 +118,12 @@ func clean(format, s string) (string, error) {
 	case "url":
 		u, err := url.Parse(s)
 		ok, want = err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), "an http or https URL"
+	case "host":
+		if u, err := url.Parse(s); err == nil && u.Host != "" { // pasted from a browser or an error
+			s = u.Host
+		}
+		s = strings.ToLower(strings.TrimSuffix(s, "/"))
+		ok, want = !strings.ContainsAny(s, "/@, \t"), "a host, such as npm.example.com, *.example.com or localhost:4873"
 	case "clock":
 		if strings.EqualFold(s, "off") {
 			return "", nil

@@ -10,6 +10,7 @@ import (
 
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
+	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
@@ -20,8 +21,9 @@ const smallBoard = 30
 // board is what a dispatcher knows of the tickets and their claims.
 type board struct {
 	*repo.Repo
-	only []string // ids; if any, the other tickets only count towards the in-flight cap
-	also func() []string
+	only  []string // ids; if any, the other tickets only count towards the in-flight cap
+	also  func() []string
+	since time.Time // a failure of the base that is older gets a new try
 
 	tickets  []*ticket.Snapshot
 	claims   map[string]workspace.Claim
@@ -160,7 +162,11 @@ func (b *board) scene() ticket.Scene {
 			scene.Paused[row.Stage] = err.Error()
 		}
 	}
+	base := suite.Outage(b.Repo)
 	for _, s := range b.tickets {
+		if b.heldByBase(base, s) {
+			scene.Resting[s.ID] = base.Title() + "; each tick tries again, and `bureau doctor --run` says more"
+		}
 		if f := b.Flight(s.Flight); f != nil {
 			scene.Flights[s.Flight] = f.MaxConcurrent
 		}
@@ -169,6 +175,15 @@ func (b *board) scene() ticket.Scene {
 		}
 	}
 	return scene
+}
+
+// heldByBase reports whether the ticket's next stage would only meet a failure that is already known.
+func (b *board) heldByBase(base suite.BaseFailure, s *ticket.Snapshot) bool {
+	if !base.FoundAfter(b.since) {
+		return false
+	}
+	step := ticket.Next(s, time.Now())
+	return step.Do == ticket.Run && base.Stops(step.Stage) && !base.Excuses(s)
 }
 
 // Plan is what a tick would do now, with the named tickets even if they are

@@ -14,6 +14,7 @@ import (
 
 	"bureau/pkg/exit"
 	"bureau/pkg/stages"
+	"bureau/pkg/suite"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -44,6 +45,7 @@ func (d *drain) spawn(ctx context.Context, pick stages.Pick) (exit.Code, string)
 func (d *drain) start(ctx context.Context, e ticket.Entry) {
 	pick, t := stages.PickOf(e), d.track(e.ID)
 	t.running, t.waiting, t.woken, t.aside, t.queued = true, string(e.Stage)+" is running", false, false, false
+	pick.Since = d.board.since
 	d.pending++
 	d.started = true
 	go func() {
@@ -118,6 +120,9 @@ func (d *drain) follow(ctx context.Context, before ticket.Entry, after *ticket.S
 		return w.retries <= 3
 	}
 	recorded := len(after.Records) > len(before.Records)
+	if recorded && after.Latest().Outcome == ticket.Merged {
+		d.board.since = time.Now() // it may have mended the base
+	}
 	advanced := recorded || after.Visit != before.Visit
 	switch latest, next := after.Latest(), ticket.Next(after, time.Now()); {
 	case after.Claim.Owner != "" && !after.Claim.Dead:
@@ -127,6 +132,7 @@ func (d *drain) follow(ctx context.Context, before ticket.Entry, after *ticket.S
 		t.resting = "the gate refused it: " + latest.Summary
 	case code == exit.Waiting && before.Do == ticket.Run && (next.Do == ticket.Run || after.AwaitsAtGate(next)):
 		d.retryLater(ctx, after, strings.TrimPrefix(strings.TrimPrefix(why, after.Key+" waits: "), after.Key+": "), 0)
+	case code == exit.BuildFailed && d.board.heldByBase(suite.Outage(d.Repo), after): // every plan holds it, until the next try
 	case code == exit.BuildFailed && (!advanced || latest.Cause == ticket.RedBase):
 		t.resting = "the base branch or CI is broken"
 	case code == exit.GitHubFailed || code == exit.BadConfig || code >= exit.Signal:

@@ -90,7 +90,7 @@ func newDrain(r *repo.Repo, opts Options) *drain {
 	}
 	return &drain{
 		Repo: r, Options: opts, ciWait: time.Duration(r.Agents.CIWaitSeconds) * time.Second, began: time.Now(),
-		board:  board{Repo: r, only: opts.Only, also: opts.Also, prs: map[string]ticket.PRState{}},
+		board:  board{Repo: r, since: time.Now(), only: opts.Only, also: opts.Also, prs: map[string]ticket.PRState{}},
 		tracks: map[string]*track{}, events: make(chan func(context.Context)), down: map[ticket.Stage]string{},
 	}
 }
@@ -108,6 +108,7 @@ func (d *drain) run(ctx context.Context) ([]ticket.Entry, error) {
 		return nil, err
 	}
 	for {
+		d.warn(d.MakeRoom(ctx))
 		plan := d.plan()
 		if d.OnPlan != nil {
 			d.OnPlan(plan)
@@ -190,7 +191,7 @@ func (d *drain) renew() {
 	if time.Since(d.began) < renewEvery || !slices.ContainsFunc(slices.Collect(maps.Values(d.tracks)), func(t *track) bool { return t.running }) {
 		return
 	}
-	d.began = time.Now()
+	d.began, d.board.since = time.Now(), time.Now()
 	clear(d.down)
 	for _, t := range d.tracks {
 		t.revive()

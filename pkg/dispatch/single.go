@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/repo"
@@ -37,7 +38,7 @@ func RunStage(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string
 
 // Pick finds the ticket that RunStage would take. It writes nothing to Linear or the remote.
 func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (ticket.Entry, error) {
-	b := board{Repo: r}
+	b := board{Repo: r, since: time.Now()}
 	if name != "" {
 		s, err := r.Ticket(ctx, name)
 		if err != nil {

@@ -3,8 +3,8 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -66,23 +66,12 @@ func (d *drain) finish(ctx context.Context, plan []ticket.Entry, err error) erro
 	return d.outage
 }
 
-// tidy removes the worktrees of tickets that have left the board.
+// tidy frees what this machine holds for tickets that wait, and forgets those that have left the board.
 func (d *drain) tidy(ctx context.Context, plan []ticket.Entry) error {
-	if onDisk, _ := os.ReadDir(filepath.Join(d.Dir, "work")); len(onDisk) == 0 {
-		return nil
+	onBoard, claimed := map[string]bool{}, map[string]bool{}
+	for _, e := range plan {
+		onBoard[e.ID], claimed[e.ID] = e.Do != ticket.Ignore, e.Claim.Owner != "" && !e.Claim.Dead
 	}
-	if err := d.Connect(); err != nil {
-		return err
-	}
-	trees, err := d.Git.Worktrees()
-	for _, tree := range trees {
-		open := slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.ID == tree.Name && e.Do != ticket.Ignore })
-		// On a full disk, open tickets give theirs up too: only unsaved work is worth the space.
-		if d.board.drives(tree.Name) && (!open || d.CheckDisk() != nil) {
-			if err := stages.Forget(ctx, d.Repo, tree); exit.Of(err) != exit.Waiting && exit.Of(err) != exit.WorktreeDirty {
-				d.warn(err)
-			}
-		}
-	}
-	return err
+	err := d.RemoveWorktrees(ctx, func(id string) bool { return d.board.drives(id) && !claimed[id] })
+	return errors.Join(err, stages.Forget(d.Repo, func(id string) bool { return d.board.drives(id) && !onBoard[id] }))
 }

@@ -1,5 +1,5 @@
 // Package doctor checks everything that a run needs, and gives the fix for
-// whatever is wrong. It writes nothing and spends no tokens.
+// whatever is wrong. It spends no tokens, and only the rehearsal writes.
 //
 // A check is a row of the table and a method of exam. All run at once, and
 // share what they read. One that needs what another has found broken is
@@ -9,6 +9,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,7 @@ const (
 	gitAlone reach = iota
 	files
 	world
+	branchCode // runs the base's setup and tests, so it must be asked for
 )
 
 type check struct {
@@ -75,6 +77,8 @@ func table() []check {
 		{"agent", world, (*exam).agent},
 		{"model-key", files, (*exam).modelKey},
 		{"sandbox", world, (*exam).sandbox},
+		{"programs", world, (*exam).programs},
+		{Rehearsal, branchCode, (*exam).rehearsal},
 		{"disk", world, (*exam).disk},
 		{"pauses", files, (*exam).pauses},
 		{"schedule", world, (*exam).schedule},
@@ -83,10 +87,13 @@ func table() []check {
 	}
 }
 
-// Checks names the checks in order: all, or those that read files alone.
+// Rehearsal is the one check that writes: to bureau's clone and shared cache.
+const Rehearsal = "rehearsal"
+
+// Checks names the checks that write nothing, in order: all, or those that read files alone.
 func Checks(offline bool) (names []string) {
 	for _, c := range table() {
-		if !offline || c.reach != world {
+		if c.reach < world || (c.reach == world && !offline) {
 			names = append(names, c.name)
 		}
 	}
@@ -95,9 +102,11 @@ func Checks(offline bool) (names []string) {
 
 // exam is one run of the checks.
 type exam struct {
-	ctx     context.Context
-	cfg     *config.Config
-	loadErr error
+	ctx      context.Context
+	cfg      *config.Config
+	loadErr  error
+	dryRun   bool // as the operator asked; cfg always is
+	progress io.Writer
 
 	checkout  func() (workspace.Checkout, error)
 	workspace func() (*linear.Workspace, error)
@@ -108,12 +117,12 @@ type exam struct {
 const patience = 3 // seconds
 
 // Run runs the named checks on what config.LoadOrDefaults gave for the current directory.
-func Run(ctx context.Context, cfg *config.Config, loadErr error, names ...string) []Result {
-	e := &exam{ctx: ctx, loadErr: loadErr}
+func Run(ctx context.Context, cfg *config.Config, loadErr error, progress io.Writer, names ...string) []Result {
+	e := &exam{ctx: ctx, loadErr: loadErr, progress: progress}
 	if loadErr == nil {
 		own := *cfg
 		own.DryRun, own.RetrySeconds = true, min(cfg.RetrySeconds, patience)
-		e.cfg = &own
+		e.cfg, e.dryRun = &own, cfg.DryRun
 	}
 	e.checkout = sync.OnceValues(func() (workspace.Checkout, error) { return workspace.Inspect(ctx, e.root()) })
 	e.workspace, e.hub = sync.OnceValues(e.readWorkspace), sync.OnceValues(e.readHub)
@@ -127,7 +136,7 @@ func Run(ctx context.Context, cfg *config.Config, loadErr error, names ...string
 			if loadErr == nil || c.reach == gitAlone {
 				r = c.run(e)
 			}
-			results[i] = Result{c.name, r.Status, text.Line(text.Redact(r.Detail), 1000), text.Line(text.Redact(r.Fix), 1000)}
+			results[i] = Result{c.name, r.Status, text.Line(text.Redact(r.Detail), 2000), text.Line(text.Redact(r.Fix), 1000)}
 		})
 	}
 	running.Wait()

@@ -33,7 +33,7 @@ func (e *exam) config() Result {
 	case e.cfg.Team().Key == "":
 		return fail(e.cfg.Path+" names no team", "run `bureau init`")
 	case len(e.cfg.Warnings) > 0:
-		return warn(strings.Join(e.cfg.Warnings, "; "), "remove the setting")
+		return warn(strings.Join(e.cfg.Warnings, "; "), "correct or remove the setting")
 	}
 	return ok("%s", e.cfg.Path)
 }

@@ -106,9 +106,7 @@ func (e *exam) schedule() Result {
 }
 
 func (e *exam) lastTick() Result {
-	keyless := *e.cfg // the client is never used
-	keyless.LinearAccessToken = "none"
-	r, err := repo.New(e.ctx, &keyless)
+	r, err := repo.Keyless(e.ctx, e.cfg)
 	if err != nil {
 		return skip("git and github")
 	}

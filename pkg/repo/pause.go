@@ -7,9 +7,7 @@ import (
 
 	"bureau/pkg/exit"
 	"bureau/pkg/home"
-	"bureau/pkg/sandbox"
 	"bureau/pkg/ticket"
-	"bureau/pkg/workspace"
 )
 
 // Pause is a reason not to start work for a while.
@@ -85,17 +83,6 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 		raised := pause.Percent > 0 && (threshold == 0 || threshold > pause.Percent) || pause.DayUSD > 0 && dayCap != pause.DayUSD
 		if time.Now().Before(pause.Until) && !raised {
 			return exit.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
-		}
-	}
-	return nil
-}
-
-// CheckDisk refuses new work when it could not be saved.
-func (r *Repo) CheckDisk() error {
-	for _, dir := range []string{r.Home, r.Root} {
-		free, err := sandbox.FreeDisk(dir) // the home may not exist yet
-		if need := uint64(r.Agents.MinFreeDiskMB) << 20; err == nil && free < need {
-			return exit.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
 		}
 	}
 	return nil

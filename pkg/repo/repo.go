@@ -16,6 +16,7 @@ import (
 	"bureau/pkg/exit"
 	"bureau/pkg/flight"
 	"bureau/pkg/github"
+	"bureau/pkg/home"
 	"bureau/pkg/journal"
 	"bureau/pkg/linear"
 	"bureau/pkg/text"
@@ -26,8 +27,9 @@ import (
 // Repo is a repository that bureau works on.
 type Repo struct {
 	*config.Config
-	Name string // owner/name
-	Dir  string // its folder under $BUREAU_HOME
+	Name    string // owner/name
+	Dir     string // its folder under $BUREAU_HOME
+	WorkDir string // its folder for worktrees and caches, which may be Dir
 
 	Tickets *linear.Client
 	Alerts  *alert.Client
@@ -71,7 +73,7 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 		return nil, err
 	}
 	r.Name = r.origin.String()
-	r.Dir = filepath.Join(cfg.Home, "repos", strings.ToLower(r.origin.Owner+"_"+r.origin.Name))
+	r.Dir, r.WorkDir = Folder(cfg.Home, r.Name), Folder(cfg.WorkHome(), r.Name)
 	r.Live = journal.Live(r.Dir)
 	r.Tickets = linear.New(linearOptions(cfg, auth))
 	r.Alerts = alert.New(alert.Options{
@@ -87,6 +89,27 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 	r.rivals = sync.OnceValue(r.readRivals)
 	r.connect = sync.OnceValue(func() error { return r.dial(cfg.GitHubToken) })
 	return r, nil
+}
+
+// Folder is where a home keeps the repository owner/name.
+func Folder(home, name string) string {
+	return filepath.Join(home, "repos", strings.ToLower(strings.ReplaceAll(name, "/", "_")))
+}
+
+// WorkDirOf is the WorkDir that New would give, or one of the checkout's own if that has no remote on GitHub.
+func WorkDirOf(cfg *config.Config, checkout workspace.Checkout) string {
+	origin, err := github.Locate(checkout.Remote, cfg.Repo.GitHub)
+	if err != nil {
+		origin = github.Repo{Owner: "local", Name: linear.ID(cfg.Root)}
+	}
+	return Folder(cfg.WorkHome(), origin.String())
+}
+
+// Keyless is New for work that asks Linear nothing, and so needs no key to it.
+func Keyless(ctx context.Context, cfg *config.Config) (*Repo, error) {
+	own := *cfg
+	own.LinearAccessToken = "none"
+	return New(ctx, &own)
 }
 
 // LoginPath is where `bureau auth linear` keeps the app's login.
@@ -139,8 +162,13 @@ func (r *Repo) dial(explicit text.Secret) error {
 	if r.GitHub, err = github.New(github.Options{Repo: r.origin, Token: token, APIURL: r.GitHubAPIURL, Patience: patience(r.Config)}); err != nil {
 		return err
 	}
+	if r.WorkDir != "" && !r.DryRun {
+		if err := home.MakeWork(r.WorkHome()); err != nil {
+			return exit.BadConfig.Errorf("%w", err)
+		}
+	}
 	r.Git, err = workspace.Open(context.Background(), workspace.Options{
-		Dir: r.Dir, Checkout: r.checkout, Base: r.Repo.BaseBranch, Token: token, TokenHost: r.origin.Host,
+		Dir: r.Dir, WorkDir: r.WorkDir, Checkout: r.checkout, Base: r.Repo.BaseBranch, Token: token, TokenHost: r.origin.Host,
 		ClaimFor: time.Duration(r.ClaimSeconds) * time.Second, ReadOnly: r.DryRun,
 	})
 	return err

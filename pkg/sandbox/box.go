@@ -1,57 +1,41 @@
 // Package sandbox runs a branch's code without trusting it.
 //
-// A Box says what that code may touch. It writes to its worktree and a cache,
-// and reads the rest of the machine except the hidden places. The worktree,
-// the cache and the readable paths may lie inside a hidden directory: the
-// deepest rule wins. Box.Shell enforces this for setup and test commands, and
-// package agent hands the same rules to the agent CLI's own sandbox.
+// A Box is an allow-list. The code writes to its worktree and its cache, which
+// holds its home directory. It reads the system's programs and libraries, the
+// operator's toolchains and the readable paths. Nothing else is there.
+// Box.Shell enforces this for setup and test commands, and package agent hands
+// the same rules to the agent CLI's own sandbox.
 //
 // Run owns a process and everything that it starts, confined or not, and Sweep
 // ends what a killed owner left behind.
 package sandbox
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"bureau/pkg/toolchain"
 )
 
 // Box is the confinement of one worktree. Its paths are absolute.
 type Box struct {
 	Off      bool     // confine nothing, but still scrub the environment and own the processes
 	Dir      string   // the worktree
-	Cache    string   // package and build caches, which survive resets
-	Readable []string // read-only exceptions inside hidden directories
-	Hidden   []string // in addition to the usual secret places
-	Domains  []string // what an agent's commands may reach
+	Cache    string   // downloads, build products and the home directory, which survive resets
+	Readable []string // in addition to the system and the toolchains
+	Hidden   []string // stay out of sight even inside a readable directory
+	Domains  []string // what setup and an agent's commands may reach, besides the registries
 	Env      []string // NAME=value, in addition to the allow-list
 	Mark     string   // names the processes for Sweep; unique on this machine
+	Tools    toolchain.Tools
+
+	// Movable says that nothing in the worktree holds its path. Shell then shows
+	// every worktree in one place, so that what was compiled in one serves all.
+	Movable bool
 }
-
-// secretPlaces hold credentials, or sockets that act with the operator's rights.
-const secretPlaces = `
-	~/.config/gh $XDG_CONFIG_HOME/gh $GH_CONFIG_DIR ~/.config/hub
-	~/.ssh $SSH_AUTH_SOCK ~/.gnupg $GNUPGHOME ~/.password-store ~/.local/share/keyrings ~/Library/Keychains
-	~/.gitconfig ~/.git-credentials ~/.config/git $XDG_CONFIG_HOME/git $GIT_CONFIG_GLOBAL ~/.cache/git ~/.git-credential-cache
-	~/.netrc ~/.npmrc ~/.pypirc ~/.pgpass ~/.gem/credentials ~/.gradle/gradle.properties ~/.m2/settings-security.xml
-	~/.cargo/credentials ~/.cargo/credentials.toml $CARGO_HOME/credentials $CARGO_HOME/credentials.toml
-	~/.aws ~/.azure ~/.config/gcloud $GOOGLE_APPLICATION_CREDENTIALS ~/.kube $KUBECONFIG ~/.docker $DOCKER_CONFIG
-	~/.terraform.d ~/.vault-token ~/.bash_history ~/.zsh_history
-	~/.claude ~/.claude.json ~/.claude.json.backup $CLAUDE_CONFIG_DIR
-	~/.codex/auth.json ~/.codex/config.toml ~/.codex/sessions ~/.codex/history.jsonl ~/.codex/shell_snapshots
-	$CODEX_HOME/auth.json $CODEX_HOME/config.toml $CODEX_HOME/sessions $CODEX_HOME/history.jsonl $CODEX_HOME/shell_snapshots
-	$XDG_RUNTIME_DIR /run/user /run/dbus /run/docker.sock /run/containerd /run/podman /run/secrets /run/credentials`
-
-// settingsFiles name mirrors or toolchains, so they are hidden only if they
-// hold a credential as well.
-const settingsFiles = `
-	~/.cargo/config.toml $CARGO_HOME/config.toml ~/.m2/settings.xml ~/.yarnrc.yml ~/.config/go/env
-	~/.config/pip/pip.conf ~/.pip/pip.conf ~/.config/uv/uv.toml
-	~/.profile ~/.bash_profile ~/.bashrc ~/.zprofile ~/.zshenv ~/.zshrc`
 
 // Rule gives access to a path and to all below it that has no rule of its own.
 type Rule struct {
@@ -62,67 +46,123 @@ type Rule struct {
 // Access is what confined code may do with a path.
 type Access string
 
-// The kinds of access. A path under no rule is Read.
+// The kinds of access. A path under no rule is Deny.
 const (
 	Deny  Access = "deny"
 	Read  Access = "read"
 	Write Access = "write"
 )
 
-// Rules lists the paths that exist, with links resolved, parents first.
-func (b Box) Rules() []Rule {
-	hidden := append(places(secretPlaces), b.Hidden...)
-	credential := regexp.MustCompile(`(?i)(token|password|secret|_key)\w*\s*[=:>]|://[^/\s]+@`)
-	for _, path := range places(settingsFiles) {
-		if data, _ := os.ReadFile(path); credential.Match(data) {
-			hidden = append(hidden, path)
-		}
+// View is all of the file system that confined code sees.
+type View struct {
+	Rules []Rule // for paths that exist, with links resolved, parents first
+	Links []Link // those out of sight that lie on the way to a path with a rule
+}
+
+// Link is a symbolic link, with the real name of what it leads to.
+type Link struct{ Path, Target string }
+
+// View works out what the box shows now.
+func (b Box) View() View {
+	hidden := resolve(slices.Concat(b.Hidden, b.Tools.Private, loginPlaces(), systemData))
+	// A tool that is installed straight into a home or a checkout does not bring that along.
+	guarded := append(resolve([]string{os.Getenv("HOME")}), resolve(b.Hidden)...)
+	holdsGuarded := func(dir string) bool {
+		return slices.ContainsFunc(guarded, func(path string) bool { return within(path, dir) })
 	}
 
 	var all []Rule
-	add := func(access Access, paths ...string) {
-		for _, path := range paths {
-			if path, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) && path != os.DevNull {
-				all = append(all, Rule{path, access})
-			}
+	var links []string
+	add := func(access Access, path string, wanted func(real string) bool) {
+		if real, through := follow(path); real != "" && wanted(real) {
+			all, links = append(all, Rule{real, access}), append(links, through...)
 		}
 	}
-	add(Deny, hidden...)
-	add(Read, b.Readable...)
-	add(Write, b.Dir, b.Cache)
-	slices.SortStableFunc(all, func(a, b Rule) int { return strings.Compare(a.Path, b.Path) })
+	always := func(string) bool { return true }
+	for _, path := range b.Tools.Paths {
+		add(Read, path, func(real string) bool { return !holdsGuarded(real) })
+	}
+	for _, path := range append(systemPaths(), b.Readable...) {
+		add(Read, path, always)
+	}
+	add(Write, b.Dir, always)
+	add(Write, b.Cache, always)
+	for _, path := range hidden {
+		all = append(all, Rule{path, Deny})
+	}
+	view := View{Rules: simplify(all)}
 
-	// A mask inside a mask adds nothing, and the agent CLIs fail to mount one.
-	var rules []Rule
-	for _, rule := range all {
-		var inherited Access
-		for _, outer := range rules {
-			if strings.HasPrefix(rule.Path+"/", outer.Path+"/") {
-				inherited = outer.Access
-			}
-		}
-		if rule.Access != inherited {
-			rules = append(rules, rule)
+	// A read-only mount does not stop a connection.
+	for _, socket := range resolve(hostSockets()) {
+		if view.Access(socket) == Read {
+			view.Rules = append(view.Rules, Rule{socket, Deny})
 		}
 	}
-	return rules
+	slices.Sort(links)
+	for _, link := range slices.Compact(links) {
+		if target, err := filepath.EvalSymlinks(link); err == nil && view.Access(link) == Deny {
+			view.Links = append(view.Links, Link{link, target})
+		}
+	}
+	return view
 }
 
-// places expands a list of paths, and drops those whose variable is not set.
-func places(list string) (paths []string) {
-	for place := range strings.FieldsSeq(strings.ReplaceAll(list, "~", "$HOME")) {
-		if root, _, _ := strings.Cut(place, "/"); root == "" || os.ExpandEnv(root) != "" {
-			paths = append(paths, os.ExpandEnv(place))
+// simplify orders the rules, and drops those that change nothing: the agent
+// CLIs fail to mount a mask inside a mask. Of two for one path, the later counts.
+func simplify(all []Rule) []Rule {
+	slices.Reverse(all)
+	slices.SortStableFunc(all, func(a, b Rule) int { return cmp.Compare(a.Path, b.Path) })
+	var view View
+	for _, rule := range slices.CompactFunc(all, func(a, b Rule) bool { return a.Path == b.Path }) {
+		if rule.Access != view.Access(rule.Path) {
+			view.Rules = append(view.Rules, rule)
 		}
 	}
-	return paths
+	return view.Rules
 }
 
-// FreeDisk gives the bytes that can still be written on the disk that holds path.
-func FreeDisk(path string) (uint64, error) {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(path, &disk); err != nil {
-		return 0, &os.PathError{Op: "read the free space of", Path: path, Err: err}
+// Access is that of the deepest rule above a resolved path.
+func (v View) Access(path string) Access {
+	for _, rule := range slices.Backward(v.Rules) {
+		if within(path, rule.Path) {
+			return rule.Access
+		}
 	}
-	return disk.Bavail * uint64(disk.Bsize), nil
+	return Deny
+}
+
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// resolve gives the real names of the paths that exist.
+func resolve(paths []string) (real []string) {
+	for _, path := range paths {
+		if path, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) && path != os.DevNull {
+			real = append(real, path)
+		}
+	}
+	return real
+}
+
+// follow gives a path's real name, or "" if it has none, and each link on the way there.
+func follow(path string) (real string, links []string) {
+	found := resolve([]string{path})
+	if len(found) == 0 {
+		return "", nil
+	}
+	for dir := filepath.Clean(path); dir != "/" && found[0] != path; dir = filepath.Dir(dir) {
+		target, err := os.Readlink(dir)
+		if err != nil {
+			continue
+		}
+		parent, _ := filepath.EvalSymlinks(filepath.Dir(dir))
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(parent, target)
+		}
+		_, further := follow(target)
+		links = append(append(links, filepath.Join(parent, filepath.Base(dir))), further...)
+	}
+	return found[0], links
 }

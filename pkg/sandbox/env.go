@@ -1,73 +1,62 @@
 package sandbox
 
 import (
-	"cmp"
+	"bytes"
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-// inherited lists whole names, not prefixes: NPM_* and CARGO_* also hold tokens.
-const inherited = `
-	HOME PATH USER LOGNAME SHELL TZ LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES
-	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
-	SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS
-	GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO
-	GOROOT GOPROXY GOPRIVATE GONOPROXY GOSUMDB GONOSUMDB GOTOOLCHAIN GOEXPERIMENT CGO_ENABLED
-	CC CXX PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR JAVA_HOME ANDROID_HOME DOTNET_ROOT
-	RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTUP_AUTO_INSTALL RUSTFLAGS
-	NPM_CONFIG_REGISTRY NPM_CONFIG_CAFILE COREPACK_NPM_REGISTRY NVM_DIR VOLTA_HOME
-	PIP_INDEX_URL PIP_FIND_LINKS UV_DEFAULT_INDEX PYENV_ROOT RBENV_ROOT ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR`
+var (
+	accountVariables = strings.Fields("HOME PATH USER LOGNAME SHELL TZ LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES")
+	proxyVariables   = strings.Fields("HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY")
+)
 
-// caches moves each toolchain's downloads to a directory in Box.Cache.
-var caches = [][2]string{
-	{"XDG_CACHE_HOME", "xdg"},
-	{"GOPATH", "go"}, {"GOMODCACHE", "go/pkg/mod"}, {"GOCACHE", "go-build"},
-	{"npm_config_cache", "npm"}, {"COREPACK_HOME", "corepack"},
-	{"PNPM_HOME", "pnpm"}, {"YARN_CACHE_FOLDER", "yarn"}, {"YARN_GLOBAL_FOLDER", "yarn-global"},
-	{"CARGO_HOME", "cargo"}, {"CARGO_BUILD_BUILD_DIR", "cargo-build"},
-	{"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"},
-	{"GRADLE_USER_HOME", "gradle"},
-}
+// cacheAlias is a second name for the cache, inside a sandbox that has a /tmp of its own.
+const cacheAlias = "/tmp/bureau-cache"
 
-// Environ is the whole environment of the branch's code. Of two entries with
-// one name the later counts, as in os/exec.
-func (b Box) Environ() []string {
-	env := npmRegistry()
-	allowed := strings.Fields(inherited)
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); slices.Contains(allowed, strings.ToUpper(name)) {
-			env = append(env, entry)
-		}
-	}
-	// The operator's git config is hidden, and git stops at a file that it cannot read.
-	env = append(env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_TERMINAL_PROMPT=0", "npm_config_update_notifier=false")
+// Environ is the environment of a program on the host's network that starts
+// the branch's code. Of two entries with one name the later counts, as in os/exec.
+func (b Box) Environ() []string { return append(inherit(proxyVariables), b.offlineEnviron()...) }
+
+func (b Box) offlineEnviron() []string {
+	env := append(inherit(accountVariables), b.Tools.Env...)
+	// The machine's git config is hidden, and git stops at a file that it cannot read.
+	env = append(env, "CI=true", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
+		"GIT_TERMINAL_PROMPT=0")
 	if b.Cache != "" {
-		for _, cache := range caches {
-			env = append(env, cache[0]+"="+filepath.Join(b.Cache, cache[1]))
-		}
-		env = append(env,
-			"MAVEN_OPTS=-Dmaven.repo.local="+filepath.Join(b.Cache, "maven"),
-			// Without this flag the module cache is read-only, and rm -r fails on it.
-			"GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -modcacherw"))
+		env = append(env, b.Tools.CacheEnv(b.Cache)...)
 	}
 	return append(env, b.Env...)
 }
 
-// npmRegistry carries the operator's mirror over from the hidden ~/.npmrc,
-// unless its URL holds a password.
-func npmRegistry() (env []string) {
-	npmrc, _ := os.ReadFile(filepath.Join(os.Getenv("HOME"), ".npmrc"))
-	setting := regexp.MustCompile(`(?m)^\s*(registry|cafile)\s*=\s*"?([^@"\s]+)"?\s*$`)
-	for _, match := range setting.FindAllStringSubmatch(string(npmrc), -1) {
-		env = append(env, "NPM_CONFIG_"+strings.ToUpper(match[1])+"="+match[2])
+// ConfinedEnv is what only confined commands get, on top of Environ. An agent
+// CLI needs the operator's home, and must not trust the branch's mise.toml.
+func (b Box) ConfinedEnv(more ...string) []string {
+	if b.Off || b.Cache == "" {
+		return nil
 	}
-	return env
+	env := append([]string{"HOME=" + b.home(), "MISE_TRUSTED_CONFIG_PATHS=" + b.Dir + ":" + movableDir}, more...)
+	return slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(b.Env, func(given string) bool { return strings.HasPrefix(given, name+"=") })
+	})
 }
 
-// Prepare creates the cache, and links the operator's Cargo settings into it.
+func inherit(names []string) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains(names, strings.ToUpper(name))
+	})
+}
+
+func (b Box) home() string { return filepath.Join(b.Cache, "home") }
+
+// Prepare furnishes the cache with the toolchains' settings and downloads. Its
+// home directory gets a link to whatever is readable in the operator's.
 func (b Box) Prepare() error {
 	if b.Cache == "" {
 		return nil
@@ -81,11 +70,59 @@ func (b Box) Prepare() error {
 		return err
 	}
 	defer cache.Close()
-	settings := filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(os.Getenv("HOME"), ".cargo")), "config.toml")
-	if _, err := os.Stat(settings); err == nil {
-		// These fail when the link is already there.
-		_ = cache.Mkdir("cargo", 0o700)
-		_ = cache.Symlink(settings, "cargo/config.toml")
+	if info, err := cache.Lstat("home"); err != nil || !info.IsDir() {
+		if err := errors.Join(cache.RemoveAll("home"), cache.MkdirAll("home", 0o700)); err != nil {
+			return err
+		}
+	}
+	// What the branch's code has put in the way is its own loss, so these may fail.
+	for name, content := range b.Tools.Files {
+		if !holds(cache, name, content) {
+			_, _ = cache.RemoveAll(name), cache.MkdirAll(filepath.Dir(name), 0o700)
+			_ = cache.WriteFile(name, content, 0o600)
+		}
+	}
+	links := b.links()
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		_ = cache.MkdirAll(filepath.Dir(name), 0o700)
+		_ = cache.Symlink(links[name], name)
 	}
 	return nil
+}
+
+// Unprepare takes out of the cache what Prepare put there, since a shared one outlives settings and downloads.
+func (b Box) Unprepare() {
+	cache, err := os.OpenRoot(b.Cache)
+	if err != nil {
+		return
+	}
+	defer cache.Close()
+	for name, target := range b.links() {
+		if found, _ := cache.Readlink(name); found == target {
+			_ = cache.Remove(name)
+		}
+	}
+	for name := range b.Tools.Files {
+		_ = cache.Remove(name)
+	}
+}
+
+func holds(root *os.Root, name string, content []byte) bool {
+	info, err := root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
+		return false
+	}
+	data, _ := root.ReadFile(name)
+	return bytes.Equal(data, content)
+}
+
+func (b Box) links() map[string]string {
+	links := map[string]string{}
+	for _, path := range slices.Concat(b.Tools.Paths, b.Readable) {
+		if below, err := filepath.Rel(os.Getenv("HOME"), path); err == nil && filepath.IsLocal(below) {
+			links[filepath.Join("home", below)] = path
+		}
+	}
+	maps.Copy(links, b.Tools.Links)
+	return links
 }

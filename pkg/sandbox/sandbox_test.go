@@ -3,41 +3,53 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/toolchain"
 )
 
 func init() { grace = 100 * time.Millisecond }
 
-// layout makes an operator's machine with dummy secrets. It is not in /tmp,
-// which the sandbox hides anyway.
-func layout(t *testing.T) (root string, box Box) {
+// layout makes an operator's machine from files, of which those in a bin
+// directory are programs. It is not in /tmp, which the sandbox hides anyway.
+func layout(t *testing.T, files map[string]string) (root string, box Box) {
 	if err := Probe(t.Context()); err != nil {
 		t.Skip(err)
 	}
 	root, err := os.MkdirTemp("/var/tmp", "bureau-test-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(root) })
-	for path, content := range map[string]string{
-		"checkout/.env": "planted", "home/.config/gh/hosts.yml": "planted", "home/.ssh/id": "planted", "gh/hosts.yml": "planted",
-		"home/.gitconfig": "planted", "home/.npmrc": "registry=https://mirror.example/\n_authToken=planted", "home/.bashrc": "export GH_TOKEN=planted",
-		"bureau/login": "planted", "bureau/work/EXP-2/code": "planted",
-		"bureau/work/EXP-1/code": "own-code", "bureau/git/objects/a": "an-object", "home/.cargo/config.toml": "cargo-mirror",
-	} {
+	all := map[string]string{"checkout/.env": "planted", "home/notes": "planted", "bureau/work/EXP-1/code": "own-code", "bureau/git/objects/a": "an-object"}
+	maps.Copy(all, files)
+	for path, content := range all {
 		must(t, os.MkdirAll(filepath.Dir(root+"/"+path), 0o700))
-		must(t, os.WriteFile(root+"/"+path, []byte(content+"\n"), 0o600))
+		mode := os.FileMode(0o600)
+		if strings.HasPrefix(content, "#!") {
+			mode = 0o700
+		}
+		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
+			must(t, os.Symlink(target, root+"/"+path))
+		} else {
+			must(t, os.WriteFile(root+"/"+path, []byte(content+"\n"), mode))
+		}
+	}
+	for name := range strings.FieldsSeq("CARGO_HOME PYENV_ROOT RUSTUP_HOME NVM_DIR XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME") {
+		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", root+"/home")
-	t.Setenv("CARGO_HOME", "")
-	t.Setenv("GH_CONFIG_DIR", root+"/gh")
 	t.Setenv("LINEAR_API_KEY", "planted")
 	return root, Box{
 		Dir: root + "/bureau/work/EXP-1", Cache: root + "/bureau/cache", Readable: []string{root + "/bureau/git/objects"},
@@ -45,57 +57,182 @@ func layout(t *testing.T) (root string, box Box) {
 	}
 }
 
-func shell(t *testing.T, box Box, command string, network bool) (int, string) {
+func shell(t *testing.T, box Box, command string, network Network) (Exit, string) {
 	t.Helper()
 	var out strings.Builder
-	code, err := box.Shell(t.Context(), command, network, &out)
+	box.Tools = toolchain.Find("", box.Env)
+	ended, err := box.Shell(t.Context(), command, network, &out)
 	must(t, err)
-	return code, out.String()
+	return ended, out.String()
+}
+
+// lookAround prints all that can be read in a layout.
+func lookAround(root string) string {
+	return `find -L ` + root + ` ~ -type f -exec cat {} +; env; grep -ah planted /proc/[0-9]*/environ; `
 }
 
 func TestShellConfines(t *testing.T) {
-	root, box := layout(t)
-	code, out := shell(t, box, `find `+root+` -type f -exec cat {} +; env; grep -ah planted /proc/[0-9]*/environ; cat $CARGO_HOME/config.toml
-		touch kept $GOCACHE ~/lost ../lost ../../git/objects/lost; exit 7`, true)
-	if code != 7 || strings.Contains(out, "planted") || strings.Count(out, "cargo-mirror") != 2 {
-		t.Errorf("exit %d:\n%s", code, out)
+	root, box := layout(t, map[string]string{
+		"home/.ssh/id": "planted", "home/src/api/.env": "planted", "srv/data": "planted", "bureau/login": "planted", "bureau/work/EXP-2/code": "planted",
+	})
+	ended, out := shell(t, box, lookAround(root)+`ls /etc/shadow /var/log /var/lib && echo planted
+		touch kept ~/kept $GOCACHE ../lost ../../git/objects/lost `+root+`/home/lost; exit 7`, Registries)
+	if ended.Code != 7 || strings.Contains(out, "planted") {
+		t.Errorf("exit %d:\n%s", ended.Code, out)
 	}
-	contains(t, out, "own-code", "an-object", "https://mirror.example/")
-	_, written := shell(t, Box{Off: true, Dir: root}, "find . -name kept -o -name lost -o -name go-build | sort", false)
-	if written != "./bureau/cache/go-build\n./bureau/work/EXP-1/kept\n" {
+	contains(t, out, "own-code", "an-object", "\nCI=true\n")
+	_, written := shell(t, Box{Off: true, Dir: root}, "find . -name kept -o -name lost -o -name go-build | sort", Offline)
+	if written != "./bureau/cache/go-build\n./bureau/cache/home/kept\n./bureau/work/EXP-1/kept\n" {
 		t.Errorf("written:\n%s", written)
 	}
 }
 
-func TestToolsUnderTheHomeRun(t *testing.T) {
-	root, box := layout(t)
-	for _, dir := range []string{".local/bin", ".nvm/versions/node/v1/bin", ".cargo/bin", ".rustup/toolchains/stable/bin", "go/bin"} {
-		dir = root + "/home/" + dir
-		must(t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho $0"), 0o700)))
-		t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-		_, out := shell(t, box, "tool", false)
-		contains(t, out, dir+"/tool\n")
+func TestAReadableHomeStillHidesBureausKeys(t *testing.T) {
+	root, box := layout(t, map[string]string{"home/notes": "wanted", "home/.config/gh/hosts.yml": "planted", "home/.ssh/id": "planted", "bureau/login": "planted"})
+	box.Readable = append(box.Readable, root, root+"/checkout")
+	_, out := shell(t, box, lookAround(root), Offline)
+	if contains(t, out, "wanted"); strings.Contains(out, "planted") {
+		t.Error(out)
 	}
 }
 
-func TestShellNetwork(t *testing.T) {
+func TestToolsRunAndWhatLiesBesideThemStaysHidden(t *testing.T) {
+	const tool = "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")\"/../lib/words"
+	for name, c := range map[string]struct {
+		path  string
+		files map[string]string
+	}{
+		"a prefix":          {"sdk/x/bin", map[string]string{"sdk/x/bin/tool": tool, "sdk/x/lib/words": "it ran", "sdk/x/credentials": "planted", "sdk/x/etc/npmrc": "planted"}},
+		"a linked prefix":   {"sdk/current/bin", map[string]string{"sdk/current": "-> 1", "sdk/1/bin/tool": tool, "sdk/1/lib/words": "it ran", "sdk/1/.env": "planted"}},
+		"~/bin":             {"bin", map[string]string{"bin/tool": "#!/bin/sh\necho it ran", "bin/.env": "planted", "lib/notes": "planted", "bin/key": "-> ../notes"}},
+		"a link to a file":  {"bin", map[string]string{"bin/tool": "-> ../dotfiles/tool", "dotfiles/tool": "#!/bin/sh\necho it ran", "dotfiles/secrets": "planted"}},
+		"another project's": {"api/node_modules/.bin", map[string]string{"api/node_modules/.bin/tool": "-> ../x/bin/tool", "api/node_modules/x/bin/tool": tool, "api/node_modules/x/lib/words": "it ran", "api/.env": "planted"}},
+		"pipx": {".local/bin", map[string]string{
+			".local/bin/tool": "-> ../share/pipx/now/bin/tool", ".local/share/pipx/now": "-> x", ".local/share/pipx/x/bin/tool": tool,
+			".local/share/pipx/x/lib/words": "it ran", ".local/share/keyrings/login": "planted",
+		}},
+		"a shim": {".asdf/shims", map[string]string{
+			".asdf/shims/tool": "#!/bin/sh\nexec ~/.asdf/installs/x/$(cat ~/.tool-versions)/bin/tool", ".tool-versions": "1",
+			".asdf/installs/x/1/bin/tool": tool, ".asdf/installs/x/1/lib/words": "it ran", ".asdf/installs/x/1/etc/npmrc": "planted",
+		}},
+		"the home itself": {":" + "bin", map[string]string{"bin/tool": "#!/bin/sh\necho it ran"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := map[string]string{}
+			for path, content := range c.files {
+				files["home/"+path] = content
+			}
+			root, box := layout(t, files)
+			t.Setenv("PATH", root+"/home/"+strings.ReplaceAll(c.path, ":", ":"+root+"/home/")+":"+os.Getenv("PATH"))
+			_, out := shell(t, box, "tool | sed 's/it ran/it works/'; "+lookAround(root), Offline)
+			if contains(t, out, "it works"); strings.Contains(out, "planted") {
+				t.Error(out)
+			}
+		})
+	}
+}
+
+func needsLinux(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has a private loopback")
 	}
-	_, box := layout(t)
-	database, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer database.Close()
-	for _, network := range []bool{true, false} {
-		if code, out := shell(t, box, "bash -c ': > /dev/tcp/"+strings.Replace(database.Addr().String(), ":", "/", 1)+"'", network); (code == 0) != network {
-			t.Errorf("network %v: exit %d, %s", network, code, out)
+}
+
+func TestNoSocketOfTheHostIsReached(t *testing.T) {
+	needsLinux(t)
+	root, box := layout(t, map[string]string{"home/data/x": "", "home/x/bin/tool": "#!", "home/x/lib/y": ""})
+	box.Readable = append(box.Readable, root+"/home/data")
+	t.Setenv("PATH", root+"/home/x/bin:"+os.Getenv("PATH"))
+	for _, place := range []string{"/home/s", "/home/data/s", "/home/x/bin/s", "/home/x/lib/s"} {
+		listener, err := net.Listen("unix", root+place)
+		must(t, err)
+		defer listener.Close()
+		for _, off := range []bool{true, false} {
+			box.Off = off
+			if ended, out := shell(t, box, "socat -u /dev/null UNIX-CONNECT:"+root+place, Registries); (ended.Code == 0) != off {
+				t.Errorf("%s, off %v: exit %d, %s", place, off, ended.Code, out)
+			}
+		}
+	}
+}
+
+func server(t *testing.T, answer string) (address string) {
+	s := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { fmt.Fprint(out, answer) }))
+	t.Cleanup(s.Close)
+	return s.Listener.Addr().String()
+}
+
+func TestEachNetworkReachesWhatItShould(t *testing.T) {
+	needsLinux(t)
+	registry, listed, other := server(t, "<registry>"), server(t, "<listed>"), server(t, "<other>")
+	_, box := layout(t, map[string]string{"home/.npmrc": "@corp:registry=http://" + registry})
+	box.Domains = []string{strings.Replace(listed, "127.0.0.1", "localhost", 1), "127.0.0.1"}
+	// Directly, as a plain request to the proxy, and through its tunnel.
+	script := `for how in '' --noproxy= '--noproxy= -p'; do for at in ` + registry + " " + listed + " " + other + `; do
+		eval curl -sf $(echo $how | sed 's/=/ ""/') $at; done; done`
+	for network, want := range map[Network]string{
+		Offline: "", Registries: strings.Repeat("<registry><listed>", 3), Host: strings.Repeat("<registry><listed><other>", 3),
+	} {
+		ended, out := shell(t, box, script, network)
+		if out != want {
+			t.Errorf("network %d: got %q, want %q", network, out, want)
+		}
+		if network == Registries && !slices.Equal(ended.Refused, []string{other}) {
+			t.Errorf("refused %q", ended.Refused)
+		}
+	}
+}
+
+func TestTheAllowList(t *testing.T) {
+	list := parseAllowList([]string{"Example.test", "*.corp.test", "db.test:5432"})
+	for asked, want := range map[string]bool{
+		"example.test:443": true, "EXAMPLE.test.:80": true, "a.b.corp.test:443": true, "db.test:5432": true,
+		"example.test:22": false, "a.example.test:443": false, "badexample.test:443": false, "corp.test:443": false,
+		"evilcorp.test:443": false, "db.test:443": false, ":443": false,
+	} {
+		if got := list.admits(parseAddress(asked)); got != want {
+			t.Errorf("%s: got %v", asked, got)
+		}
+	}
+}
+
+func TestAWildcardNeverLeadsToThisMachine(t *testing.T) {
+	at := server(t, "")
+	_, port, _ := net.SplitHostPort(at)
+	for entry, want := range map[string]bool{"*:" + port: false, at: true} {
+		p := newProxy([]string{entry})
+		if _, err := p.dial(t.Context(), "tcp", at); (err == nil) != want {
+			t.Errorf("%s: %v", entry, err)
+		}
+		p.close()
+	}
+}
+
+func TestDenialsAreNamed(t *testing.T) {
+	needsLinux(t)
+	root, box := layout(t, map[string]string{"home/fixtures/big.csv": ""})
+	closed := server(t, "")
+	for _, c := range []struct {
+		network       Network
+		command, want string
+	}{
+		{Registries, "curl -s https://packages.invalid/a", "the host packages.invalid: add it to sandbox.domains"},
+		{Registries, "curl -s http://" + closed, "the host " + closed + ": add it to sandbox.domains"},
+		{Offline, "curl http://" + closed, "repo.test_network"},
+		{Offline, "cd ~/fix''tures", "the path " + root + "/home/fixtures: add it to sandbox.readable"},
+		{Offline, "cat /etc/protocols /nowhere ./missing; ls ~ /usr/bin/env " + root + "/bureau/git/objects; false", ""},
+	} {
+		ended, out := shell(t, box, c.command, c.network)
+		denied := append(box.DeniedHosts(c.command, out, c.network, ended), box.DeniedPaths(c.command, out)...)
+		if got := strings.Join(denied, "\n"); !strings.Contains(got, c.want) || len(denied) != min(len(c.want), 1) {
+			t.Errorf("%s: %q, after:\n%s", c.command, denied, out)
 		}
 	}
 }
 
 func TestOffStillScrubs(t *testing.T) {
 	t.Setenv("GH_TOKEN", "planted")
-	if _, out := shell(t, Box{Off: true, Dir: t.TempDir(), Env: []string{"A=b"}}, "echo $A:$GH_TOKEN", false); out != "b:\n" {
+	if _, out := shell(t, Box{Off: true, Dir: t.TempDir(), Env: []string{"A=b"}}, "echo $A:$GH_TOKEN", Offline); out != "b:\n" {
 		t.Errorf("got %q", out)
 	}
 }
@@ -111,14 +248,15 @@ func TestProbeNamesTheRemedy(t *testing.T) {
 }
 
 func TestSeatbeltProfile(t *testing.T) {
-	rules := []Rule{{"/b", Deny}, {"/b/objects", Read}, {`/b/a "b"`, Write}}
-	contains(t, seatbelt(rules, false), "(deny default)", `(deny file-read* file-write* (subpath "/b"))
-(allow file-read* (subpath "/b/objects"))
-(allow file-read-metadata (path-ancestors "/b/objects"))
-(allow file-read* file-write* (subpath "/b/a \"b\""))`)
-	if anywhere := `(remote ip "*:*")`; strings.Contains(seatbelt(rules, false), anywhere) || !strings.Contains(seatbelt(rules, true), anywhere) {
-		t.Error("the network must be open only when asked for")
+	_, box := layout(t, nil)
+	for network, want := range map[Network]string{Offline: `(remote ip "localhost:*"))`, Registries: `(remote ip "localhost:4873") (remote ip "localhost:`, Host: `(remote ip "*:*")`} {
+		l := launch{Box: box, network: network, scratch: t.TempDir(), proxy: newProxy([]string{"localhost:4873"})}
+		argv, _, err := l.seatbelt()
+		l.proxy.close()
+		must(t, err)
+		contains(t, argv[2], "(deny default)", "(allow network-outbound "+want, `file-write* network-bind network-outbound (subpath "`+box.Dir+`"))`)
 	}
+	contains(t, seatbeltProfile(View{Rules: []Rule{{`/a "b"`, Read}}}, nil), `(subpath "/a \"b\""))`)
 }
 
 type onWrite func()
@@ -136,7 +274,7 @@ func alive(box Box) bool { return exec.Command("flock", "-n", box.Dir+"/held", "
 func running(ctx context.Context, box Box, then string) <-chan error {
 	ready, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		_, err := box.Shell(ctx, stubborn+then, false, onWrite(func() { close(ready) }))
+		_, err := box.Shell(ctx, stubborn+then, Offline, onWrite(func() { close(ready) }))
 		done <- err
 	}()
 	<-ready
@@ -183,9 +321,9 @@ func TestFreeDisk(t *testing.T) {
 }
 
 func BenchmarkShell(b *testing.B) {
-	box := Box{Dir: b.TempDir(), Cache: b.TempDir()}
 	for b.Loop() {
-		_, err := box.Shell(b.Context(), ":", false, nil)
+		box := Box{Dir: b.TempDir(), Cache: b.TempDir(), Tools: toolchain.Find("", nil)}
+		_, err := box.Shell(b.Context(), ":", Registries, nil)
 		must(b, err)
 	}
 }

@@ -7,41 +7,86 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/text"
 )
 
-// Shell runs command in the worktree and sends all that it prints to out.
-// Without network it has only a loopback of its own. A command that fails gives
-// its exit code and no error; see Run.
-func (b Box) Shell(ctx context.Context, command string, network bool, out io.Writer) (exitCode int, err error) {
+// Network is what a command may reach.
+type Network int
+
+// The networks.
+const (
+	Offline    Network = iota // a loopback of its own
+	Registries                // and, through a proxy, the box's domains and the operator's registries
+	Host                      // all that the host can
+)
+
+// Exit is how a command ended.
+type Exit struct {
+	Code    int
+	Refused []string // the addresses that it asked the proxy for in vain
+}
+
+// launch is a command on its way into a sandbox.
+type launch struct {
+	Box
+	command string
+	network Network
+	scratch string // a directory that lasts as long as the command
+	proxy   *proxy // with the network Registries
+}
+
+// Shell runs command in the worktree and sends all that it prints to out. A
+// command that fails gives its exit code and no error; see Run.
+func (b Box) Shell(ctx context.Context, command string, network Network, out io.Writer) (Exit, error) {
 	if err := b.Prepare(); err != nil {
-		return 0, err
+		return Exit{}, err
 	}
-	argv := []string{"/bin/sh", "-c", command}
+	l := launch{Box: b, command: command, network: network, proxy: newProxy(b.Reachable())}
+	defer l.proxy.close()
+	argv, env := []string{"/bin/sh", "-c", command}, b.Environ()
 	if !b.Off {
-		argv = append(confine(b.Rules(), network), argv...)
+		var err error
+		// Not under TMPDIR, which may be too long for a socket's name.
+		if l.scratch, err = os.MkdirTemp("/tmp", "bureau-"); err != nil {
+			return Exit{}, err
+		}
+		defer os.RemoveAll(l.scratch)
+		if argv, env, err = l.confine(); err != nil {
+			return Exit{}, err
+		}
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	if cmd.Err != nil {
-		return 0, unavailable(cmd.Err.Error())
+		return Exit{}, unavailable(cmd.Err.Error())
 	}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.Dir, b.Environ(), out, out
-	return Run(ctx, b.Mark, cmd)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.Dir, env, out, out
+	code, err := Run(ctx, b.Mark, cmd)
+	return Exit{code, l.proxy.refusals()}, err
+}
+
+func (l launch) confine() (argv, env []string, err error) {
+	confine := l.bubblewrap
+	if runtime.GOOS == "darwin" {
+		confine = l.seatbelt
+	}
+	argv, more, err := confine()
+	if env = l.offlineEnviron(); l.network == Host {
+		env = l.Environ()
+	}
+	return argv, append(env, l.ConfinedEnv(more...)...), err
 }
 
 // Probe checks that a sandbox can run here. Where it cannot, an agent would see
 // every command fail and still end as a success.
 func Probe(ctx context.Context) error {
-	argv := append(confine(nil, false), "/bin/sh", "-c", ":")
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir = "/"
-	if out, err := cmd.CombinedOutput(); err != nil && ctx.Err() == nil {
-		return unavailable(fmt.Sprintf("%v %s", err, out))
+	var out text.End
+	ended, err := Box{}.Shell(ctx, ":", Offline, &out)
+	if err == nil && ended.Code != 0 {
+		return unavailable(fmt.Sprintf("exit status %d %s", ended.Code, out))
 	}
-	return context.Cause(ctx)
+	return err
 }
 
 // Remedy tells an operator how to get a working sandbox.
@@ -51,68 +96,4 @@ const Remedy = `on Linux, install bubblewrap and socat and allow unprivileged us
 
 func unavailable(cause string) error {
 	return exit.BadConfig.Errorf("no sandbox can run here (%s): %s", text.Line(cause, 300), Remedy)
-}
-
-// confine gives the words to put before a command.
-func confine(rules []Rule, network bool) []string {
-	if runtime.GOOS == "darwin" {
-		return []string{"/usr/bin/sandbox-exec", "-p", seatbelt(rules, network)}
-	}
-	return bubblewrap(rules, network)
-}
-
-func bubblewrap(rules []Rule, network bool) []string {
-	// Root would otherwise keep the right to unmount the masks.
-	argv := strings.Fields(`bwrap --unshare-all --cap-drop ALL --die-with-parent --new-session
-		--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp`)
-	if network {
-		argv = append(argv, "--share-net")
-	}
-	for _, rule := range rules {
-		switch info, err := os.Stat(rule.Path); {
-		case err != nil: // gone since the rules were listed
-		case rule.Access == Write:
-			argv = append(argv, "--bind", rule.Path, rule.Path)
-		case rule.Access == Read:
-			argv = append(argv, "--ro-bind", rule.Path, rule.Path)
-		case info.IsDir():
-			argv = append(argv, "--tmpfs", rule.Path)
-		default:
-			argv = append(argv, "--dev-bind", os.DevNull, rule.Path)
-		}
-	}
-	return append(argv, "--")
-}
-
-// seatbelt writes a macOS profile, in which the last matching rule wins. It has
-// never run on macOS. Seatbelt has no private /tmp or loopback, so both are the
-// host's. The keychain's services are left out of the allowed ones.
-func seatbelt(rules []Rule, network bool) string {
-	var profile strings.Builder
-	profile.WriteString(`(version 1)
-(deny default)
-(allow process-exec process-fork sysctl-read file-read* file-ioctl pseudo-tty ipc-posix* system-socket user-preference-read)
-(allow signal process-info* (target same-sandbox))
-(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
-(allow mach-lookup (global-name-prefix "com.apple.system.") (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.logd"))
-(allow file-write* (subpath "/dev") (subpath "/private/tmp") (subpath "/private/var/folders"))
-(allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))
-`)
-	if network {
-		profile.WriteString(`(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name-prefix "com.apple.SystemConfiguration."))
-`)
-	}
-	verbs := map[Access]string{Deny: "deny file-read* file-write*", Read: "allow file-read*", Write: "allow file-read* file-write*"}
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	for _, rule := range rules {
-		path := quote.Replace(rule.Path)
-		fmt.Fprintf(&profile, "(%s (subpath \"%s\"))\n", verbs[rule.Access], path)
-		if rule.Access != Deny {
-			// Resolving a path looks at each directory above it.
-			fmt.Fprintf(&profile, "(allow file-read-metadata (path-ancestors \"%s\"))\n", path)
-		}
-	}
-	return profile.String()
 }

@@ -84,6 +84,7 @@ func ReportOutage(ctx context.Context, r *repo.Repo, err error) error {
 
 // reportOutage also ends the outages that this run has shown to be over.
 func (r *run) reportOutage(ctx context.Context, err error) {
+	r.warn(r.MakeRoom(ctx))
 	r.warn(ReportOutage(ctx, r.Repo, err))
 	if r.transcript != nil && r.ended.Outcome != "" && outageOf(err) == nil {
 		r.over(LinearOutage, GitHubOutage, diskOutage, setupOutage)

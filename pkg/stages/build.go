@@ -10,6 +10,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/exit"
+	"bureau/pkg/suite"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -34,14 +35,12 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	broken, err := r.setUpBranch(ctx)
-	// Conflict markers in a manifest can break setup, and only the agent can mend them.
-	if err != nil && (len(conflicts) == 0 || exit.Of(err) != exit.BuildFailed) {
+	broken, err := r.installForBuilder(ctx, len(conflicts) > 0)
+	if err != nil {
 		return ticket.Record{}, err
 	}
-	mending := len(conflicts) > 0 || broken != ""
-	if built != nil && !mending {
-		return r.verify(ctx, *built, false)
+	if built != nil && len(conflicts) == 0 && broken == "" {
+		return r.verify(ctx, *built)
 	}
 
 	t := task{persona: r.flight().Persona}
@@ -49,7 +48,7 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 		account("What spec review noted", r.s.Round.After(ticket.By(ticket.Build, ticket.Finished)).Last(func(rec ticket.Record) bool {
 			return rec.Stage == ticket.ReviewSpec && rec.Outcome == ticket.Finished && len(rec.Findings) > 0
 		})),
-		section("Setup passes on the base and fails on this branch, so mend that first", broken))
+		section("Setup fails on this branch, so mend that first", broken))
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -61,7 +60,7 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 		if err != nil {
 			return ticket.Record{}, err
 		}
-		record, err := r.verify(ctx, report, mending)
+		record, err := r.verify(ctx, report)
 		if err != nil || !r.Agents.UseGoalLoop {
 			return record, err
 		}
@@ -94,7 +93,7 @@ func (r *run) catchUp(ctx context.Context) (conflicts []string, err error) {
 }
 
 // verify saves the build, and checks in code whatever the agent says of it.
-func (r *run) verify(ctx context.Context, report ticket.Report, mending bool) (ticket.Record, error) {
+func (r *run) verify(ctx context.Context, report ticket.Report) (ticket.Record, error) {
 	saved, err := r.save(ctx, "build")
 	if err != nil {
 		return ticket.Record{}, err
@@ -123,17 +122,23 @@ func (r *run) verify(ctx context.Context, report ticket.Report, mending bool) (t
 		record.Title, record.Cause, record.Findings = "The build is done, but for tasks that need a person", ticket.Question, forPerson
 		return record.Parked("Do these tasks, or settle them in a comment."), nil
 	}
-	if mending { // that may have changed what setup installs
-		err = r.setUp(ctx, r.tree, r.box)
-	}
-	if failed, ok := errors.AsType[commandFailed](err); ok {
-		record.Evidence = failed.output
-		return fellShort("The setup command fails", record, nil), nil
-	}
-	if err != nil {
-		return record, err
-	}
 	return r.tested(ctx, record)
+}
+
+// installForBuilder runs setup, and gives the output of a failure that the builder is to mend.
+func (r *run) installForBuilder(ctx context.Context, conflicted bool) (broken string, err error) {
+	if conflicted { // markers in a manifest can break setup, and the message names those files
+		_, err = r.suite.Install(ctx, r.tree, r.box)
+		return "", err
+	}
+	failed, err := r.install(ctx)
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok && base.Excuses(r.s) {
+		err = nil
+	}
+	if failed == nil {
+		return "", err
+	}
+	return failed.Command + "\n" + failed.Evidence(), err
 }
 
 func fellShort(title string, record ticket.Record, gaps []ticket.Finding) ticket.Record {
@@ -207,22 +212,31 @@ func (r *run) waived(t todo) bool {
 }
 
 func (r *run) tested(ctx context.Context, record ticket.Record) (ticket.Record, error) {
-	result, err := r.test(ctx)
-	if err != nil || !result.red {
-		return record, err
+	if !r.suite.HasCommands() {
+		return record, nil
 	}
-	err = r.blameBase(ctx)
-	if o, ok := errors.AsType[*outage](err); ok && o.key == testsOutage && (r.asked || r.s.Latest().Cause != ticket.RedBase) {
+	result, err := r.test(ctx)
+	failed := result.Failed
+	base, baseFails := errors.AsType[suite.BaseFailure](err)
+	switch {
+	case baseFails && (r.asked || r.s.Latest().Cause != ticket.RedBase):
 		// The record keeps the agent's work from being paid for again, until a person has more to say.
 		r.warn(ReportOutage(ctx, r.Repo, err))
 		record.Outcome, record.Cause, record.To, record.Code = ticket.Interrupted, ticket.RedBase, "", exit.BuildFailed
-		record.Title, record.Evidence = "Built, but the tests fail on the base branch too", result.output
-		record.Remedy = o.remedy + " If this ticket is to mend them, say so in a comment."
+		record.Title, record.Evidence, record.Remedy = "Built, but "+base.Title()+" too", failed.Evidence(), outageOf(err).remedy
 		return record, nil
+	case err != nil:
+		return record, err
+	case failed == nil:
+		return record, r.tree.Keep(suite.Settings(r.Config))
+	case failed.Step == suite.Setup:
+		record = fellShort("The setup command fails", record, nil)
+	default:
+		record = fellShort("The tests fail", record, nil)
+		record.Cause = ticket.RedTests
 	}
-	record = fellShort("The tests fail", record, nil)
-	record.Cause, record.Evidence = ticket.RedTests, result.output
-	return record, err
+	record.Evidence = failed.Evidence()
+	return record, nil
 }
 
 // judge asks a small model whether the build does what the ticket asks. It

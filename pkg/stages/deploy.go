@@ -12,6 +12,7 @@ import (
 
 	"bureau/pkg/exit"
 	"bureau/pkg/sandbox"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -44,13 +45,13 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 		return ticket.Record{}, err
 	}
 	r.prepared = true
-	if err := r.setUp(ctx, r.tree, r.confine(r.tree.Dir)); err != nil {
+	if err := r.setUpDeploy(ctx); err != nil {
 		return ticket.Record{}, err
 	}
 	if err := r.checkpoint(ctx, "started", ticket.Record{Outcome: ticket.Started, Commit: commit, Title: "Deploying"}); err != nil {
 		return ticket.Record{}, err
 	}
-	var out tail
+	var out text.End
 	cmd := exec.Command("sh", "-c", r.Config.Repo.DeployCmd)
 	cmd.Dir, cmd.Stdout = r.tree.Dir, io.MultiWriter(&out, r.transcript)
 	cmd.Stderr = cmd.Stdout
@@ -58,7 +59,8 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 	began := time.Now()
 	code, err := sandbox.Run(ctx, r.tree.Dir, cmd)
 
-	record := ticket.Record{Outcome: ticket.Crashed, Commit: commit, Code: exit.BuildFailed, Evidence: out.String(), Remedy: deployAgain}
+	record := ticket.Record{Outcome: ticket.Crashed, Commit: commit, Code: exit.BuildFailed, Remedy: deployAgain}
+	record.Evidence = text.Tail(text.Redact(text.Plain(string(out))), ticket.MaxEvidence)
 	switch {
 	case err != nil:
 		record.Title, record.Summary = "The deploy was cut off, and its result is unknown", err.Error()
@@ -69,6 +71,24 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 		record.Title = fmt.Sprintf("Deployed %.7s in %s", commit, time.Since(began).Round(time.Second))
 	}
 	return record, nil
+}
+
+// setUpDeploy starts from an empty cache. A deploy runs unconfined on what
+// setup leaves, so only the merged code may shape that.
+func (r *run) setUpDeploy(ctx context.Context) error {
+	if r.SetupCmd() == "" {
+		return nil
+	}
+	if err := r.tree.DropCache(); err != nil {
+		return err
+	}
+	switch failed, err := r.suite.Install(ctx, r.tree, r.forTicket(r.suite.ColdBox(r.tree))); {
+	case err != nil:
+		return err
+	case failed != nil:
+		return setupFailed(failed)
+	}
+	return r.tree.RenewGit()
 }
 
 // deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.

@@ -85,8 +85,10 @@ func (r *run) runJobs(ctx context.Context, batch []flight.Job) (last ticket.Reco
 		return last, err
 	}
 	if changes {
-		if err := r.setUp(ctx, r.tree, r.box); err != nil {
+		if failed, err := r.install(ctx); err != nil {
 			return last, err
+		} else if failed != nil {
+			return last, setupFailed(failed)
 		}
 	}
 	brief, err := r.brief(ctx)

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
+	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
@@ -27,6 +29,9 @@ type Pick struct {
 	Flight  string
 	Do      ticket.Action
 	Stage   ticket.Stage
+
+	// Since is when the tick began. A failure that the base has shown since then is not tried again.
+	Since time.Time
 
 	// Stalled asks for the watchdog's park in place of the ticket's next step.
 	Stalled time.Duration
@@ -52,10 +57,13 @@ type run struct {
 	note  note
 	stuck bool // the record could not be posted, so the claim must outlive this run
 
-	tree     *workspace.Worktree
-	prepared bool
-	head     string // the last commit saved
-	box      sandbox.Box
+	tree        *workspace.Worktree
+	prepared    bool
+	head        string // the last commit saved
+	box         sandbox.Box
+	suite       *suite.Suite
+	since       time.Time // see Pick
+	freeAtStart uint64    // bytes on the worktree's disk
 
 	progress   io.Writer
 	began      time.Time
@@ -87,6 +95,7 @@ func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) er
 		s:    &ticket.Snapshot{Ticket: &ticket.Ticket{ID: pick.ID, Key: pick.Key}},
 		note: note{ID: rand.Text(), Stage: pick.Stage, Visit: pick.Visit, Working: pick.Do == ticket.Run},
 	}
+	r.suite, r.since = suite.New(rp, r.showCommand), cmp.Or(pick.Since, r.began)
 	if err = r.preconditions(ctx, pick); err == nil {
 		err = r.claimed(ctx, pick)
 	}
@@ -99,9 +108,11 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 	if err := r.Connect(); err != nil || pick.Do != ticket.Run {
 		return err
 	}
+	r.warn(r.MakeRoom(ctx))
 	if err := r.Paused(r.stage); err != nil {
 		return err
 	}
+	r.warn(r.KeepReserve())
 	for _, runner := range r.Runners(r.stage) {
 		if _, err := agent.Check(ctx, AgentRequest(r.Config, runner)); err != nil {
 			return err
@@ -110,10 +121,15 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 	if !r.stage.Info().Agent {
 		return nil
 	}
-	if _, err := r.rules(string(r.stage), ""); err != nil || r.Agents.Sandbox == "off" {
+	if _, err := r.rules(string(r.stage), ""); err != nil {
 		return err
 	}
-	return sandbox.Probe(ctx)
+	if r.Agents.Sandbox != "off" {
+		if err := sandbox.Probe(ctx); err != nil {
+			return err
+		}
+	}
+	return r.rehearse(ctx)
 }
 
 func (r *run) claimed(ctx context.Context, pick Pick) (err error) {
@@ -221,6 +237,7 @@ func (r *run) release(ctx context.Context) {
 	for _, undo := range r.undo {
 		undo()
 	}
+	defer r.shed(ctx)
 	if r.stuck {
 		_ = r.lease.Abandon(ctx) // if this fails, the claim expires instead
 		return

@@ -50,6 +50,7 @@ type memo struct {
 	Unlogged float64           `json:"unlogged"` // spent, and not in the journal yet
 	Ended    string            `json:"ended"`    // a claim that ended well, and could not be released
 	Sessions map[string]string `json:"sessions"` // agent conversations, by stage or step and runner
+	Tested   tested            `json:"tested,omitzero"`
 }
 
 func memoFile(dir, ticketID string) home.File[memo] {

@@ -1,21 +1,16 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"path/filepath"
-	"time"
+	"slices"
 
-	"github.com/gofrs/flock"
-
+	"bureau/pkg/config"
 	"bureau/pkg/exit"
-	"bureau/pkg/sandbox"
-	"bureau/pkg/text"
+	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
-	"bureau/pkg/workspace"
+	"bureau/pkg/toolchain"
 )
 
 // commandFailed is a command of the operator's that exited with an error.
@@ -26,134 +21,132 @@ type commandFailed struct {
 
 func (c commandFailed) Unwrap() error { return c.error }
 
-// tail is a command's output, as a record shows it.
-type tail struct{ text.End }
-
-func (t tail) String() string {
-	return text.Tail(text.Redact(text.Plain(string(t.End))), ticket.MaxEvidence)
+func setupFailed(failed *suite.Failure) error {
+	return commandFailed{exit.BuildFailed.Errorf("the setup command failed: %s", failed.Command), failed.Evidence()}
 }
 
-// shell runs a command of the operator's on the branch's code, confined.
-func (r *run) shell(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, command string, network bool) (output string, ok bool, err error) {
+// showCommand is the suite's watcher. The rehearsal comes before there is a transcript.
+func (r *run) showCommand(command string) io.Writer {
+	if r.transcript == nil {
+		r.say("rehearsing on the base: " + command)
+		return io.Discard
+	}
 	r.say(command)
 	r.live.Update(r.spent.USD, command)
 	r.transcript.Say("command", command)
-	var out tail
-	err = tree.Aside(ctx, func() error {
-		code, err := box.Shell(ctx, command, network, io.MultiWriter(&out, r.transcript))
-		ok = code == 0
-		return err
-	})
-	return out.String(), ok, err
+	return r.transcript
 }
 
-func (r *run) setUp(ctx context.Context, tree *workspace.Worktree, box sandbox.Box) error {
-	command := r.SetupCmd()
-	if command == "" {
+// rehearse fails if the commands do, on the base, unless this ticket is meant to mend that.
+func (r *run) rehearse(ctx context.Context) error {
+	err := r.suite.Ready(ctx, r.stage, r.since)
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
+		if s, readErr := r.Ticket(ctx, r.s.ID); readErr != nil || base.Excuses(s) {
+			return readErr
+		}
+	}
+	return err
+}
+
+// runsCommands reports whether the stage runs setup and tests.
+func (r *run) runsCommands() bool { return r.stage == ticket.Build || r.stage == ticket.QA }
+
+// prepareCommands holds the turn at the tests for the whole stage, since the
+// agent runs them too, and brings the shared cache up to date.
+func (r *run) prepareCommands(ctx context.Context) error {
+	release, err := r.suite.TakeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	r.undo = append(r.undo, release)
+	err = r.suite.Warm(ctx, r.tips, r.since)
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok && (!base.Stops(r.stage) || base.Excuses(r.s)) {
 		return nil
 	}
-	// A deploy runs unconfined on what setup leaves, so only reviewed code may shape that.
-	deploys := r.stage == ticket.Deploy
-	if deploys {
-		if err := tree.DropCache(); err != nil {
-			return err
-		}
+	return err
+}
+
+// install runs setup. A failure is the branch's own, unless the error says that the base shares it.
+func (r *run) install(ctx context.Context) (*suite.Failure, error) {
+	newDependencies, err := r.hasNewDependencies(ctx)
+	if err != nil {
+		return nil, err
 	}
-	switch output, ok, err := r.shell(ctx, tree, box, command, true); {
-	case err != nil:
+	box := r.box
+	if !newDependencies {
+		box.Env = append([]string{toolchain.PreferCache}, box.Env...)
+	}
+	failed, err := r.suite.Install(ctx, r.tree, box)
+	if failed == nil {
+		return nil, err
+	}
+	if err := r.blameBase(ctx, failed, newDependencies); err != nil {
+		return failed, err
+	}
+	return r.suite.Install(ctx, r.tree, r.box) // whatever went wrong may have passed
+}
+
+// hasNewDependencies reports whether setup may have other work to do on the branch than on the base.
+func (r *run) hasNewDependencies(ctx context.Context) (bool, error) {
+	if r.SetupCmd() == "" || r.newest() == r.tips.BaseTip {
+		return false, nil
+	}
+	changed, err := r.Git.Changed(ctx, r.tips.BaseTip, r.newest())
+	return slices.ContainsFunc(changed, config.IsDependencyFile), err
+}
+
+// blameBase gives a suite.BaseFailure if the command fails without this ticket's change too.
+func (r *run) blameBase(ctx context.Context, failed *suite.Failure, cold bool) error {
+	if err := r.checkDisk(); err != nil {
 		return err
-	case !ok:
-		return commandFailed{exit.BuildFailed.Errorf("the setup command failed: %s", command), output}
-	case deploys:
-		return tree.RenewGit()
 	}
-	return nil
+	return r.suite.Blame(ctx, r.tips, failed, cold, r.since)
 }
 
-// suite is what the tests said.
-type suite struct {
-	red, flaky bool
-	output     string // of the run that failed
+// tested is a tree on which setup and the tests have passed.
+type tested struct {
+	Commit   string         `json:"commit"` // one that has the tree
+	Settings string         `json:"settings"`
+	Flake    *suite.Failure `json:"flake,omitempty"`
 }
 
-// test gives a failure a second run, which is what tells a flake from a fault.
-func (r *run) test(ctx context.Context) (result suite, err error) {
-	command := r.TestCmd()
-	for attempt := 0; command != "" && attempt < 2; attempt++ {
-		output, ok, err := r.shell(ctx, r.tree, r.box, command, r.Config.Repo.TestNetwork)
-		if ok || err != nil {
-			return suite{flaky: result.red, output: result.output}, err
+// test gives the result of the saved commit. It is the tree's, because nothing
+// that an agent left beside the commit takes part: the worktree is cleaned and set up again.
+func (r *run) test(ctx context.Context) (result suite.Result, err error) {
+	if r.asked {
+		newDependencies, err := r.hasNewDependencies(ctx)
+		if err == nil {
+			err = r.tree.Clean(ctx, !newDependencies)
 		}
-		result = suite{red: true, output: output}
+		if err != nil {
+			return result, err
+		}
+		if result.Failed, err = r.install(ctx); result.Failed != nil || err != nil {
+			return result, err
+		}
 	}
+	known, err := r.knownResult(ctx)
+	if result.Flake = known.Flake; known.Commit != "" || err != nil {
+		return result, err
+	}
+	switch result, err = r.suite.Test(ctx, r.tree, r.box); {
+	case err != nil:
+		return result, err
+	case result.Failed != nil:
+		return result, r.blameBase(ctx, result.Failed, false)
+	}
+	r.remember(func(m *memo) { m.Tested = tested{r.newest(), suite.Settings(r.Config), result.Flake} })
 	return result, nil
 }
 
-// onBase calls then in a worktree of the base, if setup passes there.
-func (r *run) onBase(ctx context.Context, then func(*workspace.Worktree, sandbox.Box) error) error {
-	tree := r.Git.Worktree(r.s.ID + "-base")
-	defer func() {
-		ctx, cancel := afterwards(ctx)
-		defer cancel()
-		_ = tree.Finish(ctx)
-		r.warn(tree.Remove(ctx))
-	}()
-	_ = tree.Finish(ctx) // whatever a killed run left there is worthless
-	if _, err := tree.Prepare(ctx, r.startAt(r.tips.BaseTip, "")); err != nil {
-		return err
+// knownResult is zero unless this machine has seen the tests pass on the saved commit's tree.
+func (r *run) knownResult(ctx context.Context) (tested, error) {
+	last := r.recall().Tested
+	if last.Settings != suite.Settings(r.Config) {
+		return tested{}, nil
 	}
-	box := r.confine(tree.Dir)
-	switch err := r.setUp(ctx, tree, box); exit.Of(err) {
-	case exit.OK:
-		return then(tree, box)
-	case exit.BuildFailed:
-		return nil
-	default:
-		return err
+	if same, err := r.Git.SameTree(ctx, last.Commit, r.newest()); !same {
+		return tested{}, err
 	}
-}
-
-// setUpBranch gives the output of a setup that a build has broken, which only
-// the builder can mend: it passes on the base, and then fails here again.
-func (r *run) setUpBranch(ctx context.Context) (broken string, err error) {
-	err = r.setUp(ctx, r.tree, r.box)
-	built := r.s.Round.Last(func(rec ticket.Record) bool { return rec.Stage == ticket.Build && rec.Commit != "" })
-	if exit.Of(err) != exit.BuildFailed || built.Outcome == "" {
-		return "", err
-	}
-	again := r.onBase(ctx, func(*workspace.Worktree, sandbox.Box) error { return r.setUp(ctx, r.tree, r.box) })
-	if failed, ok := errors.AsType[commandFailed](again); ok {
-		return failed.Error() + "\n" + failed.output, nil
-	}
-	return "", err
-}
-
-// blameBase gives an outage if the tests fail without this ticket's change too.
-func (r *run) blameBase(ctx context.Context) error {
-	return r.onBase(ctx, func(tree *workspace.Worktree, box sandbox.Box) error { return r.testBase(ctx, tree, box) })
-}
-
-func (r *run) testBase(ctx context.Context, tree *workspace.Worktree, box sandbox.Box) error {
-	output, ok, err := r.shell(ctx, tree, box, r.TestCmd(), r.Config.Repo.TestNetwork)
-	if ok {
-		r.over(testsOutage)
-	}
-	if ok || err != nil {
-		return err
-	}
-	red := exit.BuildFailed.Errorf("the tests fail on %s itself:\n%s", r.tips.Base, text.Tail(output, 1500))
-	return &outage{red, testsOutage, fmt.Sprintf("Fix %s. If it passes elsewhere, see repo.setup_cmd, repo.env and repo.test_network. Work resumes by itself.", r.tips.Base)}
-}
-
-// takeTurnAtTests holds the turn for the whole stage, since the agent runs tests too.
-func (r *run) takeTurnAtTests(ctx context.Context) error {
-	if !r.Config.Repo.TestExclusive || r.stage != ticket.Build && r.stage != ticket.QA {
-		return nil
-	}
-	lock := flock.New(filepath.Join(r.Dir, "tests.lock"))
-	r.undo = append(r.undo, func() { _ = lock.Close() })
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	return nil
+	return last, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/exit"
+	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
@@ -28,6 +29,8 @@ func (r *run) trap(ctx context.Context, cause error) error {
 	}
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
+	cause = r.freeDisk(ctx, cause)
+	r.warn(r.MakeRoom(ctx))
 	var work workspace.Work
 	if r.prepared {
 		var err error
@@ -106,12 +109,14 @@ const (
 	setupOutage  = "config"
 	baseOutage   = "base"
 	ciOutage     = "ci"
-	testsOutage  = "tests"
 )
 
 func outageOf(err error) *outage {
 	if known, ok := errors.AsType[*outage](err); ok {
 		return known
+	}
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
+		return &outage{err, suite.AlertKey, base.Remedy() + " Work resumes by itself. If a ticket is meant to mend this, comment on it."}
 	}
 	const resumes = "Nothing, unless it lasts: work resumes by itself."
 	switch code := exit.Of(err); {

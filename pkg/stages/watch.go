@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"bureau/pkg/sandbox"
 	"bureau/pkg/ticket"
 )
 
@@ -29,14 +31,20 @@ func (r *run) watched(ctx context.Context, work func(*run, context.Context) (tic
 			return ticket.Record{}, err
 		}
 		go r.watch(ctx, r.s.ID, r.s.Visit, poked, cancel)
-		if err := r.takeTurnAtTests(ctx); err != nil {
-			return ticket.Record{}, err
+	}
+	if r.runsCommands() {
+		if err := r.prepareCommands(ctx); err != nil {
+			return ticket.Record{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
+	r.freeAtStart, _ = sandbox.FreeDisk(r.WorkHome())
 	limit := time.Duration(r.Agents.StageTimeoutSeconds) * time.Second
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the stage passed its time limit of %s", limit))
 	defer stop()
 
+	if r.stage.Info().Agent {
+		go r.guardDisk(ctx, cancel)
+	}
 	record, err := work(r, ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -71,28 +72,30 @@ func (r *run) needBranch() error {
 // checkout prepares the worktree at the branch's tip, or at the base's if there
 // is no branch yet. It merges in merge, if that is given.
 func (r *run) checkout(ctx context.Context, merge string) (conflicts []string, err error) {
-	r.box = r.confine(r.tree.Dir)
-	conflicts, err = r.tree.Prepare(ctx, r.startAt(cmp.Or(r.tips.Head, r.tips.BaseTip), merge))
-	r.prepared = err == nil
-	return conflicts, err
+	if conflicts, err = r.tree.Prepare(ctx, r.startAt(cmp.Or(r.tips.Head, r.tips.BaseTip), merge)); err != nil {
+		return nil, err
+	}
+	return conflicts, r.enter(ctx)
 }
+
+// enter makes the sandbox of a worktree that is ready.
+func (r *run) enter(ctx context.Context) (err error) {
+	r.prepared = true
+	r.box, err = r.suite.Box(ctx, r.tree)
+	r.box = r.forTicket(r.box)
+	return err
+}
+
+// newest is the last commit that the ticket has, pushed or not.
+func (r *run) newest() string { return cmp.Or(r.head, r.tips.Head, r.tips.BaseTip) }
 
 func (r *run) startAt(commit, merge string) workspace.Start {
 	return workspace.Start{Branch: r.branch(), Commit: commit, Tips: r.tips, Merge: merge, CopyFrom: r.Root, CopyFiles: r.Config.Repo.CopyFiles}
 }
 
-func (r *run) confine(dir string) sandbox.Box {
-	box := sandbox.Box{
-		Off: r.Agents.Sandbox == "off", Dir: dir, Mark: r.tree.Dir, Cache: r.Git.Cache(dir),
-		Readable: []string{r.Git.Objects(), attachmentsDir(r.Dir, r.s.ID)},
-		Hidden:   []string{r.Home, r.Root, r.Path, filepath.Join(r.Root, ".env")}, Domains: r.Sandbox.Domains,
-		Env: append(r.RepoEnv(), "BUREAU_TICKET="+r.s.Key, "BUREAU_STAGE="+string(r.stage), "BUREAU_SPEC_DIR="+r.specDir()),
-	}
-	// Other repositories served here have keys too. Each .env is named, since it may be a link.
-	registered, _ := repo.Registry(r.Home).Read()
-	for _, other := range registered {
-		box.Hidden = append(box.Hidden, other.Root, filepath.Join(other.Root, ".env"))
-	}
+func (r *run) forTicket(box sandbox.Box) sandbox.Box {
+	box.Readable = append(box.Readable, attachmentsDir(r.Dir, r.s.ID))
+	box.Env = append(box.Env, "BUREAU_TICKET="+r.s.Key, "BUREAU_STAGE="+string(r.stage), "BUREAU_SPEC_DIR="+r.specDir())
 	return box
 }
 
@@ -104,6 +107,9 @@ func (r *run) keeper(name ticket.Stage) func(path string) bool {
 
 // save commits the agent's work, and fails if it touched what it may not.
 func (r *run) save(ctx context.Context, subject string) (workspace.Saved, error) {
+	if err := r.checkDisk(); err != nil {
+		return workspace.Saved{}, err
+	}
 	saved, err := r.tree.Save(ctx, r.s.Key+": "+subject, r.keeper(r.stage))
 	if err != nil {
 		return saved, err
@@ -120,7 +126,7 @@ func (r *run) save(ctx context.Context, subject string) (workspace.Saved, error)
 
 // read gives a file as the branch has it now, or "" if it has none.
 func (r *run) read(ctx context.Context, file string) (string, error) {
-	data, _, err := r.Git.Read(ctx, cmp.Or(r.head, r.tips.Head, r.tips.BaseTip), file)
+	data, _, err := r.Git.Read(ctx, r.newest(), file)
 	return strings.TrimPrefix(string(data), "\uFEFF"), err
 }
 
@@ -139,16 +145,26 @@ func (r *run) diff(ctx context.Context, since string, limit int) (string, error)
 	return r.Git.Diff(ctx, since, head, limit, own...)
 }
 
-// Forget removes what this machine keeps of a ticket, unless that includes
-// work which is not on the remote.
-func Forget(ctx context.Context, r *repo.Repo, tree *workspace.Worktree) error {
-	if err := tree.Remove(ctx); err != nil {
-		return err
+// shed frees the dependencies of a ticket that now waits for CI or a person.
+func (r *run) shed(ctx context.Context) {
+	switch {
+	case r.ended.Outcome == ticket.Parked, r.ended.Outcome == ticket.Awaiting:
+		r.warn(r.RemoveWorktrees(ctx, func(name string) bool { return name == r.tree.Name }))
+	case ticket.By(ticket.CodeReview, ticket.Finished)(r.ended): // its reset took the rest
+		r.warn(r.tree.DropCache())
 	}
-	for _, leftover := range []string{string(memoFile(r.Dir, tree.Name)), string(memoFile(r.Dir, tree.Name)) + ".lock", attachmentsDir(r.Dir, tree.Name)} {
-		if err := os.RemoveAll(leftover); err != nil {
-			return err
+}
+
+// Forget removes the memos and attachments of the tickets that are gone. Those
+// of one whose worktree still holds work stay with it.
+func Forget(r *repo.Repo, gone func(ticketID string) bool) (err error) {
+	withWorktree := workspace.WorktreeNames(r.Dir, r.WorkDir)
+	memos, _ := os.ReadDir(filepath.Join(r.Dir, "memos"))
+	for _, memo := range memos {
+		id, isMemo := strings.CutSuffix(memo.Name(), ".json")
+		if file := string(memoFile(r.Dir, id)); isMemo && gone(id) && !slices.Contains(withWorktree, id) {
+			err = errors.Join(err, os.RemoveAll(attachmentsDir(r.Dir, id)), os.RemoveAll(file+".lock"), os.RemoveAll(file))
 		}
 	}
-	return nil
+	return err
 }

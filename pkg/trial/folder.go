@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"bureau/pkg/config"
 	"bureau/pkg/exit"
+	"bureau/pkg/home"
 	"bureau/pkg/repo"
 	"bureau/pkg/standin"
 	"bureau/pkg/ticket"
@@ -25,8 +27,8 @@ const origin = "https://standin.invalid/" + standin.Repo
 
 // furnish makes the trial's folder, and gives the child's environment.
 func (t *Trial) furnish(ctx context.Context) (env []string, err error) {
-	trials := filepath.Join(t.cfg.Home, "trials")
-	if err = os.MkdirAll(trials, 0o700); err == nil {
+	trials := filepath.Join(t.cfg.WorkHome(), "trials")
+	if err = cmp.Or(home.MakeWork(t.cfg.WorkHome()), os.MkdirAll(trials, 0o700)); err == nil {
 		t.dir, err = os.MkdirTemp(trials, "")
 	}
 	if err != nil {
@@ -36,7 +38,7 @@ func (t *Trial) furnish(ctx context.Context) (env []string, err error) {
 	if err := t.copyCommit(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(t.copyFiles(dotenv), t.configure(), t.hideOriginals(), t.shareLFS(ctx)); err != nil {
+	if err := cmp.Or(t.copyFiles(dotenv), t.configure(), t.hideOriginals(), t.shareLFS(ctx), t.shareCache(ctx)); err != nil {
 		return nil, err
 	}
 	// This beats an .lfsconfig that names the real server.
@@ -51,7 +53,7 @@ func (t *Trial) copyCommit(ctx context.Context) error {
 	for _, args := range [][]string{
 		{"init", "--bare", "--template=", "--initial-branch", base, remote},
 		{"--git-dir", remote, "config", "core.hooksPath", os.DevNull},
-		{"--git-dir", remote, "fetch", "--no-tags", t.cfg.Root, t.Commit + ":refs/heads/" + base},
+		{"--git-dir", remote, "fetch", "--no-tags", t.cfg.Root, t.Commit + ":refs/heads/" + base, "refs/tags/*:refs/tags/*"},
 		// The checkout is read only to see which files exist, so large ones stay pointers.
 		{"-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filter.lfs.required=false",
 			"clone", "--template=", "--origin=origin", remote, "checkout", "--config", "url." + remote + ".insteadOf=" + origin,
@@ -103,6 +105,7 @@ func (t *Trial) configure() error {
 		config.Set("linear", nil), config.Set("linear.teams.0.key", team),
 		config.Set("telegram", nil), config.Set("heartbeat_url", nil), config.Set("service_profiles", profiles),
 		config.Set("repo.github", nil), config.Set("repo.deploy_cmd", nil), config.Set("agents.merge", false),
+		config.Set("sandbox.readable", t.cfg.ReadablePaths()), // a relative one starts at the operator's checkout
 		config.Set("repo.test_cmd", t.cfg.TestCmd()), config.Set("repo.setup_cmd", t.cfg.SetupCmd()),
 	}
 	if t.cfg.Missing {
@@ -125,7 +128,7 @@ func (t *Trial) hideOriginals() error {
 		return &exit.Error{Code: exit.BadConfig, Err: err}
 	}
 	return repo.Registry(t.path("home")).Update(func(all *[]repo.Registered) error {
-		places := []string{t.cfg.Root, t.cfg.Home, t.cfg.Path}
+		places := []string{t.cfg.Root, t.cfg.Home, t.cfg.WorkHome(), t.cfg.Path}
 		for _, other := range others {
 			places = append(places, other.Root)
 		}
@@ -134,6 +137,29 @@ func (t *Trial) hideOriginals() error {
 		}
 		return nil
 	})
+}
+
+// shareCache gives the trial the repository's shared cache. Only the base's code
+// may fill that, so a trial of any other commit gets a copy.
+func (t *Trial) shareCache(ctx context.Context) error {
+	checkout, _ := workspace.Inspect(ctx, t.cfg.Root)
+	shared := workspace.SharedCacheIn(repo.WorkDirOf(t.cfg, checkout))
+	own := workspace.SharedCacheIn(repo.Folder(t.path("home"), standin.Repo))
+	if err := cmp.Or(os.MkdirAll(string(shared), 0o700), os.MkdirAll(filepath.Dir(string(own)), 0o700)); err != nil {
+		return err
+	}
+	if checkout.Remote != "" && !t.isOnBase(ctx) {
+		return shared.CopyTo(ctx, own)
+	}
+	return os.Symlink(string(shared), string(own))
+}
+
+// isOnBase reports whether the base branch holds the trial's commit, on origin or in the checkout.
+func (t *Trial) isOnBase(ctx context.Context) bool {
+	remoteDefault, _ := workspace.Git(ctx, t.cfg.Root, "symbolic-ref", "refs/remotes/origin/HEAD")
+	base := cmp.Or(t.cfg.Repo.BaseBranch, strings.TrimPrefix(remoteDefault, "refs/remotes/origin/"), "main")
+	holders, _ := workspace.Git(ctx, t.cfg.Root, "for-each-ref", "--contains", t.Commit, "refs/heads/"+base, "refs/remotes/origin/"+base)
+	return holders != ""
 }
 
 // shareLFS serves large files from the operator's own store, where the branch will also need them.

@@ -6,7 +6,7 @@
 // run the agent's code unconfined, so a trial ends at the approved pull request.
 // All that reaches the operator's repository is one new branch.
 //
-// A trial has a folder under $BUREAU_HOME/trials:
+// A trial has a folder under trials/, beside the worktrees:
 //
 //	remote.git   stands in for GitHub's repository
 //	checkout/    stands in for the operator's, and receives the logs
@@ -48,6 +48,8 @@ type Trial struct {
 	Commit string // where it starts
 	Payer  string
 
+	MendsBase bool // it runs even if setup or the tests fail where it starts
+
 	cfg *config.Config
 	dir string
 }
@@ -88,7 +90,7 @@ func Prepare(ctx context.Context, cfg *config.Config, t Ticket) (*Trial, error) 
 func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
 	env, err := t.furnish(ctx)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(t.dir))
+		return nil, errors.Join(err, workspace.RemoveAll(t.dir))
 	}
 	world := standin.Around(t.path("remote.git"))
 	defer world.Close()
@@ -99,6 +101,13 @@ func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
 	key := world.Linear.AddIssue(linearsim.Issue{Title: t.Title, Description: t.Description, Team: team, State: ticket.Triage.Name()})
 
 	ended := t.shepherd(ctx, key, append(env, world.Env...), progress)
+	if rehearsalFailed := exit.Of(ended) == exit.BuildFailed && sumUp(world.Linear.Issue(key).Comments).Verdict == ""; rehearsalFailed {
+		ended = fmt.Errorf("%w; if the ticket is meant to mend that, add --mends-base", ended)
+		if t.MendsBase {
+			world.Linear.Say(key, linearsim.Operator, "This ticket is meant to mend the failure of setup or the tests.")
+			ended = t.shepherd(ctx, key, append(env, world.Env...), progress)
+		}
+	}
 	result := sumUp(world.Linear.Issue(key).Comments)
 	result.Start = t.Commit
 	// After a Ctrl-C the work is still brought home.
@@ -107,7 +116,7 @@ func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
 		result.Kept = t.dir
 		return result, err
 	}
-	return result, os.RemoveAll(t.dir)
+	return result, workspace.RemoveAll(t.dir)
 }
 
 func (t *Trial) path(parts ...string) string { return filepath.Join(t.dir, filepath.Join(parts...)) }

@@ -9,10 +9,14 @@
 // One repository's folder holds:
 //
 //	git/         the bare clone, shared by every process
+//	state/NAME/  bureau's index of a worktree, and what it was prepared from
+//	locks/       file locks, which show whether an owner is alive
+//
+// Its work folder, which may be the same one, holds:
+//
 //	work/NAME/   a worktree: the agent may write all of it, so none of it is trusted
 //	cache/NAME/  its packages and build products, which no other worktree sees
-//	state/NAME/  bureau's index of that worktree, and what it was prepared from
-//	locks/       file locks, which show whether an owner is alive
+//	shared/      the cache that the base's code filled, and that those start from
 //	rescued/     edits that no commit could hold
 //
 // Any process may be killed at any point. So git never updates a ref in the
@@ -34,12 +38,14 @@ import (
 	"github.com/google/renameio/v2"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
 
 // Options says where the clone lives and what it is a clone of.
 type Options struct {
 	Dir       string // this repository's folder under $BUREAU_HOME
+	WorkDir   string // its folder for worktrees and caches, if that is another
 	Checkout  Checkout
 	Base      string // "" follows the remote's default branch
 	Token     text.Secret
@@ -69,7 +75,8 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
 		return nil, err
 	}
-	opts.Dir = resolved(opts.Dir)
+	opts.Dir = home.Resolved(opts.Dir)
+	opts.WorkDir = cmp.Or(opts.WorkDir, opts.Dir)
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
 	c := &Clone{opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts), worktrees: map[string]*Worktree{}}
 	if !exists(c.gitDir) {
@@ -81,15 +88,6 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 		c.gitDir = filepath.Join(os.TempDir(), "bureau-"+nonce())
 	}
 	return c, nil
-}
-
-// resolved follows the links in a path that need not exist yet. A sandbox
-// shows a place only under its real name.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Close frees the worktrees for other processes, and removes the temporary
@@ -109,9 +107,9 @@ func (c *Clone) Close() error {
 // Objects is the directory that git in a worktree must be able to read.
 func (c *Clone) Objects() string { return c.path("git", "objects") }
 
-// Cache is where the code in the worktree at dir keeps what must survive a
-// reset. A shared cache would let one ticket plant code that another runs.
-func (c *Clone) Cache(dir string) string { return c.path("cache", filepath.Base(dir)) }
+func (c *Clone) workPath(parts ...string) string {
+	return filepath.Join(c.opts.WorkDir, filepath.Join(parts...))
+}
 
 func (c *Clone) path(parts ...string) string {
 	return filepath.Join(c.opts.Dir, filepath.Join(parts...))

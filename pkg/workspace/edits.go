@@ -12,14 +12,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // edit is a path whose file differs from bureau's index.
 type edit struct {
-	path    string
-	tracked bool
-	unfit   string // why no commit can hold it, if none can
-	whole   string // what must then be set aside: the path, or the repository that holds it
+	path      string
+	tracked   bool
+	generated bool   // it is as setup or tests left it, so there is nothing to revert
+	unfit     string // why no commit can hold it, if none can
+	whole     string // what must then be set aside: the path, or the repository that holds it
 }
 
 // key keeps a path that is not UTF-8 whole in JSON.
@@ -75,18 +77,32 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 				s.Ignored[key(e.path)] = w.fingerprint(e.path)
 			}
 		}
-		s.Aside, s.Pending = false, nil
+		s.Aside, s.Pending, s.Settled = false, nil, time.Now()
 		if err := w.store(*s); err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(all, func(e edit) bool { return w.foreign(s, e.path) }), nil
+	var own []edit
+	for _, e := range all {
+		e.generated = w.generated(s, e.path)
+		// An agent that cannot commit has no other way to refresh a generated file.
+		regenerated := e.generated && e.tracked && w.writtenSinceSetup(s, e.path)
+		if !slices.Contains(s.Copied, e.path) && (!e.generated || regenerated) {
+			own = append(own, e)
+		}
+	}
+	return own, nil
 }
 
-// foreign reports whether the file was put there by bureau, setup or tests.
-func (w *Worktree) foreign(s *state, path string) bool {
+func (w *Worktree) writtenSinceSetup(s *state, path string) bool {
+	info := lstat(w.Dir, path)
+	return info != nil && !s.Settled.IsZero() && info.ModTime().After(s.Settled)
+}
+
+// generated reports whether the file is as setup or tests left it.
+func (w *Worktree) generated(s *state, path string) bool {
 	before, ignored := s.Ignored[key(path)]
-	return slices.Contains(s.Copied, path) || ignored && before == w.fingerprint(path)
+	return ignored && before == w.fingerprint(path)
 }
 
 func (w *Worktree) fingerprint(path string) string {
@@ -111,7 +127,7 @@ func (w *Worktree) fingerprint(path string) string {
 }
 
 // Aside runs setup or tests. What they leave stays on disk, but is saved only
-// if the agent changes it further, even if this process is killed meanwhile.
+// if the agent commits it or changes it further, even if this process is killed meanwhile.
 // The error is run's own, unless git failed.
 func (w *Worktree) Aside(ctx context.Context, run func() error) error {
 	s, err := w.prepared()

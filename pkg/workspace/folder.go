@@ -40,23 +40,27 @@ func (f folder) draft() (folder, error) {
 	return f, errors.Join(os.RemoveAll(f.index), os.RemoveAll(f.index+".lock"), os.Link(original, f.index))
 }
 
-// reset is reset --hard and clean -fdx.
-func (f folder) reset(ctx context.Context, tree string) error {
+// reset is reset --hard and clean -fdx, but for whatever has a name in spare.
+func (f folder) reset(ctx context.Context, tree string, spare ...string) error {
+	clean := []string{"clean", "-ffdxq"}
+	for _, name := range spare {
+		clean = append(clean, "--exclude="+name)
+	}
 	try := func() error {
 		// The worktree's lock is held, so a lock on the index is a dead process's.
 		err := errors.Join(os.MkdirAll(filepath.Dir(f.index), 0o700), os.MkdirAll(f.dir, 0o700),
-			os.RemoveAll(f.index+".lock"), removeAll(filepath.Join(f.dir, ".git")))
+			os.RemoveAll(f.index+".lock"), RemoveAll(filepath.Join(f.dir, ".git")))
 		if err == nil {
 			_, err = f.git().run(ctx, "read-tree", "--reset", "-u", tree)
 		}
 		if err == nil {
-			_, err = f.git().run(ctx, "clean", "-ffdxq")
+			_, err = f.git().run(ctx, clean...)
 		}
 		return err
 	}
 	err := try()
 	if err != nil && ctx.Err() == nil { // read-only directories, or a broken index
-		if err = errors.Join(removeAll(f.dir), os.RemoveAll(f.index)); err == nil {
+		if err = errors.Join(RemoveAll(f.dir), os.RemoveAll(f.index)); err == nil {
 			err = try()
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,6 +75,16 @@ func (c *Clone) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 	return yesOrNo(c.ask(ctx, []string{a, b}, "merge-base", "--is-ancestor", a, b))
 }
 
+// SameTree reports whether two commits hold the same files. One that the clone lacks holds none.
+func (c *Clone) SameTree(ctx context.Context, a, b string) (bool, error) {
+	if a == b {
+		return true, nil
+	}
+	out, err := c.command().reading(a+"^{tree}\n"+b+"^{tree}\n").run(ctx, "cat-file", "--batch-check=%(objectname)")
+	trees := strings.Split(out, "\n")
+	return err == nil && isID(trees[0]) && trees[0] == trees[1], err
+}
+
 // diffArgs compares to with the point where it left from, whatever the
 // operator's config says.
 func diffArgs(from, to string, more ...string) []string {
@@ -85,6 +96,15 @@ func diffArgs(from, to string, more ...string) []string {
 func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) {
 	out, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--name-only", "--no-renames", "-z")...)
 	return splitZ(out), err
+}
+
+// Fingerprint is a digest of the files of a commit that wanted names, with their paths.
+func (c *Clone) Fingerprint(ctx context.Context, commit string, wanted func(path string) bool) (string, error) {
+	out, err := c.ask(ctx, []string{commit}, "ls-tree", "-r", "-z", commit)
+	return digest(joinZ(slices.DeleteFunc(splitZ(out), func(entry string) bool {
+		_, path, _ := strings.Cut(entry, "\t")
+		return !wanted(path)
+	}))), err
 }
 
 var generated = []string{"*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.lock.json", "npm-shrinkwrap.json", "go.sum", "*.min.js", "*.min.css", "*.js.map", "*.css.map"}

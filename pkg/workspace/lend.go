@@ -21,6 +21,9 @@ func (f folder) lend(s state) error {
 		files["HEAD"] = "ref: refs/heads/" + s.Branch
 		files["refs/heads/"+s.Branch] = s.Tip
 		files["refs/remotes/origin/"+s.Tips.Base] = s.Tips.BaseTip
+		if tags := f.clone.tags(); tags != "" {
+			files["packed-refs"] = strings.TrimSuffix(tags, "\n")
+		}
 	}
 	if beyondLink(f.dir, ".git/config") || !exists(filepath.Join(f.dir, ".git", "config")) {
 		probed, err := os.ReadFile(filepath.Join(f.clone.gitDir, "config")) // what git init learnt about the file system
@@ -40,7 +43,7 @@ func (f folder) lend(s state) error {
 	}
 	if !beyondLink(f.dir, ".git/refs") {
 		for _, name := range []string{"refs", "packed-refs", "MERGE_HEAD", "MERGE_MSG", "index.lock", "HEAD.lock"} {
-			_ = removeAll(filepath.Join(f.dir, ".git", name))
+			_ = RemoveAll(filepath.Join(f.dir, ".git", name))
 		}
 	}
 	for name, content := range files {
@@ -69,7 +72,7 @@ func (w *Worktree) RenewGit() error {
 			return fmt.Errorf("the submodule %s has become a symbolic link", dir)
 		}
 		f := w.folder(dir)
-		if err := errors.Join(removeAll(filepath.Join(f.dir, ".git")), f.lend(s)); err != nil {
+		if err := errors.Join(RemoveAll(filepath.Join(f.dir, ".git")), f.lend(s)); err != nil {
 			return err
 		}
 	}
@@ -147,7 +150,7 @@ func (w *Worktree) lentRef(name string) string {
 
 func (w *Worktree) lentFile(name string) string {
 	name = filepath.Join(".git", name)
-	if info := lstat(w.Dir, name); info == nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+	if info := lstat(w.Dir, name); info == nil || !info.Mode().IsRegular() || info.Size() > 32<<20 {
 		return ""
 	}
 	data, _ := os.ReadFile(filepath.Join(w.Dir, name))
@@ -157,9 +160,9 @@ func (w *Worktree) lentFile(name string) string {
 // importCommits copies the agent's commits into the clone. Unpacking hashes
 // and checks every object, so none can pose as another.
 func (w *Worktree) importCommits(ctx context.Context, revisions []string) error {
-	quarantine := w.own("quarantine")
+	quarantine := w.beside("quarantine", w.Name)
 	defer func() { _ = os.RemoveAll(quarantine) }()
-	if err := errors.Join(os.RemoveAll(quarantine), os.Mkdir(quarantine, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(quarantine), os.MkdirAll(quarantine, 0o700)); err != nil {
 		return err
 	}
 	objects := filepath.Join(w.Dir, ".git", "objects")

@@ -22,7 +22,7 @@ type Tips struct {
 }
 
 // Fetch reads the live tips of the base and of branch, which may be "", and
-// downloads whichever the clone lacks.
+// downloads whichever the clone lacks, and any new tags.
 func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error) {
 	if branch != "" {
 		if err := checkBranch(branch, c.opts.Base); err != nil {
@@ -36,7 +36,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 		_, _ = first.TryLockContext(ctx, 50*time.Millisecond)
 	}
 	err = retry(ctx, func() error {
-		refs, defaultBranch, err := c.list(ctx, "HEAD", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
+		refs, defaultBranch, err := c.list(ctx, "HEAD", tagRefs+"*", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,10 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 				return err
 			}
 		}
-		return c.download(ctx, c.command(), map[string]string{baseRef: tips.BaseTip, tipRef(branch): tips.Head})
+		if err := c.download(ctx, c.command(), map[string]string{baseRef: tips.BaseTip, tipRef(branch): tips.Head}); err != nil {
+			return err
+		}
+		return c.downloadTags(ctx, refs)
 	})
 	if err != nil {
 		return Tips{}, err
@@ -117,8 +120,8 @@ func fetch(ctx context.Context, git command, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := git.run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
-		"--no-auto-maintenance", "--no-recurse-submodules", "--refmap=", "origin"}, ids...)...)
+	_, err := git.reading(strings.Join(ids, "\n")+"\n").run(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
+		"--no-auto-maintenance", "--no-recurse-submodules", "--refmap=", "--stdin", "origin")
 	return err
 }
 

@@ -65,6 +65,9 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 	if err != nil {
 		return Saved{}, err
 	}
+	if err := os.RemoveAll(string(w.kept())); err != nil {
+		return Saved{}, err
+	}
 	own, err := w.agentCommits(ctx, &s)
 	if err != nil {
 		return Saved{}, err
@@ -120,7 +123,8 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 }
 
 // withCommitted adds what shows only in the agent's commits: ignored files that
-// it added on purpose, and submodules that it pointed elsewhere.
+// it added on purpose, files that setup had made too, and submodules that it
+// pointed elsewhere.
 func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []edit {
 	listed := map[string]bool{}
 	for _, e := range edits {
@@ -128,8 +132,12 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 	}
 	for _, path := range committed {
 		_, isModule := s.Modules[path]
+		generated := w.generated(s, path)
 		switch info := lstat(w.Dir, path); {
-		case listed[path] || info == nil || w.foreign(s, path):
+		case listed[path], slices.Contains(s.Copied, path):
+		case generated && !isModule:
+			edits = append(edits, edit{path: path, generated: true})
+		case generated, info == nil:
 		case isModule:
 			edits = append(edits, edit{path: path, unfit: nested, whole: path})
 		case !info.IsDir():
@@ -145,7 +153,7 @@ func sift(edits []edit, keep func(string) bool) (kept, dropped []edit) {
 		case e.unfit != "":
 		case keep == nil || keep(e.path):
 			kept = append(kept, e)
-		default:
+		case !e.generated:
 			dropped = append(dropped, e)
 		}
 	}

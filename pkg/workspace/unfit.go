@@ -96,7 +96,7 @@ func (w *Worktree) rescue(ctx context.Context, edits []edit) error {
 	if len(unfit) == 0 {
 		return nil
 	}
-	shelter := w.clone.path("rescued", w.Name+"-"+nonce()[:8])
+	shelter := w.beside("rescued", w.Name+"-"+nonce()[:8])
 	var reasons []string
 	var tracked []edit
 	for _, name := range slices.Sorted(maps.Keys(unfit)) {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -47,10 +48,11 @@ type state struct {
 	Taken    string            `json:"taken"`    // the agent's last commit that a Save took in
 	Modules  map[string]string `json:"modules"`  // submodules: path to commit
 	Copied   []string          `json:"copied"`
-	Source   string            `json:"source"`  // where they were copied from
-	Ignored  map[string]string `json:"ignored"` // left by setup or tests: quoted path to fingerprint
-	Aside    bool              `json:"aside"`   // setup or tests are running
-	Pending  map[string]bool   `json:"pending"` // the agent's unsaved edits when they began, quoted
+	Source   string            `json:"source"`           // where they were copied from
+	Ignored  map[string]string `json:"ignored"`          // left by setup or tests: quoted path to fingerprint
+	Settled  time.Time         `json:"settled,omitzero"` // when they last ended
+	Aside    bool              `json:"aside"`            // setup or tests are running
+	Pending  map[string]bool   `json:"pending"`          // the agent's unsaved edits when they began, quoted
 }
 
 // Worktree gives the worktree called name, which need not exist yet.
@@ -58,22 +60,40 @@ func (c *Clone) Worktree(name string) *Worktree {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.worktrees[name] == nil {
-		c.worktrees[name] = &Worktree{name, c.path("work", name), c, flock.New(c.path("locks", "work-"+digest(name)))}
+		c.worktrees[name] = &Worktree{name, c.locate(name), c, flock.New(c.path("locks", "work-"+digest(name)))}
 	}
 	return c.worktrees[name]
 }
 
-// Worktrees lists those on disk.
-func (c *Clone) Worktrees() ([]*Worktree, error) {
-	entries, err := os.ReadDir(c.path("state"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// locate prefers a worktree that lies beside the clone, even if they belong
+// elsewhere, since it may hold unsaved work. It stays there until its next reset.
+func (c *Clone) locate(name string) string {
+	if beside := c.path("work", name); exists(beside) {
+		return beside
 	}
-	var all []*Worktree
-	for _, entry := range entries {
-		all = append(all, c.Worktree(entry.Name()))
+	return c.workPath("work", name)
+}
+
+// WorktreeNames lists the worktrees that have anything on disk, for a clone with these directories.
+func WorktreeNames(dir, workDir string) (names []string) {
+	for _, folder := range []string{filepath.Join(dir, "state"), filepath.Join(workDir, "work"), filepath.Join(workDir, "cache")} {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				names = append(names, entry.Name())
+			}
+		}
 	}
-	return all, err
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Cache is where the worktree's code keeps what must survive a reset.
+func (w *Worktree) Cache() string { return w.beside("cache", w.Name) }
+
+// beside gives a place on the worktree's disk, to which its files can be linked or moved.
+func (w *Worktree) beside(parts ...string) string {
+	return filepath.Join(w.Dir, "../..", filepath.Join(parts...))
 }
 
 func (w *Worktree) own(file string) string { return w.clone.path("state", w.Name, file) }
@@ -87,8 +107,11 @@ func (w *Worktree) hold() (state, error) {
 	if err := w.clone.writable(); err != nil {
 		return state{}, err
 	}
-	if free, err := w.lock.TryLock(); !free {
-		return state{}, cmp.Or(err, w.busy())
+	if !w.lock.Locked() {
+		if free, err := w.lock.TryLock(); !free {
+			return state{}, cmp.Or(err, w.busy())
+		}
+		w.Dir = w.clone.locate(w.Name) // another process may have moved it
 	}
 	if info, err := os.Lstat(w.Dir); err == nil && !info.IsDir() {
 		_ = os.Remove(w.Dir) // a link would send the next reset elsewhere
@@ -119,6 +142,9 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if err := w.vacate(ctx, start.Tips.Head); err != nil {
 		return nil, err
 	}
+	if err := errors.Join(os.RemoveAll(string(w.kept())), w.leaveOldPlace()); err != nil {
+		return nil, err
+	}
 	message := "Merge " + start.Tips.Base + " into " + start.Branch
 	m, err := w.clone.merge(ctx, start.Commit, cmp.Or(start.Merge, start.Commit), message)
 	if err != nil {
@@ -128,28 +154,51 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if len(m.conflicts) > 0 {
 		s.Prepared, s.Tip, s.Tree, s.Merging = start.Commit, start.Commit, m.tree, start.Merge
 	}
-	top := w.folder(".")
-	if err := top.reset(ctx, s.Tree); err != nil {
-		return nil, err
-	}
-	if err := w.addModules(ctx, top, s.Tree, start.Tips.BaseTip, s.Modules); err != nil {
-		return nil, err
-	}
-	if s.Copied, err = w.copyIn(start.CopyFrom, start.CopyFiles); err != nil {
-		return nil, err
-	}
-	if err := top.lend(s); err != nil {
+	if err := w.fill(ctx, &s, start.CopyFiles); err != nil {
 		return nil, err
 	}
 	if s.Merging != "" {
-		if err := top.lendConflict(ctx, m, s.Merging, message); err != nil {
+		if err := w.folder(".").lendConflict(ctx, m, s.Merging, message); err != nil {
 			return nil, err
 		}
 	}
-	// A file that was committed against its .gitattributes differs from the start.
-	s.Aside = true
-	_, err = w.edits(ctx, &s)
-	return m.conflicts, err
+	return m.conflicts, w.settle(ctx, &s)
+}
+
+// fill resets the files to s.Tree, and adds the submodules, the copied files and .git.
+func (w *Worktree) fill(ctx context.Context, s *state, copyFiles []string, spare ...string) (err error) {
+	top := w.folder(".")
+	if err := top.reset(ctx, s.Tree, spare...); err != nil {
+		return err
+	}
+	if err := w.addModules(ctx, top, s.Tree, s.Tips.BaseTip, s.Modules); err != nil {
+		return err
+	}
+	if s.Copied, err = w.copyIn(s.Source, copyFiles); err != nil {
+		return err
+	}
+	return top.lend(*s)
+}
+
+// settle takes whatever differs now for nobody's work. A file that was
+// committed against its .gitattributes differs from the start.
+func (w *Worktree) settle(ctx context.Context, s *state) error {
+	s.Aside, s.Pending = true, nil
+	_, err := w.edits(ctx, s)
+	return err
+}
+
+// leaveOldPlace gives up a vacated worktree that lies beside the clone, if worktrees belong elsewhere.
+func (w *Worktree) leaveOldPlace() error {
+	dir := w.clone.workPath("work", w.Name)
+	if w.Dir == dir {
+		return nil
+	}
+	if err := errors.Join(RemoveAll(w.Dir), w.DropCache()); err != nil {
+		return err
+	}
+	w.Dir = dir
+	return nil
 }
 
 // vacate forgets what the worktree holds, unless that is work which the commit
@@ -194,9 +243,6 @@ func (w *Worktree) Finish(context.Context) error {
 	return errors.Join(w.forget(), w.lock.Unlock())
 }
 
-// DropCache deletes all that earlier runs kept in the worktree's cache.
-func (w *Worktree) DropCache() error { return removeAll(w.clone.Cache(w.Dir)) }
-
 // SetAside is Finish for work that the remote will never take. The commit stays
 // in the clone, and the answer says where.
 func (w *Worktree) SetAside(ctx context.Context, commit string) (where string, err error) {
@@ -205,49 +251,6 @@ func (w *Worktree) SetAside(ctx context.Context, commit string) (where string, e
 		return "", err
 	}
 	return ref + " in " + w.clone.path("git"), w.Finish(ctx)
-}
-
-// Remove deletes the worktree and its cache, unless it is in use (exit 21) or
-// holds work that is not on the remote (exit 11).
-func (w *Worktree) Remove(ctx context.Context) error {
-	if w.lock.Locked() {
-		return w.busy()
-	}
-	defer func() { _ = w.lock.Unlock() }()
-	s, err := w.hold()
-	if err == nil {
-		err = w.vacate(ctx, w.clone.ref(tipRef(s.Branch)))
-	}
-	if err == nil {
-		err = errors.Join(removeAll(w.Dir), w.DropCache())
-	}
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(w.own("."))
-}
-
-// removeAll also removes read-only directories, such as Go's module cache.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	openUp(dir)
-	return os.RemoveAll(dir)
-}
-
-// openUp gives the owner back the right to read all under dir, and to change its directories.
-func openUp(dir string) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		switch info, err := os.Lstat(path); {
-		case err != nil:
-		case info.IsDir():
-			_ = os.Chmod(path, info.Mode()|0o700)
-		case info.Mode().IsRegular() && info.Mode()&0o400 == 0:
-			_ = os.Chmod(path, info.Mode()|0o400)
-		}
-		return nil
-	})
 }
 
 func (w *Worktree) copyIn(from string, names []string) (copied []string, err error) {

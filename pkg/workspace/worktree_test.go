@@ -96,7 +96,7 @@ func TestDroppingsAreNotSaved(t *testing.T) {
 	tree := w.prepare(w.start())
 	aside := func(script string) { check(tree.Aside(ctx, func() error { w.sh(tree.Dir, script); return nil })) }
 	aside("echo setup | tee a b >made")
-	w.sh(tree.Dir, "echo agent >b; git add -A; git commit -qm Own")
+	w.sh(tree.Dir, "echo agent >b; git add b; git commit -qm Own")
 	aside("echo test >report")
 	w.equal(w.files(must(tree.Save(ctx, "Save", nil)).Commit), "a=one b=agent")
 	w.equal(w.sh(tree.Dir, "cat a made"), "setup\nsetup")
@@ -107,6 +107,30 @@ func TestDroppingsAreNotSaved(t *testing.T) {
 	}()
 	work, _, err := w.restart().Unsaved(ctx, "Save", nil)
 	w.equal(w.files(must(work, err).Commit), "a=one b=agent")
+}
+
+func TestWhatSetupGeneratesIsKeptIfTheAgentClaimsIt(t *testing.T) {
+	for script, want := range map[string]string{
+		":":                                     "a=one b=one",
+		"git commit -qam Own":                   "a=made",
+		"git add new; git commit -qm Own":       "a=one b=one new=made",
+		"sleep 0.02; echo made | tee a >new":    "a=made b=one",
+		"git add -A; git commit -qm Everything": "a=made new=made",
+	} {
+		w := newWorld(t, "")
+		tree := w.prepare(w.start())
+		check(tree.Aside(ctx, func() error { w.sh(tree.Dir, "echo made | tee a >new; rm b"); return nil }))
+		w.sh(tree.Dir, script)
+		w.equal(w.files(must(tree.Save(ctx, "Save", nil)).Commit), want)
+
+		// In a stage that may not change them, they are no stray edits either.
+		check(tree.Finish(ctx))
+		tree = w.prepare(w.start())
+		check(tree.Aside(ctx, func() error { w.sh(tree.Dir, "echo made | tee a >new; rm b"); return nil }))
+		w.sh(tree.Dir, script)
+		saved := must(tree.Save(ctx, "Save", func(string) bool { return false }))
+		w.equal([]any{w.files(saved.Commit), len(saved.Dropped)}, []any{"a=one b=one", 0})
+	}
 }
 
 func TestWorkSurvivesAKill(t *testing.T) {
@@ -131,9 +155,9 @@ func TestWorkSurvivesAKill(t *testing.T) {
 	w.equal(w.sh(w.prepare(w.start()).Dir, "git status -s --ignored; cat b; mkdir -p ignored/d; chmod 555 ignored"), "x")
 
 	tree = w.restart()
-	w.equal(must(w.Worktrees()), []*Worktree{tree})
+	w.equal(WorktreeNames(w.opts.Dir, w.opts.WorkDir), []string{tree.Name})
 	check(tree.Remove(ctx))
-	w.equal(exists(tree.Dir) || len(must(w.Worktrees())) > 0, false)
+	w.equal(exists(tree.Dir) || len(WorktreeNames(w.opts.Dir, w.opts.WorkDir)) > 0, false)
 }
 
 func TestMergeForTheAgent(t *testing.T) {

@@ -61,7 +61,7 @@ func (w *world) open(opts Options) *Clone {
 	}
 	opts.Checkout = must(Inspect(ctx, w.person))
 	c := must(Open(ctx, opts))
-	w.Cleanup(func() { _ = c.Close(); _ = removeAll(opts.Dir) })
+	w.Cleanup(func() { _ = c.Close(); _ = RemoveAll(opts.Dir) })
 	return c
 }
 

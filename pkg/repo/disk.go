@@ -1,0 +1,74 @@
+package repo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/workspace"
+)
+
+// CheckDisk refuses new work when it could not be saved.
+func (r *Repo) CheckDisk() error {
+	for _, dir := range []string{r.Home, r.WorkDir, r.Root} {
+		free, err := sandbox.FreeDisk(dir) // bureau's own may not exist yet
+		if need := uint64(max(r.Agents.MinFreeDiskMB, 1)) << 20; err == nil && free < need {
+			return exit.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
+		}
+	}
+	return nil
+}
+
+func (r *Repo) reserve() string { return filepath.Join(r.Dir, "reserve") }
+
+// KeepReserve sets a little space aside. On a full disk, that is what lets
+// bureau save the agent's edits and remember that it has alerted.
+func (r *Repo) KeepReserve() error {
+	if _, err := os.Stat(r.reserve()); err == nil {
+		return nil
+	}
+	filler := make([]byte, 512<<10)
+	_, _ = rand.Read(filler) // zeros would take no room on a disk that compresses
+	return errors.Join(os.MkdirAll(r.Dir, 0o700), os.WriteFile(r.reserve(), filler, 0o600))
+}
+
+// MakeRoom gives up what bureau can fetch again, for as long as the disk is
+// low: first its reserve, then the worktrees that no stage is using, then each
+// repository's shared cache.
+func (r *Repo) MakeRoom(ctx context.Context) (err error) {
+	if r.CheckDisk() == nil {
+		return nil
+	}
+	_ = os.Remove(r.reserve())
+	if err := r.RemoveWorktrees(ctx, func(string) bool { return r.CheckDisk() != nil }); err != nil {
+		return err
+	}
+	all, _ := filepath.Glob(filepath.Join(filepath.Dir(r.WorkDir), "*"))
+	for _, workDir := range all {
+		if r.CheckDisk() != nil {
+			err = errors.Join(err, workspace.SharedCacheIn(workDir).Drop(ctx))
+		}
+	}
+	return err
+}
+
+// RemoveWorktrees removes those that are not wanted, with their caches. One that
+// is in use stays, and so does any work that is not on the remote.
+func (r *Repo) RemoveWorktrees(ctx context.Context, unwanted func(name string) bool) (failed error) {
+	for _, name := range workspace.WorktreeNames(r.Dir, r.WorkDir) {
+		if !unwanted(name) {
+			continue
+		}
+		if err := r.Connect(); err != nil {
+			return err
+		}
+		if err := r.Git.Worktree(name).Remove(ctx); exit.Of(err) != exit.Waiting && exit.Of(err) != exit.WorktreeDirty {
+			failed = errors.Join(failed, err)
+		}
+	}
+	return failed
+}

@@ -1,0 +1,221 @@
+package suite
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"bureau/pkg/config"
+	"bureau/pkg/home"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// pass says that both commands have passed on the base, on this machine.
+type pass struct {
+	Settings string                 `json:"settings"`
+	Took     map[Step]time.Duration `json:"took"` // the longest that each needed
+}
+
+func (s *Suite) passFile() home.File[pass] {
+	return home.File[pass](filepath.Join(string(s.shared), "rehearsal.json"))
+}
+
+// lastPass is zero unless it was under today's settings.
+func (s *Suite) lastPass() pass {
+	if p, _ := s.passFile().Read(); p.Settings == Settings(s.cfg) {
+		return p
+	}
+	return pass{}
+}
+
+// HasCommands reports whether there is a setup or a test command.
+func (s *Suite) HasCommands() bool { return s.cfg.SetupCmd() != "" || s.cfg.TestCmd() != "" }
+
+// Ready is nil if an agent may be paid for this stage. It rehearses unless the
+// commands are known to work, and at most once for all who ask with one since.
+func (s *Suite) Ready(ctx context.Context, stage ticket.Stage, since time.Time) error {
+	proven := func() bool { return s.lastPass().Settings != "" && !Outage(s.repo).Stops(stage) }
+	if !s.HasCommands() || stage == ticket.Answer || proven() {
+		return nil
+	}
+	return s.inTurn(ctx, func() error {
+		known := Outage(s.repo)
+		switch {
+		case proven():
+			return nil
+		case known.FoundAfter(since):
+			return known
+		}
+		return s.rehearseTip(ctx, known.Cold)
+	})
+}
+
+// Rehearse runs both commands on the base, whatever is known of them.
+func (s *Suite) Rehearse(ctx context.Context) error {
+	return s.inTurn(ctx, func() error { return s.rehearseTip(ctx, false) })
+}
+
+// inTurn is for a caller outside a stage. A stage takes the two locks in the same order.
+func (s *Suite) inTurn(ctx context.Context, act func() error) error {
+	release, err := s.TakeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.alone(ctx, act)
+}
+
+// alone keeps other processes from rehearsing meanwhile.
+func (s *Suite) alone(ctx context.Context, act func() error) error {
+	release, err := lock(ctx, filepath.Join(string(s.shared), "rehearsal.lock"))
+	if err != nil {
+		return err
+	}
+	defer release()
+	return act()
+}
+
+func (s *Suite) rehearseTip(ctx context.Context, cold bool) error {
+	tips, err := s.repo.Git.Fetch(ctx, "")
+	if err != nil {
+		return err
+	}
+	return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, tests: true})
+}
+
+// Warm refreshes the shared cache if the base's dependency files have changed.
+func (s *Suite) Warm(ctx context.Context, tips workspace.Tips, since time.Time) error {
+	if !s.HasCommands() || s.shared.Edition().Commit == tips.BaseTip {
+		return nil
+	}
+	inputs, err := s.repo.Git.Fingerprint(ctx, tips.BaseTip, config.IsDependencyFile)
+	if err != nil {
+		return err
+	}
+	if s.shared.Edition().Inputs == inputs {
+		return s.shared.Confirm(inputs, tips.BaseTip)
+	}
+	return s.alone(ctx, func() error {
+		if known := Outage(s.repo); known.FoundAfter(since) {
+			return known
+		}
+		if s.shared.Edition().Inputs == inputs {
+			return nil
+		}
+		return s.rehearse(ctx, rehearsal{tips: tips, tests: s.compiles()})
+	})
+}
+
+// compiles reports whether it takes the tests to fill the cache.
+func (s *Suite) compiles() bool {
+	for _, manifest := range []string{"go.mod", "Cargo.toml"} {
+		if _, err := os.Stat(filepath.Join(s.cfg.Root, manifest)); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Blame gives a *BaseFailure if the base fails too, where a branch has failed.
+// A branch with new dependencies needed the registries, which only a cold
+// setup, from an empty cache, shows to be working.
+func (s *Suite) Blame(ctx context.Context, tips workspace.Tips, failed *Failure, cold bool, since time.Time) error {
+	return s.alone(ctx, func() error {
+		if known := Outage(s.repo); known.FoundAfter(since) && (known.Step == Setup || failed.Step == Tests) {
+			return known
+		}
+		return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, tests: failed.Step == Tests})
+	})
+}
+
+// rehearsal is one run of the commands on the base.
+type rehearsal struct {
+	tips  workspace.Tips
+	cold  bool // from an empty cache
+	tests bool // not only setup
+}
+
+// cacheLife keeps versions that nobody uses any more from piling up.
+const cacheLife = 30 * 24 * time.Hour
+
+// rehearse notes the outcome, and shares the cache if setup passed.
+func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
+	tree := s.repo.Git.Worktree("base")
+	discard := func() error {
+		ctx := context.WithoutCancel(ctx)
+		return errors.Join(tree.Finish(ctx), tree.Remove(ctx))
+	}
+	sandbox.Sweep(tree.Dir)
+	_ = discard() // whatever a killed rehearsal left is worthless
+	defer func() { _ = discard() }()
+	start := workspace.Start{Branch: "bureau-rehearsal", Commit: r.tips.BaseTip, Tips: r.tips, CopyFrom: s.cfg.Root, CopyFiles: s.cfg.Repo.CopyFiles}
+	if _, err := tree.Prepare(ctx, start); err != nil {
+		return err
+	}
+	edition := workspace.Edition{Commit: r.tips.BaseTip, Started: s.shared.Edition().Started}
+	if r.cold || time.Since(edition.Started) > cacheLife {
+		edition.Started = time.Now()
+	} else if err := tree.Seed(ctx, s.shared); err != nil {
+		return err
+	}
+	box := s.ColdBox(tree)
+	box.Env = append(box.Env, "BUREAU_STAGE=rehearsal")
+
+	took := map[Step]time.Duration{}
+	failed, err := s.perform(ctx, tree, box, r.tests, took)
+	if err != nil {
+		return err
+	}
+	if failed != nil {
+		if err := s.repo.CheckDisk(); err != nil {
+			return err
+		}
+		failed.Denied = append(failed.Denied, s.withheld(box, failed)...)
+	}
+	if failed == nil || failed.Step == Tests {
+		if edition.Inputs, err = s.repo.Git.Fingerprint(ctx, r.tips.BaseTip, config.IsDependencyFile); err != nil {
+			return err
+		}
+		box.Unprepare()
+		if err := s.shared.Publish(ctx, tree, edition); err != nil {
+			return err
+		}
+	}
+	if failed != nil {
+		return s.noteOutage(r, failed)
+	}
+	return s.notePass(r, took)
+}
+
+func (s *Suite) perform(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, tests bool, took map[Step]time.Duration) (*Failure, error) {
+	began := time.Now()
+	failed, err := s.Install(ctx, tree, box)
+	if took[Setup] = time.Since(began); failed != nil || err != nil || !tests {
+		return failed, err
+	}
+	began = time.Now()
+	defer func() { took[Tests] = time.Since(began) }()
+	if Outage(s.repo).Step == Tests { // they have had their second chance
+		return s.run(ctx, tree, box, Tests)
+	}
+	result, err := s.Test(ctx, tree, box)
+	return result.Failed, err
+}
+
+func (s *Suite) notePass(r rehearsal, took map[Step]time.Duration) error {
+	if !r.tests {
+		if Outage(s.repo).Step == Setup {
+			return s.endOutage()
+		}
+		return nil
+	}
+	for step, before := range s.lastPass().Took {
+		took[step] = max(took[step], before)
+	}
+	passed := pass{Settings(s.cfg), took}
+	return errors.Join(s.passFile().Update(func(p *pass) error { *p = passed; return nil }), s.endOutage())
+}

@@ -1,0 +1,94 @@
+package workspace
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"bureau/pkg/home"
+)
+
+// installDirs are kept by a package manager, which sees for itself what they lack.
+var installDirs = []string{"node_modules", ".venv"}
+
+// Clean makes the worktree hold its saved commit and nothing that an agent
+// left beside it. Call it after Save. With sameDependencies, what setup
+// installed stays if nothing has touched it since.
+func (w *Worktree) Clean(ctx context.Context, sameDependencies bool) error {
+	s, err := w.prepared()
+	if err != nil {
+		return err
+	}
+	var spare []string
+	if sameDependencies && !w.installsChanged(s.Settled) {
+		spare = installDirs
+	}
+	// If this is killed halfway, the missing files are nobody's edits.
+	s.Aside, s.Pending = true, nil
+	if err := w.store(s); err != nil {
+		return err
+	}
+	if err := w.fill(ctx, &s, s.Copied, spare...); err != nil {
+		return err
+	}
+	return w.settle(ctx, &s)
+}
+
+// installsChanged goes by each file's change time, which no program can set back.
+func (w *Worktree) installsChanged(since time.Time) (changed bool) {
+	err := filepath.WalkDir(w.Dir, func(path string, _ fs.DirEntry, err error) error {
+		parts := strings.Split(strings.TrimPrefix(path, w.Dir), "/")
+		if err != nil || !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(installDirs, part) }) {
+			return err
+		}
+		var info unix.Stat_t
+		if changed = unix.Lstat(path, &info) != nil || time.Unix(info.Ctim.Unix()).After(since); changed {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return changed || err != nil
+}
+
+// kept is a worktree that no agent has touched since it was cleaned and set up.
+type kept struct {
+	State state  `json:"state"`
+	Setup string `json:"setup"` // the caller's name for how it was set up
+}
+
+func (w *Worktree) kept() home.File[kept] { return home.File[kept](w.own("kept.json")) }
+
+// Keep lets the next stage Resume the worktree. Any Save or Prepare ends that.
+func (w *Worktree) Keep(setup string) error {
+	s, err := w.prepared()
+	if err != nil {
+		return err
+	}
+	return diskError(w.kept().Update(func(k *kept) error { *k = kept{s, setup}; return nil }))
+}
+
+// Resume is Prepare for a worktree that was kept at start's commit, with this
+// setup. It leaves the files as they are, and reports false for any other.
+func (w *Worktree) Resume(start Start, setup string) (bool, error) {
+	current, err := w.hold()
+	k, _ := w.kept().Read()
+	s := k.State
+	usable := current.Branch == "" && k.Setup == setup && s.Tip == start.Commit && s.Branch == start.Branch
+	if err != nil || !usable || !exists(w.Dir) {
+		return false, err
+	}
+	if err := os.Remove(string(w.kept())); err != nil {
+		return false, err
+	}
+	s.Prepared, s.Tips = s.Tip, start.Tips
+	if err := w.folder(".").lend(s); err != nil {
+		return false, err
+	}
+	return true, w.store(s)
+}
