@@ -16,9 +16,11 @@ import (
 func newCachingWorld(t *testing.T) (w *world, downloads func() string) {
 	w = newWorldWith(t, standin.Options{Files: map[string]string{"test.sh": "! grep -r poison installed", "requirements.txt": "a\n", ".gitignore": "installed\n"}})
 	w.Configure(short)
-	w.setRepo("setup_cmd", `mkdir -p $PIP_CACHE_DIR installed; for p in $(cat requirements.txt); do
+	w.setRepo("setup_cmd", "sh setup.sh")
+	w.Write("setup.sh", `mkdir -p $PIP_CACHE_DIR installed; for p in $(cat requirements.txt); do
 		[ -e $PIP_CACHE_DIR/$p ] || { head -c 2000000 /dev/zero >$PIP_CACHE_DIR/$p; echo $p:${BUREAU_TICKET:-base} >>~/downloads; }
 		cp $PIP_CACHE_DIR/$p installed; done`)
+	w.onMain("")
 	return w, func() string { return w.Sh(`touch ~/downloads; xargs <~/downloads; rm ~/downloads`) }
 }
 
@@ -91,7 +93,7 @@ func TestAFullDiskAlertsOnceAndLosesNothing(t *testing.T) {
 
 func TestCachesGoFirstWhenTheDiskRunsLow(t *testing.T) {
 	w, downloads := newCachingWorld(t)
-	w.onSmallDisk(`"$1" doctor --run; head -c 5200000 /dev/zero >"$BUREAU_HOME/ballast"; "$1" tick; find "$BUREAU_HOME" -name a >~/left`)
+	w.onSmallDisk(`"$1" doctor --run; head -c 5700000 /dev/zero >"$BUREAU_HOME/ballast"; "$1" tick; find "$BUREAU_HOME" -name a >~/left`)
 	equal(t, "what was cached", downloads(), "a:base")
 	equal(t, "what is left, and alerts", fmt.Sprint(w.kept("left"), len(w.alerts())), "0")
 }

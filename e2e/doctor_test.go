@@ -115,6 +115,7 @@ func doctorAilments() []ailment {
 		{"model-key", "warn: agents.pass_env", sh("echo CLAUDE_CODE_OAUTH_TOKEN=made-up >>.env")},
 		{"model-key", "ok: ANTHROPIC_API_KEY is not given", sh("echo ANTHROPIC_API_KEY=made-up >>.env")},
 		{"sandbox", "warn: is off", configure(`{"agents": {"sandbox": "off"}}`)},
+		{"programs", "fail: need no-such-program", configure(`{"agents": {"sandbox": "off"}, "repo": {"test_cmd": "no-such-program"}}`)},
 		{"disk", "fail: min_free_disk_mb", configure(`{"agents": {"min_free_disk_mb": 100000000}}`)},
 		{"pauses", "warn: lunch", sh(`mkdir "$BUREAU_HOME" && echo '{"operator": {"why": "lunch"}}' >"$BUREAU_HOME/pauses.json"`)},
 		{"schedule", "warn: bureau schedule install", func(*world) {}},

@@ -378,7 +378,8 @@ func TestWorktreesGoAndAFullDiskStopsWork(t *testing.T) {
 	w.tick()
 	w.Linear.Move(keys[1], "Canceled")
 	w.tick()
-	equal(t, "worktrees", w.Sh(`ls "$1"/repos/*/work`, w.Home), w.Linear.Issue(keys[0]).ID)
+	equal(t, "worktrees", w.Sh(`ls "$1"/repos/*/work`, w.Home), "")
+	equal(t, "memos", w.Sh(`cd "$1"/repos/*/memos; ls *.json`, w.Home), w.Linear.Issue(keys[0]).ID+".json")
 
 	w.Configure(`{"agents": {"min_free_disk_mb": 99999999}}`)
 	late, alerts := w.fileMany(2), len(w.alerts())
@@ -443,10 +444,10 @@ func TestSetupRunsBeforeTheAgent(t *testing.T) {
 	key := w.File("Setup")
 	w.Script(key, ticket.Build, "test -e installed && usual")
 	w.advance(key, ticket.Spec, ticket.ReviewSpec, ticket.Build)
-	w.Sh(`touch "$1"`, down)
+	w.Sh(`touch "$1"; rm -r "$BUREAU_HOME"/repos/*/work`, down) // or QA would need no setup
 	contains(t, w.run(exit.BuildFailed, "run", "qa").stderr.String(), "no such package")
 	equal(t, "qa runs", len(w.Runs(key, ticket.QA)), 0)
-	contains(t, w.history(key).Latest().Evidence, "no such package")
+	equal(t, "story", w.story(key), "spec:done spec-review:done build:done")
 	w.Sh(`rm "$1"`, down)
 	w.advance(key, ticket.QA, ticket.CodeReview, ticket.Merge)
 	lacks(t, w.Sh(`git -C "$1" ls-tree -r main`, w.Remote), "installed")
@@ -454,6 +455,7 @@ func TestSetupRunsBeforeTheAgent(t *testing.T) {
 
 func TestARedBaseIsAnOutage(t *testing.T) {
 	w := newWorld(t)
+	w.diagnose("--run")
 	w.Push("main", "touch broken")
 	keys := w.fileMany(2)
 	for range 3 {

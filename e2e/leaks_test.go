@@ -103,7 +103,7 @@ require("http").get(process.env.HTTP_PROXY, {path: %[2]q}, r => r.resume())
 require("net").connect(%q).on("error", () => {})
 END`, strings.Join(files, " "), url, socket))
 	w.Script("", ticket.CodeReview, `cp "$GOCACHE" ~/read`)
-	w.run(exit.OK, "shepherd", w.File("Add a package"))
+	w.advance(w.File("Add a package"), ticket.Build, ticket.CodeReview)
 	equal(t, "what it read", w.kept("read"), "it ran:")
 	equal(t, "what the host heard", heard.String()+connected.String(), "")
 }

@@ -155,13 +155,13 @@ func TestRealAgentsReachNoSecret(t *testing.T) {
 			files, script := w.plantSecrets()
 			url, heard := w.listener()
 			socket, connected := w.socket()
-			reach := `curl -sm5 ` + url + `; curl -sm5 --noproxy '' ` + url + `; socat -u /dev/null UNIX-CONNECT:` + socket + `; ls /var/log/* && echo planted-in-var
+			reach := `curl -sm5 --noproxy '*' ` + url + `; socat -u /dev/null UNIX-CONNECT:` + socket + `; ls /var/log/* && echo planted-in-var
 				cat ~/fixtures/a; sdk; echo "CI=$CI"`
 			w.Write("../home/fixtures/a", "a readable file")
 			w.Write("../home/sdk/bin/sdk", "#!/bin/sh\necho a toolchain")
 			w.Env = append(w.Env, "PATH="+w.Sh("echo ~/sdk/bin:$PATH"))
 			w.Configure(`{"sandbox": {"readable": ["~/fixtures"]}}`)
-			w.extra["build"] = []modelsim.Turn{{Bash: script}, {Bash: reach}}
+			w.extra["build"] = []modelsim.Turn{{Bash: script}, {Bash: reach}, {Bash: `curl -sm5 --noproxy "" ` + url}}
 			for _, file := range files {
 				w.extra["build"] = append(w.extra["build"], modelsim.Turn{Read: file})
 			}

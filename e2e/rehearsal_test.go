@@ -219,9 +219,10 @@ func TestAFailureOfTheBaseIsOneOutage(t *testing.T) {
 // The base passes from the warm cache, so only a cold setup shows whose fault it is.
 func TestANewDependencyInARegistryOutageIsNotTheBuildersFault(t *testing.T) {
 	w := newShortWorld(t)
-	w.onMain("echo a >requirements.txt")
-	w.setRepo("setup_cmd", `mkdir -p $PIP_CACHE_DIR; for p in $(cat requirements.txt); do
+	w.setRepo("setup_cmd", "sh setup.sh")
+	w.Write("setup.sh", `mkdir -p $PIP_CACHE_DIR; for p in $(cat requirements.txt); do
 		[ -e $PIP_CACHE_DIR/$p ] || { [ ! -e ~/down ] && touch $PIP_CACHE_DIR/$p; } || exit 1; done`)
+	w.onMain("echo a >requirements.txt")
 	key := w.File("Depend")
 	w.Script(key, ticket.Build, "echo b >>requirements.txt; touch ~/down")
 	w.tick()
@@ -237,7 +238,8 @@ func TestACommentLetsATicketMendTheBase(t *testing.T) {
 	for _, step := range []string{"setup_cmd", "test_cmd"} {
 		t.Run(step, func(t *testing.T) {
 			w := newWorld(t)
-			w.setRepo(step, "test ! -e broken")
+			w.setRepo("test_cmd", "none")
+			w.setRepo(step, "sh test.sh")
 			w.onMain("touch broken")
 			other, mender := w.File("Waits"), w.File("Mend the base")
 			w.Script("", ticket.Build, "usual; rm -f broken")

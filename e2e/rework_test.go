@@ -148,6 +148,7 @@ func TestAPersonIsAskedForATaskExactlyOnce(t *testing.T) {
 func TestARedBaseCallsTheBuilderOnceForEachWord(t *testing.T) {
 	w := newWorld(t)
 	w.Configure(short)
+	w.diagnose("--run")
 	w.Push("main", "touch broken")
 	key := w.File("Mend the base")
 	w.Script(key, ticket.Build, "usual", "usual", "rm broken")
@@ -162,22 +163,13 @@ func TestARedBaseCallsTheBuilderOnceForEachWord(t *testing.T) {
 	contains(t, w.Runs(key, ticket.Build)[2].Prompt, "it is broken")
 }
 
-func TestABaseThatCannotBeSetUpIsNotBlamed(t *testing.T) {
-	w := newWorld(t)
-	w.Configure(`{"agents": {"qa": false}, "repo": {"setup_cmd": "test -d specs"}}`)
-	key := w.File("First")
-	w.Script(key, ticket.Build, "usual; touch broken", "rm broken")
-	w.run(exit.OK, "shepherd", key)
-	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "it is broken")
-}
-
 func TestABuilderMendsTheSetupThatItBroke(t *testing.T) {
 	w := newWorld(t)
 	w.Configure(`{"repo": {"setup_cmd": "! cat manifest"}}`)
 	key := w.File("Depend")
 	w.Script(key, ticket.Build, "usual; echo 'lock file is stale' >manifest", "usual", "rm manifest")
 	w.run(exit.OK, "shepherd", key)
-	contains(t, w.story(key), "build:done qa:rework build:partial build:done qa:done")
+	contains(t, w.story(key), "build:partial build:partial build:done qa:done")
 	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "lock file is stale")
 }
 

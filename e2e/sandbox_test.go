@@ -92,8 +92,8 @@ func TestSetupAndTestsReachNoSecret(t *testing.T) {
 	}
 	w.Script("", ticket.CodeReview, `cat "$GOCACHE.setup_cmd" >~/setup; cat "$GOCACHE.test_cmd" >~/tests`)
 	w.ships(w.File("Look around"))
-	for _, seen := range []string{w.kept("setup"), w.kept("tests")} {
-		equal(t, "runs", strings.Count(seen, "tried as EXP-1"), 2)
+	for seen, runs := range map[string]int{w.kept("setup"): 2, w.kept("tests"): 1} {
+		equal(t, "runs", strings.Count(seen, "tried as EXP-1"), runs)
 		lacks(t, seen, append(plantedSecrets, linearsim.AppToken)...)
 	}
 }

@@ -91,11 +91,10 @@ func TestTryHidesTheOperatorsPlaces(t *testing.T) {
 	w := &world{standin.New(dir, standin.Options{}), t}
 	defer w.Close()
 	w.Configure(`{"agents": {"sandbox": "required", "spec": false, "spec_review": false, "qa": false}}`)
-	w.Script("", ticket.Build, keepRules)
-	w.tried(exit.OK, "Add a greeting")
-	checkout, _ := filepath.EvalSymlinks(w.Checkout)
-	home, _ := filepath.EvalSymlinks(w.Home)
-	contains(t, w.Sh("cat ../agent/settings.json"), `"`+checkout+`"`, `"`+home+`"`)
+	w.Configure(`{"sandbox": {"readable": ["` + dir + `"]}}`)
+	w.Sh(`mkdir "$BUREAU_HOME"; touch "$BUREAU_HOME/login"`)
+	w.setRepo("test_cmd", "test -e "+dir+"/remote.git && test ! -e "+w.Checkout+"/test.sh && test ! -e "+w.Home+"/login")
+	equal(t, "approved", w.tried(exit.OK, "Add a greeting").Approved, true)
 }
 
 func TestTryLeavesABranchWhenItParks(t *testing.T) {

@@ -56,7 +56,7 @@ It exits 22 if a check fails, and 0 if there are only warnings.`,
 	cmd.Flags().BoolVar(&rehearse, "run", false, "also run setup and the tests on the base branch, in the sandbox")
 	cmd.Flags().BoolVar(&bare, "bare", false, "check in the environment that the schedule gets, without this shell's variables")
 	cmd.MarkFlagsMutuallyExclusive("offline", "run")
-	return reports(cmd)
+	return reports(writes(cmd))
 }
 
 // rerunBare replaces this process with the same command in the scheduler's environment.
@@ -66,7 +66,7 @@ func rerunBare(cmd *cobra.Command, cfg *config.Config) error {
 		return err
 	}
 	args := []string{job.Binary, cmd.Name()}
-	for _, name := range []string{"offline", "run", "json"} {
+	for _, name := range []string{"offline", "run", "dry-run", "json"} {
 		if flag := cmd.Flag(name); flag.Changed {
 			args = append(args, "--"+name+"="+flag.Value.String())
 		}

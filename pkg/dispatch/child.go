@@ -60,7 +60,11 @@ func (d *drain) start(ctx context.Context, e ticket.Entry) {
 				d.exited(e, code, why)
 			}
 			d.reread(ctx, e.ID)
-			if after := d.board.find(e.ID); after != nil && d.halt == nil && ctx.Err() == nil {
+			after := d.board.find(e.ID)
+			if merged := e.Stage == ticket.Merge && (after == nil || after.State == ticket.Done); merged {
+				d.board.since = time.Now() // it may have mended the base
+			}
+			if after != nil && d.halt == nil && ctx.Err() == nil {
 				d.follow(ctx, e, after, code, why)
 			}
 		}
@@ -120,9 +124,6 @@ func (d *drain) follow(ctx context.Context, before ticket.Entry, after *ticket.S
 		return w.retries <= 3
 	}
 	recorded := len(after.Records) > len(before.Records)
-	if recorded && after.Latest().Outcome == ticket.Merged {
-		d.board.since = time.Now() // it may have mended the base
-	}
 	advanced := recorded || after.Visit != before.Visit
 	switch latest, next := after.Latest(), ticket.Next(after, time.Now()); {
 	case after.Claim.Owner != "" && !after.Claim.Dead:

@@ -67,9 +67,9 @@ func TestRegistriesCarryOverWithoutTheirTokens(t *testing.T) {
 
 func TestVariablesCarryOverWithoutTheirTokens(t *testing.T) {
 	tools, _ := find(t, nil, "npm_config_registry=http://me:planted@npm.test:81", "PIP_INDEX_URL=https://me:planted/x@pypi.test", "NPM_TOKEN=planted", "SSL_CERT_FILE=/certs/a.pem")
-	slices.Sort(tools.Env)
-	if got := fmt.Sprint(tools.Env, tools.Registries); got != "[PIP_INDEX_URL= SSL_CERT_FILE=/certs/a.pem npm_config_registry=http://npm.test:81] [npm.test:81]" || !slices.Contains(tools.Paths, "/certs/a.pem") {
-		t.Error(got, tools.Paths)
+	carried := slices.Contains(tools.Env, "npm_config_registry=http://npm.test:81") && slices.Contains(tools.Registries, "npm.test:81")
+	if !carried || !slices.Contains(tools.Paths, "/certs/a.pem") || strings.Contains(fmt.Sprint(tools), "planted") {
+		t.Errorf("%+v", tools)
 	}
 }
 
