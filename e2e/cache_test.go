@@ -70,12 +70,12 @@ func TestTicketsThatWaitHoldNoDependencies(t *testing.T) {
 }
 
 // onSmallDisk runs a script, with bureau as $1, where $BUREAU_HOME holds 8 MB.
-func (w *world) onSmallDisk(script string) *process {
+func (w *world) onSmallDisk(script string) {
 	if err := exec.Command("unshare", "-Urm", "true").Run(); err != nil {
 		w.t.Skip("no mount namespace: ", err)
 	}
 	mount := `mkdir -p "$BUREAU_HOME" && mount -t tmpfs -o size=8m small "$BUREAU_HOME" || exit; `
-	return w.launch(w.Command("unshare", "-Urm", "sh", "-c", mount+script, "sh", binary)).exits(exit.OK)
+	w.launch(w.Command("unshare", "-Urm", "sh", "-c", mount+script, "sh", binary)).exits(exit.OK)
 }
 
 const fill = `dd if=/dev/zero bs=4k count=4000 2>/dev/null of=`

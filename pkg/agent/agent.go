@@ -239,11 +239,10 @@ func environ(req Request, more ...string) []string {
 	}
 	env = slices.Concat(env, more, req.PassEnv)
 	for i, entry := range env {
-		switch name, value, _ := strings.Cut(entry, "="); {
-		case name == "PATH": // the CLI runs unconfined in the worktree, where ./bin is the branch's
+		name, value, _ := strings.Cut(entry, "=")
+		text.LearnVariable(name, value)
+		if name == "PATH" { // the CLI runs unconfined in the worktree, where ./bin is the branch's
 			env[i] = "PATH=" + home.AbsolutePath(value)
-		default:
-			text.LearnVariable(name, value)
 		}
 	}
 	return env
