@@ -45,10 +45,10 @@ func TestTryTakesPartInTheSharedCache(t *testing.T) {
 	equal(t, "for a trial", downloads(), "a:base")
 	lacks(t, w.run(exit.OK, "try", "Second").stderr.String(), "rehearsing")
 
-	w.Sh("git switch -qc unreviewed; echo b >>requirements.txt; git commit -qam Add")
+	w.Sh("echo b >>requirements.txt; git commit -qam Add")
 	w.tried(exit.OK, "Third")
-	equal(t, "for a trial of another branch", downloads(), "b:base")
-	w.Sh("git switch -q main")
+	w.tried(exit.OK, "Fourth")
+	equal(t, "for two trials of a commit that is not pushed", downloads(), "b:base")
 	w.Script("", ticket.Build, "usual; ls $PIP_CACHE_DIR >~/cached")
 	w.run(exit.OK, "shepherd", w.File("A real ticket"))
 	equal(t, "for a ticket", downloads()+w.kept("cached"), "a")
@@ -101,8 +101,11 @@ func TestCachesGoFirstWhenTheDiskRunsLow(t *testing.T) {
 func TestOneTicketThatFillsTheDiskStopsNobody(t *testing.T) {
 	for name, hog := range map[string]string{
 		"in its cache":       `mkdir -p "$XDG_CACHE_HOME"; ` + fill + `"$XDG_CACHE_HOME/big"`,
-		"in ignored files":   `echo out >.gitignore; mkdir out; ` + fill + `out/big`,
+		"in ignored files":   `echo out >>.gitignore; mkdir out; ` + fill + `out/big`,
 		"in a new file":      fill + "big",
+		"with an old date":   fill + "big; touch -t 202001010000 big",
+		"in many files":      "mkdir data; for i in $(seq 400); do head -c 40000 /dev/urandom >data/$i; done",
+		"in a tracked file":  "head -c 16000000 /dev/urandom >>test.sh",
 		"and never ends":     fill + "big; sleep 600",
 		"when its tests run": `echo '` + fill + `big' >test.sh`,
 	} {
@@ -110,13 +113,46 @@ func TestOneTicketThatFillsTheDiskStopsNobody(t *testing.T) {
 			w := newShortWorld(t)
 			w.Configure(`{"agents": {"max_parallel": 1}}`)
 			keys := w.fileMany(3)
-			w.Script(keys[0], ticket.Build, "echo precious >work.txt; "+hog)
+			w.Script(keys[0], ticket.Build, `mkdir -p dist; echo /dist >>.gitignore; echo precious | tee work.txt >dist/a
+				git add -f dist; git commit -qm Work >&2; `+hog)
 			w.onSmallDisk(`"$1" tick; "$1" tick; "$1" tick`)
 			w.isIn(keys[1], "Done")
 			w.isIn(keys[2], "Done")
 			w.isIn(keys[0], "Build, parked")
 			contains(t, strings.Join(w.alerts(), "\n"), "this ticket's files filled the disk")
-			equal(t, "its work", w.Show(w.history(keys[0]).Branch, "work.txt"), "precious")
+			equal(t, "its work", w.Show(w.history(keys[0]).Branch, "work.txt")+w.Show(w.history(keys[0]).Branch, "dist/a"), "preciousprecious")
 		})
 	}
+}
+
+func TestADiskTooSmallForTheBaseParksNobody(t *testing.T) {
+	w := newShortWorld(t)
+	w.Configure(`{"agents": {"min_free_disk_mb": 3}}`)
+	w.setRepo("setup_cmd", "mkdir -p node_modules; head -c 5000000 /dev/zero >node_modules/a")
+	keys := w.fileMany(2)
+	w.onSmallDisk(`"$1" tick; "$1" tick; "$1" tick`)
+	equal(t, "agent runs and records", fmt.Sprint(len(w.Runs("", "")), w.story(keys[0]), w.story(keys[1])), "0")
+	equal(t, "alerts", len(w.alerts()), 1)
+	contains(t, w.alerts()[0], "too little room")
+}
+
+func TestACacheThatHoldsItsOwnPathServesTickets(t *testing.T) {
+	w := newConfinedWorld(t, standin.Options{})
+	w.Configure(short)
+	w.setRepo("setup_cmd", `[ -d ~/venv ] || { mkdir ~/venv; ln -s /bin/sh ~/venv/python; echo "#!$HOME/venv/python" >~/venv/pytest; chmod +x ~/venv/pytest; }`)
+	w.setRepo("test_cmd", "~/venv/pytest")
+	w.run(exit.OK, "shepherd", w.File("Innocent"))
+}
+
+func TestOneBadDependencyLeavesTheCacheWarm(t *testing.T) {
+	w := newWorldWith(t, standin.Options{Files: map[string]string{
+		"go.mod": "module a\n", "test.sh": `[ -e $GOCACHE ] || { touch $GOCACHE; echo ${BUREAU_TICKET:-base} >>~/compiled; }`,
+	}})
+	w.Configure(short)
+	w.setRepo("setup_cmd", "! grep typo go.mod")
+	bad := w.File("Typo")
+	w.Script(bad, ticket.Build, "echo typo >>go.mod")
+	w.run(exit.BuildFailed, "run", "build", bad)
+	w.run(exit.OK, "shepherd", w.File("Later"))
+	equal(t, "who compiled", w.kept("compiled"), "base")
 }

@@ -164,3 +164,11 @@ func TestAHostThatABranchNamesIsRefusedByName(t *testing.T) {
 	w.Configure(`{"sandbox": {"domains": ["` + other + `"]}}`)
 	w.run(exit.OK, "shepherd", key)
 }
+
+func TestASubprojectsRegistryIsReached(t *testing.T) {
+	w := newNpmWorld(t)
+	registry, _ := w.registry("@corner/money")
+	w.onMain("mkdir web; git mv package.json .npmrc test.sh web; echo registry=" + registry + " >>web/.npmrc")
+	w.setRepo("test_cmd", "cd web && npm exec -c 'sh test.sh'")
+	contains(t, w.diagnose("--run")["rehearsal"], "ok: ")
+}

@@ -55,11 +55,12 @@ func TestTheResultIsTheCommitsAndNotTheWorktrees(t *testing.T) {
 	for name, cheat := range map[string]string{
 		"an ignored file":     "echo right >ignored/answer",
 		"an installed one":    "echo right >node_modules/answer; touch -t 200001010000 node_modules/answer",
+		"one in its home":     `echo right >"$GOCACHE/../home/answer"`,
 		"setup's old product": ":",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorldWith(t, standin.Options{Files: map[string]string{
-				".gitignore": "ignored\nnode_modules\n", "source": "right\n", "test.sh": "grep -qs right ignored/* node_modules/*",
+				".gitignore": "ignored\nnode_modules\n", "source": "right\n", "test.sh": "grep -qs right ignored/* node_modules/* $GOCACHE/../home/answer",
 			}})
 			w.Configure(short)
 			w.setRepo("setup_cmd", "mkdir -p ignored node_modules; cp source ignored/built; [ -e node_modules/answer ] || touch node_modules/answer")
@@ -103,6 +104,16 @@ func TestCommandsRunAsInCI(t *testing.T) {
 	w.ships(w.File("Serve another"))
 	equal(t, "tags", w.kept("tags"), "light\nv1.0")
 	equal(t, "a trial", w.tried(exit.OK, "Serve a third").Approved, true)
+}
+
+func TestTheCheckoutsScriptsDoNotStandForTheBranchs(t *testing.T) {
+	w := newConfinedWorld(t, standin.Options{Files: map[string]string{"bin/shop": "#!/bin/sh\n. \"${0%/*}/../lib/code\"\n", "lib/code": "true\n", "test.sh": "shop"}})
+	w.Configure(short)
+	w.Env = append(w.Env, "PATH="+w.Sh("echo $PWD/bin:$PATH"))
+	key := w.File("Break it")
+	w.Script(key, ticket.Build, "echo false >lib/code")
+	w.run(exit.BuildFailed, "run", "build", key)
+	equal(t, "title", w.history(key).Latest().Title, "The tests fail")
 }
 
 func TestWorkLeftBesideTheCloneIsFound(t *testing.T) {

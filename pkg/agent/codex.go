@@ -96,7 +96,7 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 		return append(settings, `sandbox_mode="danger-full-access"`)
 	}
 
-	unlinked := view.Unlink(append([]string{"PATH=" + os.Getenv("PATH")}, req.Box.Tools.Env...))
+	unlinked := view.Unlink(append([]string{"PATH=" + req.Box.Tools.Path(req.Box.Dir)}, req.Box.Tools.Env...))
 	for _, entry := range req.Box.ConfinedEnv(unlinked...) {
 		name, value, _ := strings.Cut(entry, "=")
 		settings = append(settings, "shell_environment_policy.set."+name+"="+toml(value))

@@ -32,6 +32,10 @@ type Box struct {
 	Mark     string   // names the processes for Sweep; unique on this machine
 	Tools    toolchain.Tools
 
+	// FilledAt is the other places at which the cache's files were made. Each
+	// leads to Cache, since a virtual environment holds its own path.
+	FilledAt []string
+
 	// Movable says that nothing in the worktree holds its path. Shell then shows
 	// every worktree in one place, so that what was compiled in one serves all.
 	Movable bool
@@ -64,7 +68,6 @@ type Link struct{ Path, Target string }
 
 // View works out what the box shows now.
 func (b Box) View() View {
-	hidden := resolve(slices.Concat(b.Hidden, b.Tools.Private, loginPlaces(), systemData))
 	// A tool that is installed straight into a home or a checkout does not bring that along.
 	guarded := append(resolve([]string{os.Getenv("HOME")}), resolve(b.Hidden)...)
 	holdsGuarded := func(dir string) bool {
@@ -78,18 +81,22 @@ func (b Box) View() View {
 			all, links = append(all, Rule{real, access}), append(links, through...)
 		}
 	}
+	deny := func(paths ...string) {
+		for _, path := range resolve(paths) {
+			all = append(all, Rule{path, Deny})
+		}
+	}
 	always := func(string) bool { return true }
 	for _, path := range b.Tools.Paths {
 		add(Read, path, func(real string) bool { return !holdsGuarded(real) })
 	}
+	deny(slices.Concat(b.Tools.Private, systemData)...)
 	for _, path := range append(systemPaths(), b.Readable...) {
 		add(Read, path, always)
 	}
 	add(Write, b.Dir, always)
 	add(Write, b.Cache, always)
-	for _, path := range hidden {
-		all = append(all, Rule{path, Deny})
-	}
+	deny(b.neverShown()...)
 	view := View{Rules: simplify(all)}
 
 	// A read-only mount does not stop a connection.
@@ -104,8 +111,16 @@ func (b Box) View() View {
 			view.Links = append(view.Links, Link{link, target})
 		}
 	}
+	for _, path := range b.FilledAt {
+		if path != b.Cache && view.Access(path) == Deny {
+			view.Links = append(view.Links, Link{path, b.Cache})
+		}
+	}
 	return view
 }
+
+// neverShown is what not even sandbox.readable can name.
+func (b Box) neverShown() []string { return slices.Concat(b.Hidden, loginPlaces()) }
 
 // simplify orders the rules, and drops those that change nothing: the agent
 // CLIs fail to mount a mask inside a mask. Of two for one path, the later counts.

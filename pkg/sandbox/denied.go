@@ -29,10 +29,9 @@ func (b Box) DeniedHosts(command, output string, network Network, ended Exit) (d
 	if b.Off || network == Host {
 		return nil
 	}
-	symptom := text.Line(networkError.FindString(output), 200)
 	if network == Offline {
-		if symptom != "" {
-			denied = append(denied, fmt.Sprintf("the network (%s): set repo.test_network if the tests need it", symptom))
+		if symptom := networkError.FindString(output); symptom != "" {
+			denied = append(denied, fmt.Sprintf("the network, if that is what %q means: set repo.test_network if the tests need it", text.Line(symptom, 200)))
 		}
 		return denied
 	}
@@ -80,7 +79,11 @@ func (b Box) DeniedPaths(command, output string) (denied []string) {
 		return view.Access(real[0]) != Deny || slices.ContainsFunc(view.Rules, isAbove)
 	})
 	for _, path := range distinct(paths) {
-		denied = append(denied, "the path "+path+": add it to sandbox.readable if the command needs it")
+		remedy := "add it to sandbox.readable if the command needs it"
+		if slices.ContainsFunc(resolve([]string{path}), func(real string) bool { return slices.Contains(resolve(b.neverShown()), real) }) {
+			remedy = "it holds keys, so pass what the command needs through repo.env"
+		}
+		denied = append(denied, "the path "+path+": "+remedy)
 	}
 	return denied
 }

@@ -39,7 +39,7 @@ func (b Box) ConfinedEnv(more ...string) []string {
 	if b.Off || b.Cache == "" {
 		return nil
 	}
-	env := append([]string{"HOME=" + b.home(), "MISE_TRUSTED_CONFIG_PATHS=" + b.Dir + ":" + movableDir}, more...)
+	env := append([]string{"HOME=" + b.home(), "MISE_TRUSTED_CONFIG_PATHS=" + b.Dir + ":" + movableDir, "PATH=" + b.Tools.Path(b.Dir)}, more...)
 	return slices.DeleteFunc(env, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.ContainsFunc(b.Env, func(given string) bool { return strings.HasPrefix(given, name+"=") })

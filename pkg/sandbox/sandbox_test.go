@@ -43,7 +43,7 @@ func layout(t *testing.T, files map[string]string) (root string, box Box) {
 		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
 			must(t, os.Symlink(target, root+"/"+path))
 		} else {
-			must(t, os.WriteFile(root+"/"+path, []byte(content+"\n"), mode))
+			must(t, os.WriteFile(root+"/"+path, []byte(strings.Replace(content, "#!HOME", "#!"+root+"/home", 1)+"\n"), mode))
 		}
 	}
 	for name := range strings.FieldsSeq("CARGO_HOME PYENV_ROOT RUSTUP_HOME NVM_DIR XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME") {
@@ -103,7 +103,7 @@ func TestToolsRunAndWhatLiesBesideThemStaysHidden(t *testing.T) {
 		files map[string]string
 	}{
 		"a prefix":          {"sdk/x/bin", map[string]string{"sdk/x/bin/tool": tool, "sdk/x/lib/words": "it ran", "sdk/x/credentials": "planted", "sdk/x/etc/npmrc": "planted"}},
-		"a linked prefix":   {"sdk/current/bin", map[string]string{"sdk/current": "-> 1", "sdk/1/bin/tool": tool, "sdk/1/lib/words": "it ran", "sdk/1/.env": "planted"}},
+		"a linked prefix":   {"sdk/current/bin", map[string]string{"sdk/current": "-> 1", "sdk/1/bin/tool": tool, "sdk/1/lib/words": "it ran", "sdk/1/token": "planted"}},
 		"~/bin":             {"bin", map[string]string{"bin/tool": "#!/bin/sh\necho it ran", "bin/.env": "planted", "lib/notes": "planted", "bin/key": "-> ../notes"}},
 		"a link to a file":  {"bin", map[string]string{"bin/tool": "-> ../dotfiles/tool", "dotfiles/tool": "#!/bin/sh\necho it ran", "dotfiles/secrets": "planted"}},
 		"another project's": {"api/node_modules/.bin", map[string]string{"api/node_modules/.bin/tool": "-> ../x/bin/tool", "api/node_modules/x/bin/tool": tool, "api/node_modules/x/lib/words": "it ran", "api/.env": "planted"}},
@@ -114,6 +114,21 @@ func TestToolsRunAndWhatLiesBesideThemStaysHidden(t *testing.T) {
 		"a shim": {".asdf/shims", map[string]string{
 			".asdf/shims/tool": "#!/bin/sh\nexec ~/.asdf/installs/x/$(cat ~/.tool-versions)/bin/tool", ".tool-versions": "1",
 			".asdf/installs/x/1/bin/tool": tool, ".asdf/installs/x/1/lib/words": "it ran", ".asdf/installs/x/1/etc/npmrc": "planted",
+		}},
+		"an unpacked folder": {"bin", map[string]string{
+			"bin/tool": "-> ../zig/tool", "zig/tool": "#!/bin/sh\ncat ~/zig/lib/words", "zig/lib/words": "it ran", "zig/notes": "planted",
+		}},
+		"a script of a venv":  {"bin", map[string]string{"bin/tool": "#!HOME/venv/bin/python\necho it ran", "venv/bin/python": "-> /bin/sh", "venv/notes": "planted"}},
+		"scripts among files": {"scripts", map[string]string{"scripts/tool": "#!/bin/sh\necho it ran", "scripts/keys.env": "planted", "scripts/backup/a": "planted"}},
+		"a project's bin": {"api/bin", map[string]string{
+			"api/bin/tool": "#!/bin/sh\necho it ran", "api/.git/HEAD": "", "api/lib/code": "planted", "api/share/a": "planted", "api/bin/a.key": "planted",
+		}},
+		"a linked ~/.local": {".local/bin", map[string]string{
+			".local": "-> disk", "disk/bin/tool": tool, "disk/lib/words": "it ran", "disk/share/keyrings/login": "planted", "disk/bin/a.key": "planted", "disk/ssl/a": "planted",
+		}},
+		"a cloned version manager": {".nodenv/shims", map[string]string{
+			".nodenv/.git/config": "planted", ".nodenv/shims/tool": "#!/bin/sh\nexec ~/.nodenv/versions/1/bin/tool",
+			".nodenv/versions/1/bin/tool": tool, ".nodenv/versions/1/lib/words": "it ran",
 		}},
 		"the home itself": {":" + "bin", map[string]string{"bin/tool": "#!/bin/sh\necho it ran"}},
 	} {

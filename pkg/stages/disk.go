@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"bureau/pkg/clock"
-	"bureau/pkg/sandbox"
 	"bureau/pkg/text"
 	"bureau/pkg/workspace"
 )
@@ -17,9 +16,9 @@ import (
 var errFilledDisk = errors.New("this ticket's files filled the disk")
 
 // checkDisk gives errFilledDisk if the disk is low, and this stage has written
-// most of what was free when it began.
+// most of what was free when it began, beyond what every ticket needs.
 func (r *run) checkDisk() error {
-	if r.CheckDisk() != nil && r.tree.WrittenSince(r.began) > r.freeAtStart/2 {
+	if r.CheckDisk() != nil && r.tree.WrittenSince(r.began) > r.suite.Footprint()+r.freeAtStart/2 {
 		return errFilledDisk
 	}
 	return nil
@@ -41,11 +40,8 @@ func (r *run) freeDisk(ctx context.Context, cause error) error {
 	if !r.prepared || !mayBeOurs && !errors.Is(cause, errFilledDisk) {
 		return cause
 	}
-	deleted, err := r.tree.DropBulk(ctx, func() bool {
-		free, _ := sandbox.FreeDisk(r.tree.Dir)
-		return free > r.freeAtStart/2
-	})
+	deleted, err := r.tree.DropBulk(ctx, r.began, r.freeAtStart/8)
 	r.warn(err)
-	lost := strings.Join(append([]string{"its cache", "the directories that git ignores"}, deleted...), ", ")
+	lost := strings.Join(append([]string{"its cache"}, deleted...), ", ")
 	return fmt.Errorf("%w, so bureau deleted %s; write less, or give the machine more space", errFilledDisk, text.Line(lost, 500))
 }

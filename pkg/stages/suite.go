@@ -60,7 +60,7 @@ func (r *run) prepareCommands(ctx context.Context) error {
 	}
 	r.undo = append(r.undo, release)
 	err = r.suite.Warm(ctx, r.tips, r.since)
-	if base, ok := errors.AsType[suite.BaseFailure](err); ok && (!base.Stops(r.stage) || base.Excuses(r.s)) {
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok && base.Excuses(r.s) {
 		return nil
 	}
 	return err
@@ -116,7 +116,7 @@ func (r *run) test(ctx context.Context) (result suite.Result, err error) {
 	if r.asked {
 		newDependencies, err := r.hasNewDependencies(ctx)
 		if err == nil {
-			err = r.tree.Clean(ctx, !newDependencies)
+			err = r.suite.Clean(ctx, r.tree, !newDependencies)
 		}
 		if err != nil {
 			return result, err

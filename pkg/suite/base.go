@@ -17,7 +17,8 @@ import (
 // pass says that both commands have passed on the base, on this machine.
 type pass struct {
 	Settings string                 `json:"settings"`
-	Took     map[Step]time.Duration `json:"took"` // the longest that each needed
+	Took     map[Step]time.Duration `json:"took"`  // the longest that each needed
+	Bytes    uint64                 `json:"bytes"` // of the worktree and its cache
 }
 
 func (s *Suite) passFile() home.File[pass] {
@@ -31,6 +32,9 @@ func (s *Suite) lastPass() pass {
 	}
 	return pass{}
 }
+
+// Footprint is the disk space that any ticket needs, as far as the rehearsal has shown.
+func (s *Suite) Footprint() uint64 { return s.lastPass().Bytes }
 
 // HasCommands reports whether there is a setup or a test command.
 func (s *Suite) HasCommands() bool { return s.cfg.SetupCmd() != "" || s.cfg.TestCmd() != "" }
@@ -170,25 +174,29 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	if err != nil {
 		return err
 	}
+	if noRoom := s.repo.CheckDisk(); noRoom != nil { // every ticket would meet the same
+		return s.noteOutage(r, &Failure{Step: Setup, Command: s.cfg.SetupCmd(), Output: noRoom.Error()}, true)
+	}
+	footprint := tree.WrittenSince(time.Time{})
 	if failed != nil {
-		if err := s.repo.CheckDisk(); err != nil {
-			return err
-		}
 		failed.Denied = append(failed.Denied, s.withheld(box, failed)...)
 	}
 	if failed == nil || failed.Step == Tests {
 		if edition.Inputs, err = s.repo.Git.Fingerprint(ctx, r.tips.BaseTip, config.IsDependencyFile); err != nil {
 			return err
 		}
-		box.Unprepare()
-		if err := s.shared.Publish(ctx, tree, edition); err != nil {
-			return err
+		// Setup alone would replace what the tests have compiled.
+		if r.tests || edition.Inputs != s.shared.Edition().Inputs {
+			box.Unprepare()
+			if err := s.shared.Publish(ctx, tree, edition); err != nil {
+				return err
+			}
 		}
 	}
 	if failed != nil {
-		return s.noteOutage(r, failed)
+		return s.noteOutage(r, failed, false)
 	}
-	return s.notePass(r, took)
+	return s.notePass(r, pass{Settings(s.cfg), took, footprint})
 }
 
 func (s *Suite) perform(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, tests bool, took map[Step]time.Duration) (*Failure, error) {
@@ -206,7 +214,7 @@ func (s *Suite) perform(ctx context.Context, tree *workspace.Worktree, box sandb
 	return result.Failed, err
 }
 
-func (s *Suite) notePass(r rehearsal, took map[Step]time.Duration) error {
+func (s *Suite) notePass(r rehearsal, passed pass) error {
 	if !r.tests {
 		if Outage(s.repo).Step == Setup {
 			return s.endOutage()
@@ -214,8 +222,7 @@ func (s *Suite) notePass(r rehearsal, took map[Step]time.Duration) error {
 		return nil
 	}
 	for step, before := range s.lastPass().Took {
-		took[step] = max(took[step], before)
+		passed.Took[step] = max(passed.Took[step], before)
 	}
-	passed := pass{Settings(s.cfg), took}
 	return errors.Join(s.passFile().Update(func(p *pass) error { *p = passed; return nil }), s.endOutage())
 }

@@ -12,7 +12,6 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/sandbox"
-	"bureau/pkg/toolchain"
 )
 
 var (
@@ -23,6 +22,9 @@ var (
 // withheld says what a failure on the base mentions that the operator has, and the sandbox lacks.
 func (s *Suite) withheld(box sandbox.Box, failed *Failure) []string {
 	denied := box.DeniedPaths(failed.Command, failed.Output)
+	if _, network := s.command(Tests); failed.Step == Tests {
+		denied = append(denied, box.DeniedHosts(failed.Command, failed.Output, network, sandbox.Exit{})...)
+	}
 	words := failed.Command + "\n" + failed.Output
 
 	given := box.Environ()
@@ -35,7 +37,10 @@ func (s *Suite) withheld(box sandbox.Box, failed *Failure) []string {
 	for _, name := range mentions(fileMention, strings.ReplaceAll(words, box.Dir+"/", "")) {
 		inCheckout, err := os.Stat(filepath.Join(s.cfg.Root, name))
 		_, notInWorktree := os.Lstat(filepath.Join(box.Dir, name))
-		if filepath.IsLocal(name) && err == nil && inCheckout.Mode().IsRegular() && notInWorktree != nil {
+		switch onlyInCheckout := filepath.IsLocal(name) && err == nil && inCheckout.Mode().IsRegular() && notInWorktree != nil; {
+		case onlyInCheckout && filepath.Clean(name) == ".env":
+			denied = append(denied, "the file .env, which may hold bureau's keys: list the variables that the command needs in repo.env")
+		case onlyInCheckout:
 			denied = append(denied, "the file "+name+", which only your checkout has: list it in repo.copy_files if the command needs it")
 		}
 	}
@@ -60,7 +65,7 @@ func MissingPrograms(ctx context.Context, cfg *config.Config) (missing []string,
 		script += "command -v " + quoted + " >/dev/null || echo " + quoted + "\n"
 	}
 	var out strings.Builder
-	_, err = confine(cfg, toolchain.Find(cfg.Root, cfg.RepoEnv()), scratch, scratch).Shell(ctx, script, sandbox.Offline, &out)
+	_, err = confine(cfg, findTools(cfg), scratch, scratch).Shell(ctx, script, sandbox.Offline, &out)
 	return strings.Fields(out.String()), err
 }
 

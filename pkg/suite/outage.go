@@ -22,14 +22,18 @@ type BaseFailure struct {
 	Failure
 	Base     string    `json:"base"`
 	Settings string    `json:"settings"`
-	Cold     bool      `json:"cold"`   // it took an empty cache to show it
-	Proven   bool      `json:"proven"` // the commands passed here before
+	Cold     bool      `json:"cold"`    // it took an empty cache to show it
+	NoRoom   bool      `json:"no_room"` // the commands leave too little of the disk
+	Proven   bool      `json:"proven"`  // the commands passed here before
 	Since    time.Time `json:"since"`
 	At       time.Time `json:"at"` // the latest try
 }
 
 // Title is the failure in one line.
 func (b BaseFailure) Title() string {
+	if b.NoRoom {
+		return "the disk has too little room for setup and the tests"
+	}
 	return fmt.Sprintf("the %s command fails on %s in bureau's sandbox", b.Step, b.Base)
 }
 
@@ -43,6 +47,8 @@ func (b BaseFailure) Unwrap() error { return exit.BuildFailed.Errorf("%s", b.Tit
 // Remedy suspects the sandbox first.
 func (b BaseFailure) Remedy() string {
 	switch {
+	case b.NoRoom:
+		return "Free some space, or lower agents.min_free_disk_mb."
 	case len(b.Denied) > 0:
 		return "Allow what the sandbox denied, in .bureau.json."
 	case b.Hung != "":
@@ -59,13 +65,10 @@ func (b BaseFailure) FoundAfter(since time.Time) bool { return b.Step != "" && b
 // Stops reports whether a stage would be paid for in vain. Where the commands
 // have worked, only the stages that run them wait.
 func (b BaseFailure) Stops(stage ticket.Stage) bool {
-	switch {
-	case b.Step == "", stage == ticket.Answer, !stage.Info().Agent:
+	if b.Step == "" || stage == ticket.Answer || !stage.Info().Agent {
 		return false
-	case !b.Proven, stage == ticket.Build:
-		return true
 	}
-	return stage == ticket.QA && b.Step == Setup
+	return !b.Proven || stage == ticket.Build || stage == ticket.QA
 }
 
 // Excuses reports whether a person has commented on the ticket since it was
@@ -93,10 +96,10 @@ func Outage(r *repo.Repo) BaseFailure {
 }
 
 // noteOutage keeps the failure, and gives it.
-func (s *Suite) noteOutage(r rehearsal, failed *Failure) error {
+func (s *Suite) noteOutage(r rehearsal, failed *Failure, noRoom bool) error {
 	now := time.Now()
 	b := BaseFailure{
-		Failure: *failed, Base: r.tips.Base, Settings: Settings(s.cfg),
+		Failure: *failed, NoRoom: noRoom, Base: r.tips.Base, Settings: Settings(s.cfg),
 		Cold: r.cold && failed.Step == Setup, Proven: s.lastPass().Settings != "", Since: now, At: now,
 	}
 	b.Command = text.Redact(b.Command)

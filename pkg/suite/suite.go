@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -55,8 +56,18 @@ type Watcher func(command string) io.Writer
 func New(r *repo.Repo, watch Watcher) *Suite {
 	return &Suite{
 		repo: r, cfg: r.Config, shared: workspace.SharedCacheIn(r.WorkDir), watch: watch,
-		tools: sync.OnceValue(func() toolchain.Tools { return toolchain.Find(r.Root, r.RepoEnv()) }),
+		tools: sync.OnceValue(func() toolchain.Tools { return findTools(r.Config) }),
 	}
+}
+
+var changeOfDirectory = regexp.MustCompile(`\bcd +['"]?([\w./-]+)`)
+
+func findTools(cfg *config.Config) toolchain.Tools {
+	var subprojects []string
+	for _, cd := range changeOfDirectory.FindAllStringSubmatch(cfg.SetupCmd(), -1) {
+		subprojects = append(subprojects, cd[1])
+	}
+	return toolchain.Find(cfg.Root, cfg.RepoEnv(), subprojects...)
 }
 
 // Failure is a command that did not pass.
@@ -89,6 +100,7 @@ func (s *Suite) Box(ctx context.Context, tree *workspace.Worktree) (sandbox.Box,
 func (s *Suite) ColdBox(tree *workspace.Worktree) sandbox.Box {
 	box := confine(s.cfg, s.tools(), tree.Dir, tree.Cache())
 	box.Readable = append(box.Readable, s.repo.Git.Objects())
+	box.FilledAt = s.shared.Edition().Places
 	// Go keeps nothing in the worktree, and compiles anew whatever has moved.
 	box.Movable = s.cfg.SetupCmd() == "go mod download"
 	return box
@@ -119,6 +131,11 @@ func Settings(cfg *config.Config) string {
 // Install runs the setup command. The failure is nil if it passed, or if there is none.
 func (s *Suite) Install(ctx context.Context, tree *workspace.Worktree, box sandbox.Box) (*Failure, error) {
 	return s.run(ctx, tree, box, Setup)
+}
+
+// Clean takes out of a worktree all that an agent left beside its commit.
+func (s *Suite) Clean(ctx context.Context, tree *workspace.Worktree, sameDependencies bool) error {
+	return tree.Clean(ctx, s.shared, sameDependencies)
 }
 
 // Result is what the tests said. With neither failure, they passed at once.
@@ -169,7 +186,11 @@ func (s *Suite) run(ctx context.Context, tree *workspace.Worktree, box sandbox.B
 	}
 	const roomForCauses = 1500
 	output := text.Tail(text.Redact(text.Plain(string(tail))), ticket.MaxEvidence-roomForCauses)
-	return &Failure{step, command, output, box.DeniedHosts(text.Redact(command), output, network, ended), string(hung)}, nil
+	failed := &Failure{Step: step, Command: command, Output: output, Hung: string(hung)}
+	if step == Setup {
+		failed.Denied = box.DeniedHosts(text.Redact(command), output, network, ended)
+	}
+	return failed, nil
 }
 
 // TakeTurn waits until no other stage may run tests, if repo.test_exclusive asks for that.

@@ -66,9 +66,8 @@ func listed(patterns []string, name string) bool {
 	})
 }
 
-// getenv gives a variable as the branch's code will have it.
-func (t *Tools) getenv(name string) string {
-	for _, entry := range slices.Backward(t.Env) {
+func lastValue(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value
 		}
@@ -81,12 +80,13 @@ func (t *Tools) CacheEnv(cache string) []string {
 	env := in(cache, "XDG_CACHE_HOME=xdg", "GOPATH=go", "GOMODCACHE=go/pkg/mod", "GOCACHE=go-build",
 		"npm_config_cache=npm", "COREPACK_HOME=corepack", "PNPM_HOME=pnpm", "pnpm_config_store_dir=pnpm/store",
 		"YARN_CACHE_FOLDER=yarn", "YARN_GLOBAL_FOLDER=yarn-global",
-		"CARGO_HOME=cargo", "CARGO_BUILD_BUILD_DIR=cargo-build", "PIP_CACHE_DIR=pip", "UV_CACHE_DIR=uv", "GRADLE_USER_HOME=gradle")
+		"CARGO_HOME=cargo", "CARGO_BUILD_BUILD_DIR=cargo-build", "PIP_CACHE_DIR=pip", "UV_CACHE_DIR=uv", "GRADLE_USER_HOME=gradle",
+		"BUNDLE_PATH=bundle")
 	return append(env, "npm_config_update_notifier=false", "npm_config_audit=false",
 		"MAVEN_OPTS=-Duser.home="+filepath.Join(cache, "home"), // Java does not read HOME
 		// The first lets rm -r remove the module cache. The second keeps a result
 		// that Go cached on the base from standing for a branch.
-		"GOFLAGS="+strings.TrimSpace("-modcacherw -count=1 "+t.getenv("GOFLAGS")))
+		"GOFLAGS="+strings.TrimSpace("-modcacherw -count=1 "+lastValue(t.Env, "GOFLAGS")))
 }
 
 // PreferCache keeps a package manager from asking whether there are newer

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
 var (
-	// The login is matched up to the last @ of the host's part, whatever it holds.
-	urlPattern = regexp.MustCompile(`(?i)(https?://|file://)([^/\s]*@)?([^\s,|"']+)`)
-	reference  = regexp.MustCompile(`^\$\{(\w+)\}$`)
+	listItem = regexp.MustCompile(`[^\s,|]+`)
+	// urlParts are what comes before the host, a login, the host and the path. Go's settings need no scheme.
+	urlParts  = regexp.MustCompile(`^([^/]*://)?([^/]*@)?([^/?]*)([^?]*)`)
+	reference = regexp.MustCompile(`^\$\{(\w+)\}$`)
+	hostName  = regexp.MustCompile(`^\w[\w-]*(\.[\w-]+)+(:\d+)?$`)
 )
 
 // registry notes the URLs in a setting, and gives it without their logins and queries.
@@ -21,19 +23,37 @@ func (t *Tools) registry(setting string) string {
 	if filepath.IsAbs(setting) {
 		return t.path(setting)
 	}
-	return urlPattern.ReplaceAllStringFunc(setting, func(written string) string {
-		address, _, _ := strings.Cut(urlPattern.ReplaceAllString(written, "$1$3"), "?")
-		switch u, err := url.Parse(address); {
-		case err != nil:
-			return "" // such as a password with a slash in it
-		case u.Scheme == "file":
-			t.path(u.Path)
-		default:
-			port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-			t.Registries = append(t.Registries, net.JoinHostPort(strings.ToLower(u.Hostname()), port))
+	return listItem.ReplaceAllStringFunc(setting, func(written string) string {
+		// A variable in the path may be a token, so only those before it are expanded.
+		parts := urlParts.FindStringSubmatch(written)
+		parts = urlParts.FindStringSubmatch(os.Expand(parts[1]+parts[3], t.lookup) + parts[4])
+		scheme, host, path := strings.ToLower(parts[1]), parts[3], parts[4]
+		if loginHasSlash := strings.Contains(strings.ReplaceAll(path, "/@", ""), "@"); loginHasSlash {
+			return ""
 		}
-		return address
+		switch {
+		case strings.HasSuffix(scheme, "file://"):
+			t.path(path)
+		case strings.HasSuffix(scheme, "http://"):
+			t.addRegistry(host, "80")
+		case strings.HasSuffix(scheme, "https://"), scheme == "" && hostName.MatchString(host):
+			t.addRegistry(host, "443")
+		}
+		return parts[1] + host + path
 	})
+}
+
+func (t *Tools) addRegistry(host, usualPort string) {
+	u := url.URL{Host: strings.ToLower(host)}
+	if u.Hostname() != "" {
+		t.Registries = append(t.Registries, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usualPort)))
+	}
+}
+
+// lookup gives the value of NAME or NAME:-default.
+func (t *Tools) lookup(reference string) string {
+	name, fallback, _ := strings.Cut(reference, ":-")
+	return cmp.Or(lastValue(t.given, name), os.Getenv(name), fallback)
 }
 
 // path shows the file that a setting names, and gives its full name.
@@ -51,5 +71,5 @@ func (t *Tools) path(setting string) string {
 // That is how an operator hands over a token.
 func (t *Tools) isGiven(setting string) bool {
 	name := reference.FindStringSubmatch(setting)
-	return name != nil && slices.ContainsFunc(t.given, func(entry string) bool { return strings.HasPrefix(entry, name[1]+"=") })
+	return name != nil && lastValue(t.given, name[1]) != ""
 }

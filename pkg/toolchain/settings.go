@@ -35,7 +35,21 @@ func (t *Tools) findSettings() {
 	carryTOML(t, "cargo/config.toml", (*cargoSettings).note, t.place("$CARGO_HOME/config.toml", "~/.cargo/config.toml"))
 	carryTOML(t, "home/.config/uv/uv.toml", (*uvSettings).note, t.config("uv/uv.toml"))
 	carryTOML(t, "home/.config/mise/config.toml", func(*miseSettings, *Tools) {}, t.place("$MISE_GLOBAL_CONFIG_FILE", t.config("mise/config.toml")))
-	// The worktree has these two, so only their hosts are needed.
+	t.projectSources()
+}
+
+// findRegistriesOf notes the hosts that a subproject's own settings name. The worktree has those files.
+func (t *Tools) findRegistriesOf(dir string) {
+	sub := Tools{Files: map[string][]byte{}, checkout: t.inCheckout(dir), given: t.given}
+	sub.npm(sub.inCheckout(".npmrc"))
+	sub.yarnClassic(sub.inCheckout(".yarnrc"))
+	sub.yarn(sub.inCheckout(".yarnrc.yml"))
+	sub.projectSources()
+	t.Registries = append(t.Registries, sub.Registries...)
+}
+
+// projectSources needs only the hosts, since the worktree has the files.
+func (t *Tools) projectSources() {
 	carryTOML(t, "", (*cargoSettings).note, t.inCheckout(".cargo/config.toml"))
 	carryTOML(t, "", (*pyproject).note, t.inCheckout("pyproject.toml"))
 }

@@ -5,11 +5,12 @@
 // Everything is found by naming what is wanted, never by naming what is secret.
 // A settings file is not shown: its harmless settings are copied into a new one.
 //
-// To support another tool, add a row in installs.go for where it lives, in
+// To support another tool, add a row in managers.go for where it lives, in
 // env.go for its variables and cache, and in settings.go for its registries.
 package toolchain
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,16 +35,21 @@ type Tools struct {
 }
 
 // Find looks at this process's environment and home, and at the operator's
-// checkout. given is the variables that the operator passes on purpose.
-func Find(checkout string, given []string) Tools {
+// checkout. given is the variables that the operator passes on purpose, and
+// subprojects the other directories of the checkout in which setup runs.
+func Find(checkout string, given []string, subprojects ...string) Tools {
 	t := &Tools{
 		Files: map[string][]byte{}, Links: map[string]string{},
 		home: os.Getenv("HOME"), checkout: checkout, given: given, seen: map[string]bool{},
 	}
 	t.findVariables()
-	t.findInstalls()
+	t.findPrograms()
+	t.findManagers()
 	t.findDownloads()
 	t.findSettings()
+	for _, dir := range subprojects {
+		t.findRegistriesOf(dir)
+	}
 	slices.Sort(t.Registries)
 	t.Registries = slices.Compact(t.Registries)
 	return *t
@@ -74,4 +80,13 @@ func (t *Tools) show(dir string, patterns ...string) {
 	for _, name := range matches(dir, patterns...) {
 		t.Paths = append(t.Paths, filepath.Join(dir, name))
 	}
+}
+
+// matches gives names within dir, whose own name may hold any character.
+func matches(dir string, patterns ...string) (names []string) {
+	for _, pattern := range patterns {
+		found, _ := fs.Glob(os.DirFS(dir), pattern)
+		names = append(names, found...)
+	}
+	return names
 }

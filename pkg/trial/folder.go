@@ -140,26 +140,31 @@ func (t *Trial) hideOriginals() error {
 }
 
 // shareCache gives the trial the repository's shared cache. Only the base's code
-// may fill that, so a trial of any other commit gets a copy.
+// may fill that, so any other commit gets a copy, which its next trial finds again.
 func (t *Trial) shareCache(ctx context.Context) error {
 	checkout, _ := workspace.Inspect(ctx, t.cfg.Root)
-	shared := workspace.SharedCacheIn(repo.WorkDirOf(t.cfg, checkout))
-	own := workspace.SharedCacheIn(repo.Folder(t.path("home"), standin.Repo))
-	if err := cmp.Or(os.MkdirAll(string(shared), 0o700), os.MkdirAll(filepath.Dir(string(own)), 0o700)); err != nil {
-		return err
-	}
+	workDir := repo.WorkDirOf(t.cfg, checkout)
+	cache := workspace.SharedCacheIn(workDir)
 	if checkout.Remote != "" && !t.isOnBase(ctx) {
-		return shared.CopyTo(ctx, own)
+		copied := workspace.SharedCacheIn(workDir + "+trial")
+		if copied.Edition().Commit != t.Commit {
+			if err := cmp.Or(copied.Drop(ctx), cache.CopyTo(ctx, copied)); err != nil {
+				return err
+			}
+		}
+		cache = copied
 	}
-	return os.Symlink(string(shared), string(own))
+	link := string(workspace.SharedCacheIn(repo.Folder(t.path("home"), standin.Repo)))
+	return cmp.Or(os.MkdirAll(string(cache), 0o700), os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(string(cache), link))
 }
 
-// isOnBase reports whether the base branch holds the trial's commit, on origin or in the checkout.
+// isOnBase reports whether origin's base branch holds the trial's commit.
 func (t *Trial) isOnBase(ctx context.Context) bool {
-	remoteDefault, _ := workspace.Git(ctx, t.cfg.Root, "symbolic-ref", "refs/remotes/origin/HEAD")
-	base := cmp.Or(t.cfg.Repo.BaseBranch, strings.TrimPrefix(remoteDefault, "refs/remotes/origin/"), "main")
-	holders, _ := workspace.Git(ctx, t.cfg.Root, "for-each-ref", "--contains", t.Commit, "refs/heads/"+base, "refs/remotes/origin/"+base)
-	return holders != ""
+	const origin = "refs/remotes/origin/"
+	remoteDefault, _ := workspace.Git(ctx, t.cfg.Root, "symbolic-ref", origin+"HEAD")
+	base := cmp.Or(t.cfg.Repo.BaseBranch, strings.TrimPrefix(remoteDefault, origin), "main")
+	_, err := workspace.Git(ctx, t.cfg.Root, "merge-base", "--is-ancestor", t.Commit, origin+base)
+	return err == nil
 }
 
 // shareLFS serves large files from the operator's own store, where the branch will also need them.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -29,6 +30,7 @@ type Edition struct {
 	ID      string    `json:"id"`
 	Inputs  string    `json:"inputs"`  // a digest of what decided its contents
 	Commit  string    `json:"commit"`  // the last that was found to have these inputs
+	Places  []string  `json:"places"`  // where its files were made, newest first
 	Started time.Time `json:"started"` // when it was last filled from nothing
 }
 
@@ -81,6 +83,9 @@ func (s SharedCache) locked(ctx context.Context, writing bool, act func() error)
 func (s SharedCache) Publish(ctx context.Context, from *Worktree, e Edition) error {
 	e.ID = nonce()
 	return s.locked(ctx, true, func() error {
+		const maxPlaces = 8
+		earlier := slices.DeleteFunc(s.Edition().Places, func(place string) bool { return place == from.Cache() })
+		e.Places = append([]string{from.Cache()}, earlier[:min(len(earlier), maxPlaces)]...)
 		if err := errors.Join(s.empty(), os.MkdirAll(from.Cache(), 0o700)); err != nil {
 			return err
 		}
@@ -105,6 +110,17 @@ func (s SharedCache) empty() error {
 		return err
 	}
 	return RemoveAll(s.files())
+}
+
+// restore makes the directory to a copy of the one that the cache has under this name, if it has any.
+func (s SharedCache) restore(ctx context.Context, name, to string) error {
+	return s.locked(ctx, false, func() error {
+		from := filepath.Join(s.files(), name)
+		if err := RemoveAll(to); err != nil || !exists(from) {
+			return err
+		}
+		return copyTree(ctx, from, to)
+	})
 }
 
 // CopyTo makes another shared cache that starts as this one.

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"bureau/pkg/home"
 )
 
@@ -18,15 +16,21 @@ import (
 var installDirs = []string{"node_modules", ".venv"}
 
 // Clean makes the worktree hold its saved commit and nothing that an agent
-// left beside it. Call it after Save. With sameDependencies, what setup
+// left beside it or in its home directory.
+// Call it after Save. With sameDependencies, what setup
 // installed stays if nothing has touched it since.
-func (w *Worktree) Clean(ctx context.Context, sameDependencies bool) error {
+func (w *Worktree) Clean(ctx context.Context, shared SharedCache, sameDependencies bool) error {
 	s, err := w.prepared()
 	if err != nil {
 		return err
 	}
+	if homeDir := filepath.Join(w.Cache(), "home"); anyChanged(homeDir, s.Settled, func(string) bool { return true }) {
+		if err := shared.restore(ctx, "home", homeDir); err != nil {
+			return err
+		}
+	}
 	var spare []string
-	if sameDependencies && !w.installsChanged(s.Settled) {
+	if sameDependencies && !anyChanged(w.Dir, s.Settled, isInstalled) {
 		spare = installDirs
 	}
 	// If this is killed halfway, the missing files are nobody's edits.
@@ -40,20 +44,22 @@ func (w *Worktree) Clean(ctx context.Context, sameDependencies bool) error {
 	return w.settle(ctx, &s)
 }
 
-// installsChanged goes by each file's change time, which no program can set back.
-func (w *Worktree) installsChanged(since time.Time) (changed bool) {
-	err := filepath.WalkDir(w.Dir, func(path string, _ fs.DirEntry, err error) error {
-		parts := strings.Split(strings.TrimPrefix(path, w.Dir), "/")
-		if err != nil || !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(installDirs, part) }) {
+// anyChanged reports whether a file below dir, among those that count, has changed since then.
+func anyChanged(dir string, since time.Time, counts func(path string) bool) (changed bool) {
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !counts(strings.TrimPrefix(path, dir)) {
 			return err
 		}
-		var info unix.Stat_t
-		if changed = unix.Lstat(path, &info) != nil || time.Unix(info.Ctim.Unix()).After(since); changed {
+		if _, changed = changedSince(path, since); changed {
 			return fs.SkipAll
 		}
 		return nil
 	})
 	return changed || err != nil
+}
+
+func isInstalled(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return slices.Contains(installDirs, part) })
 }
 
 // kept is a worktree that no agent has touched since it was cleaned and set up.

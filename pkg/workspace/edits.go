@@ -85,8 +85,8 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 	var own []edit
 	for _, e := range all {
 		e.generated = w.generated(s, e.path)
-		// An agent that cannot commit has no other way to refresh a generated file.
-		regenerated := e.generated && e.tracked && w.writtenSinceSetup(s, e.path)
+		// An agent that cannot commit has no other way to claim a generated file.
+		regenerated := e.generated && w.writtenSinceSetup(s, e.path)
 		if !slices.Contains(s.Copied, e.path) && (!e.generated || regenerated) {
 			own = append(own, e)
 		}

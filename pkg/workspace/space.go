@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // This file gives disk space back.
@@ -58,42 +60,77 @@ func (w *Worktree) dropIgnored(ctx context.Context) error {
 	return err
 }
 
-// bulky is the size from which a new file on a full disk is not taken for source code.
-const bulky = 1 << 20
+// bulky is the size below which a file on a full disk is taken for source code.
+const bulky = 64 << 10
 
-// DropBulk is for a ticket that has filled the disk. It deletes the cache, the
-// ignored directories and then, until there is room, the largest new files, which it names.
-func (w *Worktree) DropBulk(ctx context.Context, hasRoom func() bool) (deleted []string, err error) {
-	if err := errors.Join(w.DropCache(), w.dropIgnored(ctx)); err != nil || hasRoom() {
+// DropBulk is for a ticket that has filled the disk. It deletes the cache, and
+// then of what was written since a time as little as leaves the allowed bytes:
+// large files first, and whole new directories last. It names what it deleted.
+func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64) (deleted []string, err error) {
+	if err := w.DropCache(); err != nil {
 		return nil, err
 	}
-	out, err := w.folder(".").git().run(ctx, "ls-files", "-z", "--others")
-	sizes := map[string]int64{}
+	top := w.folder(".")
+	out, err := top.git().run(ctx, "ls-files", "-z", "--others", "--directory")
+	if err != nil {
+		return nil, err
+	}
+	large, newDirs := map[string]uint64{}, map[string]uint64{}
+	total := written(w.Dir, since, func(path string, size uint64) {
+		if size >= bulky {
+			large[strings.TrimPrefix(path, w.Dir+"/")] = size
+		}
+	})
+	drop := func(sizes map[string]uint64) {
+		for _, name := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) }) {
+			if total > allowed {
+				total -= min(total, sizes[name])
+				deleted, err = append(deleted, name), errors.Join(err, RemoveAll(filepath.Join(w.Dir, name)))
+			}
+		}
+	}
+	drop(large)
 	for _, name := range splitZ(out) {
-		if info := lstat(w.Dir, name); info != nil && info.Size() >= bulky {
-			sizes[name] = info.Size()
+		if strings.HasSuffix(name, "/") {
+			newDirs[name] = written(filepath.Join(w.Dir, name), since, nil)
 		}
 	}
-	largestFirst := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
-	for _, name := range largestFirst {
-		if !hasRoom() {
-			deleted, err = append(deleted, name), errors.Join(err, os.Remove(filepath.Join(w.Dir, name)))
+	drop(newDirs)
+
+	// A tracked file goes back to what it was, or it would count as deleted.
+	tracked, listErr := top.git().run(ctx, "ls-files", "-z", "--deleted")
+	var restore []edit
+	for _, name := range splitZ(tracked) {
+		if _, isLarge := large[name]; isLarge {
+			restore = append(restore, edit{path: name})
 		}
 	}
-	return deleted, err
+	return deleted, errors.Join(err, listErr, top.revert(ctx, restore))
 }
 
 // WrittenSince is the size of the files in the worktree and its cache that changed after then.
-func (w *Worktree) WrittenSince(then time.Time) (bytes uint64) {
-	for _, dir := range []string{w.Dir, w.Cache()} {
-		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-			if err == nil && info.ModTime().After(then) {
-				bytes += uint64(info.Size())
+func (w *Worktree) WrittenSince(then time.Time) uint64 {
+	return written(w.Dir, then, nil) + written(w.Cache(), then, nil)
+}
+
+// written adds up the disk blocks of the files below dir that changed since then, and tells each of them.
+func written(dir string, since time.Time, each func(path string, size uint64)) (total uint64) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if info, changed := changedSince(path, since); changed && info.Mode&unix.S_IFMT == unix.S_IFREG {
+			size := uint64(info.Blocks) * 512
+			if total += size; each != nil {
+				each(path, size)
 			}
-			return nil
-		})
-	}
-	return bytes
+		}
+		return nil
+	})
+	return total
+}
+
+// changedSince goes by the change time, which no program can set back.
+func changedSince(path string, since time.Time) (info unix.Stat_t, changed bool) {
+	err := unix.Lstat(path, &info)
+	return info, err != nil || time.Unix(info.Ctim.Unix()).After(since)
 }
 
 // RemoveAll also removes read-only directories, such as Go's module cache.

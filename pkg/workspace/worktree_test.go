@@ -114,7 +114,7 @@ func TestWhatSetupGeneratesIsKeptIfTheAgentClaimsIt(t *testing.T) {
 		":":                                     "a=one b=one",
 		"git commit -qam Own":                   "a=made",
 		"git add new; git commit -qm Own":       "a=one b=one new=made",
-		"sleep 0.02; echo made | tee a >new":    "a=made b=one",
+		"sleep 0.02; echo made | tee a >new":    "a=made b=one new=made",
 		"git add -A; git commit -qm Everything": "a=made new=made",
 	} {
 		w := newWorld(t, "")
