@@ -178,7 +178,7 @@ type Reviewer struct {
 type Repo struct {
 	GitHub         string    `json:"github" format:"repository" doc:"owner/name. If empty, from origin."`
 	BaseBranch     string    `json:"base_branch" format:"branch" doc:"If empty, the remote's default."`
-	BranchPrefix   string    `json:"branch_prefix" default:"feat" format:"branch" doc:"New branches are PREFIX/NUMBER-SLUG."`
+	BranchPrefix   string    `json:"branch_prefix" default:"feat" format:"prefix" doc:"New branches are PREFIX/NUMBER-SLUG."`
 	SpecsDir       string    `json:"specs_dir" env:"BUREAU_SPECS_DIR" default:"specs" format:"path" doc:"Where specs are written."`
 	CopyVoiceFile  string    `json:"copy_voice_file" format:"path" doc:"The voice guide for the copy stage."`
 	SetupCmd       string    `json:"setup_cmd" doc:"Installs dependencies. Detected if absent; none or an empty string turns it off."`

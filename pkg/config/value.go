@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"bureau/pkg/schedule"
+	"bureau/pkg/text"
 )
 
 // parse turns the text of a value, from any source, into the key's type.
@@ -110,8 +111,10 @@ func clean(format, s string) (string, error) {
 		ok, want = doublestar.ValidatePattern(s), "a glob such as migrations/**"
 	case "branch":
 		s = strings.TrimSuffix(s, "/")
-		ok = s != "" && !strings.ContainsAny(s, " \t\n~^:?*[\\") && !strings.ContainsAny(s[:1], "-/.") && !strings.Contains(s, "..")
-		want = "a name that git allows for a branch"
+		ok, want = text.IsBranchName(s), "a name that git allows for a branch, such as main"
+	case "prefix":
+		s = strings.TrimSuffix(s, "/")
+		ok, want = text.IsBranchName(path.Clean(s)+"/1-title"), "the start of a name that git allows for a branch, such as feat"
 	case "repository":
 		owner, name, _ := strings.Cut(s, "/")
 		ok, want = owner != "" && name != "" && !strings.ContainsAny(owner+name, "/: "), "owner/name"

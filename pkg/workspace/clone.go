@@ -68,7 +68,7 @@ type Clone struct {
 
 // Open writes nothing: the clone is made on first use.
 func Open(ctx context.Context, opts Options) (*Clone, error) {
-	if opts.Base != "" && !validRef(opts.Base) {
+	if opts.Base != "" && !text.IsBranchName(opts.Base) {
 		return nil, exit.BadConfig.Errorf("%q is not a branch name; correct repo.base_branch", opts.Base)
 	}
 	var err error

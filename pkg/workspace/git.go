@@ -231,16 +231,3 @@ func checkIDs(ids ...string) error {
 	}
 	return nil
 }
-
-// validRef follows git check-ref-format, and also refuses what git could take
-// for an option or another kind of ref.
-func validRef(name string) bool {
-	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock") {
-			return false
-		}
-	}
-	return len(name) <= 230 && name != "HEAD" && name != "@" && name[0] != '-' && !strings.HasPrefix(name, "refs/") &&
-		!strings.HasSuffix(name, ".") && !mentions(name, "..", "@{") &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("~^:?*[\\\x7f", r) })
-}

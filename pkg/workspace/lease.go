@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/text"
 )
 
 // Lease is a claim that this process holds. It renews itself until Release or
@@ -38,7 +39,7 @@ var errLost = exit.Waiting.Errorf("%w", ErrClaimLost)
 
 // Claim takes the claim called name, unless a live owner has it.
 func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
-	if !validRef(name) {
+	if !text.IsBranchName(name) {
 		return nil, exit.BadConfig.Errorf("%q cannot name a claim", name)
 	}
 	if err := c.writable(); err != nil {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"bureau/pkg/text"
 )
 
 // This file is all that touches a worktree's .git: a throwaway repository lent
@@ -132,7 +134,7 @@ func (f folder) lendConflict(ctx context.Context, m merged, theirs, message stri
 // lentRef gives the commit that a ref of the lent repository names, or "".
 func (w *Worktree) lentRef(name string) string {
 	value := strings.TrimSpace(w.lentFile(name))
-	if target, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && name == "HEAD" && validRef(target) {
+	if target, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && name == "HEAD" && text.IsBranchName(target) {
 		return w.lentRef("refs/heads/" + target)
 	}
 	if value == "" {

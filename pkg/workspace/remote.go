@@ -68,7 +68,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 }
 
 func checkBranch(branch, base string) error {
-	if !validRef(branch) {
+	if !text.IsBranchName(branch) {
 		return exit.NoBranch.Errorf("%q is not a branch name; correct the ticket's branch marker", text.Line(branch, 100))
 	}
 	if strings.EqualFold(branch, base) {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"bureau/pkg/text"
 )
 
 // The remote's tags are the clone's packed-refs, which git is set never to
@@ -29,7 +31,7 @@ func (c *Clone) downloadTags(ctx context.Context, refs map[string]string) error 
 	var packed strings.Builder
 	var wanted []string
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		if tag, ok := strings.CutPrefix(name, tagRefs); ok && validRef(tag) {
+		if tag, ok := strings.CutPrefix(name, tagRefs); ok && text.IsBranchName(tag) {
 			if packed.WriteString(refs[name] + " " + name + "\n"); !had[refs[name]] {
 				wanted = append(wanted, refs[name])
 			}

@@ -14,6 +14,7 @@ import (
 
 	"bureau/pkg/exit"
 	"bureau/pkg/home"
+	"bureau/pkg/text"
 )
 
 // Worktree is one ticket's files, kept between stages. From Prepare or Unsaved
@@ -101,7 +102,7 @@ func (w *Worktree) anchor() string         { return "refs/work/" + w.Name }
 
 // hold locks the worktree and reads its state.
 func (w *Worktree) hold() (state, error) {
-	if !validRef(w.Name) || strings.Contains(w.Name, "/") {
+	if !text.IsBranchName(w.Name) || strings.Contains(w.Name, "/") {
 		return state{}, exit.BadConfig.Errorf("%q cannot name a worktree", w.Name)
 	}
 	if err := w.clone.writable(); err != nil {
