@@ -23,8 +23,8 @@ const maxFileSize = 256 << 10
 type document struct {
 	file     string
 	front    *yaml.Node // nil if there is none
-	body     []string
-	bodyLine int // the line number of body[0]
+	body     string
+	bodyLine int // the line of the file on which the body begins
 	err      error
 }
 
@@ -39,7 +39,7 @@ func open(file string, data []byte) *document {
 	isRule := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if start < 0 || strings.TrimSpace(lines[start]) != "---" {
-		d.body = lines
+		d.body = strings.Join(lines, "\n")
 		return d
 	}
 	lines[start] = "" // kept as a blank, so that YAML counts lines as the file does
@@ -58,7 +58,7 @@ func open(file string, data []byte) *document {
 	} else if len(root.Content) > 0 {
 		d.front = root.Content[0]
 	}
-	d.body, d.bodyLine = lines[end+1:], end+2
+	d.body, d.bodyLine = strings.Join(lines[end+1:], "\n"), end+2
 	return d
 }
 

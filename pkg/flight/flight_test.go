@@ -61,6 +61,12 @@ func TestPromptsKeepCodeAndQuotations(t *testing.T) {
 	equal(t, []string{f.Steps[0].Prompt, f.Steps[0].Each, f.Steps[1].Continues, f.Steps[1].Model}, []string{prompt, "files", "a", "opus"})
 }
 
+func TestStepsAfterTagsAndLists(t *testing.T) {
+	const prompt = "- ```\n  ## not a step\n  > out: response\n  ```\n<example>\nx\n</example>"
+	f := parse(t, "# Title #\n## a ###\n>\n> model: opus\n"+prompt+"\n## b\n- Go on.\n  ## c\nEnd.\n---")
+	equal(t, []string{f.Title, f.Steps[0].Name, f.Steps[0].Prompt, f.Steps[0].Out, f.Steps[2].Prompt}, []string{"Title", "a", prompt, "pr", "End.\n---"})
+}
+
 func TestRefusals(t *testing.T) {
 	for source, want := range map[string]string{
 		"---\n\nprority: 1\n---":                            `3: unknown key "prority"; did you mean "priority"`,

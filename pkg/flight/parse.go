@@ -33,7 +33,7 @@ func Parse(name string, data []byte, personas map[string]Persona) (*Flight, erro
 			f.Steps = append(f.Steps, p.step(f, section))
 			continue
 		}
-		f.Instructions = strings.TrimSpace(strings.Join(section.prose, "\n"))
+		f.Instructions = section.text()
 		f.Title = cmp.Or(section.title, f.Name)
 	}
 	p.checkOrder(f)
@@ -85,60 +85,6 @@ func (p parser) out(into *string) func(*yaml.Node) {
 	}
 }
 
-// section is the text before the first H2, or one H2 and what follows it.
-type section struct {
-	title   string
-	line    int
-	options []*yaml.Node // keys and values, so that they are read as front matter is
-	prose   []string
-}
-
-func (p parser) sections() []*section {
-	s := &section{}
-	sections, fence, fenceLine, begun := []*section{s}, "", 0, false
-	for i, line := range p.body {
-		number, trimmed := p.bodyLine+i, strings.TrimSpace(line)
-		mark, rest, _ := strings.Cut(strings.Replace(trimmed, "\t", " ", 1), " ")
-		indented := strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
-		switch {
-		case fence != "":
-			if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
-				fence = ""
-			}
-		case strings.HasPrefix(trimmed, "~~~"), strings.HasPrefix(trimmed, "```") && !strings.Contains(strings.TrimLeft(trimmed, "`"), "`"):
-			fence, fenceLine = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, trimmed[:1]))], number
-		case mark == "##" && !indented:
-			if len(sections) > maxSteps {
-				p.fail(number, "more than %d steps; split the flight", maxSteps)
-				return sections
-			}
-			s, begun = &section{title: strings.TrimSuffix(fold(rest), " ##"), line: number}, false
-			sections = append(sections, s)
-			continue
-		case mark == "#" && !indented && len(sections) == 1 && s.title == "":
-			s.title = strings.TrimSpace(rest)
-			continue
-		case len(sections) > 1 && strings.HasPrefix(trimmed, ">"):
-			// Once the prompt has begun, "> Note: ..." is a quotation in it.
-			key, value, found := strings.Cut(trimmed[1:], ":")
-			key = fold(key)
-			known := p.options(&Step{})[key] != nil || unsupported[key] != ""
-			if found && (known || !begun && !strings.Contains(key, " ")) {
-				s.options = append(s.options, &yaml.Node{Value: key, Line: number}, &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: number})
-				continue
-			}
-			if trimmed == ">" && !begun {
-				continue
-			}
-		}
-		s.prose, begun = append(s.prose, line), begun || trimmed != ""
-	}
-	if fence != "" {
-		p.fail(fenceLine, "this code block does not end, and would hide the steps below it; close it")
-	}
-	return sections
-}
-
 func (p parser) options(s *Step) fields {
 	return fields{
 		"persona": p.persona(&s.Persona), "model": p.word(&s.Model), "out": p.out(&s.Out), "each": p.word(&s.Each),
@@ -160,7 +106,7 @@ func (p parser) options(s *Step) fields {
 
 func (p parser) step(f *Flight, section *section) Step {
 	s := Step{Name: section.title, Line: section.line, Persona: f.Persona, Model: f.Model, Out: f.Out}
-	s.Prompt = strings.TrimSpace(strings.Join(section.prose, "\n"))
+	s.Prompt = section.text()
 	p.mapping(&yaml.Node{Kind: yaml.MappingNode, Content: section.options}, p.options(&s))
 	switch {
 	case s.Name == "" || len(s.Name) > 80 || strings.ContainsAny(s.Name, ",@#"):

@@ -38,7 +38,7 @@ func Builtin() map[string]Persona { return maps.Clone(builtin()) }
 
 func parsePersona(file string, data []byte) (Persona, error) {
 	d := open(file, data)
-	p := Persona{Name: nameOf(file), Prompt: strings.TrimSpace(strings.Join(d.body, "\n"))}
+	p := Persona{Name: nameOf(file), Prompt: strings.TrimSpace(d.body)}
 	d.mapping(d.front, fields{
 		"name":            func(*yaml.Node) {}, // common in such files; the file's name is what counts
 		"description":     d.word(&p.Description),
