@@ -12,6 +12,7 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/exit"
+	"bureau/pkg/markdown"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -118,20 +119,11 @@ func followUps(notes ticket.Records) string {
 
 // doneWhen repeats the ticket's own criteria, so that a cut cannot lose them.
 func doneWhen(description string) string {
-	var b strings.Builder
-	inside := false
-	for line := range strings.Lines(description) {
-		heading := strings.HasPrefix(line, "#")
-		if strings.HasPrefix(strings.ToLower(strings.TrimLeft(line, "#*_-\\ \t")), "done when") {
-			inside = true
-		} else if heading {
-			inside = false
-		}
-		if inside {
-			b.WriteString(line)
-		}
-	}
-	return text.Head(b.String(), maxDocument)
+	criteria := markdown.Sections(description, func(line markdown.Line) bool {
+		// People write the words as a heading, in bold, as a list item or bare.
+		return strings.HasPrefix(strings.ToLower(strings.TrimLeft(line.Text, "#*_-\\ \t")), "done when")
+	})
+	return text.Head(criteria, maxDocument)
 }
 
 // account is records as an agent needs them: what was said, found and printed.

@@ -3,9 +3,6 @@ package stages
 import (
 	"context"
 	"fmt"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 
 	"bureau/pkg/exit"
@@ -99,27 +96,9 @@ func (r *run) consult(ctx context.Context, t task, more ...string) (report ticke
 	return r.ask(ctx, t)
 }
 
-// todo is a line of tasks.md.
-type todo struct {
-	text        string
-	line        int
-	done, human bool
-}
-
-var checkbox = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+\[([ xX]?)\]\s*(.*)`)
-
-func (r *run) tasks(ctx context.Context) (tasks []todo, err error) {
+func (r *run) tasks(ctx context.Context) ([]todo, error) {
 	content, err := r.read(ctx, r.specDir()+"/tasks.md")
-	fenced := false
-	for i, line := range strings.Split(content, "\n") {
-		fenced = fenced != strings.HasPrefix(strings.TrimSpace(line), "```")
-		if m := checkbox.FindStringSubmatch(line); m != nil && !fenced {
-			lower := strings.ToLower(m[2])
-			human := strings.Contains(lower, "[human]") || strings.Contains(lower, "[needs-human]")
-			tasks = append(tasks, todo{strings.TrimSpace(m[2]), i + 1, strings.EqualFold(m[1], "x"), human})
-		}
-	}
-	return tasks, err
+	return parseTasks(content), err
 }
 
 func (r *run) needTasks(ctx context.Context) error {
@@ -131,28 +110,4 @@ func (r *run) needTasks(ctx context.Context) error {
 		return missing(exit.NoBranch, ticket.Triage, fmt.Sprintf("task list in %s", r.specDir()))
 	}
 	return err
-}
-
-var (
-	filesSection = regexp.MustCompile(`(?ims)^#+\s*files\b.*?(^#|\z)`)
-	quotedPath   = regexp.MustCompile("`(?:\\./)?([\\pL\\pN_@./+\\[\\]-]{1,200})`")
-)
-
-// plannedFiles is the paths under the plan's "Files" heading or, if it has
-// none, whatever looks like a path in the plan and the tasks.
-func plannedFiles(plan, specDir string) (files []string) {
-	listed := filesSection.FindString(plan)
-	if listed != "" {
-		plan = listed
-	}
-	for _, m := range quotedPath.FindAllStringSubmatch(plan, -1) {
-		file := m[1]
-		ext := path.Ext(file)
-		isFile := !strings.HasSuffix(file, "/") && (listed != "" || len(ext) > 1 && ext == strings.ToLower(ext) && ext[1] > '9')
-		if isFile && !strings.HasPrefix(file, specDir+"/") && !slices.Contains(specFiles, file) {
-			files = append(files, file)
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
 }
