@@ -279,6 +279,8 @@ func TestUploads(t *testing.T) {
 	w, other := start(t), start(t)
 	c, file := w.client(Options{}), w.url+w.AddUpload([]byte("hello"))
 	equal(t, c.Uploads(fmt.Sprintf("![../a b.png](<%s>) %[1]s. %s/x", file, other.url)), []Upload{{file, "a-b.png"}})
+	equal(t, c.Uploads(fmt.Sprintf(`See %s, or [log \[2\].txt](%[1]s "title").`, file)), []Upload{{file, "log-2-.txt"}})
+	equal(t, c.Uploads(fmt.Sprintf(`<img src="%s/a.png">`, w.url)), []Upload{{w.url + "/a.png", "a.png"}})
 	var got bytes.Buffer
 	equal(t, c.Download(t.Context(), file, &got, 5), nil)
 	equal(t, got.String(), "hello")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/markdown"
 	"bureau/pkg/text"
 )
 
@@ -25,22 +26,22 @@ type Upload struct {
 }
 
 var (
-	linkShape = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:\[([^\[\]\n]*)\]\(<?)?(https?://[^\s<>()\[\]"'\x60]+)`)
-	})
-	unsafeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\pL\pN._-]+`) })
+	addressShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`https?://[^\s<>()\[\]"'\x60]+`) })
+	unsafeName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\pL\pN._-]+`) })
 )
 
-// Uploads finds the files in Markdown that Download can fetch.
-func (c *Client) Uploads(markdown string) (uploads []Upload) {
+// Uploads finds the files in Markdown that Download can fetch. An address counts
+// wherever it stands, also in code or an HTML tag; a link gives it its name.
+func (c *Client) Uploads(document string) (uploads []Upload) {
+	names := markdown.LinkTexts(document)
 	seen := map[string]bool{}
-	for _, match := range linkShape().FindAllStringSubmatch(markdown, -1) {
-		name, address := strings.ReplaceAll(match[1], `\`, ""), strings.TrimRight(match[2], ".,;:!?")
+	for _, address := range addressShape().FindAllString(document, -1) {
+		address = strings.TrimRight(address, ".,;:!?")
 		if !c.hosts(address) || seen[address] {
 			continue
 		}
 		seen[address] = true
-		name, _, _ = strings.Cut(cmp.Or(name, address), "?")
+		name, _, _ := strings.Cut(cmp.Or(names[address], address), "?")
 		name = unsafeName().ReplaceAllString(text.Line(path.Base(name), 60), "-")
 		uploads = append(uploads, Upload{address, cmp.Or(strings.Trim(name, ".-"), "upload")})
 	}
