@@ -1,6 +1,11 @@
 package ticket
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"bureau/pkg/markdown"
+)
 
 // Command is what a trusted person can ask for in so many words.
 type Command string
@@ -25,12 +30,34 @@ func ParseCommand(reply string) Command {
 // DescribedCommand finds a command on a line of its own in a description,
 // outside code blocks, quotations and HTML comments.
 func DescribedCommand(description string) (command Command) {
+	candidates := unquotedCommands(description)
+	if len(candidates) == 0 {
+		return "" // every ticket is read at each pick, and few need to be parsed
+	}
+	for _, line := range markdown.Lines(description) {
+		if found := candidates[line.Number]; found != "" && !line.InCode() && command != DeployIt {
+			command = found
+		}
+	}
+	return command
+}
+
+// unquotedCommands gives, by line number, the commands that the writer does not
+// seem to have set aside. It doubts more than Markdown does, because a command
+// merges code: a mistyped fence or comment still hides the lines below it.
+func unquotedCommands(description string) map[int]Command {
+	commands := map[int]Command{}
 	closer, quoted := "", false
-	for line := range strings.Lines(description) {
+	for i, line := range slices.Collect(strings.Lines(description)) {
 		trimmed := strings.TrimSpace(line)
+		indented := strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
 		switch {
+		case closer == "-->":
+			if strings.Contains(line, closer) {
+				closer = ""
+			}
 		case closer != "":
-			if strings.HasPrefix(trimmed, closer) || closer == "-->" && strings.Contains(line, closer) {
+			if strings.HasPrefix(trimmed, closer) {
 				closer = ""
 			}
 		case strings.HasPrefix(trimmed, "```"), strings.HasPrefix(trimmed, "~~~"):
@@ -39,11 +66,9 @@ func DescribedCommand(description string) (command Command) {
 			closer = "-->"
 		case trimmed == "" || trimmed[0] == '>':
 			quoted = trimmed != "" // a quotation runs on to the next blank line
-		case !quoted && !strings.HasPrefix(line, "    ") && line[0] != '\t':
-			if found := ParseCommand(line); found != "" && command != DeployIt {
-				command = found
-			}
+		case !quoted && !indented && ParseCommand(line) != "":
+			commands[i+1] = ParseCommand(line)
 		}
 	}
-	return command
+	return commands
 }

@@ -84,6 +84,11 @@ func TestCommands(t *testing.T) {
 		"Fix it.\r\n\r\nDeploy\r\n": DeployIt, "deploy\nmerge": DeployIt, "merge": MergeIt, "then deploy": "",
 		"```\ndeploy\n```": "", "````\n```\ndeploy\n````": "", "> They said:\ndeploy": "", "    deploy": "",
 		"- deploy": "", "<!--\ndeploy\n-->": "", "```\nx\n```\nship it": DeployIt,
+		"- it greets\nmerge": MergeIt,
+		// Markdown shows these as code.
+		"- ```\n  deploy\n  ```": "", "```\n```sh\ndeploy\n```": "", "```\n    ```\nmerge\n```": "",
+		// Markdown shows these as text, though the writer seems to have set them aside.
+		"Later: <!--\n\ndeploy\n\n-->": "", "1. Run:\n   ```\ndeploy\n   ```": "", ">\ndeploy": "", "Run:\n    deploy": "",
 	} {
 		if got := DescribedCommand(description); got != want {
 			t.Errorf("description %q: %q, want %q", description, got, want)
