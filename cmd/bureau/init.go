@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/doctor"
 	"bureau/pkg/exit"
@@ -61,7 +63,7 @@ Running it again keeps your edits, and changes only what a flag names.`,
 	flags.StringVar(&given.GitHub, "github", "", "the repository as `owner/name` (default from origin)")
 	flags.StringVar(&given.Base, "base-branch", "", "the `branch` to merge into (default the remote's)")
 	flags.StringVar(&given.TestCmd, "test-cmd", "", "the `command` that runs the tests, or none (default detected)")
-	flags.StringVar(&given.Runner, "runner", "", "the `agent`: claude or codex")
+	flags.StringVar(&given.Runner, "runner", "", "the `agent`: "+strings.Join(agent.Names(), " or "))
 	flags.StringVar(&given.Chat, "telegram-chat", "", "the `id` of the chat for alerts (default the last to write to the bot)")
 	flags.Bool("qa", true, "have a QA stage add missing tests")
 	flags.Bool("merge", true, "merge approved pull requests once CI is green")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/exit"
 	"bureau/pkg/repo"
@@ -50,22 +51,27 @@ func withJob(read func(string) (*config.Config, error), body func(*cobra.Command
 
 func workflowOf(r *repo.Repo, job schedule.Job) schedule.Workflow {
 	w := schedule.Workflow{Job: job, Parallel: r.Agents.MaxParallel, Variables: slices.Concat(r.Agents.PassEnv, r.Repo.Env)}
-	for _, row := range ticket.Stages {
-		if r.On(row.Stage) {
-			w.Runners = append(w.Runners, r.Runners(row.Stage)...)
-		}
-	}
-	if slices.Contains(w.Runners, "claude") {
-		w.Variables = append(w.Variables, "CLAUDE_CODE_OAUTH_TOKEN")
+	for _, name := range runnersInUse(r.Config) {
+		runner := agent.About(name)
+		w.Packages, w.Variables = append(w.Packages, runner.Package), append(w.Variables, runner.Token)
 	}
 	for _, profile := range r.ServiceProfiles {
 		w.Variables = append(w.Variables, profile.GitHubTokenEnv)
 	}
 	w.Variables = slices.DeleteFunc(w.Variables, func(name string) bool { return name == "" || name == "GH_TOKEN" || strings.Contains(name, "=") })
-	slices.Sort(w.Runners)
 	slices.Sort(w.Variables)
-	w.Runners, w.Variables = slices.Compact(w.Runners), slices.Compact(w.Variables)
+	w.Variables = slices.Compact(w.Variables)
 	return w
+}
+
+func runnersInUse(cfg *config.Config) (names []string) {
+	for _, row := range ticket.Stages {
+		if cfg.On(row.Stage) {
+			names = append(names, (&repo.Repo{Config: cfg}).Runners(row.Stage)...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func scheduleInstallCommand() *cobra.Command {
@@ -144,8 +150,12 @@ Then set the secrets. BUREAU_GH_TOKEN is a classic personal token with the repo 
 	for _, name := range append([]string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID"}, w.Variables...) {
 		cmd.PrintErrln("  gh secret set", schedule.SecretFor(name))
 	}
-	if slices.Contains(w.Runners, "codex") && !slices.Contains(w.Variables, "OPENAI_API_KEY") && !slices.Contains(w.Variables, "CODEX_API_KEY") {
-		cmd.PrintErrln("Codex has no login there: name OPENAI_API_KEY in agents.pass_env, and install again with --force.")
+	for _, name := range runnersInUse(cfg) {
+		runner := agent.About(name)
+		hasKey := slices.ContainsFunc(runner.Keys, func(key string) bool { return slices.Contains(w.Variables, key) })
+		if runner.Token == "" && !hasKey {
+			cmd.PrintErrf("%s has no login there: name %s in agents.pass_env, and install again with --force.\n", name, runner.Keys[0])
+		}
 	}
 	return reportEntries(cmd, []schedule.Entry{entry}, "Wrote", false)
 }

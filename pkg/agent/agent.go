@@ -14,7 +14,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -30,7 +29,7 @@ import (
 
 // Request describes one run. A limit of zero is no limit.
 type Request struct {
-	Runner string // claude (the default) or codex
+	Runner string // one of Names; DefaultRunner if empty
 	Model  string
 	Rules  string // the same for every ticket of a stage, so that it caches
 	Prompt string
@@ -99,39 +98,6 @@ type Usage struct {
 type Login struct {
 	Method string // "API key", "subscription" or the CLI's own word
 	Payer  string // who pays, for people
-}
-
-type runner struct {
-	install, logIn string   // remedies
-	variables      []string // the CLI's own, passed on from bureau's environment
-	check          func(context.Context, Request) (Login, error)
-	// command gives the arguments, further variables and stdin. It may put
-	// files in the directory scratch.
-	command func(req Request, scratch string) (invocation, error)
-	// reader gives the function that takes in each line of the output.
-	reader func(*stream) func(line []byte)
-}
-
-type invocation struct {
-	argv, env []string
-	stdin     string
-}
-
-func runners() map[string]runner {
-	return map[string]runner{
-		"claude": {
-			install:   "npm install -g @anthropic-ai/claude-code",
-			logIn:     "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
-			variables: []string{"CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"},
-			check:     checkClaude, command: claudeCommand, reader: claudeReader,
-		},
-		"codex": {
-			install:   "npm install -g @openai/codex",
-			logIn:     "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
-			variables: []string{"CODEX_HOME"},
-			check:     checkCodex, command: codexCommand, reader: codexReader,
-		},
-	}
 }
 
 // Check finds out whether req could run and who would pay. It spends no tokens,
@@ -207,13 +173,13 @@ func (r runner) run(ctx context.Context, req Request) (Result, error) {
 
 // find settles req's runner, and checks that its programs are installed.
 func find(req *Request) (runner, error) {
-	req.Runner = cmp.Or(req.Runner, "claude")
+	req.Runner = cmp.Or(req.Runner, DefaultRunner)
 	r, ok := runners()[req.Runner]
 	if !ok {
-		return r, exit.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(slices.Sorted(maps.Keys(runners())), " or "))
+		return r, exit.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(Names(), " or "))
 	}
-	err := installed(req.Runner, "install it with `"+r.install+"`")
-	if err == nil && req.Headroom && req.Runner == "claude" {
+	err := installed(req.Runner, "install it with `npm install -g "+r.Package+"`")
+	if err == nil && req.Headroom && r.headroom {
 		err = installed("headroom", "install Headroom, or turn agents.headroom_wrap off")
 	}
 	return r, coded(req.Runner, err)
@@ -229,10 +195,13 @@ func installed(program, remedy string) error {
 // environ is the CLI's environment. A model key in Box.Env is meant for the
 // application, and would silently change who pays.
 func environ(req Request, more ...string) []string {
-	env := slices.DeleteFunc(req.Box.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "ANTHROPIC_") || strings.HasPrefix(entry, "OPENAI_") || strings.HasPrefix(entry, "CODEX_")
-	})
-	for _, name := range runners()[req.Runner].variables {
+	env, own := req.Box.Environ(), About(req.Runner)
+	for _, other := range All() {
+		for _, prefix := range other.Prefixes {
+			env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+		}
+	}
+	for _, name := range []string{own.Token, own.Home} {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}

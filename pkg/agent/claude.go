@@ -17,6 +17,17 @@ import (
 	"bureau/pkg/sandbox"
 )
 
+func claude() runner {
+	return runner{
+		Info: Info{
+			Package: "@anthropic-ai/claude-code", Token: "CLAUDE_CODE_OAUTH_TOKEN", Home: "CLAUDE_CONFIG_DIR",
+			Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_"},
+		},
+		logIn:    "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+		headroom: true, check: checkClaude, command: claudeCommand, reader: claudeReader,
+	}
+}
+
 func checkClaude(ctx context.Context, req Request) (Login, error) {
 	if runtime.GOOS == "linux" && !req.Box.Off {
 		if err := installed("socat", sandbox.Remedy); err != nil {

@@ -16,9 +16,20 @@ import (
 	"bureau/pkg/sandbox"
 )
 
+func codex() runner {
+	return runner{
+		Info: Info{
+			Package: "@openai/codex", ModelPrefix: "BUREAU_CODEX_MODEL", Home: "CODEX_HOME",
+			Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY"}, Prefixes: []string{"OPENAI_", "CODEX_"},
+		},
+		logIn: "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
+		check: checkCodex, command: codexCommand, reader: codexReader,
+	}
+}
+
 // codexKey names the API key in PassEnv, if there is one.
 func codexKey(req Request) string {
-	for _, name := range []string{"CODEX_API_KEY", "OPENAI_API_KEY"} {
+	for _, name := range slices.Backward(codex().Keys) { // Codex's own beats the general one
 		if req.passed()[name] != "" {
 			return name
 		}

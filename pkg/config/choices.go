@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -18,7 +19,7 @@ func (c *Config) Team() (team Team) {
 	}
 	states := map[ticket.State]string{}
 	for _, state := range ticket.Route {
-		if ref := cmp.Or(c.stageVariable("STATE", string(state)), team.States[state]); ref != "" {
+		if ref := cmp.Or(c.stageVariable(statePrefix, string(state)), team.States[state]); ref != "" {
 			states[state] = ref
 		}
 	}
@@ -46,7 +47,7 @@ func (c *Config) On(stage ticket.Stage) bool {
 	return row.Stage != "" && (row.Key == "" || c.Agents.Stages[row.Key].Enabled)
 }
 
-// Agent gives a stage's runner and model. An empty model is Codex's default.
+// Agent gives a stage's runner and model. An empty model is the runner's own default.
 func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
 	key := stage.Info().Key
 	runner = cmp.Or(c.Agents.Stages[key].Runner, c.Agents.Runner)
@@ -54,14 +55,27 @@ func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
 }
 
 func (c *Config) model(key, runner string) string {
-	if runner == "codex" { // the models in the file are Claude's
-		return cmp.Or(c.stageVariable("CODEX_MODEL", key), c.stageVariable("CODEX_MODEL", "default"))
+	if prefix := agent.About(runner).ModelPrefix; prefix != "" { // the models in the file are the default runner's
+		return cmp.Or(c.stageVariable(prefix, key), c.stageVariable(prefix, "default"))
 	}
 	return cmp.Or(c.Agents.Stages[key].Model, c.Agents.Model)
 }
 
-func (c *Config) stageVariable(family, key string) string {
-	return strings.TrimSpace(c.Getenv("BUREAU_" + family + "_" + strings.ToUpper(key)))
+// statePrefix begins the variables that name the team's states.
+const statePrefix = "BUREAU_STATE"
+
+// modelPrefixes begin the variables that choose the models of other runners than the default.
+func modelPrefixes() (prefixes []string) {
+	for _, runner := range agent.All() {
+		if runner.ModelPrefix != "" {
+			prefixes = append(prefixes, runner.ModelPrefix)
+		}
+	}
+	return prefixes
+}
+
+func (c *Config) stageVariable(prefix, key string) string {
+	return strings.TrimSpace(c.Getenv(prefix + "_" + strings.ToUpper(key)))
 }
 
 // Panel gives the three reviewers, or none if the panel is off. What a

@@ -11,7 +11,7 @@
 //	env      the variables that beat the file
 //	under    a variable that beats only the default
 //	enum, min, max, format
-//	         what a value must be (formats are in value.go)
+//	         what a value must be (formats are in value.go; RUNNERS stands for agent.Names)
 //	short    the field that receives a plain value given in place of the object
 //	secret   never show the value
 //	ignored  a key of bash Bureau that loads and has no effect
@@ -107,7 +107,7 @@ type Agents struct {
 	//nolint:staticcheck // remain is an option of viper's decoder
 	Stages map[string]Switch `json:",remain" doc:"true, false, or {enabled, runner, model}. An object is on unless it says otherwise; an absent stage is off."`
 
-	Runner        string   `json:"runner" default:"claude" enum:"claude,codex" doc:"The agent CLI for stages that name none."`
+	Runner        string   `json:"runner" default:"claude" enum:"RUNNERS" doc:"The agent CLI for stages that name none."`
 	Model         string   `json:"model" default:"sonnet" under:"BUREAU_MODEL_DEFAULT" doc:"The Claude model for stages that name none."`
 	AllowedModels []string `json:"allowed_models" default:"opus,sonnet,haiku" doc:"Models that a ticket may ask for with [model=NAME]."`
 	ReviewPanel   Panel    `json:"review_panel" doc:"true for three reviewers in parallel, or an object that gives correctness, security or performance a {runner, model}."`
@@ -155,7 +155,7 @@ type Agents struct {
 // Switch turns a stage on, and may choose its agent.
 type Switch struct {
 	Enabled bool   `json:"enabled" short:"true"`
-	Runner  string `json:"runner" enum:"claude,codex"`
+	Runner  string `json:"runner" enum:"RUNNERS"`
 	Model   string `json:"model"`
 }
 
@@ -170,7 +170,7 @@ type Panel struct {
 // Reviewer is one member of the review panel.
 type Reviewer struct {
 	Focus  string
-	Runner string `json:"runner" enum:"claude,codex"`
+	Runner string `json:"runner" enum:"RUNNERS"`
 	Model  string `json:"model"`
 }
 

@@ -69,7 +69,7 @@ func refused(t *testing.T, err error, want string) {
 	}
 }
 
-func agent(c *Config, stage ticket.Stage) string {
+func agentOf(c *Config, stage ticket.Stage) string {
 	runner, model := c.Agent(stage)
 	return runner + " " + model
 }
@@ -83,7 +83,7 @@ func TestBashSamples(t *testing.T) {
 	equal(t, []string{c.Root, c.Home, c.Team().Key}, []string{root, "/home/operator/.bureau", "EXP"})
 	equal(t, c.Team().States[ticket.InQA], "f2247d39-03e8-4267-b8b1-155406d50c90")
 	equal(t, c.LabelRefs()[ticket.Lane], Ref{"ff869e71-89f6-413a-b0ce-87300aa81919", "lane-2"})
-	equal(t, []string{agent(c, ticket.CodeReview), agent(c, ticket.Build), agent(c, ticket.QA)}, []string{"codex ", "claude opus", "claude sonnet"})
+	equal(t, []string{agentOf(c, ticket.CodeReview), agentOf(c, ticket.Build), agentOf(c, ticket.QA)}, []string{"codex ", "claude opus", "claude sonnet"})
 	equal(t, []int{c.Agents.MaxBuildPasses, c.Agents.RunTimeoutSeconds, c.Agents.PollIntervalMinutes, c.Agents.MaxParallel}, []int{4, 1200, 10, 3})
 	equal(t, c.LinearAPIKey.Reveal(), "lin_api_PLACEHOLDER_current")
 	equal(t, c.TelegramAlertChatID.Reveal(), "-1000000000000")
@@ -163,11 +163,11 @@ func TestPrecedence(t *testing.T) {
 			t.Errorf("no setting %v", want)
 		}
 	}
-	equal(t, []string{agent(c, ticket.UX), agent(c, ticket.QA), agent(c, ticket.Answer), agent(c, ticket.Copy), agent(c, ticket.Spec)},
+	equal(t, []string{agentOf(c, ticket.UX), agentOf(c, ticket.QA), agentOf(c, ticket.Answer), agentOf(c, ticket.Copy), agentOf(c, ticket.Spec)},
 		[]string{"claude variable", "claude stage", "claude file", "codex gpt", "codex mini"})
 	equal(t, []any{c.DryRun, c.Home, c.GitHubToken.Reveal(), len(c.Warnings), c.On(ticket.Spec)}, []any{true, filepath.Join(root, "state"), "process", 1, false})
 	equal(t, c.RepoEnv(), []string{"A=b"})
-	equal(t, agent(load(t, checkout(t, ".env", "BUREAU_MODEL_DEFAULT=fallback")), ticket.QA), "claude fallback")
+	equal(t, agentOf(load(t, checkout(t, ".env", "BUREAU_MODEL_DEFAULT=fallback")), ticket.QA), "claude fallback")
 }
 
 func TestBadFiles(t *testing.T) {

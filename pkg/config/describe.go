@@ -52,15 +52,18 @@ func (c *Config) Settings() (settings []Setting) {
 	for _, k := range variables() {
 		add(k, reflect.ValueOf(c).Elem().FieldByName(k.name).Interface())
 	}
-	others := []string{"codex_model_default"}
-	for _, row := range ticket.Stages {
-		others = append(others, "codex_model_"+row.Key)
+	var others []string
+	for _, prefix := range modelPrefixes() {
+		others = append(others, prefix+"_default")
+		for _, row := range ticket.Stages {
+			others = append(others, prefix+"_"+row.Key)
+		}
 	}
 	for _, state := range ticket.Route {
-		others = append(others, "state_"+string(state))
+		others = append(others, statePrefix+"_"+string(state))
 	}
 	for _, other := range others {
-		if name, value, source := c.lookup(strings.ToUpper("bureau_" + other)); source != "" {
+		if name, value, source := c.lookup(strings.ToUpper(other)); source != "" {
 			settings = append(settings, Setting{Key: name, Value: value, Source: source})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -115,10 +116,14 @@ func (k *key) leaves() (leaves []*key) {
 }
 
 func (k *key) list(tag string) []string {
-	if value := k.tag.Get(tag); value != "" {
+	switch value := k.tag.Get(tag); value {
+	case "":
+		return nil
+	case "RUNNERS":
+		return agent.Names()
+	default:
 		return strings.Split(value, ",")
 	}
-	return nil
 }
 
 func (k *key) credential() bool { return k.typ == reflect.TypeFor[text.Secret]() }

@@ -131,8 +131,9 @@ func (c *Config) checkNamedVariables() error {
 	for _, profile := range c.ServiceProfiles {
 		names = append(names, profile.GitHubTokenEnv)
 	}
+	prefixes := append(modelPrefixes(), statePrefix)
 	for name := range c.dotenv {
-		if strings.HasPrefix(name, "BUREAU_STATE_") || strings.HasPrefix(name, "BUREAU_CODEX_MODEL_") {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix+"_") }) {
 			names = append(names, name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/flight"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
@@ -142,17 +143,21 @@ func (e *exam) git() Result {
 // modelKey explains a key that may be the application's own, and so must not pay unasked.
 func (e *exam) modelKey() Result {
 	var given, withheld []string
-	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"} {
-		if slices.Contains(e.cfg.Agents.PassEnv, name) && e.cfg.Getenv(name) != "" {
-			given = append(given, name)
-		} else if e.cfg.Getenv(name) != "" {
-			withheld = append(withheld, name)
+	for _, runner := range agent.All() {
+		if e.cfg.InEnvFile(runner.Token) && !slices.Contains(e.cfg.Agents.PassEnv, runner.Token) {
+			return warn(runner.Token+" in .env is not given to the agent", "list it in agents.pass_env")
+		}
+		for _, name := range runner.Keys {
+			switch {
+			case e.cfg.Getenv(name) == "":
+			case slices.Contains(e.cfg.Agents.PassEnv, name):
+				given = append(given, name)
+			default:
+				withheld = append(withheld, name)
+			}
 		}
 	}
-	const token = "CLAUDE_CODE_OAUTH_TOKEN"
 	switch {
-	case e.cfg.InEnvFile(token) && !slices.Contains(e.cfg.Agents.PassEnv, token):
-		return warn(token+" in .env is not given to the agent", "list it in agents.pass_env")
 	case len(given) > 0:
 		return ok("%s is in agents.pass_env, so the agent may spend on it", list(given))
 	case len(withheld) > 0:

@@ -4,17 +4,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/linear"
 	"bureau/pkg/schedule"
 )
 
-// jobVariables choose the files and servers that bureau, its agents and gh
+// jobVariables choose the files and servers that bureau and gh
 // use. A scheduler reads no profile, so the job takes them from the operator's shell.
 var jobVariables = []string{
 	"BUREAU_HOME", "BUREAU_CONFIG", "BUREAU_LINEAR_URL", "BUREAU_GITHUB_API_URL", "BUREAU_TELEGRAM_API_URL",
-	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GH_CONFIG_DIR", "XDG_CONFIG_HOME",
+	"GH_CONFIG_DIR", "XDG_CONFIG_HOME",
 }
 
 // Job is this checkout's unattended ticks or, with serve, its service. It
@@ -34,7 +36,11 @@ func (r *Repo) Job(serve bool) (schedule.Job, error) {
 		Root: r.Root, Binary: binary, Path: os.Getenv("PATH"), Env: map[string]string{}, Serve: serve,
 		Every: time.Duration(r.Agents.PollIntervalMinutes) * time.Minute, Cron: r.Agents.Schedule,
 	}
-	for _, name := range jobVariables {
+	names := slices.Clone(jobVariables)
+	for _, runner := range agent.All() {
+		names = append(names, runner.Home)
+	}
+	for _, name := range names {
 		if value := os.Getenv(name); value != "" {
 			job.Env[name] = value
 		}

@@ -19,7 +19,7 @@ const Actions Kind = "github-actions"
 type Workflow struct {
 	Job
 	Parallel  int
-	Runners   []string // the agent CLIs to install
+	Packages  []string // the agent CLIs to install from npm
 	Variables []string // the secrets that stages need, beyond bureau's own keys
 }
 
@@ -57,12 +57,8 @@ func (w Workflow) Path() string { return filepath.Join(w.Root, ".github", "workf
 // Render gives the workflow's file.
 func (w Workflow) Render() (Entry, error) {
 	cron, err := w.cron()
-	packages := ""
-	for _, runner := range w.Runners {
-		packages += map[string]string{"claude": " @anthropic-ai/claude-code", "codex": " @openai/codex"}[runner]
-	}
 	return Entry{Actions, w.Path(), strings.NewReplacer(
-		"@BEGIN@", beginJob, "@END@", endJob, "@CRON@", cron, "@PARALLEL@", fmt.Sprint(w.Parallel), " @AGENTS@", packages,
+		"@BEGIN@", beginJob, "@END@", endJob, "@CRON@", cron, "@PARALLEL@", fmt.Sprint(w.Parallel), "@AGENTS@", strings.Join(w.Packages, " "),
 		"@KEYS@\n", secrets("LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_HEARTBEAT_URL"),
 		"@AGENT_KEYS@\n", secrets(w.Variables...),
 	).Replace(workflowText)}, err

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/alert"
 	"bureau/pkg/config"
 	"bureau/pkg/exit"
@@ -166,7 +167,7 @@ func (in *interview) chooseStages() error {
 			in.turn(stage, true)
 		}
 	}
-	return in.settle(in.Runner, in.fresh && in.cfg.Source("agents.runner") == "", "Agent, claude or codex", in.cfg.Agents.Runner, func(runner string) error {
+	return in.settle(in.Runner, in.fresh && in.cfg.Source("agents.runner") == "", "Agent, "+strings.Join(agent.Names(), " or "), in.cfg.Agents.Runner, func(runner string) error {
 		return in.setChecked("agents.runner", strings.ToLower(runner))
 	})
 }

@@ -66,7 +66,7 @@ func (r *run) request(t task) (agent.Request, error) {
 	req.Model = t.model
 	switch {
 	case t.runner != "": // the task chose both
-	case runner == "claude": // flights and tickets name Claude's models
+	case runner == agent.DefaultRunner: // whose models flights and tickets name
 		req.Model = cmp.Or(r.askedModel(), t.model, r.flight().Model, persona.Model, model)
 	default:
 		req.Model = model

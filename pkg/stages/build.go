@@ -251,7 +251,7 @@ func (r *run) judge(ctx context.Context, record ticket.Record) (ticket.Record, e
 		return record, err
 	}
 	t := task{role: "judge", conversation: "judge", noTools: true, message: brief + section("The builder's summary", record.Summary) + section("The diff", diff)}
-	if t.runner, t.model = r.Agent(r.stage); t.runner == "claude" {
+	if t.runner, t.model = r.Agent(r.stage); t.runner == agent.DefaultRunner {
 		t.model = r.Agents.GoalModel
 	}
 	report, err := r.ask(ctx, t)
