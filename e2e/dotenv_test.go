@@ -54,6 +54,16 @@ func TestAnOrdinaryWordIsNotRedacted(t *testing.T) {
 	}
 }
 
+func TestATermInDotenvReachesThePromptAndTheBranchName(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".env", "POSTGRES_PASSWORD=corner_shop\nPG_PASSWORD=postgresql\nSESSION_COOKIE_KEY=session_id\nLOCAL_STORAGE_KEY=shopping-cart\n")
+	const title = "Rename corner_shop in postgresql, session_id and shopping-cart"
+	key := w.File(title)
+	w.advance(key, ticket.Spec)
+	contains(t, w.Runs(key, ticket.Spec)[0].Prompt, title)
+	contains(t, w.history(key).Branch, "corner-shop")
+}
+
 func TestAWeakPasswordIsHiddenWhereItShowsAsOne(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".env", "DB_PASSWORD=password\n")
@@ -67,6 +77,7 @@ func TestTheWorkflowShowsWhichToolchainIsTested(t *testing.T) {
 	w.Write("go.mod", "module shop\n")
 	w.Write("package.json", `{"scripts": {"test": "node check-links.js"}, "devDependencies": {"prettier": "3"}}`)
 	w.Write(".github/workflows/unit.yml", "{on: push, jobs: {unit: {steps: [{run: gotestsum ./...}]}}}")
+	w.Sh("git add go.mod package.json .github")
 	w.Configure(`{"repo": {"test_cmd": null}}`)
 	p := w.start("doctor")
 	p.code()

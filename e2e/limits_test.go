@@ -42,6 +42,13 @@ func TestAFileBeyondItsLimitIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestALargeValueInDotenvStopsNothing(t *testing.T) {
+	w := newWorld(t)
+	large := strings.Repeat("k7Tq9zLw2Xb/4RmP", 2<<20/16)
+	w.Write(".env", "CERT="+large+"\nTLS_KEY=\""+large+"\"\nBUREAU_MODEL_DEFAULT=from-dotenv\n")
+	contains(t, w.capped("status", "--config").exits(exit.OK).stdout.String(), "from-dotenv")
+}
+
 func TestAThreadBeyondItsLimitIsRefused(t *testing.T) {
 	w := newWorld(t)
 	key := w.File("Flooded")

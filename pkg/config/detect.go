@@ -11,12 +11,13 @@ import (
 )
 
 // TestCmd is the command that runs the tests, or "" if there is none. It is
-// detected in the operator's checkout, which no ticket's branch can change.
+// detected from what git tracks in the operator's checkout, which no ticket's
+// branch can change.
 func (c *Config) TestCmd() string {
 	if command, chosen := c.chosen("repo.test_cmd", c.Repo.TestCmd); chosen {
 		return command
 	}
-	if c.has("scripts/bureau-test.sh") {
+	if c.project.Has("scripts/bureau-test.sh") {
 		return "bash scripts/bureau-test.sh"
 	}
 	return c.project.Test()

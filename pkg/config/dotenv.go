@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,12 +15,16 @@ import (
 // bureau needs that variable.
 type dotenv map[string]envVariable
 
+// maxDotenvSize leaves room for the application's certificates and key stores.
+const maxDotenvSize = 16 << 20
+
 type envVariable struct {
 	value      string
 	unexpanded string // the value to an application that takes $ literally, for redaction
 	line       int
 	fault      error // why there is no value
 	lostText   bool  // a $NAME among other text was not set
+	quotedFrom int   // it is unset, as its line is part of the value that begins on this one
 }
 
 // isSet counts a faulty line, which must never look like an absent one.
@@ -37,11 +42,18 @@ var (
 	errNUL       = errors.New("holds a NUL byte; save the file as UTF-8 text")
 )
 
+// errInQuotes is the line on which the value begins.
+type errInQuotes int
+
+func (e errInQuotes) Error() string {
+	return fmt.Sprintf("stands inside the quotes that open on line %d; if that value should end sooner, close its quote, or put it in the other kind of quotes", int(e))
+}
+
 func readDotenv(path string) (dotenv, error) {
 	if isDir(path) { // a Python virtualenv
 		return nil, nil
 	}
-	data, err := ReadText(path)
+	data, err := readUpTo(path, maxDotenvSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -63,7 +75,7 @@ func parseDotenv(source string) dotenv {
 	variables := reader.variables
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		variable, upper := variables[name], strings.ToUpper(name)
-		if variable.isSet() && !variables[upper].isSet() {
+		if (variable.isSet() || variable.quotedFrom > 0) && !variables[upper].isSet() {
 			variables[upper] = variable
 		}
 	}

@@ -14,10 +14,12 @@ type entry struct {
 	name  string
 	value string // as written, with its quotes and comment
 	fault error
+
+	quotedFrom int // the line on which the value begins that this one is only a part of
 }
 
 type entryPatterns struct {
-	assignment, quoted, commandWord, opensBlock, closesBlock *regexp.Regexp
+	assignment, quoted, commandWord *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() entryPatterns {
@@ -34,8 +36,6 @@ var patterns = sync.OnceValue(func() entryPatterns {
 		assignment:  regexp.MustCompile(`^` + space + `(?:(?i:export|readonly|declare -x)[ \t]+)?([\w.\[\]-]+)` + space + `(\+?=|:)`),
 		quoted:      regexp.MustCompile(`^(\$?` + single + `|` + double + `|` + backtick + `)[ \t]*;?(?:[ \t]+#.*)?[ \t]*(?m:$)`),
 		commandWord: regexp.MustCompile(`\$\{(\w+):?=|(?:^\W*|[;&|)]\s*|\{\s+)` + setters + `(\w+)`),
-		opensBlock:  regexp.MustCompile(`^(?:if|for|while|until|case)\s|\{$`),
-		closesBlock: regexp.MustCompile(`(?:^|;)\s*(?:fi|done|esac|\})\s*(?:$|[;#<>|])`),
 	}
 })
 
@@ -47,12 +47,17 @@ func splitEntries(source string) []entry {
 		number += strings.Count(rest[:length], "\n") + 1
 		rest = rest[min(length+1, len(rest)):]
 	}
+	for _, block := range s.blocks.closed {
+		for i := block.start; i < block.end; i++ {
+			s.entries[i].fault = errShellCode
+		}
+	}
 	return s.entries
 }
 
 type splitter struct {
-	entries    []entry
-	openBlocks []int // for each if or loop that is open, the index of its first entry
+	entries []entry
+	blocks  blocks
 }
 
 // take adds the entry that source begins with, and gives its length.
@@ -75,8 +80,30 @@ func (s *splitter) take(number int, source string) int {
 	if head[2] == "+=" {
 		value = "${" + name + "}" + value
 	}
+	s.takeQuotedLines(number, value)
 	s.entries = append(s.entries, entry{line: number, name: name, value: value})
 	return end
+}
+
+// takeQuotedLines keeps a NAME=value line inside a value from looking absent.
+// If the value's last line could stand alone, its quotes may be two stray
+// ones, as in 'tis and the Smiths', and nobody can tell what was meant.
+func (s *splitter) takeQuotedLines(number int, value string) {
+	first, rest, _ := strings.Cut(value, "\n")
+	last := rest[strings.LastIndexByte(rest, '\n')+1:]
+	standsAlone := strings.HasPrefix(strings.TrimSpace(last), "#") || patterns().assignment.MatchString(last)
+	isDoubtful := standsAlone && len(strings.TrimSpace(first)) > 1 // a quote alone on its line is meant
+	at := number
+	for line := range strings.Lines(rest) {
+		at++
+		if head := patterns().assignment.FindStringSubmatch(line); head != nil {
+			e := entry{line: at, name: head[1], value: strings.TrimSpace(line[len(head[0]):]), quotedFrom: number}
+			if isDoubtful && strings.HasSuffix(line, "\n") {
+				e.fault = errInQuotes(number)
+			}
+			s.entries = append(s.entries, e)
+		}
+	}
 }
 
 func firstLine(s string) string {
@@ -111,7 +138,7 @@ func endsInOpeningQuote(quoted string) bool {
 }
 
 func startsWithQuote(value string) bool {
-	return strings.IndexAny(value, "'\"`") == 0 || strings.HasPrefix(value, "$'")
+	return (value != "" && strings.ContainsAny(value[:1], "'\"`")) || strings.HasPrefix(value, "$'")
 }
 
 // takeShellCode marks each variable that the code might set, since only running it would tell its value.
@@ -124,14 +151,5 @@ func (s *splitter) takeShellCode(number int, code string) {
 			s.entries = append(s.entries, entry{line: number, name: match[1] + match[2], fault: errShellCode})
 		}
 	}
-	if patterns().opensBlock.MatchString(code) {
-		s.openBlocks = append(s.openBlocks, len(s.entries))
-	}
-	// A block counts once it closes, since a line of prose may begin with "if" too.
-	if last := len(s.openBlocks) - 1; last >= 0 && patterns().closesBlock.MatchString(code) {
-		for i := s.openBlocks[last]; i < len(s.entries); i++ {
-			s.entries[i].fault = errShellCode
-		}
-		s.openBlocks = s.openBlocks[:last]
-	}
+	s.blocks.follow(code, len(s.entries))
 }

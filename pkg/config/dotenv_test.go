@@ -77,6 +77,48 @@ func TestDotenvLinesOfOthersChangeNothing(t *testing.T) {
 	}
 }
 
+func TestDotenvLinesAroundANeededOneChangeNothing(t *testing.T) {
+	befores := []string{
+		"for local use only", "if in doubt, ask", "while testing\ndo not edit", "case matters in here", "Settings {",
+		"X={\n\"a\": {\n},\n\"b\": {\n},\n\"c\": 1\n}", "X=[\n{\n},\n{\n}]", "X=" + strings.Repeat("A", 2<<20),
+	}
+	afters := []string{"Y={\n\"a\": 1\n}", "done", "fi", "esac", "if x; then\nY=1\nfi", "for y in 1 2\ndo\nY=1\ndone", "f() {\nY=1\n}"}
+	for _, before := range befores {
+		for _, after := range afters {
+			if a := parseDotenv(before + "\nA=1\n" + after)["A"]; a.value != "1" {
+				t.Errorf("between %.40q and %q: %+v", before, after, a)
+			}
+		}
+	}
+}
+
+func TestDotenvRefusesALineInShellCode(t *testing.T) {
+	for _, file := range []string{
+		"if x\nthen\nA=1\nelif y; then\nB=1\nfi", "if x; then\nif y; then B=1; fi\nA=1\nfi", "if x; then\nA=1\nif y; then\nB=1\nfi\nfi",
+		"for x in y; do\nA=1\ndone", "while x\ndo\nA=1\ndone <y", "case $X in\nx)\nA=1\n;;\nesac",
+		"f() {\nA=1\n}", "f()\n{\nA=1\n}", "function f {\nA=1\n}", "[ -f x ] && {\nA=1\n}",
+	} {
+		_, err := LoadOrDefaults(checkout(t, ".bureau.json", needsA, ".env", file))
+		refused(t, err, "A "+errShellCode.Error())
+	}
+}
+
+func TestDotenvLineInsideQuotesNeverLooksUnset(t *testing.T) {
+	const cause = "stands inside the quotes that open on line 2"
+	for _, file := range []string{
+		"\nX='tis the season\nA=1\nY=the Smiths'", "A=0\nX=\"open\nA=1\nY=a pipe of 3\"", "\nX='tis\nA=1\n# for the Smiths'",
+	} {
+		_, err := LoadOrDefaults(checkout(t, ".bureau.json", needsA, ".env", file))
+		refused(t, err, ".env:3: A "+cause)
+		equal(t, load(t, checkout(t, ".env", file)).Warnings, []string(nil))
+		equal(t, load(t, checkout(t, ".bureau.json", needsA, ".env", file+"\nA=2")).Getenv("A"), "2")
+	}
+	for _, file := range []string{"\nX='one\nA=1\nthree'", "\nX='one\nA=1'", "\nX=\"\nA=1\nY=2\""} {
+		c := load(t, checkout(t, ".bureau.json", needsA, ".env", file))
+		equal(t, strings.Contains(strings.Join(c.Warnings, ""), ".env:3: A is not set, since it "+cause), true)
+	}
+}
+
 func TestDotenvRefusesANeededLineThatItCannotRead(t *testing.T) {
 	const config = `{"repo": {"env": ["A"]}, "agents": {"pass_env": ["PASSED"]}, "service_profiles": {"b": {"github_token_env": "BOT"}}}`
 	for line, want := range map[string]error{

@@ -32,6 +32,15 @@ func newValueReader() *valueReader {
 }
 
 func (r *valueReader) read(e entry) {
+	if e.quotedFrom > 0 && e.fault == nil {
+		if !r.variables[e.name].isSet() {
+			r.variables[e.name] = envVariable{line: e.line, quotedFrom: e.quotedFrom, unexpanded: unexpanded(e.value)}
+		}
+		return
+	}
+	if len(e.value) > maxValueExpansion { // left unparsed, so that time stays linear in the file's size
+		e.fault = errTooLarge
+	}
 	if e.fault != nil {
 		r.variables[e.name] = envVariable{line: e.line, fault: e.fault, unexpanded: unexpanded(e.value)}
 		return

@@ -37,7 +37,7 @@ func (c *Config) SaveEnv(values map[string]string) error {
 	if isDir(path) {
 		return exit.BadConfig.Errorf("%s is a directory, so it cannot hold bureau's keys; rename it, or set the keys in the environment", path)
 	}
-	data, err := ReadText(path)
+	data, err := readUpTo(path, maxDotenvSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -47,7 +47,7 @@ func (c *Config) load(dir string) (err error) {
 	if c.Root, err = findRoot(dir); err != nil {
 		return err
 	}
-	c.project = detect.New(os.DirFS(c.Root))
+	c.project = detect.New(detect.Only(os.DirFS(c.Root), c.worktreeFiles))
 	if c.dotenv, err = readDotenv(c.EnvPath()); err != nil {
 		return err
 	}
@@ -109,7 +109,13 @@ func (c *Config) lookup(names ...string) (name, value, source string) {
 // need is lookup for a variable that bureau uses. Only then is a line of .env
 // that could not be read an error.
 func (c *Config) need(names ...string) (name, value, source string, err error) {
-	if name, value, source = c.lookup(names...); source != ".env" {
+	name, value, source = c.lookup(names...)
+	for _, name := range names {
+		if variable := c.dotenv[name]; source == "" && variable.quotedFrom > 0 {
+			c.warnOfLine(name, "is not set, since it "+errInQuotes(variable.quotedFrom).Error())
+		}
+	}
+	if source != ".env" {
 		return name, value, source, nil
 	}
 	variable := c.dotenv[name]
@@ -117,12 +123,16 @@ func (c *Config) need(names ...string) (name, value, source string, err error) {
 		return "", "", "", fmt.Errorf("%s:%d: %s %w", c.EnvPath(), variable.line, name, variable.fault)
 	}
 	if variable.lostText {
-		warning := fmt.Sprintf("%s:%d: %s has a $NAME that is not set, which reads as empty; if the $ is part of the value, put the value in single quotes", c.EnvPath(), variable.line, name)
-		if !slices.Contains(c.Warnings, warning) {
-			c.Warnings = append(c.Warnings, warning)
-		}
+		c.warnOfLine(name, "has a $NAME that is not set, which reads as empty; if the $ is part of the value, put the value in single quotes")
 	}
 	return name, value, source, nil
+}
+
+func (c *Config) warnOfLine(name, problem string) {
+	warning := fmt.Sprintf("%s:%d: %s %s", c.EnvPath(), c.dotenv[name].line, name, problem)
+	if !slices.Contains(c.Warnings, warning) {
+		c.Warnings = append(c.Warnings, warning)
+	}
 }
 
 // checkNamedVariables covers those that are read later, through Getenv.

@@ -53,7 +53,7 @@ func (p *Project) join(suites evidence) string {
 func (p *Project) testedBy(t *trace) evidence {
 	suites := evidence{}
 	for _, use := range t.uses {
-		if use.runsTests && !use.inScript && !isSideDir(use.dir) {
+		if use.runsTests && !use.inScript && !isSideDir(use.dir) && !p.scriptOnlyLints(use.dir, use.script) {
 			suites[use.suite] = append(suites[use.suite], use)
 		}
 	}
@@ -120,23 +120,34 @@ func (p *Project) testsOutside(s suite, suites evidence) bool {
 	})
 }
 
-// lastResort is for a project in which no test file was recognised.
+// lastResort is for a project in which no test file was recognised. What its
+// authors wrote comes before what a manifest suggests.
 func (p *Project) lastResort(ci *trace) string {
-	hasMakeTest := p.makefile(".").has("test")
-	if hasMakeTest && ci.callsMakeTest {
+	if own := slices.DeleteFunc(ci.ownTests, func(command string) bool { return p.onlyLints(".", command) }); len(own) > 0 {
+		return strings.Join(own, " && ")
+	}
+	if p.makefile(".").has("test") && !p.onlyLints(".", "make test") {
 		return "make test"
 	}
-	// Python comes last, since its files often only configure a linter.
 	for _, tool := range []*toolchain{node, rust, golang, maven, gradle, ruby} {
 		if command := p.command(suite{tool, "."}, nil); command != "" {
 			return command
 		}
 	}
-	switch {
-	case hasMakeTest:
-		return "make test"
-	case p.has(".", "pyproject.toml", "pytest.ini", "setup.cfg"):
-		return p.pythonTest(".", nil)
+	// Python's files often only configure a linter.
+	if p.has(".", "pytest.ini", "uv.lock", "poetry.lock") || mentions(p.read(".", "pyproject.toml")+" "+p.read(".", "setup.cfg"), "pytest project poetry metadata") {
+		return p.command(suite{python, "."}, nil)
 	}
 	return ""
+}
+
+const linters = "eslint prettier markdownlint markdownlint-cli2 remark stylelint cspell commitlint textlint biome standard xo oxlint " +
+	"tslint jshint ruff flake8 black shellcheck yamllint clang-format golangci-lint"
+
+// onlyLints goes by the programs that a command leads to, since a test's name may mention a linter too.
+func (p *Project) onlyLints(dir, command string) bool {
+	programs := p.trace(dir, command).programs
+	return hasAny(programs, linters) && !slices.ContainsFunc(programs, func(program string) bool {
+		return !oneOf(program, linters+" "+scriptRunners+" make npm pnpm yarn npx env cross-env echo tsc")
+	})
 }

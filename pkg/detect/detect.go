@@ -3,9 +3,9 @@
 //
 // A suite is one toolchain's tests in one directory. The CI workflows say which
 // suites are real; failing that the Makefile does, and then the test files. Each
-// suite gets its toolchain's plain command rather than CI's line, which often
-// needs a network or a tool that only CI installs. Setup follows from the test
-// command, so it also fits one that the operator wrote.
+// suite gets its toolchain's plain command, with CI's choice of tests, rather
+// than CI's line, which often needs a network or a tool that only CI installs.
+// Setup follows from the test command, so it also fits one that the operator wrote.
 package detect
 
 import (
@@ -68,6 +68,9 @@ func (p *Project) Setup(test string) string {
 // Definitions lists the Makefiles and manifests whose recipes and scripts a command runs.
 func (p *Project) Definitions(command string) []string { return p.trace(".", command).files }
 
+// Has reports whether the project has the file.
+func (p *Project) Has(file string) bool { return p.has(".", file) }
+
 // inDir gives a command that runs in dir and leaves the shell where it was.
 func inDir(dir, command string) string {
 	if dir == "." || command == "" {
@@ -79,6 +82,14 @@ func inDir(dir, command string) string {
 func quote(word string) string {
 	quoted, _ := syntax.Quote(word, syntax.LangBash) // fails only for NUL
 	return quoted
+}
+
+func quoteAll(args []string) string {
+	var quoted []string
+	for _, arg := range args {
+		quoted = append(quoted, quote(arg))
+	}
+	return strings.Join(quoted, " ")
 }
 
 func (p *Project) has(dir string, names ...string) bool { return p.first(dir, names...) != "" }

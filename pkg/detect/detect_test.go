@@ -23,6 +23,10 @@ func project(contents files) *Project {
 const (
 	ci       = ".github/workflows/ci.yml"
 	jest     = `{"scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}}`
+	lints    = `{"scripts": {"test": "markdownlint ."}}`
+	builds   = `{"scripts": {"build": "tsc", "test": "node --test dist"}}`
+	goParts  = "go.mod pkg/a/a_test.go cmd/a_test.go e2e/a_test.go"
+	pyParts  = "pytest.ini tests/unit/test_a.py tests/live/test_a.py"
 	goModule = "go.mod a_test.go"
 	goTest   = "go test ./..."
 	goSetup  = "go mod download"
@@ -73,6 +77,36 @@ func TestCommands(t *testing.T) {
 		"make test that downloads":  {files{goModule: "", "Makefile": "test:\n\tgo run gotest.tools/gotestsum@latest\n", ci: runs("make test")}, goTest, goSetup},
 		"make test of a script":     {files{"setup.cfg": "", "package.json": jest, "Makefile": "test:\n\t./run.sh\n", ci: runs("make test")}, "make test", "npm install --no-package-lock"},
 		"the Makefile alone":        {files{"go.mod Cargo.toml lib.rs": "", "Makefile": "A = $(A)$(A)\ntest: test\n\tgo test $(A)\n"}, goTest, goSetup},
+
+		"C with make test":            {files{"Makefile": "test:\n\t./run-tests\n", "package.json": lints}, "make test", ""},
+		"C with make check":           {files{"Makefile": "check:\n\t./run-tests\ncheck-headers:\n\t./h\n", "package.json": lints, ci: runs("make check-headers check", "npm test")}, "make check", ""},
+		"make test before a manifest": {files{"Makefile": "test:\n\t./run-tests\n", "package.json": `{"scripts": {"test": "node links.js"}}`}, "make test", ""},
+		"make check that lints":       {files{"go.mod": "", "Makefile": "check:\n\tgolangci-lint run\n", ci: runs("make check")}, goTest, goSetup},
+		"PHP with eslint":             {files{"composer.json": "{}", "package.json": `{"scripts": {"test": "eslint ."}}`, ci: runs("vendor/bin/phpunit")}, "", ""},
+		"CI's own script": {files{
+			"scripts/test.sh scripts/install-test-deps.sh": "", "pyproject.toml": "[tool.ruff]", ci: runs("scripts/install-test-deps.sh", "./scripts/test.sh"),
+		}, "./scripts/test.sh", ""},
+		"CI's own script through bash": {files{"test/run.sh": "", ci: runs("bash test/run.sh --fast", "bash test/run.sh e2e")}, "bash test/run.sh --fast", ""},
+		"only a linter's settings":     {files{"pyproject.toml": "[tool.ruff]"}, "", ""},
+		"scripts that lead to linters": {
+			files{"package.json": `{"scripts": {"test": "run-s lint:*", "lint:js": "npx eslint .", "test:unit": "jest"}}`}, "npm run test:unit --silent", "",
+		},
+		"a script that lints and tests":       {files{"package.json": `{"scripts": {"test": "run-s lint unit", "lint": "eslint .", "unit": "jest"}}`}, "npm test --silent", ""},
+		"a test that is named after a linter": {files{"package.json": `{"scripts": {"test": "eslint .; node test/eslint.js"}}`}, "npm test --silent", ""},
+
+		"one package that CI builds": {files{"package.json": builds, ci: runs("npm run build && npm test")}, "npm run build --silent && npm test --silent", ""},
+		"a build after the tests":    {files{"package.json": builds, ci: runs("npm test", "npm run build")}, "npm test --silent", ""},
+		"a build of something else":  {files{"package.json site/package.json": builds, ci: runs("cd site && npm run build", "npm test")}, "npm test --silent", ""},
+
+		"some Go packages":           {files{goParts: "", ci: runs("go test -coverpkg ./... ./pkg/...", "cd cmd && go test -timeout 5m .")}, "go test ./cmd ./pkg/...", goSetup},
+		"every Go package by name":   {files{goParts + " _old/a_test.go": "", ci: runs("go test ./pkg/... ./cmd ./e2e")}, goTest, goSetup},
+		"some Go packages, and all":  {files{goParts: "", ci: runs("go test -race ./pkg/...", goTest)}, goTest, goSetup},
+		"unknown Go packages":        {files{goParts: "", ci: runs("go test ./cmd $MORE")}, goTest, goSetup},
+		"one Go test":                {files{goParts: "", ci: runs("task test", "go test -run Golden ./cmd")}, goTest, goSetup},
+		"some Python tests":          {files{pyParts: "", ci: runs("python -m pytest -v tests/unit/ -m 'not network'")}, "pytest -q tests/unit -m 'not network'", ""},
+		"all but some Python tests":  {files{pyParts: "", ci: runs("pytest --ignore tests/live")}, "pytest -q --ignore tests/live", ""},
+		"all Python tests, in parts": {files{pyParts: "", ci: runs("pytest tests -m slow", "pytest tests -m 'not slow'")}, "pytest -q", ""},
+		"some specs":                 {files{"Gemfile spec/unit/a_spec.rb spec/system/a_spec.rb": "", ci: runs("bundle exec rspec spec/unit")}, "bundle exec rspec spec/unit", "bundle install"},
 
 		"Python with a Rust extension": {files{
 			"uv.lock src/lib.rs tests/test_a.py": "", "Cargo.toml": "pyo3", "pyproject.toml": "[dependency-groups]\ntesting = ['pytest>=8']", ci: runs("cargo test", "uv run pytest"),

@@ -114,6 +114,8 @@ func (t *trace) target(at place, m makefile, target string) {
 		return
 	}
 	t.callsMakeTest = t.callsMakeTest || (target == "test" && at.dir == ".")
+	t.addOwnTest(at, target, []string{"make", target})
+	at.inStep = false
 	if !t.enter(at, m.file, target) {
 		return
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	nodeRunners = "jest vitest mocha ava tap uvu jasmine"
-	linters     = "lint eslint prettier markdownlint markdownlint-cli2 remark stylelint cspell commitlint textlint biome standard"
+	nodeRunners   = "jest vitest mocha ava tap uvu jasmine"
+	scriptRunners = "npm-run-all run-s run-p"
 	// These need a network, a daemon or a browser.
 	outsideTools = "docker docker-compose playwright cypress codecov coveralls curl"
 )
@@ -114,14 +114,17 @@ func (p *Project) nodeTest(dir string, uses []use) string {
 	manager := p.manager(p.installDir(dir))
 	members := p.members(dir)
 	command := ""
-	if script := p.testScript(dir, uses); script != "" {
+	script := p.testScript(dir, uses)
+	if script != "" {
 		command = runScript(manager, script)
 	} else {
 		command = cmp.Or(p.testMembers(dir, manager, members), p.testWithoutScript(dir, manager, uses))
 	}
-	// A workspace's packages import what the others have built.
+	// A workspace's packages import what the others have built. In one package, CI
+	// shows that a test script needs the build only by running it afterwards.
 	builtFirst := len(uses) > 0 && !slices.ContainsFunc(uses, func(u use) bool { return !u.afterBuild })
-	if command != "" && builtFirst && len(members) > 0 && p.packageJSON(dir).Scripts["build"] != "" {
+	needsBuild := len(members) > 0 || script == "" || slices.ContainsFunc(uses, func(u use) bool { return u.script != "" })
+	if command != "" && builtFirst && needsBuild && p.packageJSON(dir).Scripts["build"] != "" {
 		return runScript(manager, "build") + " && " + command
 	}
 	return command
@@ -145,7 +148,7 @@ func (p *Project) testScript(dir string, uses []use) string {
 		names = append(names, use.script)
 	}
 	names = slices.DeleteFunc(append(names, "test:unit", "test:run"), func(name string) bool {
-		return scripts[name] == "" || strings.Contains(scripts[name], "no test specified")
+		return scripts[name] == "" || strings.Contains(scripts[name], "no test specified") || p.scriptOnlyLints(dir, name)
 	})
 	for _, name := range names {
 		watches := hasAny(strings.Fields(scripts[name]), "--watch --watchAll watch")
@@ -154,6 +157,10 @@ func (p *Project) testScript(dir string, uses []use) string {
 		}
 	}
 	return firstOf(names)
+}
+
+func (p *Project) scriptOnlyLints(dir, name string) bool {
+	return name != "" && p.onlyLints(dir, "npm run "+quote(name))
 }
 
 func (p *Project) scriptLeavesSandbox(dir, name string) bool {
@@ -179,7 +186,7 @@ func (p *Project) testMembers(dir, manager string, members []string) string {
 		return strings.Contains(p.packageJSON(member).Scripts["test"], "no test specified")
 	})
 	switch {
-	case len(tested) == 0:
+	case !slices.ContainsFunc(tested, func(member string) bool { return !p.scriptOnlyLints(member, "test") }):
 		return ""
 	case hasStub: // it fails, so each package is named below
 	case manager == "npm":

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -42,14 +43,14 @@ func isTestName(script string) bool {
 func (t *trace) script(at place, args []string, name string) {
 	script := t.project.packageJSON(at.dir).Scripts[name]
 	callsRunner := mentions(script, nodeRunners) && !isSideJob(name)
-	t.add(at, node, args, (isTestName(name) || callsRunner) && !onlyLints(script)).script = name
+	t.add(at, node, args, isTestName(name) || callsRunner).script = name
 	if script != "" {
 		t.enterScript(at, name)
 	}
 }
 
 func (t *trace) enterScript(at place, name string) {
-	at.inScript = true
+	at.inScript, at.inStep = true, false
 	if !t.enter(at, path.Join(at.dir, "package.json"), name) {
 		return
 	}
@@ -62,14 +63,15 @@ func (t *trace) enterScript(at place, name string) {
 	}
 }
 
-// onlyLints finds the test script of a package.json that is there for the documents.
-func onlyLints(script string) bool {
-	for command := range strings.SplitSeq(script, "&&") {
-		if !mentions(command, linters) {
-			return false
+// enterScripts follows the names and patterns that npm-run-all is given.
+func (t *trace) enterScripts(at place, patterns []string) {
+	for _, name := range slices.Sorted(maps.Keys(t.project.packageJSON(at.dir).Scripts)) {
+		for _, pattern := range patterns {
+			if matches, _ := path.Match(firstOf(strings.Fields(pattern)), name); matches {
+				t.enterScript(at, name)
+			}
 		}
 	}
-	return true
 }
 
 func reachesMembers(args []string) bool {

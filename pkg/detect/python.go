@@ -88,6 +88,7 @@ func (p *Project) pythonTest(dir string, uses []use) string {
 	declaresPytest := p.has(dir, "pytest.ini", "conftest.py") || mentions(p.read(dir, "pyproject.toml"), "pytest")
 	switch {
 	case anyArg(uses, "pytest"):
+		runner = strings.TrimSpace(runner + " " + quoteAll(append(p.testPaths(suite{python, dir}, uses), pytestFilters(uses)...)))
 	case p.has(dir, "manage.py") && !declaresPytest:
 		runner = "python manage.py test"
 	case anyArg(uses, "unittest") && !declaresPytest:
@@ -102,8 +103,11 @@ func (p *Project) pythonTest(dir string, uses []use) string {
 	case p.has(dir, "poetry.lock"):
 		return "poetry run " + runner
 	case len(p.pipArguments(dir)) == 0:
-		return strings.Replace(runner, "python ", "python3 ", 1)
-	case runner == "pytest -q": // as a module, it finds code that is not installed
+		if rest, ok := strings.CutPrefix(runner, "python "); ok {
+			return "python3 " + rest
+		}
+		return runner
+	case strings.HasPrefix(runner, "pytest"): // as a module, it finds code that is not installed
 		return venv + "python -m " + runner
 	}
 	return venv + runner

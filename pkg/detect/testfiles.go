@@ -81,8 +81,11 @@ func isSideJob(name string) bool {
 
 // mentions reports whether any word of s is in a list that spaces separate.
 func mentions(s, list string) bool {
-	words := strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return slices.ContainsFunc(words, func(word string) bool { return oneOf(word, list) })
+	return hasAny(words(s), list)
+}
+
+func words(s string) []string {
+	return strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func oneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }

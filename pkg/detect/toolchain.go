@@ -159,6 +159,9 @@ func (p *Project) goTest(dir string, uses []use) string {
 			command += " -tags " + quote(tags)
 		}
 	}
+	if paths := p.testPaths(suite{golang, dir}, uses); paths != nil {
+		return command + " " + quoteAll(paths)
+	}
 	if !p.has(dir, "go.mod") { // ./... finds nothing at the root of a workspace
 		return command + " $(go list -m -f '{{.Dir}}/...')"
 	}
@@ -168,7 +171,7 @@ func (p *Project) goTest(dir string, uses []use) string {
 func (p *Project) rubyTest(dir string, uses []use) string {
 	switch {
 	case p.has(dir, ".rspec"), anyArg(uses, "rspec"):
-		return "bundle exec rspec"
+		return strings.TrimSpace("bundle exec rspec " + quoteAll(p.testPaths(suite{ruby, dir}, uses)))
 	case p.has(dir, "Rakefile") && p.countTests(suite{ruby, dir}) > 0:
 		return "bundle exec rake test"
 	}

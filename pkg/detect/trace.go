@@ -16,6 +16,7 @@ type trace struct {
 	uses          []use
 	programs      []string // every one, by its base name
 	files         []string // whose recipes and scripts were followed
+	ownTests      []string // the project's own test scripts and targets that CI's steps call
 	callsMakeTest bool
 	runsScript    bool // one that cannot be followed
 	needsMore     bool // than setup provides: it may download, or use a tool that only CI has
@@ -25,6 +26,7 @@ type trace struct {
 type use struct {
 	suite
 	args       []string // with the program
+	cwd        string   // which its paths start from
 	runsTests  bool
 	script     string // of package.json, if the call runs one
 	inScript   bool   // called by such a script, which then stands for it
@@ -35,6 +37,7 @@ type use struct {
 type place struct {
 	dir                 string
 	inScript, inSideJob bool
+	inStep              bool // directly in a step of CI
 }
 
 type definition struct {
@@ -136,6 +139,8 @@ func (t *trace) call(at place, args []string) {
 		t.make(at, rest)
 	case oneOf(program, "npm pnpm yarn bun"):
 		t.packageManager(at, args)
+	case oneOf(program, scriptRunners) && at.inScript:
+		t.enterScripts(at, operands(rest, ""))
 	case oneOf(program, "npx bunx node") || oneOf(program, nodeRunners):
 		t.nodeProgram(at, args)
 	case oneOf(program, "go richgo gotestsum gotest ginkgo"):
@@ -162,13 +167,34 @@ func (t *trace) call(at place, args []string) {
 		// A program that package.json calls is one of its packages.
 		isPackage := at.inScript && !oneOf(program, "sh bash") && !strings.Contains(args[0], "/")
 		t.runsScript = t.runsScript || !isPackage
+		script := args[0]
+		if oneOf(program, "sh bash") {
+			script = firstOf(operands(rest, ""))
+		}
+		if t.project.has(at.dir, script) {
+			t.addOwnTest(at, script, args)
+		}
+	}
+}
+
+// addOwnTest keeps a step's call of a script or target whose name says that it runs the tests, and nothing else.
+func (t *trace) addOwnTest(at place, name string, args []string) {
+	saysMore := slices.ContainsFunc(words(path.Base(name)), func(word string) bool {
+		return !oneOf(word, "test tests runtests check unit run all ci sh bash py")
+	})
+	if !at.inStep || saysMore || !mentions(name, "test tests runtests check") || isSideDir(at.dir) || isSideJob(strings.Join(args, " ")) {
+		return
+	}
+	command := inDir(at.dir, quoteAll(args))
+	if !strings.Contains(command, unknown) && !slices.Contains(t.ownTests, command) {
+		t.ownTests = append(t.ownTests, command)
 	}
 }
 
 func (t *trace) add(at place, tool *toolchain, args []string, runsTests bool) *use {
 	t.uses = append(t.uses, use{
 		suite: suite{tool, t.project.projectDir(tool, at.dir)},
-		args:  args, runsTests: runsTests && !at.inSideJob, inScript: at.inScript,
+		args:  args, cwd: at.dir, runsTests: runsTests && !at.inSideJob, inScript: at.inScript,
 	})
 	return &t.uses[len(t.uses)-1]
 }

@@ -71,13 +71,14 @@ func (t *trace) job(j job, defaultDir string) {
 		// One text, so that a matrix value is the same in both parts.
 		for _, text := range expandMatrix(cmp.Or(step.Dir, defaultDir, ".")+"\n"+step.Run, &j.Strategy.Matrix) {
 			dir, script, _ := strings.Cut(text, "\n")
-			t.shell(place{dir: path.Clean(dir)}, script)
+			t.shell(place{dir: path.Clean(dir), inStep: true}, script)
 		}
 	}
-	built := false
+	built := map[string]bool{} // by directory
 	for i := start; i < len(t.uses); i++ {
-		t.uses[i].afterBuild = built
-		built = built || t.uses[i].script == "build"
+		u := &t.uses[i]
+		u.afterBuild = built[u.dir]
+		built[u.dir] = built[u.dir] || u.script == "build"
 	}
 }
 

@@ -5,9 +5,7 @@ import "strings"
 // Keys lists the known secrets that are too long to turn up by chance, as a
 // test database's password would.
 func Keys() (keys []string) {
-	known.RLock()
-	defer known.RUnlock()
-	for _, secret := range known.secrets {
+	for _, secret := range knownSecrets() {
 		if secret.reach == anywhere && len(secret.value) >= minKey {
 			keys = append(keys, secret.value)
 		}

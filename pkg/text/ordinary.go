@@ -54,13 +54,17 @@ func isNumber(s string) bool {
 
 func isSwitch(s string) bool { return listed("true false yes no on off null none", strings.ToLower(s)) }
 
+// blends counts as one the consonants that words often join and random letters seldom do.
+var blends = strings.NewReplacer("sql", "s", "str", "s", "st", "s", "ss", "s", "sh", "s", "ch", "c", "ck", "c", "th", "t", "tr", "t", "ph", "p", "ng", "n", "ll", "l")
+
 // isWord stands in for a dictionary: one word of usual length that can be pronounced.
 func isWord(s string) bool {
 	if len(s) > 15 || !slices.Equal(splitWords(s), []string{s}) || isDigits(s) {
 		return false
 	}
+	sounds := blends.Replace(strings.ToLower(s))
 	vowels, consonantsInARow := 0, 0
-	for _, letter := range strings.ToLower(s) {
+	for _, letter := range sounds {
 		if consonantsInARow++; strings.ContainsRune("aeiouy", letter) {
 			vowels, consonantsInARow = vowels+1, 0
 		}
@@ -68,13 +72,26 @@ func isWord(s string) bool {
 			return false
 		}
 	}
-	return len(s) <= 4 || vowels*4 >= len(s) || (vowels > 0 && len(s) < minSecret)
+	return len(s) <= 4 || vowels*4 >= len(sounds) || (vowels > 0 && len(s) < minSecret)
 }
 
 // isPhrase reports whether s is words joined by dashes or the like.
 func isPhrase(s string) bool {
 	words := strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune("-_. ", r) })
 	return !slices.ContainsFunc(words, func(word string) bool { return !isWord(word) })
+}
+
+// isTerm reports whether s is two words, such as corner_shop or shoppingCart, as code and tickets name things.
+func isTerm(s string) bool {
+	if len(s) >= minKey || strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !strings.ContainsRune("-_.: ", r)
+	}) {
+		return false
+	}
+	words := splitWords(s)
+	return len(words) <= 2 && !slices.ContainsFunc(words, func(word string) bool {
+		return !isWord(word) || len(word) > 3 && !strings.ContainsAny(strings.ToLower(word), "aeiouy")
+	})
 }
 
 // isReadable reports whether s is made of words and small numbers, as an
@@ -115,6 +132,9 @@ const stockWords = `a my the some very super top not so secret secure insecure u
 
 // isPlaceholder reports whether s stands where a secret would, as your-api-key-here does.
 func isPlaceholder(s string) bool {
+	if len(s) > 1<<10 { // such as a certificate, which is slow to split into words
+		return false
+	}
 	inBrackets := strings.HasPrefix(s, "<") && strings.HasSuffix(s, ">")
 	isReference := strings.HasPrefix(s, "${") && strings.HasSuffix(s, "}")
 	if inBrackets || isReference {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,18 +44,29 @@ type hidden struct {
 // known is process-wide, so that no way out can forget a secret that another
 // part of the program loaded.
 var known struct {
-	sync.RWMutex
-	secrets []hidden // longest first, since one may hold another
+	sync.Mutex
+	secrets []hidden
+	sorted  bool
 }
 
 func remember(secret hidden) {
 	known.Lock()
 	defer known.Unlock()
-	if secret.value == "" || slices.Contains(known.secrets, secret) {
-		return
+	if secret.value != "" {
+		known.secrets, known.sorted = append(known.secrets, secret), false
 	}
-	at, _ := slices.BinarySearchFunc(known.secrets, secret, func(a, b hidden) int { return len(b.value) - len(a.value) })
-	known.secrets = slices.Insert(known.secrets, at, secret)
+}
+
+// knownSecrets gives the longest first, since one may hold another.
+func knownSecrets() []hidden {
+	known.Lock()
+	defer known.Unlock()
+	if !known.sorted { // into a copy, as the last list may still be in use
+		known.secrets, known.sorted = slices.Compact(slices.SortedFunc(slices.Values(known.secrets), func(a, b hidden) int {
+			return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.value, b.value), int(a.reach-b.reach), strings.Compare(a.name, b.name))
+		})), true
+	}
+	return known.secrets
 }
 
 // NewSecret trims a credential and teaches Redact to hide it, whatever it looks
@@ -81,9 +93,7 @@ var tokenShapes = sync.OnceValue(func() *regexp.Regexp {
 // Redact hides every secret that this process knows, and anything shaped like
 // a Linear, GitHub or model key.
 func Redact(s string) string {
-	known.RLock()
-	defer known.RUnlock()
-	for _, secret := range known.secrets {
+	for _, secret := range knownSecrets() {
 		s = secret.redact(s)
 	}
 	return tokenShapes().ReplaceAllString(s, placeholder)

@@ -47,6 +47,28 @@ func TestWhichValuesAreHiddenInOrdinaryText(t *testing.T) {
 	}
 }
 
+func TestATermIsHiddenOnlyAsAPassword(t *testing.T) {
+	for ordinary, variables := range map[bool]string{
+		true: `POSTGRES_PASSWORD=corner_shop PG_PASSWORD=postgresql DB_PASSWORD=wordpress SA_PASSWORD=sqlserver SESSION_COOKIE_KEY=session_id
+			LOCAL_STORAGE_KEY=shopping-cart STORAGE_KEY=shoppingCart TOKEN_STORAGE_KEY=auth_token REDIS_KEY=shop:orders`,
+		false: `SHOP_API_KEY=corner_shop NPM_TOKEN_2=corner_shop JWT_SECRET=corner_shop STRIPE_KEY=dummy-other-project DB_PASSWORD=corner_shop7
+			DB_PASSWORD=corner!shop DB_PASSWORD=qzxv-kwpt DB_PASSWORD=qzxvKwpt DB_PASSWORD=пароль-магазина`,
+	} {
+		for variable := range strings.FieldsSeq(variables) {
+			name, value, _ := strings.Cut(variable, "=")
+			forget()
+			LearnVariable(name, value)
+			want := "[redacted] " + name + "=[redacted] u:[redacted]@h"
+			if ordinary {
+				want = strings.Replace(want, placeholder, value, 1)
+			}
+			if got := Redact(value + " " + variable + " u:" + value + "@h"); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
+}
+
 func TestWhereASecretIsHidden(t *testing.T) {
 	forget()
 	LearnVariable("DB_PASSWORD", "password")

@@ -27,7 +27,7 @@ func LearnVariable(name, value string) {
 func learn(name, value string) {
 	switch {
 	case name == value: // password=password is ordinary code
-	case len(value) < minSecret, isWord(value), isNumber(value), isPlaceholder(value):
+	case len(value) < minSecret, isWord(value), isNumber(value), isPlaceholder(value), isTerm(value) && !namesIssuedKey(name):
 		remember(hidden{value, asPassword, name})
 	case len(value) < minKey && isPhrase(value):
 		remember(hidden{value: value, reach: asWord})
@@ -35,6 +35,13 @@ func learn(name, value string) {
 	default:
 		NewSecret(value)
 	}
+}
+
+// namesIssuedKey reports whether a name plainly says API key, token or secret.
+// A password is often the project's name, and a mere KEY a label for data.
+func namesIssuedKey(name string) bool {
+	name = strings.ToUpper(strings.Join(slices.DeleteFunc(splitWords(name), isDigits), ""))
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "APIKEY", "SECRETKEY"}, func(end string) bool { return strings.HasSuffix(name, end) })
 }
 
 // urlLogin also finds a password whose symbols are not escaped, which url.Parse refuses.
