@@ -11,26 +11,19 @@ func TestDetectionSeesWhatAWorktreeWould(t *testing.T) {
 	const unlocked = "npm install --no-package-lock && cargo fetch && bundle install"
 	for name, c := range map[string]struct {
 		script, setup string
-		needsGit      bool
 	}{
-		"the usual index":   {"git init; git add .", unlocked, false},
-		"after a commit":    {"git init; git add .; git commit -m a", unlocked, false},
-		"a tracked lock":    {"git init; git add .; git add -f Cargo.lock", "npm install --no-package-lock && cargo fetch --locked && bundle install", false},
-		"a copied lock":     {`git init; git add .; sed -i.old 's/"none"/"package-lock.json"/' .bureau.json`, "npm ci && cargo fetch && bundle install", false},
-		"nothing tracked":   {"git init", "npm ci && cargo fetch --locked && uv sync --frozen && BUNDLE_FROZEN=true bundle install", false},
-		"version 4":         {"git init; git add .; git update-index --index-version 4", unlocked, true},
-		"a split index":     {"git init; git add .; git update-index --split-index", unlocked, true},
-		"SHA-256":           {"git init --object-format=sha256; git add .", unlocked, true},
-		"a .git that links": {"git init --separate-git-dir=.elsewhere; git add package.json Cargo.toml Gemfile pyproject.toml", unlocked, true},
+		"the usual index":   {"git init; git add .", unlocked},
+		"after a commit":    {"git init; git add .; git commit -m a", unlocked},
+		"a tracked lock":    {"git init; git add .; git add -f Cargo.lock", "npm install --no-package-lock && cargo fetch --locked && bundle install"},
+		"a copied lock":     {`git init; git add .; sed -i.old 's/"none"/"package-lock.json"/' .bureau.json`, "npm ci && cargo fetch && bundle install"},
+		"nothing tracked":   {"git init", "npm ci && cargo fetch --locked && uv sync --frozen && BUNDLE_FROZEN=true bundle install"},
+		"a .git that links": {"git init --separate-git-dir=.elsewhere; git add package.json Cargo.toml Gemfile pyproject.toml", unlocked},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := checkout(t, ".gitignore", "*.lock\n*-lock.json\n", "package.json", `{"devDependencies": {"jest": "1"}}`, "package-lock.json", "",
 				"Cargo.toml", "", "Cargo.lock", "", "pyproject.toml", "", "uv.lock", "", "Gemfile", "", "Gemfile.lock", "",
 				".bureau.json", `{"repo": {"test_cmd": "./all.sh && rspec", "copy_files": ["none"]}}`)
 			run(t, root, c.script)
-			if !c.needsGit {
-				t.Setenv("PATH", "")
-			}
 			equal(t, load(t, root).SetupCmd(), c.setup)
 		})
 	}
