@@ -1,5 +1,5 @@
-// Package exit holds the exit codes, which are the protocol between a stage
-// and whatever started it.
+// Package exit says how a command ended: as a Code for whatever started it,
+// and as a Kind for bureau's own decisions. One table relates the two.
 package exit
 
 import (
@@ -32,23 +32,6 @@ const (
 	// Signal plus the signal's number is the code of a stop by signal.
 	Signal Code = 128
 )
-
-// Classes names every code.
-var Classes = map[Code]string{
-	OK: "ok", Crash: "error", QueueEmpty: "queue-empty", LinearDown: "linear-down",
-	WorktreeDirty: "worktree-dirty", NoBranch: "no-branch", NeedsHuman: "needs-human",
-	BuildFailed: "build-failed", NoPR: "no-pr", AgentUnauth: "claude-unauth",
-	RebaseNeeded: "rebase-needed", GitHubFailed: "gh-failed", RebaseRejected: "rebase-rejected",
-	UsageLimit: "usage-limit", Waiting: "waiting", BadConfig: "bad-config",
-}
-
-// Class is the code's name in logs and alerts.
-func (c Code) Class() string {
-	if class, ok := Classes[c]; ok {
-		return class
-	}
-	return fmt.Sprintf("error-%d", c)
-}
 
 // ErrRefused marks an answer from a working service that no retry can change,
 // such as a forbidden push. It parks the ticket; an outage does not.
