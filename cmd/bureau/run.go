@@ -40,15 +40,7 @@ func runCommand() *cobra.Command {
 				}
 				return err
 			case picked != "":
-				var pick stages.Pick
-				if err := json.Unmarshal([]byte(picked), &pick); err != nil {
-					return exit.BadConfig.Errorf("--picked is for bureau's own dispatcher: %w", err)
-				}
-				if err = stages.Run(cmd.Context(), r, pick, cmd.ErrOrStderr()); err != nil {
-					fmt.Fprint(cmd.OutOrStdout(), err) // the dispatcher decides what is worth saying
-					return exit.Of(err).Errorf("%w", errSaid)
-				}
-				return nil
+				return runPicked(cmd, r, picked)
 			}
 			return dispatch.RunStage(cmd.Context(), r, stage, name, cmd.ErrOrStderr())
 		}),
@@ -59,4 +51,18 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&picked, "picked", "", "the step that a dispatcher chose")
 	_ = cmd.Flags().MarkHidden("picked")
 	return writes(cmd)
+}
+
+// runPicked takes the step that a dispatcher chose, and answers it in JSON.
+func runPicked(cmd *cobra.Command, r *repo.Repo, picked string) error {
+	var pick stages.Pick
+	if err := json.Unmarshal([]byte(picked), &pick); err != nil {
+		return exit.BadConfig.Errorf("--picked is for bureau's own dispatcher: %w", err)
+	}
+	result := dispatch.RunPicked(cmd.Context(), r, pick, cmd.ErrOrStderr())
+	_ = json.NewEncoder(cmd.OutOrStdout()).Encode(result) // it fails only if the dispatcher is gone
+	if result.Kind == exit.KindOK {
+		return nil
+	}
+	return result.Kind.Code().Errorf("%w", errSaid) // the dispatcher decides what is worth printing
 }

@@ -47,7 +47,8 @@ and 21 if another tick is running in this checkout.`,
 				return err // and no empty list, which would read as an empty board
 			}
 			return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
-				return e.Do == ticket.Ignore || opts.Only != nil && !slices.Contains(opts.Only, e.ID)
+				notNamed := opts.Only != nil && !slices.Contains(opts.Only, e.ID)
+				return notNamed || e.Do == ticket.Ignore
 			})))
 		}),
 	}))

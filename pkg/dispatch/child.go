@@ -1,152 +1,73 @@
 package dispatch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/repo"
 	"bureau/pkg/stages"
-	"bureau/pkg/suite"
 	"bureau/pkg/text"
-	"bureau/pkg/ticket"
 )
 
-// killed is a child that did not live to give a code.
-const killed exit.Code = -1
+// saveTime is how long a child has to save its work after SIGTERM.
+const saveTime = 80 * time.Second
 
-// spawn runs `bureau run` for a pick, and gives its exit code and the reason for it.
-func (d *drain) spawn(ctx context.Context, pick stages.Pick) (exit.Code, string) {
+// runChild runs `bureau run --picked` in the checkout at root, and waits for its result.
+func runChild(ctx context.Context, root string, pick stages.Pick, progress io.Writer) Result {
 	self, _ := os.Executable() // without it, Run fails
 	picked, _ := json.Marshal(pick)
-	var why strings.Builder
+	var answer bytes.Buffer
 	cmd := exec.CommandContext(ctx, self, "run", string(pick.Stage), pick.Key, "--picked", string(picked))
-	cmd.Dir, cmd.Stdout, cmd.Stderr = d.Root, &why, d.Progress
+	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &answer, progress
 	// In a group of its own, a Ctrl-C reaches it once, from here, and spares the git that saves its work.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 80*time.Second
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		return exit.BadConfig, fmt.Sprintf("bureau cannot start itself for a stage: %v; check that it is still installed there", err)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, saveTime
+	err := cmd.Run()
+	switch {
+	case cmd.ProcessState == nil:
+		return Result{Kind: exit.KindBadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that it is still installed there", err)}
+	case !cmd.ProcessState.Exited():
+		return Result{Kind: exit.KindKilled, Reason: fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)}
 	}
-	code := exit.Code(cmd.ProcessState.ExitCode())
-	if code == killed {
-		return code, fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)
-	}
-	return code, cmp.Or(text.Redact(text.Plain(why.String())), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, code.Class()))
+	return parseResult(pick, answer.Bytes(), exit.Code(cmd.ProcessState.ExitCode()))
 }
 
-func (d *drain) start(ctx context.Context, e ticket.Entry) {
-	pick, t := stages.PickOf(e), d.track(e.ID)
-	t.running, t.waiting, t.woken, t.aside, t.queued = true, string(e.Stage)+" is running", false, false, false
-	pick.Since = d.board.since
-	d.pending++
-	d.started = true
-	go func() {
-		code, why := d.spawn(ctx, pick)
-		if code == killed && ctx.Err() == nil {
-			pick.Do = ticket.Recover
-			d.spawn(ctx, pick)
-		}
-		d.events <- func(ctx context.Context) {
-			<-d.Slots
-			if t.running, t.waiting = false, ""; ctx.Err() == nil {
-				d.exited(e, code, why)
-			}
-			d.reread(ctx, e.ID)
-			after := d.board.find(e.ID)
-			if merged := e.Stage == ticket.Merge && (after == nil || after.State == ticket.Done); merged {
-				d.board.since = time.Now() // it may have mended the base
-			}
-			if after != nil && d.halt == nil && ctx.Err() == nil {
-				d.follow(ctx, e, after, code, why)
-			}
-		}
-	}()
+// parseResult reads a child's answer. One that ended before it could take its
+// step, as on a broken configuration, leaves only its exit code.
+func parseResult(pick stages.Pick, answer []byte, code exit.Code) Result {
+	var result Result
+	if err := json.Unmarshal(answer, &result); err != nil || result.Kind == "" {
+		result = Result{Kind: code.Kind()}
+	}
+	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, result.class()))
+	return result
 }
 
-// exited acts on a child's exit code. If it met an outage, it has already alerted.
-func (d *drain) exited(e ticket.Entry, code exit.Code, why string) {
-	t := d.track(e.ID)
-	if t.code = code; code == killed {
-		t.code = exit.Crash
-	}
-	delete(d.board.claims, e.ID)
-	delete(d.board.prs, e.ID)
-	if code != exit.GitHubFailed {
-		d.failed = 0
-	}
-	switch code {
-	case exit.OK, exit.QueueEmpty:
-	case exit.Waiting:
-		d.board.claimsAt = time.Time{} // someone else may hold it
-	case exit.AgentUnauth, exit.UsageLimit:
-		for _, row := range ticket.Stages {
-			if slices.ContainsFunc(d.Runners(row.Stage), func(runner string) bool { return slices.Contains(d.Runners(e.Stage), runner) }) {
-				d.down[row.Stage] = "its agent cannot run now: " + code.Class()
-			}
-		}
-		fallthrough
-	case exit.LinearDown, exit.GitHubFailed, exit.BadConfig:
-		d.noteOutage(code.Errorf("%s", why))
-	default:
-		d.sayf("%s", why)
-	}
+// RunPicked is the child's side: it takes the step that a dispatcher chose, and gives the answer.
+func RunPicked(ctx context.Context, r *repo.Repo, pick stages.Pick, progress io.Writer) Result {
+	err := stages.Run(ctx, r, pick, progress)
+	return resultOf(pick, err, context.Cause(ctx))
 }
 
-// noteOutage keeps the first outage for the drain's own error, and stops
-// the drain if every other ticket would meet the same.
-func (d *drain) noteOutage(err error) {
-	code := exit.Of(err)
-	if code == exit.GitHubFailed {
-		d.failed++
+// resultOf turns a step's error into its result. If the step was stopped, whatever failed did so because of that.
+func resultOf(pick stages.Pick, err, stopped error) Result {
+	if err == nil {
+		return Result{Kind: exit.KindOK}
 	}
-	if code == exit.LinearDown || d.failed >= 3 {
-		d.stop(err)
-	} else if d.outage = cmp.Or(d.outage, err); code != exit.Of(d.outage) {
-		d.sayf("%v", err)
+	result := Result{Kind: exit.KindOf(cmp.Or(stopped, err)), Reason: err.Error()}
+	if result.Kind == exit.KindWaiting {
+		// A stage's error names its ticket, and so does the line in which a dispatcher shows a wait.
+		result.Reason = strings.TrimPrefix(strings.TrimPrefix(result.Reason, pick.Key+" waits: "), pick.Key+": ")
 	}
-}
-
-// follow decides, from what a child left on its ticket, whether the ticket goes on in this tick.
-func (d *drain) follow(ctx context.Context, before ticket.Entry, after *ticket.Snapshot, code exit.Code, why string) {
-	t := d.track(after.ID)
-	// A few immediate retries, so that a race cannot become a spin.
-	again := func() bool {
-		w := t.waitIn(after.Visit)
-		w.retries++
-		return w.retries <= 3
-	}
-	recorded := len(after.Records) > len(before.Records)
-	advanced := recorded || after.Visit != before.Visit
-	switch latest, next := after.Latest(), ticket.Next(after, time.Now()); {
-	case after.Claim.Owner != "" && !after.Claim.Dead:
-	case recorded && latest.Outcome == ticket.Crashed && before.Do == ticket.Run && !after.State.Closed():
-		t.resting = "it crashed, and is tried again at the next tick"
-	case recorded && latest.Outcome == ticket.Refused:
-		t.resting = "the gate refused it: " + latest.Summary
-	case code == exit.Waiting && before.Do == ticket.Run && (next.Do == ticket.Run || after.AwaitsAtGate(next)):
-		d.retryLater(ctx, after, strings.TrimPrefix(strings.TrimPrefix(why, after.Key+" waits: "), after.Key+": "), 0)
-	case code == exit.BuildFailed && d.board.heldByBase(suite.Outage(d.Repo), after): // every plan holds it, until the next try
-	case code == exit.BuildFailed && (!advanced || latest.Cause == ticket.RedBase):
-		t.resting = "the base branch or CI is broken"
-	case code == exit.GitHubFailed || code == exit.BadConfig || code >= exit.Signal:
-		t.resting = "its stage ended with " + code.Class()
-	case advanced:
-		// What a stage just decided needs no second look in this tick.
-		t.wait, t.looked = wait{}, after.Visit
-	case before.Do == ticket.Recover && code == exit.OK && again():
-	case (code == exit.QueueEmpty || code == exit.Waiting || code == killed) && again(): // another machine, or a person, was quicker
-	case before.Do == ticket.Notify:
-		t.resting = "parked: " + latest.Title
-		d.look(ctx, after, 0)
-	case d.down[before.Stage] == "":
-		t.resting = "its " + string(before.Stage) + " stage ended with " + t.code.Class() + ", and changed nothing"
-	}
+	return result
 }

@@ -26,7 +26,8 @@ type Batch struct {
 // Check refuses a batch that could not run, before anything is written.
 func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	for _, s := range b.Tickets {
-		if !strings.EqualFold(s.Team, s.Rules.Team) || s.Repo != "" && !strings.EqualFold(s.Repo, r.Name) {
+		inOtherRepo := s.Repo != "" && !strings.EqualFold(s.Repo, r.Name)
+		if inOtherRepo || !strings.EqualFold(s.Team, s.Rules.Team) {
 			return exit.BadConfig.Errorf("%s is not this repository's: %s", s.Key, ticket.Next(s, time.Now()).Why)
 		}
 	}
@@ -52,10 +53,8 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 // Shepherd admits the tickets and sees them as far as they can go. It gives
 // their last steps, and the error of the first that did not get there.
 func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticket.Entry, error) {
-	d := newDrain(r, opts)
-	d.ciWait, d.follows = stages.CIDeadline+time.Minute, true
 	for _, s := range b.Tickets {
-		d.board.only = append(d.board.only, s.ID)
+		opts.Only = append(opts.Only, s.ID)
 		if s.State.Closed() && b.From == "" {
 			continue
 		}
@@ -70,15 +69,18 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 			return nil, err
 		}
 	}
-	plan, err := d.run(ctx)
-	plan = slices.DeleteFunc(slices.Clone(plan), func(e ticket.Entry) bool { return !d.board.drives(e.ID) })
+	set := settingsFor(r, shepherdGoal)
+	set.ciWait = stages.CIDeadline + time.Minute
+	l := newLoop(r, set, opts)
+	plan, err := l.drain(ctx)
+	plan = l.state.board.driven(plan)
 	if err == nil {
-		d.warn(d.tidy(ctx, plan))
+		l.warn(l.tidy(ctx, plan))
 	}
-	err = d.finish(ctx, plan, err)
+	err = l.finish(ctx, plan, err)
 	var waits error
 	for i, e := range plan {
-		code := d.shortfall(&plan[i])
+		code := l.shortfall(&plan[i])
 		short := code.Errorf("%s stopped short: %s", e.Key, code.Class()) // its step says why
 		if code == exit.Waiting {
 			waits = cmp.Or(waits, short)
@@ -90,8 +92,8 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 }
 
 // shortfall is OK if a ticket is closed, or as far as the configuration lets it go.
-func (d *drain) shortfall(e *ticket.Entry) exit.Code {
-	t := d.tracks[e.ID]
+func (l *loop) shortfall(e *ticket.Entry) exit.Code {
+	t := l.state.tracks[e.ID]
 	deploy := e.Round.Last(func(r ticket.Record) bool { return r.Stage == ticket.Deploy })
 	switch {
 	case e.State == ticket.Done && deploy.Outcome == ticket.Crashed && t != nil:
@@ -103,10 +105,10 @@ func (d *drain) shortfall(e *ticket.Entry) exit.Code {
 		return exit.NeedsHuman
 	case e.Hold == ticket.ForPR && e.Latest().Cause == ticket.MergeOff:
 		return exit.OK
-	case e.Hold == ticket.ForLater && d.Paused(e.Stage) != nil:
-		return exit.Of(d.Paused(e.Stage))
-	case t == nil || t.code == exit.OK || t.code == exit.QueueEmpty:
+	case e.Hold == ticket.ForLater && l.repo.Paused(e.Stage) != nil:
+		return exit.Of(l.repo.Paused(e.Stage))
+	case t == nil, t.result.Kind == "", t.result.Kind == exit.KindOK, t.result.Kind == exit.KindQueueEmpty:
 		return exit.Waiting
 	}
-	return t.code
+	return t.result.Kind.Code()
 }

@@ -30,48 +30,48 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 	defer func() { _ = lock.Close() }()
 	_ = os.Chtimes(r.TickLock(), time.Time{}, time.Now()) // for LastTick
 
-	d := newDrain(r, opts)
-	d.warn(r.Alerts.Flush(ctx))
-	plan, err := d.run(ctx)
+	l := newLoop(r, settingsFor(r, tickGoal), opts)
+	l.warn(r.Alerts.Flush(ctx))
+	plan, err := l.drain(ctx)
 	if err == nil {
-		d.warn(d.watchdog(ctx, plan))
-		d.warn(d.tidy(ctx, plan))
-		d.warn(r.Journal.Prune())
+		l.warn(l.watchdog(ctx, plan))
+		l.warn(l.tidy(ctx, plan))
+		l.warn(r.Journal.Prune())
 	}
-	return plan, d.finish(ctx, plan, err)
+	return plan, l.finish(ctx, plan, err)
 }
 
-// finish says what has to be said once the loop is over.
-func (d *drain) finish(ctx context.Context, plan []ticket.Entry, err error) error {
+// finish raises and clears the alerts that are due once the loop is over, and gives the error of the whole run.
+func (l *loop) finish(ctx context.Context, plan []ticket.Entry, err error) error {
 	if err != nil {
 		if ctx.Err() == nil {
-			d.warn(stages.ReportOutage(ctx, d.Repo, err))
+			l.warn(stages.ReportOutage(ctx, l.repo, err))
 		}
 		return err
 	}
-	d.warn(d.Alerts.Clear(stages.LinearOutage))
+	l.warn(l.repo.Alerts.Clear(stages.LinearOutage))
 	// Tickets that only wait run no stage that could end an outage of GitHub.
-	if d.outage == nil && len(d.board.only) == 0 && d.answered {
-		d.warn(d.Alerts.Clear(stages.GitHubOutage))
+	if l.state.outage == nil && len(l.state.board.only) == 0 && l.state.gitHubAnswered {
+		l.warn(l.repo.Alerts.Clear(stages.GitHubOutage))
 	}
 	if slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForLater }) {
-		d.warn(stages.ReportOutage(ctx, d.Repo, d.CheckDisk()))
+		l.warn(stages.ReportOutage(ctx, l.repo, l.repo.CheckDisk()))
 	}
 	for _, e := range plan {
 		if e.Hold == ticket.ForRouting {
-			d.warn(d.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Code: exit.Waiting, Reason: e.Why, Links: []string{e.URL}}))
+			l.warn(l.repo.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Code: exit.Waiting, Reason: e.Why, Links: []string{e.URL}}))
 		}
 	}
-	d.warn(stages.CheckBase(ctx, d.Repo))
-	return d.outage
+	l.warn(stages.CheckBase(ctx, l.repo))
+	return l.state.outage
 }
 
 // tidy frees what this machine holds for tickets that wait, and forgets those that have left the board.
-func (d *drain) tidy(ctx context.Context, plan []ticket.Entry) error {
+func (l *loop) tidy(ctx context.Context, plan []ticket.Entry) error {
 	onBoard, claimed := map[string]bool{}, map[string]bool{}
 	for _, e := range plan {
-		onBoard[e.ID], claimed[e.ID] = e.Do != ticket.Ignore, e.Claim.Owner != "" && !e.Claim.Dead
+		onBoard[e.ID], claimed[e.ID] = e.Do != ticket.Ignore, isClaimed(e.Snapshot)
 	}
-	err := d.RemoveWorktrees(ctx, func(id string) bool { return d.board.drives(id) && !claimed[id] })
-	return errors.Join(err, stages.Forget(d.Repo, func(id string) bool { return d.board.drives(id) && !onBoard[id] }))
+	err := l.repo.RemoveWorktrees(ctx, func(id string) bool { return l.state.board.drives(id) && !claimed[id] })
+	return errors.Join(err, stages.Forget(l.repo, func(id string) bool { return l.state.board.drives(id) && !onBoard[id] }))
 }

@@ -28,17 +28,19 @@ type stall struct {
 	Seen    time.Time     `json:"seen,omitzero"` // when it last could have; zero while it waits for a reason
 }
 
-// excuses are the exits that state why a stage did nothing.
-var excuses = []exit.Code{exit.LinearDown, exit.BuildFailed, exit.AgentUnauth, exit.GitHubFailed, exit.UsageLimit, exit.BadConfig}
+// excuses are the results that state why a stage did nothing.
+var excuses = []exit.Kind{exit.KindLinearDown, exit.KindBuildFailed, exit.KindAgentUnauth, exit.KindGitHubFailed, exit.KindUsageLimit, exit.KindBadConfig}
 
-func (d *drain) couldRun(e ticket.Entry) bool {
-	if e.Hold == ticket.ForTurn || slices.Contains(excuses, d.track(e.ID).code) {
+func (l *loop) couldRun(e ticket.Entry) bool {
+	t := l.state.tracks[e.ID]
+	excused := t != nil && slices.Contains(excuses, t.result.Kind)
+	if excused || e.Hold == ticket.ForTurn {
 		return false
 	}
 	own := *e.Snapshot
 	own.Claim = ticket.Claim{}
 	step := ticket.Next(&own, time.Now())
-	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed() && d.down[step.Stage] == "" && d.Paused(step.Stage) == nil
+	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed() && l.state.agentDown[step.Stage] == "" && l.repo.Paused(step.Stage) == nil
 }
 
 // count adds the time since the last tick to the tickets that could have run then and now.
@@ -67,13 +69,13 @@ func count(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.En
 	return next
 }
 
-func (d *drain) watchdog(ctx context.Context, plan []ticket.Entry) error {
-	plan = slices.DeleteFunc(slices.Clone(plan), func(e ticket.Entry) bool { return !d.board.drives(e.ID) })
+func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
+	plan = l.state.board.driven(plan)
 	var stalls map[string]stall
-	err := home.File[map[string]stall](filepath.Join(d.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
-		stalls = count(*stored, plan, d.couldRun, time.Now())
+	err := home.File[map[string]stall](filepath.Join(l.repo.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
+		stalls = count(*stored, plan, l.couldRun, time.Now())
 		// A tick for named tickets knows nothing of the others.
-		if maps.DeleteFunc(*stored, func(id string, _ stall) bool { return d.board.drives(id) }); len(*stored) == 0 {
+		if maps.DeleteFunc(*stored, func(id string, _ stall) bool { return l.state.board.drives(id) }); len(*stored) == 0 {
 			*stored = stalls
 		} else {
 			maps.Copy(*stored, stalls)
@@ -87,11 +89,11 @@ func (d *drain) watchdog(ctx context.Context, plan []ticket.Entry) error {
 		}
 		if pick := stages.PickOf(e); s.Total >= parkAfter {
 			pick.Do, pick.Stalled = ticket.Write, s.Total
-			if code, _ := d.spawn(ctx, pick); code == exit.NeedsHuman {
+			if runChild(ctx, l.repo.Root, pick, l.opts.Progress).Kind == exit.KindNeedsHuman {
 				continue
 			}
 		}
-		d.warn(d.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
+		l.warn(l.repo.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
 			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Code: exit.Waiting, Links: []string{e.URL},
 			Reason: fmt.Sprintf("It could have run for %.0f hours, and has not advanced: %s", s.Total.Hours(), e.Why),
 			Remedy: "See `bureau status " + e.Key + "`. It parks after 24 hours.",

@@ -1,0 +1,44 @@
+package dispatch
+
+import (
+	"encoding/json"
+	"errors"
+	"testing"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+var buildPick = stages.Pick{Key: "EXP-1", Stage: ticket.Build}
+
+func TestAChildsAnswerReachesItsParent(t *testing.T) {
+	for _, c := range []struct {
+		err, stopped error
+		kind         exit.Kind
+		reason       string
+	}{
+		{nil, nil, exit.KindOK, "build of EXP-1 ended with ok"},
+		{errors.New("EXP-1: two\nlines"), nil, exit.KindCrash, "EXP-1: two\nlines"},
+		{exit.Waiting.Errorf("EXP-1 waits: CI runs"), nil, exit.KindWaiting, "CI runs"},
+		{errGitHub, exit.Code(143).Errorf("stopped"), exit.KindTerminated, "GitHub is down"},
+	} {
+		answer, err := json.Marshal(resultOf(buildPick, c.err, c.stopped))
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The exit code is wrong on purpose: the answer decides.
+		if got := parseResult(buildPick, answer, exit.NoPR); got.Kind != c.kind || got.Reason != c.reason {
+			t.Errorf("%v: got %+v", c.err, got)
+		}
+	}
+}
+
+func TestAChildWithNoAnswerIsJudgedByItsCode(t *testing.T) {
+	want := Result{Kind: exit.KindBadConfig, Reason: "build of EXP-1 ended with bad-config"}
+	for _, answer := range []string{"", "{}", `{"kind":"ok"`} {
+		if got := parseResult(buildPick, []byte(answer), exit.BadConfig); got != want {
+			t.Errorf("%q: got %+v", answer, got)
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package dispatch
+
+import (
+	"time"
+
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// effect is something that the reducer asks the loop to do.
+type effect interface{ isEffect() }
+
+type (
+	// startSteps starts a child for each step that can get a slot, in order.
+	startSteps struct {
+		steps     []ticket.Entry
+		baseSince time.Time // see stages.Pick
+	}
+
+	// recoverStep starts a child that saves the work of a killed one, in the same slot.
+	recoverStep struct {
+		step      ticket.Entry
+		baseSince time.Time
+	}
+
+	// releaseSlot gives back the slot of a step that is over.
+	releaseSlot struct{}
+
+	// startPoll reads a ticket's pull request in the background, after a pause.
+	startPoll struct {
+		ticket *ticket.Snapshot
+		pause  time.Duration
+	}
+
+	// cancelPoll ends a ticket's poll early.
+	cancelPoll struct{ id string }
+
+	// readBoard reads the board again. On a large one, an id narrows that to one ticket.
+	readBoard struct{ id string }
+
+	// readClaims reads the claims after a pause, to see whether the ticket's is still held.
+	readClaims struct {
+		id    string
+		pause time.Duration
+	}
+
+	// showPlan is for Options.OnPlan.
+	showPlan struct{ plan []ticket.Entry }
+
+	// showNews is for Options.OnNews.
+	showNews struct {
+		id   string
+		news stages.News
+	}
+
+	// printLine is for Options.Progress.
+	printLine struct{ text string }
+
+	// alertOutage tells the operator of an outage that a poll met. A child tells of its own.
+	alertOutage struct{ err error }
+)
+
+func (startSteps) isEffect()  {}
+func (recoverStep) isEffect() {}
+func (releaseSlot) isEffect() {}
+func (startPoll) isEffect()   {}
+func (cancelPoll) isEffect()  {}
+func (readBoard) isEffect()   {}
+func (readClaims) isEffect()  {}
+func (showPlan) isEffect()    {}
+func (showNews) isEffect()    {}
+func (printLine) isEffect()   {}
+func (alertOutage) isEffect() {}

@@ -1,0 +1,150 @@
+package dispatch
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// firstPoll polls a waiting ticket once in a visit: someone may have merged,
+// closed or reviewed its pull request.
+func (r *reducer) firstPoll(e ticket.Entry) {
+	waitsUnclaimed := e.Do == ticket.Wait && e.Hold != ticket.ForClaim
+	standsStill := waitsUnclaimed || e.State == ticket.Unstarted
+	isOurs := e.IsAdmitted() && r.board.drives(e.ID)
+	if !standsStill || !isOurs || e.State.Closed() || !e.MayHavePR() {
+		return
+	}
+	t := r.track(e.ID)
+	leftToThePlan := t.phase == idle || t.phase == ready
+	if !leftToThePlan || t.poll != noPoll || t.polledVisit == e.Visit {
+		return
+	}
+	mode := pollUntilDone
+	if e.Hold == ticket.ForTurn || e.Hold == ticket.ForLater {
+		mode = pollOnce
+	}
+	t.polledVisit = e.Visit
+	r.startPoll(e.Snapshot, mode, 0)
+}
+
+// pollLater waits for a ticket that was told "not yet". It holds no claim and
+// no slot meanwhile, but keeps its place in the merge line.
+func (r *reducer) pollLater(s *ticket.Snapshot, why string, atLeast time.Duration) {
+	t := r.track(s.ID)
+	if why != t.printed {
+		t.printed = why
+		r.printf("%-8s waits: %s", s.Key, strings.ReplaceAll(why, "\n", "; "))
+	}
+	pause, ok := t.backoff.in(s.Visit, r.now).nextPause(r.now, atLeast, r.settings.ciWait)
+	if !ok {
+		t.enter(timedOut, "it waits: "+why)
+		return
+	}
+	if !s.AtGate() {
+		// Only its stage can tell whether the wait is over, and each try costs a claim.
+		pause = min(max(10*pause, time.Second), longestPause)
+	}
+	t.enter(polling, "it waits: "+why)
+	r.startPoll(s, pollUntilDone, pause)
+}
+
+// startPoll keeps to one poll for a ticket: one that is under way serves in place of a second.
+func (r *reducer) startPoll(s *ticket.Snapshot, mode pollMode, pause time.Duration) {
+	t := r.track(s.ID)
+	if r.stopping() || t.poll == pollCanceled {
+		return
+	}
+	if t.poll == noPoll {
+		r.emit(startPoll{s, pause})
+	}
+	t.poll = mode
+}
+
+func (r *reducer) cancelPoll(id string) {
+	if t := r.track(id); t.poll != noPoll && t.poll != pollCanceled {
+		t.poll = pollCanceled
+		r.emit(cancelPoll{id})
+	}
+}
+
+// cancelOverruledPolls stops waiting for tickets that a person has moved, held or followed up.
+func (r *reducer) cancelOverruledPolls() {
+	for _, id := range r.trackIDs(func(t *track) bool { return t.phase == polling }) {
+		s := r.board.find(id)
+		if s == nil || s.Overruled(r.track(id).backoff.visit) != "" || s.Outdated() {
+			r.cancelPoll(id)
+		}
+	}
+}
+
+func (r *reducer) onPollEnded(poll pollResult) {
+	t := r.track(poll.ticket.ID)
+	mode := t.poll
+	t.poll = noPoll
+	if t.waits() {
+		t.enter(idle, "")
+	}
+	switch {
+	case mode == pollCanceled, r.interrupted, t.hasChild():
+		// The answer is out of date.
+	case r.settings.goal == pickGoal:
+		r.noteForChoice(poll, mode)
+	case poll.err != nil:
+		r.onPollError(poll)
+	default:
+		r.onNews(poll.ticket, poll.news, mode)
+	}
+}
+
+func (r *reducer) onPollError(poll pollResult) {
+	t, kind := r.track(poll.ticket.ID), exit.KindOf(poll.err)
+	ticketsOwnFault := errors.Is(poll.err, exit.ErrRefused) || kind == exit.KindNoBranch || kind == exit.KindNoPR
+	if ticketsOwnFault {
+		t.markReady() // its stage can park it
+		r.noteGitHubAnswer(poll.news)
+		return
+	}
+	t.enter(deferred, "its pull request could not be read")
+	t.result = Result{Kind: kind, Reason: poll.ticket.Key + ": " + poll.err.Error()}
+	r.noteOutage(kind.Code().Errorf("%s: %w", poll.ticket.Key, poll.err))
+	r.emit(alertOutage{poll.err})
+}
+
+func (r *reducer) onNews(s *ticket.Snapshot, news stages.News, mode pollMode) {
+	t := r.track(s.ID)
+	r.emit(showNews{s.ID, news})
+	r.noteGitHubAnswer(news)
+	switch {
+	case news.PRState != ticket.PROpenOrUnread:
+		r.board.setPRState(s.ID, news.PRState)
+		t.enter(ready, "") // even if it was deferred: a person has merged or closed it
+	case news.Acts:
+		t.markReady()
+		t.outOfLine = news.Aside
+	case news.Pending && mode == pollUntilDone && t.phase != deferred:
+		r.onPendingCI(s, news)
+	}
+}
+
+// onPendingCI polls again, but lets the merge line pass a pull request that has been pending for too long.
+func (r *reducer) onPendingCI(s *ticket.Snapshot, news stages.News) {
+	t := r.track(s.ID)
+	polledFor := r.now.Sub(t.backoff.in(s.Visit, r.now).since)
+	t.outOfLine = news.Straggling && polledFor >= r.settings.stragglerGrace
+	if t.outOfLine && r.settings.goal != shepherdGoal {
+		t.enter(deferred, news.Why)
+		return
+	}
+	r.pollLater(s, news.Why, news.Settles)
+}
+
+func (r *reducer) noteGitHubAnswer(news stages.News) {
+	if news.PR != nil {
+		r.gitHubFailures, r.gitHubAnswered = 0, true
+	}
+}

@@ -1,0 +1,176 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bureau/pkg/linear"
+	"bureau/pkg/repo"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+const (
+	// smallBoard is the size up to which reading it all costs no more than reading one ticket.
+	smallBoard = 30
+	// fewNamed tickets are read one by one, in place of the whole board.
+	fewNamed = 2
+)
+
+// reader fills a board from Linear and git, in as few requests as it can.
+type reader struct {
+	repo *repo.Repo
+	also func() []string // see Options.Also
+}
+
+// readAll reads everything. With no open ticket that is one request, and no git.
+func (r reader) readAll(ctx context.Context, b *board) (err error) {
+	named := len(b.only) > 0
+	countsInFlight := r.repo.Agents.MaxConcurrentIssues > 0
+	var tickets []*ticket.Snapshot
+	if !named || len(b.only) > fewNamed || countsInFlight {
+		if tickets, err = r.repo.Board(ctx); err != nil {
+			return err
+		}
+	}
+	b.tickets, b.readAt, b.partial = tickets, time.Now(), false
+	wanted := slices.Clone(b.only)
+	if r.also != nil {
+		wanted = append(wanted, r.also()...)
+	}
+	if err := r.add(ctx, b, wanted); err != nil {
+		return err
+	}
+	active := slices.ContainsFunc(b.tickets, func(s *ticket.Snapshot) bool { return ticket.Next(s, b.readAt).Do != ticket.Ignore })
+	if active || named {
+		if err := r.readStaleClaims(ctx, b); err != nil {
+			return err
+		}
+	}
+	b.annotate()
+	return nil
+}
+
+// readForStage reads what it takes to choose a step of the stage: the named ticket, or with no name all.
+func (r reader) readForStage(ctx context.Context, b *board, stage ticket.Stage, name string) error {
+	if name == "" {
+		return r.readAll(ctx, b)
+	}
+	s, err := r.repo.Ticket(ctx, name)
+	if err != nil {
+		return err
+	}
+	b.only, b.tickets = []string{s.ID}, []*ticket.Snapshot{s}
+	if stage == ticket.Spec && r.repo.Agents.MaxConcurrentIssues > 0 {
+		return r.readAll(ctx, b) // the others count towards the in-flight cap
+	}
+	err = r.readClaims(ctx, b)
+	b.annotate()
+	return err
+}
+
+// refresh reads one ticket and those that wait for it if the board is large, and otherwise all of it.
+func (r reader) refresh(ctx context.Context, b *board, id string) error {
+	if id == "" || len(b.tickets) <= smallBoard {
+		return r.readAll(ctx, b)
+	}
+	b.partial = true
+	err := r.replace(ctx, b, id)
+	if s := b.find(id); err == nil && s != nil && s.State.Closed() {
+		freed := b.dependents(s)
+		if len(freed) > len(b.tickets)/smallBoard {
+			return r.readAll(ctx, b)
+		}
+		err = r.replace(ctx, b, freed...)
+	}
+	if err == nil {
+		err = r.readStaleClaims(ctx, b)
+	}
+	b.annotate()
+	return err
+}
+
+func (r reader) replace(ctx context.Context, b *board, ids ...string) error {
+	b.tickets = slices.DeleteFunc(b.tickets, func(s *ticket.Snapshot) bool { return slices.Contains(ids, s.ID) })
+	return r.add(ctx, b, ids)
+}
+
+// add reads the tickets that the board lacks.
+func (r reader) add(ctx context.Context, b *board, ids []string) error {
+	for _, id := range ids {
+		if b.find(id) != nil {
+			continue
+		}
+		s, err := r.repo.Ticket(ctx, id)
+		if err == nil {
+			b.tickets = append(b.tickets, s)
+		} else if !errors.Is(err, linear.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r reader) readStaleClaims(ctx context.Context, b *board) error {
+	if time.Since(b.claimsAt) < rereadEvery {
+		return nil
+	}
+	return r.readClaims(ctx, b)
+}
+
+// readClaims also finds the tickets that left the board with a dead claim, and perhaps unsaved work.
+func (r reader) readClaims(ctx context.Context, b *board) (err error) {
+	if err := r.repo.Connect(); err != nil {
+		return err
+	}
+	if b.claims, err = r.repo.Git.Claims(ctx); err != nil {
+		return err
+	}
+	b.claimsAt = time.Now()
+	var orphans []string
+	for name, claim := range b.claims {
+		if claim.Dead && uuid.Validate(name) == nil && b.drives(name) {
+			orphans = append(orphans, name)
+		}
+	}
+	return r.add(ctx, b, orphans)
+}
+
+// conditions reads only this machine's files, and none for an empty board.
+func (r reader) conditions(b board) conditions {
+	if len(b.tickets) == 0 {
+		return conditions{}
+	}
+	c := conditions{paused: map[ticket.Stage]string{}, base: suite.Outage(r.repo), flights: map[string]int{}}
+	for _, row := range ticket.Stages {
+		if err := r.repo.Paused(row.Stage); err != nil {
+			c.paused[row.Stage] = err.Error()
+		}
+	}
+	for _, s := range b.tickets {
+		if f := r.repo.Flight(s.Flight); f != nil {
+			c.flights[s.Flight] = f.MaxConcurrent
+		}
+	}
+	return c
+}
+
+// Plan is what a tick would do now, with the named tickets even if they are
+// not on the board. It writes nothing to Linear or the remote.
+func Plan(ctx context.Context, r *repo.Repo, named ...*ticket.Snapshot) ([]ticket.Entry, error) {
+	var ids []string
+	for _, s := range named {
+		ids = append(ids, s.ID)
+	}
+	read := reader{repo: r, also: func() []string { return ids }}
+	var b board
+	if err := read.readAll(ctx, &b); err != nil {
+		return nil, err
+	}
+	// With no time from which to try the base again, any known failure of it is shown.
+	return ticket.Plan(b.tickets, b.scene(time.Now(), read.conditions(b), time.Time{})), nil
+}

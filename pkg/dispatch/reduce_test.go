@@ -1,0 +1,349 @@
+package dispatch
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/stages"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+func TestWhatFollowsAStep(t *testing.T) {
+	crash := ticket.Record{Stage: ticket.Build, Outcome: ticket.Crashed}
+	refusal := ticket.Record{Stage: ticket.Merge, Outcome: ticket.Refused}
+	for _, c := range []struct {
+		name          string
+		before, after *ticket.Snapshot
+		kind          exit.Kind
+		effects       string
+		phase         phase
+		err           error // the tick's own
+	}{
+		{"it advanced", inBuild("A"), at("A", ticket.InQA), exit.KindOK, "read A, run qa A", running, nil},
+		{"it merged", approved("A"), at("A", ticket.Done), exit.KindOK, "read A, done", idle, nil},
+		{"it changed nothing", inBuild("A"), inBuild("A"), exit.KindOK, "read A, done", deferred, nil},
+		{"it crashed", inBuild("A"), at("A", ticket.InBuild, crash), exit.KindCrash, "print why, read A, done", deferred, nil},
+		{"the gate refused", approved("A"), at("A", ticket.InMerge, approval, refusal), exit.KindWaiting, "read A, done", deferred, nil},
+		{"CI is pending", approved("A"), approved("A"), exit.KindWaiting, "read A, print A waits: why, poll A in 0s", polling, nil},
+		{"it waits before the gate", inBuild("A"), inBuild("A"), exit.KindWaiting, "read A, print A waits: why, poll A in 1s", polling, nil},
+		{"it lost a race", inBuild("A"), inBuild("A"), exit.KindQueueEmpty, "read A, run build A", running, nil},
+		{"CI is broken", inBuild("A"), inBuild("A"), exit.KindBuildFailed, "print why, read A, done", deferred, nil},
+		{"it was signaled", inBuild("A"), at("A", ticket.InQA), exit.KindTerminated, "print why, read A, done", deferred, nil},
+		{"GitHub failed", inBuild("A"), inBuild("A"), exit.KindGitHubFailed, "read A, done", deferred, errGitHub},
+		{"Linear failed", inBuild("A"), inBuild("A"), exit.KindLinearDown, "done", idle, errLinear},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScript(t, tickGoal, c.before).begin()
+			s.change(c.after)
+			s.exit("A", c.kind)
+			s.want(c.effects)
+			s.wantPhase("A", c.phase)
+			if got := exit.Of(errors.Join(s.state.fatal, s.state.outage)); got != exit.Of(c.err) {
+				t.Errorf("the tick's code is %d, want %d", got, exit.Of(c.err))
+			}
+		})
+	}
+}
+
+func TestWhatFollowsAPoll(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		news    stages.News
+		err     error
+		effects string
+		phase   phase
+	}{
+		{"no news", openPR, nil, "done", idle},
+		{"the gate can act", actionable, nil, "run merge A", running},
+		{"a person merged it", stages.News{PRState: ticket.PRMerged}, nil, "write merge A", running},
+		{"CI is pending", pendingCI, nil, "print A waits: CI, poll A in 0s", polling},
+		{"checks must settle", stages.News{Pending: true, Why: "CI", Settles: 7 * time.Second}, nil, "print A waits: CI, poll A in 7s", polling},
+		{"its branch is gone", stages.News{}, exit.NoBranch.Errorf("gone"), "run merge A", running},
+		{"GitHub refuses", stages.News{}, exit.GitHubFailed.Errorf("%w", exit.ErrRefused), "run merge A", running},
+		{"GitHub is down", stages.News{}, errGitHub, "alert GitHub is down, done", deferred},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScript(t, tickGoal, awaitingPerson("A"))
+			s.plan()
+			s.want("poll A in 0s")
+			s.answer("A", c.news, c.err)
+			s.want(c.effects)
+			s.wantPhase("A", c.phase)
+		})
+	}
+}
+
+func TestStepsWaitForASlot(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
+	s.slots = 0
+	s.plan()
+	s.want("")
+	s.slots = 1
+	s.plan()
+	s.want("run build A")
+	s.change(at("A", ticket.Done))
+	s.exit("A", exit.KindOK)
+	s.want("read A, run build B")
+}
+
+func TestAKilledChildIsRecoveredInItsSlot(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
+	s.slots = 1
+	s.begin().exit("A", exit.KindKilled)
+	s.want("recover A")
+	s.change(at("A", ticket.InBuild, ticket.Record{Stage: ticket.Build, Outcome: ticket.Crashed}))
+	s.exit("A", exit.KindKilled) // a recovery is not itself recovered
+	s.want("print why, read A, run build B")
+}
+
+func TestALostRaceIsNoSpin(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A")).begin()
+	for range maxRetries {
+		s.exit("A", exit.KindQueueEmpty)
+		s.want("read A, run build A")
+	}
+	s.exit("A", exit.KindQueueEmpty)
+	s.want("read A, done")
+}
+
+func TestAParkWhoseAlertFailsIsPolledOnce(t *testing.T) {
+	parked := at("A", ticket.InMerge, approval, ticket.Record{Stage: ticket.Merge, Outcome: ticket.Parked})
+	parked.Labels = append(parked.Labels, ticket.NeedsHuman)
+	parked.Rules = &ticket.Rules{Inbox: rules.Inbox, MergeState: true, Alerts: true}
+	s := newScript(t, tickGoal, parked)
+	s.plan()
+	s.want("notify merge A")
+	s.exit("A", exit.KindOK)
+	s.want("read A, poll A in 0s")
+	s.answer("A", openPR, nil)
+	s.want("done")
+}
+
+func TestEachKindOfOutageIsToldOnce(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"), inBuild("C")).begin()
+	s.exit("A", exit.KindBadConfig)
+	s.exit("B", exit.KindBadConfig)
+	s.want("read A, read B")
+	s.exit("C", exit.KindGitHubFailed)
+	s.want("print why, read C, done")
+	if got := exit.KindOf(s.state.outage); got != exit.KindBadConfig {
+		t.Errorf("the tick ends with %s, want the first outage", got)
+	}
+}
+
+func TestAChildMaySayWhenToRetry(t *testing.T) {
+	s := newScript(t, tickGoal, approved("A")).begin()
+	s.send(childExited{"A", Result{exit.KindWaiting, "CI", epoch.Add(8 * time.Second)}})
+	s.want("read A, print A waits: CI, poll A in 8s")
+}
+
+func TestPollsBackOffAndTimeOut(t *testing.T) {
+	s := newScript(t, tickGoal, approved("A"), approved("B")).begin()
+	s.exit("A", exit.KindWaiting)
+	s.want("read A, print A waits: why, poll A in 0s")
+	s.answer("A", pendingCI, nil)
+	s.want("print A waits: CI, poll A in 100ms")
+	s.answer("A", pendingCI, nil)
+	s.want("poll A in 200ms")
+	s.pass(time.Minute)
+	s.answer("A", pendingCI, nil)
+	s.wantPhase("A", timedOut)
+	s.want("poll B in 0s") // B stays behind A, and is only checked for trouble
+	s.answer("B", pendingCI, nil)
+	s.want("done")
+}
+
+func TestTheLinePassesAStraggler(t *testing.T) {
+	for g, want := range map[goal]string{tickGoal: "run merge B", shepherdGoal: "poll A in 200ms, run merge B"} {
+		s := newScript(t, g, approved("A"), approved("B")).begin()
+		s.exit("A", exit.KindWaiting)
+		s.log = nil
+		s.answer("A", straggling, nil)
+		s.want("print A waits: CI, poll A in 100ms")
+		s.pass(stragglerGrace)
+		s.answer("A", straggling, nil)
+		s.want(want)
+	}
+}
+
+func TestAMoveCancelsAPoll(t *testing.T) {
+	s := newScript(t, tickGoal, approved("A")).begin()
+	s.exit("A", exit.KindWaiting)
+	s.log = nil
+	s.change(at("A", ticket.Canceled))
+	s.send(readDue{})
+	s.want("read, cancel A")
+	s.answer("A", stages.News{}, errGitHub) // what a canceled request gives is no outage
+	s.want("done")
+}
+
+func TestAWakeGivesAnotherTry(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B")).begin()
+	s.exit("A", exit.KindOK)
+	s.want("read A")
+	s.send(woken{"A"})
+	s.plan()
+	s.want("read A, run build A")
+}
+
+func TestAPollThatAWakeCancelsIsMadeAgain(t *testing.T) {
+	s := newScript(t, tickGoal, awaitingPerson("A")).begin()
+	s.send(woken{"A"})
+	s.plan()
+	s.want("cancel A, read A")
+	s.answer("A", stages.News{}, nil)
+	s.want("poll A in 0s")
+}
+
+func TestALoggedOutAgentHoldsOnlyItsOwnStages(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"), inBuild("C")).begin()
+	s.exit("A", exit.KindAgentUnauth)
+	s.change(at("B", ticket.InQA))
+	s.exit("B", exit.KindOK)
+	s.change(at("C", ticket.BuildReview))
+	s.exit("C", exit.KindOK)
+	s.want("read A, read B, read C, run code-review C")
+}
+
+func TestGitHubFailuresInARowStopTheTick(t *testing.T) {
+	s := newScript(t, tickGoal, awaitingPerson("A"), awaitingPerson("B"), awaitingPerson("C"), awaitingPerson("D"), awaitingPerson("E"), awaitingPerson("F")).begin()
+	s.answer("A", stages.News{}, errGitHub)
+	s.answer("B", openPR, nil)
+	s.answer("C", stages.News{}, errGitHub)
+	s.answer("D", stages.News{}, errGitHub)
+	s.want("alert GitHub is down, alert GitHub is down, alert GitHub is down")
+	s.answer("E", stages.News{}, errGitHub)
+	s.want("cancel F, alert GitHub is down")
+	s.answer("F", actionable, nil)
+	s.want("done")
+}
+
+func TestAStoppedLoopWaitsForItsChildren(t *testing.T) {
+	for name, stop := range map[string]func(*script){
+		"a signal":      func(s *script) { s.send(interrupted{}) },
+		"a failed read": func(s *script) { s.readErr = errLinear; s.send(readDue{}); s.want("read") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
+			s.slots = 1
+			stop(s.begin())
+			s.plan()
+			s.want("")
+			s.exit("A", exit.KindOK)
+			s.want("done")
+			if s.slots != 1 {
+				t.Errorf("%d slots are free, want 1", s.slots)
+			}
+		})
+	}
+}
+
+func TestABrokenBaseIsTriedAgainAfterAMerge(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), approved("B")).begin()
+	s.pass(time.Second)
+	s.conditions.base = suite.BaseFailure{Failure: suite.Failure{Step: suite.Setup}, At: s.now}
+	s.exit("A", exit.KindBuildFailed)
+	s.want("print why, read A")
+	s.pass(time.Second)
+	s.change(at("B", ticket.Done))
+	s.exit("B", exit.KindOK)
+	s.want("read B, run build A")
+}
+
+func TestALongTickCountsAsTheNext(t *testing.T) {
+	for _, c := range []struct {
+		age     time.Duration
+		working bool
+		want    string
+	}{
+		{time.Minute, true, ""},
+		{renewEvery, false, "done"},
+		{renewEvery, true, "run merge C, run qa B, run build A"},
+	} {
+		s := newScript(t, tickGoal, inBuild("A"), at("B", ticket.InQA), approved("C"), at("D", ticket.BuildReview)).begin()
+		s.state.settings.ciWait = 0
+		s.exit("A", exit.KindOK)
+		s.exit("B", exit.KindAgentUnauth)
+		s.exit("C", exit.KindWaiting)
+		s.answer("C", pendingCI, nil)
+		s.wantPhase("A", deferred)
+		s.wantPhase("C", timedOut)
+		if !c.working {
+			s.send(childExited{"D", Result{Kind: exit.KindOK}})
+		}
+		s.log = nil
+		s.pass(c.age)
+		s.plan()
+		s.want(c.want)
+	}
+}
+
+func TestOnlyAShepherdStaysWithATicketThatWasTakenOver(t *testing.T) {
+	takenOver := func(g goal) *script {
+		s := newScript(t, g, inBuild("A")).begin()
+		s.claims = map[string]workspace.Claim{"A": {Owner: "another machine"}}
+		s.exit("A", exit.KindWaiting)
+		return s
+	}
+	takenOver(tickGoal).want("read A, done")
+
+	s := takenOver(shepherdGoal)
+	s.want("read A, read claims in 5s")
+	s.send(claimsRead{id: "A", board: s.state.board})
+	s.want("read claims in 5s")
+	s.claims = nil
+	s.send(claimsRead{id: "A"})
+	s.plan()
+	s.want("read, run build A")
+}
+
+func TestAPartlyReadBoardIsReadWholeBeforeTheEnd(t *testing.T) {
+	s := newScript(t, tickGoal)
+	s.state.board.partial = true
+	s.plan()
+	s.want("read")
+	s.plan()
+	s.want("done")
+}
+
+func TestChoosingOneStep(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		tickets []*ticket.Snapshot
+		news    *stages.News // of A, if it must be polled
+		err     error
+		chosen  string
+		fails   bool
+	}{
+		{name: "none is at the stage", tickets: []*ticket.Snapshot{inBuild("A")}},
+		{name: "one is ready", tickets: []*ticket.Snapshot{inBuild("A"), approved("B")}, chosen: "B"},
+		{name: "one waits, with no news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &openPR},
+		{name: "one waits, with news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &actionable, chosen: "A"},
+		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, news: &stages.News{}, err: errGitHub, fails: true},
+		{name: "the first in line", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &pendingCI, chosen: "A"},
+		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &stages.News{}, err: errGitHub, chosen: "A"},
+		{name: "the first in line straggles", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &straggling, chosen: "B"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScript(t, pickGoal, c.tickets...)
+			s.conditions.paused = map[ticket.Stage]string{ticket.Merge: "for the stage itself to report"}
+			s.plan()
+			if c.news != nil {
+				s.want("poll A in 0s")
+				s.answer("A", *c.news, c.err)
+			}
+			s.want("done")
+			chosen := ""
+			if s.state.chosen != nil {
+				chosen = s.state.chosen.ID
+			}
+			if chosen != c.chosen || (s.state.fatal != nil) != c.fails {
+				t.Errorf("chose %q, with error %v", chosen, s.state.fatal)
+			}
+		})
+	}
+}

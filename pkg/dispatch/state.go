@@ -1,0 +1,119 @@
+package dispatch
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"bureau/pkg/ticket"
+)
+
+// goal is what a run of the loop is for.
+type goal int
+
+const (
+	tickGoal     goal = iota // advance every ticket, and leave long waits to the next tick
+	shepherdGoal             // stay with the named tickets until they can go no further
+	pickGoal                 // choose one step of one stage, and start nothing
+)
+
+// settings is all that the reducer knows of the command and the configuration.
+type settings struct {
+	goal    goal
+	stage   ticket.Stage              // for pickGoal
+	runners map[ticket.Stage][]string // the agent CLIs that each stage uses
+
+	ciWait         time.Duration // how long a pull request is polled in one visit
+	stragglerGrace time.Duration // how long it is polled before the merge line may pass it
+}
+
+// state is all that the dispatcher remembers between two events.
+type state struct {
+	settings settings
+	board    board
+	tracks   map[string]*track // by ticket id
+	plan     []ticket.Entry    // the latest
+
+	tickBegan time.Time
+	baseSince time.Time // a failure of the base that is older gets a new try
+	needsSlot bool      // a step of the latest plan found every slot taken
+
+	agentDown      map[ticket.Stage]string // why a stage's agent cannot run in this tick
+	gitHubFailures int                     // steps and polls in a row that found GitHub down
+	gitHubAnswered bool                    // a poll has read a pull request
+	outage         error                   // the first trouble that no ticket is to blame for
+
+	// After either of these nothing more starts, and the loop ends with its last child.
+	fatal       error // trouble that every ticket would meet
+	interrupted bool  // the loop's context has ended
+
+	chosen *ticket.Entry // for pickGoal; nil if no step is ready
+	done   bool
+}
+
+func newState(set settings, b board, now time.Time) state {
+	return state{
+		settings: set, board: b, tickBegan: now, baseSince: now,
+		tracks: map[string]*track{}, agentDown: map[ticket.Stage]string{},
+	}
+}
+
+// clone copies whatever the reducer changes in place.
+func (s state) clone() state {
+	tracks := make(map[string]*track, len(s.tracks))
+	for id, t := range s.tracks {
+		tracks[id] = new(*t)
+	}
+	s.tracks, s.board, s.agentDown = tracks, s.board.clone(), maps.Clone(s.agentDown)
+	return s
+}
+
+func (s state) stopping() bool { return s.fatal != nil || s.interrupted }
+
+// busy reports whether a child or a poll has yet to report back.
+func (s state) busy() bool {
+	return s.anyTrack(func(t *track) bool { return t.hasChild() || t.poll != noPoll })
+}
+
+// nextRead is when the board is read again though nothing has happened, if ever.
+func (s state) nextRead() (at time.Time, ok bool) {
+	return s.board.due(), !s.stopping() && s.settings.goal != pickGoal
+}
+
+func (s state) anyTrack(match func(*track) bool) bool {
+	for _, t := range s.tracks {
+		if match(t) {
+			return true
+		}
+	}
+	return false
+}
+
+// trackIDs is sorted, so that effects always come in the same order.
+func (s state) trackIDs(match func(*track) bool) (ids []string) {
+	for id, t := range s.tracks {
+		if match(t) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// makePlan is ticket.Plan, told what this dispatcher has done and found.
+func (s state) makePlan(now time.Time, c conditions) []ticket.Entry {
+	scene := s.board.scene(now, c, s.baseSince)
+	maps.Copy(scene.Paused, s.agentDown)
+	for id, t := range s.tracks {
+		scene.Aside[id] = t.outOfLine
+		switch t.phase {
+		case ready:
+			scene.Woken[id] = true
+		case running, recovering, polling, timedOut:
+			scene.Busy[id] = t.why
+		case deferred:
+			scene.Resting[id] = t.why
+		}
+	}
+	return ticket.Plan(s.board.tickets, scene)
+}

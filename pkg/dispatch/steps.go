@@ -1,0 +1,133 @@
+package dispatch
+
+import (
+	"slices"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+func (r *reducer) onStepsStarted(ev stepsStarted) {
+	r.needsSlot = ev.needsSlot
+	for _, e := range ev.steps {
+		t := r.track(e.ID)
+		t.enter(running, string(e.Stage)+" is running")
+		t.step, t.outOfLine = &e, false
+	}
+}
+
+// onChildExited acts on the child's result, and reads the ticket to see what the step left on it.
+func (r *reducer) onChildExited(ev childExited) {
+	t := r.track(ev.id)
+	if r.interrupted {
+		r.emit(releaseSlot{})
+		t.enter(idle, "")
+		return
+	}
+	// The step's result is that of its first child, whatever comes of a recovery.
+	if t.phase == running {
+		t.result = ev.result
+		if ev.result.Kind == exit.KindKilled {
+			t.phase = recovering
+			r.emit(recoverStep{*t.step, r.baseSince})
+			return
+		}
+	}
+	r.emit(releaseSlot{})
+	r.board.forget(ev.id)
+	r.noteResult(t.step.Stage, t.result)
+	if r.stopping() {
+		t.enter(idle, "")
+		return
+	}
+	t.enter(ended, "")
+	r.reread(ev.id)
+}
+
+// noteResult draws from one step's result what it means for the other tickets.
+func (r *reducer) noteResult(stage ticket.Stage, result Result) {
+	if result.Kind != exit.KindGitHubFailed {
+		r.gitHubFailures = 0
+	}
+	switch result.Kind {
+	case exit.KindOK, exit.KindQueueEmpty:
+	case exit.KindWaiting:
+		r.board.claimsAt = time.Time{} // someone else may hold the ticket, so read the claims too
+	case exit.KindAgentUnauth, exit.KindUsageLimit:
+		r.pauseAgent(stage, "its agent cannot run now: "+result.class())
+		r.noteOutage(result.err())
+	case exit.KindLinearDown, exit.KindGitHubFailed, exit.KindBadConfig:
+		r.noteOutage(result.err())
+	default:
+		r.printf("%s", result.Reason)
+	}
+}
+
+// pauseAgent holds every stage that shares an agent CLI with the one that failed.
+func (r *reducer) pauseAgent(failed ticket.Stage, why string) {
+	isDown := func(runner string) bool { return slices.Contains(r.settings.runners[failed], runner) }
+	for stage, runners := range r.settings.runners {
+		if slices.ContainsFunc(runners, isDown) {
+			r.agentDown[stage] = why
+		}
+	}
+}
+
+// afterStep takes a ticket out of the ended phase, once it has been read again.
+func (r *reducer) afterStep(id string, base suite.BaseFailure) {
+	t, after := r.track(id), r.board.find(id)
+	t.enter(idle, "")
+	finished := after == nil || after.State == ticket.Done
+	if t.step.Stage == ticket.Merge && finished {
+		r.baseSince = r.now // the merge may have mended the base
+	}
+	if after != nil && !r.stopping() {
+		r.judgeStep(t, after, base)
+	}
+}
+
+// judgeStep decides, from a step's result and what it left on the ticket,
+// whether the ticket goes on in this tick. One that is left idle does.
+func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFailure) {
+	before, kind := t.step, t.result.Kind
+	latest, next := after.Latest(), ticket.Next(after, r.now)
+
+	recorded := len(after.Records) > len(before.Records)
+	advanced := recorded || after.Visit != before.Visit
+	ranStage := before.Do == ticket.Run
+	crashed := ranStage && recorded && latest.Outcome == ticket.Crashed && !after.State.Closed()
+	canRunAgain := next.Do == ticket.Run || after.AwaitsAtGate(next)
+	baseOrCIBroken := kind == exit.KindBuildFailed && (!advanced || latest.Cause == ticket.RedBase)
+	recovered := before.Do == ticket.Recover && kind == exit.KindOK
+	// Another machine, or a person, was quicker.
+	preempted := kind == exit.KindQueueEmpty || kind == exit.KindWaiting || kind == exit.KindKilled
+
+	switch {
+	case isClaimed(after):
+		// Every plan holds it, for as long as the claim lasts.
+	case crashed:
+		t.enter(deferred, "it crashed, and is tried again at the next tick")
+	case recorded && latest.Outcome == ticket.Refused:
+		t.enter(deferred, "the gate refused it: "+latest.Summary)
+	case kind == exit.KindWaiting && ranStage && canRunAgain:
+		r.pollLater(after, t.result.Reason, t.result.RetryAt.Sub(r.now))
+	case kind == exit.KindBuildFailed && heldByBase(after, base, r.baseSince, r.now):
+		// Every plan holds it, until the base gets a new try.
+	case baseOrCIBroken:
+		t.enter(deferred, "the base branch or CI is broken")
+	case kind == exit.KindGitHubFailed, kind == exit.KindBadConfig, kind.CaughtSignal():
+		t.enter(deferred, "its stage ended with "+t.result.class())
+	case advanced:
+		// The stage has just read the pull request, so no poll is needed in this visit.
+		t.backoff, t.polledVisit = backoff{}, after.Visit
+	case (recovered || preempted) && t.backoff.in(after.Visit, r.now).retry():
+		// The next plan starts it again.
+	case before.Do == ticket.Notify:
+		t.enter(deferred, "parked: "+latest.Title)
+		r.startPoll(after, pollUntilDone, 0)
+	case r.agentDown[before.Stage] == "":
+		t.enter(deferred, "its "+string(before.Stage)+" stage ended with "+t.result.class()+", and changed nothing")
+	}
+}

@@ -1,0 +1,74 @@
+package dispatch
+
+import (
+	"bureau/pkg/ticket"
+)
+
+// phase is where a ticket stands with this dispatcher.
+type phase int
+
+const (
+	idle       phase = iota // the plan alone says what happens to it
+	ready                   // its pull request has news for the merge stage
+	running                 // a child is taking its step
+	recovering              // that child was killed, and a second is saving its work
+	ended                   // its step is over, and the ticket is being read again
+	polling                 // it was told "not yet", and keeps its place in the merge line
+	timedOut                // it keeps that place, but this tick has polled it for long enough
+	deferred                // it sits out the rest of this tick
+)
+
+// pollMode says what is to be done with the answer of a poll that is under way.
+type pollMode int
+
+const (
+	noPoll        pollMode = iota
+	pollUntilDone          // poll again for as long as CI is pending
+	pollOnce               // the ticket could not start anyway, so pending CI is not worth following
+	pollForTurn            // only asks whether the merge line may pass the ticket
+	pollCanceled           // the answer is out of date, and is dropped
+)
+
+// track is what the dispatcher has done about one ticket.
+type track struct {
+	phase phase
+	why   string // the phase in words, for the plan
+
+	step   *ticket.Entry // the last that was started; nil if none was
+	result Result        // of that step, or of a later poll that failed
+
+	// A poll can outlast a phase: a step may start while one is under way.
+	poll        pollMode
+	polledVisit string // the visit in which the pull request needs no first poll
+	backoff     backoff
+	outOfLine   bool   // it neither waits in the merge line nor holds it up
+	printed     string // the last reason for waiting that was printed
+}
+
+func (t *track) enter(p phase, why string) { t.phase, t.why = p, why }
+
+func (t *track) hasChild() bool { return t.phase == running || t.phase == recovering }
+
+func (t *track) waits() bool { return t.phase == polling || t.phase == timedOut }
+
+// markReady lets the merge stage act on news, unless the ticket sits out this tick.
+func (t *track) markReady() {
+	if t.phase != deferred {
+		t.enter(ready, "")
+	}
+}
+
+// reset gives the ticket the chances that a new tick would.
+func (t *track) reset() {
+	t.polledVisit = ""
+	if t.phase == deferred {
+		t.enter(idle, "")
+	}
+	if t.hasChild() || t.poll != noPoll {
+		return
+	}
+	if t.waits() {
+		t.enter(idle, "")
+	}
+	t.outOfLine, t.backoff = false, backoff{}
+}
