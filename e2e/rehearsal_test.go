@@ -166,6 +166,7 @@ func TestWhatTheSandboxDeniesIsNamedBeforeAnyAgentIsPaid(t *testing.T) {
 			contains(t, w.alerts()[0], c.says)
 			lacks(t, strings.ToLower(w.alerts()[0]), "fix main")
 			contains(t, w.run(exit.OK, "status").stdout.String(), "the test command fails on main")
+			contains(t, w.run(exit.OK, "tick", "--dry-run", "--json").stdout.String(), `"run"`)
 
 			w.Configure(c.allow)
 			contains(t, w.diagnose("--run")["rehearsal"], "ok")

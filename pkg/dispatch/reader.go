@@ -159,9 +159,19 @@ func (r reader) conditions(b board) conditions {
 	return c
 }
 
-// Plan is what a tick would do now, with the named tickets even if they are
-// not on the board. It writes nothing to Linear or the remote.
+// Plan is where each ticket stands, with the named ones even if they are not on
+// the board. It shows any known failure of the base, and writes nothing to Linear or the remote.
 func Plan(ctx context.Context, r *repo.Repo, named ...*ticket.Snapshot) ([]ticket.Entry, error) {
+	return readPlan(ctx, r, time.Time{}, named)
+}
+
+// DryRun is the Plan that a tick would begin with, which tries the base again.
+// On GitHub Actions, only the tickets that act in it get a job.
+func DryRun(ctx context.Context, r *repo.Repo) ([]ticket.Entry, error) {
+	return readPlan(ctx, r, time.Now(), nil)
+}
+
+func readPlan(ctx context.Context, r *repo.Repo, baseSince time.Time, named []*ticket.Snapshot) ([]ticket.Entry, error) {
 	var ids []string
 	for _, s := range named {
 		ids = append(ids, s.ID)
@@ -171,6 +181,5 @@ func Plan(ctx context.Context, r *repo.Repo, named ...*ticket.Snapshot) ([]ticke
 	if err := read.readAll(ctx, &b); err != nil {
 		return nil, err
 	}
-	// With no time from which to try the base again, any known failure of it is shown.
-	return ticket.Plan(b.tickets, b.scene(time.Now(), read.conditions(b), time.Time{})), nil
+	return ticket.Plan(b.tickets, b.scene(time.Now(), read.conditions(b), baseSince)), nil
 }
