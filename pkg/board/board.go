@@ -137,7 +137,12 @@ func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
 func (b *Board) News(repoName, ticketID string, news stages.News) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if news.Gate != nil && slices.ContainsFunc(b.shelves[repoName].plan, func(e ticket.Entry) bool { return e.ID == ticketID }) {
+	onBoard := slices.ContainsFunc(b.shelves[repoName].plan, func(e ticket.Entry) bool { return e.ID == ticketID })
+	switch {
+	case news.Gate == nil || !onBoard:
+	case news.Gate.Step.Action == gate.ReadBase: // it lacks the base's health, so the board looks for itself
+		delete(b.verdicts, ticketID)
+	default:
 		b.verdicts[ticketID] = news.Gate
 	}
 }

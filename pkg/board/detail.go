@@ -177,7 +177,7 @@ func (b *Board) verdict(c card) (*gate.Verdict, error) {
 		return heard, nil
 	}
 	return shared(b, fmt.Sprint("gate ", s.ID, s.Visit, len(s.Records)), peekTTL, func(ctx context.Context) (*gate.Verdict, error) {
-		news, err := stages.Peek(ctx, c.Repo, s)
+		news, err := stages.Inspect(ctx, c.Repo, s)
 		return news.Gate, err
 	})
 }

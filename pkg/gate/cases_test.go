@@ -60,8 +60,9 @@ func TestCases(t *testing.T) {
 	for _, c := range cases {
 		f := factsOf(c)
 		for _, order := range []string{"oldest", "newest"} {
-			if v := gate.Decide(f, strict); string(v.Decision) != c.Expect {
-				t.Errorf("%s, %s first: want %s, got %s %v", c.ID, order, c.Expect, v.Decision, v.Reasons)
+			v := gate.Decide(f, strict)
+			if lands := v.Step.Action == gate.Land; string(v.Decision) != c.Expect || lands != (c.Expect == "merge") {
+				t.Errorf("%s, %s first: want %s, got %s and %s %v", c.ID, order, c.Expect, v.Decision, v.Step.Action, v.Reasons)
 			}
 			slices.Reverse(f.CI.CheckRuns)
 			slices.Reverse(f.CI.WorkflowRuns)

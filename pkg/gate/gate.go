@@ -1,5 +1,11 @@
-// Package gate decides whether a pull request may merge. It is pure: callers
-// read the Facts, and Decide answers merge, wait or refuse, with reasons.
+// Package gate is the whole merge decision. It is pure: pkg/merge reads the
+// Facts, and Decide gives a Verdict, which says merge, wait or refuse, with
+// reasons, and names the next Step.
+//
+// The conditions are in gate.go for the pull request, permission.go for the
+// ticket and its people, and base.go for the base branch. step.go turns their
+// reasons into a step. A new rule is a fact, a Kind of reason, and a case in
+// step.go if waiting is not the answer to it.
 //
 // GitHub's own summary calls a pull request clean when no CI has started, when
 // a later skip hides a failure, and when the base has moved on. So the gate
@@ -11,68 +17,71 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
+
+	"bureau/pkg/ticket"
 )
 
-// Facts is what is known about a pull request at one moment.
-type Facts struct {
-	PR         *PR
-	CI         CI // of PR.Head
-	Protection Protection
-	BaseBranch string        // where the pull request must be aimed
-	HeadTip    string        // the live tip of the head branch
-	Current    bool          // the live tip of the base is an ancestor of the head
-	Empty      bool          // there is nothing to merge
-	Approved   bool          // bureau's own verdict covers the head
-	SkipsCI    bool          // see SkipsCI
-	HeadAge    time.Duration // since the head was pushed, or the pull request opened or marked ready
-	Unread     []string      // what could not be read, and why
-}
-
-// Policy is the operator's part of the decision.
-type Policy struct {
-	RequireGreen   bool // false leaves CI to GitHub's own rules
-	RequireCurrent bool
-	MinChecks      int      // real successes needed; with 0, red or pending CI still blocks
-	Required       []string // checks that must report, beside those the base requires
-	Settle         time.Duration
-}
-
-// ApprovedByBureau names the one condition that GitHub cannot answer.
-const ApprovedByBureau = "approved by bureau"
-
-// Decide is the gate.
+// Decide is the gate. Its step is Land only if its decision is Merge.
 func Decide(f Facts, p Policy) Verdict {
 	v := Verdict{Decision: Merge, Reasons: []Reason{}}
+	v.judgePR(f, p)
+	if v.Decision == Merge {
+		// These matter only to a pull request that is otherwise ready.
+		v.judge("it can land", f.landable(p))
+	}
+	v.judgeBase(f, p)
+	if f.Ticket == nil {
+		v.Unjudged = append(v.Unjudged, "bureau's own review", "review comments that no build has had", "holds and replies on a ticket")
+	}
+	v.Step = planner{f, p, v}.mergeStep()
+	return v
+}
+
+// DecideCI is the gate of a flight's step, which asks only for green CI on the
+// head. It needs a ticket, and its step is Proceed in place of Land.
+func DecideCI(f Facts, p Policy) Verdict {
+	v := Verdict{Decision: Merge, Reasons: []Reason{}}
+	v.judgeCI(f, p, f.CI.results())
+	v.Step = planner{f, p, v}.ciStep()
+	return v
+}
+
+func (v *Verdict) judgePR(f Facts, p Policy) {
 	v.judge("open and ready", f.ready())
 	if f.PR.State != StateOpen {
-		return v
+		return
+	}
+	if f.PR.Fork {
+		v.Unjudged = append(v.Unjudged, "a fork's commits and their CI")
+		return
 	}
 	v.judge("head is known", f.known())
 	v.judge("no objections", f.objections())
-	if f.HeadTip != "" && f.HeadTip != f.PR.Head {
-		return v // the rest would judge a commit that has been replaced
+	if f.headMoved() {
+		return // the rest would judge a commit that has been replaced
 	}
-
-	var approval reasons
-	approval.refuseIf(!f.Approved, Unapproved, "bureau's review has not approved "+short(f.PR.Head))
-	v.judge(ApprovedByBureau, approval)
-
-	res := f.CI.results()
-	ci := f.green(res, p)
+	v.judgePermission(f, p)
 	v.judge("no conflicts", f.conflicts())
+	res := f.CI.results()
+	v.judgeCI(f, p, res)
+	v.judge("up to date", f.current(p))
+
+	green := len(f.green(res, p)) == 0
+	heldByGitHub := f.PR.MergeState == "BLOCKED" || f.PR.MergeState == "UNSTABLE"
+	if explainedByCI := p.RequireGreen && !green && heldByGitHub; !explainedByCI {
+		v.judge("GitHub allows it", f.allowed(p, green))
+	}
+}
+
+func (v *Verdict) judgeCI(f Facts, p Policy, res results) {
 	if p.RequireGreen {
 		v.Failed = res.failed
-		v.judge("CI is green", append(ci, f.settled(p)...))
+		v.judge("CI is green", append(f.green(res, p), f.settled(p)...))
 	}
-	v.judge("up to date", f.current(p))
-	// Unfinished or red CI already explains BLOCKED and UNSTABLE.
-	explained := p.RequireGreen && len(ci) > 0 && (f.PR.MergeState == "BLOCKED" || f.PR.MergeState == "UNSTABLE")
-	if !explained {
-		v.judge("GitHub allows it", f.allowed(p, len(ci) == 0))
-	}
-	return v
 }
+
+// headMoved reports whether GitHub's copy of the pull request lags a push.
+func (f Facts) headMoved() bool { return f.HeadTip != "" && f.HeadTip != f.PR.Head }
 
 func (f Facts) ready() (rs reasons) {
 	pr := f.PR
@@ -84,6 +93,7 @@ func (f Facts) ready() (rs reasons) {
 	rs.refuseIf(pr.Draft, Draft, "the pull request is a draft")
 	rs.refuseIf(pr.Fork, Fork, "the pull request comes from a fork")
 	rs.refuseIf(pr.Base != f.BaseBranch, WrongBase, fmt.Sprintf("the pull request is aimed at %s, not %s", pr.Base, f.BaseBranch))
+	rs.waitIf(f.Queued, Queued, "it is in the merge queue")
 	for _, label := range pr.Labels {
 		holds := slices.Contains([]string{"needs-human", "blocked", "wip"}, strings.ToLower(strings.TrimSpace(label)))
 		rs.refuseIf(holds, Label, "the pull request is labelled "+label)
@@ -96,7 +106,7 @@ func (f Facts) known() (rs reasons) {
 		rs.waitIf(true, Unread, "could not read "+what)
 	}
 	rs.waitIf(f.HeadTip == "" && len(f.Unread) == 0, Unread, "could not read the tip of "+f.PR.Branch)
-	rs.waitIf(f.HeadTip != "" && f.HeadTip != f.PR.Head, HeadMoved,
+	rs.waitIf(f.headMoved(), HeadMoved,
 		fmt.Sprintf("%s is at %s, but the pull request still shows %s", f.PR.Branch, short(f.HeadTip), short(f.PR.Head)))
 	return rs
 }
@@ -118,7 +128,7 @@ func (f Facts) objections() (rs reasons) {
 }
 
 func (f Facts) conflicts() (rs reasons) {
-	rs.refuseIf(f.PR.MergeState == "DIRTY", Conflict, "the branch conflicts with "+f.PR.Base)
+	rs.refuseIf(f.PR.MergeState == "DIRTY" || len(f.Conflicts) > 0, Conflict, "the branch conflicts with "+f.PR.Base)
 	return rs
 }
 
@@ -178,6 +188,17 @@ func (f Facts) allowed(p Policy, green bool) (rs reasons) {
 	case state == "UNSTABLE" && !p.RequireGreen:
 	case !slices.Contains([]string{"CLEAN", "HAS_HOOKS", "DIRTY", "BEHIND"}, state):
 		rs.waitIf(true, MergeState, "GitHub reports the merge state as "+state)
+	}
+	return rs
+}
+
+func (f Facts) landable(p Policy) (rs reasons) {
+	if f.Ticket != nil {
+		latest := f.Ticket.Latest()
+		rs.refuseIf(latest.Cause == ticket.Queued && latest.Commit == f.HeadTip, Dequeued, "GitHub took the pull request out of the merge queue")
+	}
+	if _, err := f.Protection.Method(p.Method); err != nil {
+		rs.refuseIf(true, NoMethod, err.Error())
 	}
 	return rs
 }

@@ -6,12 +6,23 @@ import (
 	"time"
 
 	. "bureau/pkg/gate"
+	"bureau/pkg/ticket"
 )
 
-var strict = Policy{RequireGreen: true, RequireCurrent: true, MinChecks: 1, Settle: 30 * time.Second}
+var strict = Policy{RequireGreen: true, RequireCurrent: true, MinChecks: 1, Settle: 30 * time.Second, FixCI: true, FixConflicts: true, FixComments: true}
 
+var operator = ticket.Person{ID: "operator"}
+
+// green is a pull request that may merge, with a ticket whose review approved its head.
 func green() Facts {
+	now := time.Now()
+	s := &ticket.Snapshot{
+		Ticket: &ticket.Ticket{Place: ticket.Place{State: ticket.InMerge, Visit: "now"}, Labels: []ticket.Label{ticket.Lane}},
+		Rules:  &ticket.Rules{Self: operator, Off: map[ticket.Stage]bool{}, MergeState: true},
+	}
+	s.Add(ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: "abc", At: now})
 	return Facts{
+		Now: now, Pushed: now, Ticket: s, Base: &BaseHealth{State: Green}, Guards: Guards{Globs: AlwaysProtected},
 		PR: &PR{State: StateOpen, Base: "main", Head: "abc", MergeState: "CLEAN"},
 		CI: ran("pull_request", "success"), BaseBranch: "main", HeadTip: "abc", Current: true, Approved: true, HeadAge: time.Hour,
 	}
@@ -65,20 +76,33 @@ func TestReasons(t *testing.T) {
 		"twin of an unknown workflow": {func(f *Facts, _ *Policy) {
 			f.CI = CI{CheckRuns: append(slices.Clone(red.CheckRuns), CheckRun{ID: 2, SuiteID: 2, AppID: 7, Actions: true, Name: "test", Status: "completed", Conclusion: "success"})}
 		}, []Kind{CIRed}},
-		"required of this app":    {func(f *Facts, _ *Policy) { f.Protection.Required = []Requirement{{"test", 7}, {"test", -1}} }, nil},
-		"required of another app": {func(f *Facts, _ *Policy) { f.Protection.Required = []Requirement{{"test", 8}} }, []Kind{CIMissing}},
-		"required by config":      {func(_ *Facts, p *Policy) { p.Required = []string{"e2e"} }, []Kind{CIMissing}},
-		"too few checks":          {func(_ *Facts, p *Policy) { p.MinChecks = 2 }, []Kind{CIMissing}},
-		"blocked and green":       {func(f *Facts, _ *Policy) { f.PR.MergeState = "BLOCKED" }, []Kind{NeedsReview}},
-		"blocked by CI":           {func(f *Facts, _ *Policy) { f.PR.MergeState, f.CI = "BLOCKED", running }, []Kind{CIPending}},
-		"clean for a bypasser":    {func(f *Facts, _ *Policy) { f.Protection.Reviews = 1 }, []Kind{NeedsReview}},
-		"review required":         {func(f *Facts, _ *Policy) { f.PR.ReviewDecision = "REVIEW_REQUIRED" }, []Kind{NeedsReview}},
-		"no CI, opted out":        {func(f *Facts, p *Policy) { f.CI, p.MinChecks = CI{}, 0 }, nil},
-		"red, no minimum":         {func(f *Facts, p *Policy) { f.CI, p.MinChecks = red, 0 }, []Kind{CIRed}},
-		"pending, no minimum":     {func(f *Facts, p *Policy) { f.CI, p.MinChecks = running, 0 }, []Kind{CIPending}},
-		"red, opted out":          {func(f *Facts, p *Policy) { f.CI, f.PR.MergeState, p.RequireGreen = red, "UNSTABLE", false }, nil},
-		"blocked, opted out":      {func(f *Facts, p *Policy) { f.CI, f.PR.MergeState, p.RequireGreen = red, "BLOCKED", false }, []Kind{MergeState}},
-		"behind, opted out":       {func(f *Facts, p *Policy) { f.Current, p.RequireCurrent = false, false }, nil},
+		"required of this app":                   {func(f *Facts, _ *Policy) { f.Protection.Required = []Requirement{{"test", 7}, {"test", -1}} }, nil},
+		"required of another app":                {func(f *Facts, _ *Policy) { f.Protection.Required = []Requirement{{"test", 8}} }, []Kind{CIMissing}},
+		"required by config":                     {func(_ *Facts, p *Policy) { p.Required = []string{"e2e"} }, []Kind{CIMissing}},
+		"too few checks":                         {func(_ *Facts, p *Policy) { p.MinChecks = 2 }, []Kind{CIMissing}},
+		"blocked and green":                      {func(f *Facts, _ *Policy) { f.PR.MergeState = "BLOCKED" }, []Kind{NeedsReview}},
+		"blocked by CI":                          {func(f *Facts, _ *Policy) { f.PR.MergeState, f.CI = "BLOCKED", running }, []Kind{CIPending}},
+		"clean for a bypasser":                   {func(f *Facts, _ *Policy) { f.Protection.Reviews = 1 }, []Kind{NeedsReview}},
+		"review required":                        {func(f *Facts, _ *Policy) { f.PR.ReviewDecision = "REVIEW_REQUIRED" }, []Kind{NeedsReview}},
+		"no CI, opted out":                       {func(f *Facts, p *Policy) { f.CI, p.MinChecks = CI{}, 0 }, nil},
+		"red, no minimum":                        {func(f *Facts, p *Policy) { f.CI, p.MinChecks = red, 0 }, []Kind{CIRed}},
+		"pending, no minimum":                    {func(f *Facts, p *Policy) { f.CI, p.MinChecks = running, 0 }, []Kind{CIPending}},
+		"red, opted out":                         {func(f *Facts, p *Policy) { f.CI, f.PR.MergeState, p.RequireGreen = red, "UNSTABLE", false }, nil},
+		"blocked, opted out":                     {func(f *Facts, p *Policy) { f.CI, f.PR.MergeState, p.RequireGreen = red, "BLOCKED", false }, []Kind{MergeState}},
+		"conflict that only git sees":            {func(f *Facts, _ *Policy) { f.Conflicts = []string{"a"} }, []Kind{Conflict}},
+		"protected":                              {func(f *Facts, _ *Policy) { f.Changed = []string{".GitHub/workflows/ci.yml"} }, []Kind{Protected}},
+		"protected, with no ticket":              {func(f *Facts, _ *Policy) { f.Changed, f.Ticket = []string{".ci/run"}, nil }, []Kind{Protected}},
+		"protected, and approved":                {func(f *Facts, _ *Policy) { f.Changed, f.ApprovedByWriter = []string{".ci/run"}, []string{"abc"} }, nil},
+		"protected, and another commit approved": {func(f *Facts, _ *Policy) { f.Changed, f.ApprovedByWriter = []string{".ci/run"}, []string{"old"} }, []Kind{Protected}},
+		"no ticket":                              {func(f *Facts, _ *Policy) { f.Ticket, f.Approved = nil, false }, nil},
+		"held ticket":                            {func(f *Facts, _ *Policy) { f.Ticket.Labels = append(f.Ticket.Labels, ticket.Blocked) }, []Kind{TicketNotReady}},
+		"merge off":                              {func(f *Facts, _ *Policy) { f.Ticket.Rules.Off[ticket.Merge] = true }, []Kind{MergeOff}},
+		"base unread":                            {func(f *Facts, _ *Policy) { f.Base = nil }, []Kind{BaseUnread}},
+		"base red":                               {func(f *Facts, _ *Policy) { f.Base.State = Red }, []Kind{BaseRed}},
+		"base red, opted out":                    {func(f *Facts, p *Policy) { f.Base.State, p.RequireGreen = Red, false }, nil},
+		"base running":                           {func(f *Facts, _ *Policy) { f.Base.State = Pending }, nil},
+		"no method":                              {func(f *Facts, _ *Policy) { f.Protection.Forbidden = Methods }, []Kind{NoMethod}},
+		"behind, opted out":                      {func(f *Facts, p *Policy) { f.Current, p.RequireCurrent = false, false }, nil},
 	} {
 		f, p := green(), strict
 		tc.change(&f, &p)
@@ -90,6 +114,9 @@ func TestReasons(t *testing.T) {
 		blocked := tc.want != nil
 		if !slices.Equal(got, tc.want) || (v.Decision != Merge) != blocked || v.Only(tc.want...) != blocked || v.Has(tc.want...) != blocked {
 			t.Errorf("%s: want %v, got %s %v", name, tc.want, v.Decision, v.Reasons)
+		}
+		if f.Ticket != nil && (v.Step.Action == Land) == blocked {
+			t.Errorf("%s: the decision is %s, and the step %s", name, v.Decision, v.Step.Action)
 		}
 	}
 }

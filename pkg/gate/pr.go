@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,19 @@ type ReviewThread struct {
 	Line     int
 	Comments []Comment
 }
+
+// Remark is review feedback from someone who may direct the work.
+type Remark struct {
+	ID     int64
+	Thread int64 // the thread's first comment; 0 outside a thread
+	Author string
+	File   string
+	Line   int
+	Body   string
+}
+
+// Ref is how a record names a remark that it passed to the builder.
+func (r Remark) Ref() string { return fmt.Sprintf("%d/%d", r.ID, r.Thread) }
 
 // Marker gives the marker line for a name such as "review: abc". A whole
 // marker is returned as it is.

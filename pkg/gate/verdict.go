@@ -32,17 +32,27 @@ const (
 	CIBroken         Kind = "ci-broken"  // CI gave no verdict
 	CISkipped        Kind = "ci-skipped" // the head commit's message turns CI off
 	Behind           Kind = "behind"
+	NewRemarks       Kind = "new-remarks" // review comments that no build has had
+	Dequeued         Kind = "dequeued"
+	NoMethod         Kind = "no-method"
 )
 
 // The kinds that wait.
 const (
-	Unread      Kind = "unread"
-	HeadMoved   Kind = "head-moved"
-	CIPending   Kind = "ci-pending"
-	CIMissing   Kind = "ci-missing" // nothing real has reported, or a required name is absent
-	Settling    Kind = "settling"
-	NeedsReview Kind = "needs-review" // CI is green, and GitHub still wants something of a person
-	MergeState  Kind = "merge-state"
+	Unread         Kind = "unread"
+	HeadMoved      Kind = "head-moved"
+	CIPending      Kind = "ci-pending"
+	CIMissing      Kind = "ci-missing" // nothing real has reported, or a required name is absent
+	Settling       Kind = "settling"
+	NeedsReview    Kind = "needs-review" // CI is green, and GitHub still wants something of a person
+	MergeState     Kind = "merge-state"
+	Queued         Kind = "queued"
+	TicketNotReady Kind = "ticket-not-ready" // it is held, or another stage comes first
+	MergeOff       Kind = "merge-off"
+	Protected      Kind = "protected"
+	BaseUnread     Kind = "base-unread" // see ReadBase
+	BaseRed        Kind = "base-red"
+	BaseUnproven   Kind = "base-unproven"
 )
 
 // Reason is one thing that stands in the way.
@@ -63,7 +73,9 @@ type Verdict struct {
 	Decision  Decision `json:"decision"`
 	Reasons   []Reason `json:"reasons"` // weightiest first
 	Failed    []Check  `json:"failed,omitempty"`
-	Checklist []Item   `json:"checklist"` // the conditions that were judged
+	Checklist []Item   `json:"checklist"`          // the conditions that were judged
+	Unjudged  []string `json:"unjudged,omitempty"` // those that were not, for want of a ticket or of the commits
+	Step      Step     `json:"-"`
 }
 
 // Has says whether any reason is of one of these kinds.

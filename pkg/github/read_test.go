@@ -11,6 +11,7 @@ import (
 	"bureau/pkg/exit"
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
+	"bureau/pkg/merge"
 	"bureau/pkg/standin/githubsim"
 )
 
@@ -28,14 +29,17 @@ func TestGateCasesOverTheWire(t *testing.T) {
 func TestAFailedReadWaits(t *testing.T) {
 	w := newWorld(t)
 	pr := w.open()
-	for _, path := range []string{"/check-runs", "/actions/runs", "/status", "/rules/", "shop/branches/", "/heads/case", "/heads/trunk", "/compare/", "/git/commits/"} {
+	for _, path := range []string{"/check-runs", "/actions/runs", "/status", "/rules/", "shop/branches/"} {
 		w.inject(&fault{match: path, times: always, status: 403, body: `{"message":"Resource not accessible"}`})
 		v := w.judge(pr.Number)
 		w.want(path, []any{v.Decision, v.Has(gate.Unread)}, []any{gate.Wait, true})
 	}
-	for _, path := range []string{"/heads/trunk", "/compare/"} {
-		w.inject(&fault{match: path, times: 1, status: 200, body: `{}`})
-		w.want("empty "+path, w.judge(pr.Number).Only(gate.Unread), true)
+	w.inject(&fault{match: w.git("rev-parse", "trunk") + "/check-runs", times: always, status: 403})
+	w.want("the base's CI", w.judge(pr.Number).Only(gate.Unread), true)
+	w.inject()
+	gone := must(w.PR(t.Context(), pr.Number))
+	for _, gone.Branch = range []string{"deleted", "not..a..name"} {
+		w.want("the branch "+gone.Branch, w.reader.Explain(t.Context(), gone, nil).Only(gate.Unread), true)
 	}
 	for name, f := range map[string]*fault{
 		"free plan":  {match: "/rules/", times: always, status: 403, body: `{"message":"Upgrade to GitHub Pro or make this repository public"}`},
@@ -200,12 +204,13 @@ func TestAHeadIsNoOlderThanItsFirstResult(t *testing.T) {
 	w := newWorld(t)
 	pr, now := w.open(), time.Now()
 	settled := func(committed, tested time.Time) bool {
-		w.inject(
-			&fault{match: "/git/commits/", times: 1, status: 200, body: fmt.Sprintf(`{"committer":{"date":%q}}`, committed.Format(time.RFC3339))},
-			&fault{match: "/status", times: 1, status: 200, body: fmt.Sprintf(`{"statuses":[{"created_at":%q}]}`, tested.Format(time.RFC3339))})
-		return must(w.Facts(t.Context(), pr.Number, "")).HeadAge > time.Hour
+		head := w.gitAt(committed, "commit-tree", pr.Branch+"^{tree}", "-p", pr.Branch, "-m", "Dated")
+		w.git("update-ref", "refs/heads/"+pr.Branch, head)
+		w.sim.SetChecks(head)
+		w.inject(&fault{match: "/status", times: 1, status: 200, body: fmt.Sprintf(`{"statuses":[{"created_at":%q}]}`, tested.Format(time.RFC3339))})
+		target := merge.Target{PR: must(w.PR(t.Context(), pr.Number)), Tips: must(w.reader.Git.Fetch(t.Context(), pr.Branch))}
+		return must(w.reader.Facts(t.Context(), target)).HeadAge > time.Hour
 	}
-	w.sim.SetChecks(pr.Head)
 	past, future := now.AddDate(0, 0, -1), now.AddDate(9, 0, 0)
 	w.want("old, just pushed, dated ahead", []bool{settled(past, past), settled(past, now), settled(future, past)}, []bool{true, false, true})
 }

@@ -11,21 +11,11 @@ import (
 	"bureau/pkg/gate"
 )
 
-// Remark is review feedback from someone who may direct the work.
-type Remark struct {
-	ID     int64
-	Thread int64 // the thread's first comment, for Reply; 0 outside a thread
-	Author string
-	File   string
-	Line   int
-	Body   string
-}
-
 // Remarks gives the comments in unresolved threads, the bodies of reviews that
 // do not approve, and the conversation. It keeps only what people with write
 // access or the listed bots wrote, and nothing of bureau's own.
-func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []Remark, err error) {
-	add := func(comment gate.Comment, r Remark) {
+func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []gate.Remark, err error) {
+	add := func(comment gate.Comment, r gate.Remark) {
 		if err != nil || strings.TrimSpace(comment.Body) == "" || byBureau(comment.Body) {
 			return
 		}
@@ -38,17 +28,17 @@ func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remar
 	for _, thread := range pr.Threads {
 		for _, comment := range thread.Comments {
 			if !thread.Resolved {
-				add(comment, Remark{Thread: thread.Comments[0].ID, File: thread.Path, Line: thread.Line})
+				add(comment, gate.Remark{Thread: thread.Comments[0].ID, File: thread.Path, Line: thread.Line})
 			}
 		}
 	}
 	for _, review := range pr.Reviews {
 		if review.State == "CHANGES_REQUESTED" || review.State == "COMMENTED" {
-			add(review.Comment, Remark{})
+			add(review.Comment, gate.Remark{})
 		}
 	}
 	for _, comment := range pr.Comments {
-		add(comment, Remark{})
+		add(comment, gate.Remark{})
 	}
 	if err != nil {
 		return nil, err

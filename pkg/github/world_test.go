@@ -12,7 +12,9 @@ import (
 
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
+	"bureau/pkg/merge"
 	"bureau/pkg/standin/githubsim"
+	"bureau/pkg/workspace"
 )
 
 // world is a client and the stand-in, with room for faults between them.
@@ -21,6 +23,7 @@ type world struct {
 	t         *testing.T
 	sim       *githubsim.Server
 	bare, url string
+	reader    *merge.Reader
 
 	mu       sync.Mutex
 	requests []string
@@ -48,6 +51,12 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(server.Close)
 	w.url = server.URL + "/api/"
 	w.Client = must(github.New(github.Options{Repo: github.Repo{Owner: "acme", Name: "shop"}, Token: "the-test-token", APIURL: w.url, Patience: 2 * time.Second}))
+	dir := t.TempDir()
+	w.reader = &merge.Reader{
+		GitHub: w.Client, Policy: gate.Policy{RequireGreen: true, RequireCurrent: true, MinChecks: 1}, LastMerge: merge.LastMergeFile(dir),
+		Git:     must(workspace.Open(t.Context(), workspace.Options{Dir: dir, Checkout: workspace.Checkout{Remote: w.bare, AuthorName: "a", AuthorEmail: "a@example.com"}})),
+		Protect: merge.ProtectedFiles{Checkout: dir, Scripts: func(...string) []string { return nil }},
+	}
 	return w
 }
 
@@ -91,9 +100,12 @@ func (w *world) count(match string) int {
 	return strings.Count(strings.Join(w.requests, "\n"), match)
 }
 
-func (w *world) git(args ...string) string {
+func (w *world) git(args ...string) string { return w.gitAt(time.Now(), args...) }
+
+func (w *world) gitAt(date time.Time, args ...string) string {
 	cmd := exec.Command("git", args...)
 	cmd.Dir, cmd.Env = w.bare, []string{"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com"}
+	cmd.Env = append(cmd.Env, "GIT_COMMITTER_DATE="+date.Format(time.RFC3339))
 	return strings.TrimSpace(string(must(cmd.Output())))
 }
 
@@ -113,10 +125,9 @@ func (w *world) open() *gate.PR {
 	return &gate.PR{ID: fmt.Sprint("PR_", n), Number: n, Branch: "case/" + id, Head: head}
 }
 
+// judge gives the gate's verdict, through the reader that merges.
 func (w *world) judge(n int) gate.Verdict {
-	f := must(w.Facts(w.t.Context(), n, ""))
-	f.Approved = true
-	return gate.Decide(f, gate.Policy{RequireGreen: true, RequireCurrent: true, MinChecks: 1})
+	return w.reader.Explain(w.t.Context(), must(w.PR(w.t.Context(), n)), nil)
 }
 
 func (w *world) want(what string, got, want any) {

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"bureau/pkg/gate"
 	"bureau/pkg/ticket"
 )
 
@@ -69,16 +67,5 @@ func (r *run) awaitCI(ctx context.Context) (record ticket.Record, err error) {
 	if err := r.openPR(ctx, r.flown().Summary); err != nil {
 		return record, err
 	}
-	v := &survey{Snapshot: r.s, cfg: r.Config, now: time.Now(), tips: r.tips, pushed: later(r.s.FirstNamed(r.tips.Head), r.pr.CreatedAt)}
-	v.facts = gate.Facts{PR: &gate.PR{State: gate.StateOpen, Head: r.tips.Head, MergeState: "CLEAN"}, HeadTip: r.tips.Head, Current: true, Approved: true, HeadAge: v.now.Sub(v.pushed)}
-	if v.facts.CI, err = r.GitHub.CI(ctx, r.tips.Head); err != nil {
-		return record, err
-	}
-	switch v.verdict = gate.Decide(v.facts, Policy(r.Config)); v.verdict.Decision {
-	case gate.Merge:
-		return ticket.Record{Outcome: ticket.Finished, Commit: r.tips.Head}, nil
-	case gate.Refuse:
-		return r.mendCI(ctx, v)
-	}
-	return v.pending(v.reasons(), true).or(r.s.Key)
+	return r.merger().AwaitCI(ctx, r.mergeTarget())
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"bureau/pkg/gate"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -24,8 +25,20 @@ type News struct {
 }
 
 // Peek looks at a ticket's pull request with no claim, and writes nothing. It
-// makes the same ruling as the merge stage, which it saves from being started in vain.
-func Peek(ctx context.Context, base *repo.Repo, snapshot *ticket.Snapshot) (News, error) {
+// saves the merge stage from being started in vain. If the decision turns on
+// the base's health, that is left for the stage to read.
+func Peek(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (News, error) {
+	return look(ctx, r, s, (*merge.Reader).Preview)
+}
+
+// Inspect is Peek for showing to a person: it reads the base's health too.
+func Inspect(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (News, error) {
+	return look(ctx, r, s, (*merge.Reader).Judge)
+}
+
+type judgeFunc func(*merge.Reader, context.Context, merge.Target) (merge.Judgement, error)
+
+func look(ctx context.Context, base *repo.Repo, snapshot *ticket.Snapshot, judge judgeFunc) (News, error) {
 	s := *snapshot
 	s.Claim = ticket.Claim{}
 	r, err := base.For(s.Flight)
@@ -37,25 +50,27 @@ func Peek(ctx context.Context, base *repo.Repo, snapshot *ticket.Snapshot) (News
 	}
 	pr, err := readPR(ctx, r, &s)
 	news := News{PR: pr, PRState: s.PRState}
-	step := ticket.Next(&s, time.Now())
-	if err != nil || !s.AwaitsAtGate(step) && (step.Do != ticket.Run || step.Stage != ticket.Merge) {
+	if err != nil || !gate.Due(&s, time.Now()) {
 		return news, err
 	}
 	tips, err := r.Git.Fetch(ctx, s.Branch)
-	if news.Acts = pr == nil || pr.State != gate.StateOpen || tips.Head == ""; err != nil || news.Acts {
+	nothingToJudge := pr == nil || pr.State != gate.StateOpen || tips.Head == ""
+	if err != nil || nothingToJudge {
+		news.Acts = nothingToJudge // the stage opens what is missing, or sends the ticket back
 		return news, err
 	}
-	v, err := takeSurvey(ctx, r, &s, pr, tips)
+	reader := merge.NewReader(r)
+	j, err := judge(reader, ctx, merge.Target{PR: pr, Tips: tips, Ticket: &s})
 	if err != nil {
 		return News{}, err
 	}
-	ruling := v.rule()
-	news.Gate, news.Why = &v.verdict, ruling.why
-	news.Acts, news.Pending, news.Straggling = ruling.move >= tell, ruling.move == poll || ruling.move == straggle, ruling.move == straggle
-	// A conflict that is resolved early may only come back with the next merge.
-	news.Aside = ruling.move == mendCI || ruling.move == tell && len(v.conflicts) == 0
-	if v.verdict.Has(gate.Settling) {
-		news.Settles = Policy(r.Config).Settle - v.facts.HeadAge
+	step := j.Verdict.Step
+	news.Gate, news.Why = &j.Verdict, step.Why
+	news.Acts, news.Aside = !step.Action.Waits(), step.OutOfTurn
+	news.Straggling = step.Action == gate.Straggle
+	news.Pending = step.Action == gate.Poll || news.Straggling
+	if j.Verdict.Has(gate.Settling) {
+		news.Settles = reader.Policy.Settle - j.Facts.HeadAge
 	}
 	return news, nil
 }

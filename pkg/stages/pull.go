@@ -45,6 +45,7 @@ func (r *run) openPR(ctx context.Context, summary string) (err error) {
 		if r.pr, err = r.GitHub.CreatePR(ctx, r.branch(), r.tips.Base, r.prTitle(), body); err != nil {
 			return err
 		}
+		r.s.PRState = ticket.PROpenOrUnread
 	}
 	r.s.PR = r.pr.Number
 	return r.Tickets.Attach(ctx, r.s.ID, r.pr.URL, fmt.Sprintf("Pull request #%d", r.pr.Number))
@@ -114,9 +115,6 @@ func (r *run) answerRemarks(ctx context.Context, record ticket.Record) error {
 	}
 	return nil
 }
-
-// remarkRef is how a record names a comment that it passed to the builder.
-func remarkRef(remark github.Remark) string { return fmt.Sprintf("%d/%d", remark.ID, remark.Thread) }
 
 // publishReview shows the verdict to people. The gate never reads it back.
 func (r *run) publishReview(ctx context.Context, record *ticket.Record) error {

@@ -7,6 +7,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/exit"
+	"bureau/pkg/merge"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -107,13 +108,14 @@ const (
 	GitHubOutage = "github"
 	diskOutage   = "disk"
 	setupOutage  = "config"
-	baseOutage   = "base"
-	ciOutage     = "ci"
 )
 
 func outageOf(err error) *outage {
 	if known, ok := errors.AsType[*outage](err); ok {
 		return known
+	}
+	if held, ok := errors.AsType[*merge.Outage](err); ok {
+		return &outage{err, held.Key, held.Remedy}
 	}
 	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
 		return &outage{err, suite.AlertKey, base.Remedy() + " Work resumes by itself. If a ticket is meant to mend this, comment on it."}

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// BaseHealth is how CI stands on the tip of the base branch.
+type BaseHealth struct {
+	State     State
+	Failed    []Check
+	LastMerge LastMerge
+}
+
+// LastMerge is bureau's last merge into the base. It is stored from just before
+// that merge until the base's own CI has a result.
+type LastMerge struct {
+	Since    time.Time `json:"since"`
+	HasCI    bool      `json:"has_ci"`   // the base had results before, so silence means "not yet"
+	Unproven bool      `json:"unproven"` // the base may hold a tree that was never tested
+}
+
+// AwaitsCI reports whether a result for the last merge can still be expected.
+func (h BaseHealth) AwaitsCI(now time.Time) bool {
+	age := now.Sub(h.LastMerge.Since)
+	running := h.State == Pending && age < CIDeadline
+	aboutToStart := h.State == None && h.LastMerge.HasCI && age < lateToStart
+	return running || aboutToStart
+}
+
+// HasCI reports whether CI is known to run on the base.
+func (h BaseHealth) HasCI() bool { return h.State != None || h.LastMerge.HasCI }
+
+// DescribeRed says what failed on a red base with this name and tip.
+func (h BaseHealth) DescribeRed(name, tip string) string {
+	var checks []string
+	for _, check := range h.Failed {
+		checks = append(checks, check.Name+" "+check.URL)
+	}
+	return fmt.Sprintf("%s is red at %.7s, so merges are held: %s", name, tip, strings.Join(checks, ", "))
+}
+
+// judgeBase leaves an unread base off the checklist while something else stands in the way.
+func (v *Verdict) judgeBase(f Facts, p Policy) {
+	if matters := f.Base != nil || v.Decision == Merge; matters && p.RequireGreen {
+		v.judge("the base is not red", f.baseHealthy())
+	}
+}
+
+// baseHealthy lets a base whose CI is still running pass, unless its tree is one that no CI has seen.
+func (f Facts) baseHealthy() (rs reasons) {
+	if f.Base == nil {
+		rs.waitIf(true, BaseUnread, "it is ready, unless CI is red on "+f.BaseBranch)
+		return rs
+	}
+	rs.waitIf(f.Base.State == Red, BaseRed, f.Base.DescribeRed(f.BaseBranch, f.BaseTip))
+	rs.waitIf(f.Base.LastMerge.Unproven && f.Base.AwaitsCI(f.Now), BaseUnproven,
+		f.BaseBranch+" may hold a tree that was not tested, and its CI has not finished")
+	return rs
+}

@@ -1,0 +1,77 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/ticket"
+)
+
+// judgePermission enters the conditions that bureau's review and people decide.
+func (v *Verdict) judgePermission(f Facts, p Policy) {
+	if f.Ticket != nil {
+		v.judge("approved by bureau", f.reviewed())
+		v.judge("comments are dealt with", f.commentsHandled(p))
+		v.judge("the ticket allows it", f.ticketAllows())
+	}
+	if len(f.Unread) == 0 { // or the list of changed files may be missing
+		v.judge("protected files are approved", f.protectedCleared())
+	}
+}
+
+// Due reports whether the merge stage is the one to look at the ticket now.
+func Due(s *ticket.Snapshot, now time.Time) bool {
+	step := ticket.Next(s, now)
+	mergeIsNext := step.Do == ticket.Run && step.Stage == ticket.Merge
+	return mergeIsNext || s.AwaitsAtGate(step)
+}
+
+func (f Facts) reviewed() (rs reasons) {
+	// After a failed read, false may only mean unknown, and the gate waits anyway.
+	rs.refuseIf(!f.Approved && len(f.Unread) == 0, Unapproved, "bureau's review has not approved "+short(f.PR.Head))
+	return rs
+}
+
+func (f Facts) commentsHandled(p Policy) (rs reasons) {
+	rs.refuseIf(p.FixesComments(f.Ticket) && len(f.newRemarks()) > 0, NewRemarks, "the pull request has review comments that no build has had")
+	return rs
+}
+
+// newRemarks leaves out those that were sent to the builder before.
+func (f Facts) newRemarks() []Remark {
+	var sent []string
+	for _, record := range f.Ticket.Round {
+		if record.Cause == ticket.Remarks && record.Outcome == ticket.Rework {
+			sent = append(sent, record.Refs...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(sent, r.Ref()) })
+}
+
+func (f Facts) ticketAllows() (rs reasons) {
+	s := f.Ticket
+	rs.waitIf(!Due(s, f.Now), TicketNotReady, s.Key+" is not ready to merge: "+ticket.Next(s, f.Now).Why)
+	reviewIsOn := s.On(ticket.CodeReview)
+	rs.waitIf(!reviewIsOn, MergeOff, "code review is off, so a person must review the pull request and merge it")
+	rs.waitIf(reviewIsOn && !s.MayMerge(), MergeOff, "merging is left to a person: merge the pull request, or reply `merge` on "+s.Key)
+	return rs
+}
+
+func (f Facts) protectedCleared() (rs reasons) {
+	files := f.unapprovedFiles()
+	clearedByReply := f.Ticket != nil && f.Ticket.Cleared()
+	rs.waitIf(len(files) > 0 && !clearedByReply, Protected, "a person must approve the protected files "+strings.Join(files, ", "))
+	return rs
+}
+
+// unapprovedFiles lists the protected files that changed, unless a person with
+// write access has approved the head, or the commit that bureau reviewed, on GitHub.
+func (f Facts) unapprovedFiles() []string {
+	approvedHead := slices.Contains(f.ApprovedByWriter, f.HeadTip)
+	approvedReviewed := f.Ticket != nil && slices.Contains(f.ApprovedByWriter, f.Ticket.Approval().Commit)
+	if approvedHead || approvedReviewed {
+		return nil
+	}
+	return f.Guards.Protected(f.Changed)
+}

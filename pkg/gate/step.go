@@ -1,0 +1,264 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/ticket"
+)
+
+// Action is what to do about a pull request.
+type Action string
+
+// The actions that wait.
+const (
+	Hold     Action = "hold"     // it is a person's turn, and they know
+	Poll     Action = "poll"     // it may clear by itself
+	Straggle Action = "straggle" // the same, but for so long that others may pass
+)
+
+// The actions that do something.
+const (
+	ReadBase   Action = "read-base"   // read Facts.Base and decide again; it costs requests, so it is read last
+	ReportBase Action = "report-base" // alert that the base is red
+	Post       Action = "post"        // leave Step.Record on the ticket
+	Update     Action = "update"      // push Facts.Updated
+	RerunCI    Action = "rerun-ci"    // or FixCI, if GitHub will not
+	FixCI      Action = "fix-ci"      // send the ticket back with the logs of Verdict.Failed
+	Park       Action = "park"        // the repository's settings allow no merge
+	Land       Action = "land"        // merge, or join the merge queue
+	Proceed    Action = "proceed"     // a flight's step has passed
+)
+
+// Waits reports whether there is nothing to do for now.
+func (a Action) Waits() bool { return a == Hold || a == Poll || a == Straggle }
+
+// Step is an action with its grounds.
+type Step struct {
+	Action    Action
+	Why       string
+	Record    ticket.Record // for Post; for RerunCI and FixCI, the record of red CI, without its logs
+	Method    string        // for Land
+	OutOfTurn bool          // it need not wait for the pull requests ahead in the line
+}
+
+const (
+	// CIDeadline is how long CI may take before the ticket parks.
+	CIDeadline = 2 * time.Hour
+
+	// A pull request gives up its place in the line when its CI is this late.
+	lateToStart, lateToFinish = 5 * time.Minute, time.Hour
+)
+
+// planner chooses the step that answers a verdict's reasons.
+type planner struct {
+	Facts
+	policy  Policy
+	verdict Verdict
+}
+
+// mergeStep puts first what an agent can mend, then what a person must do, and
+// last what only needs time.
+func (p planner) mergeStep() Step {
+	v := p.verdict
+	if p.Ticket == nil { // bureau acts only for tickets, but the verdict still needs its facts
+		if v.Has(BaseUnread) {
+			return Step{Action: ReadBase}
+		}
+		return Step{Action: Hold, Why: "the pull request has no ticket"}
+	}
+	reviewIsOn := p.Ticket.On(ticket.CodeReview)
+	onlyAPersonCanMend := v.Has(Draft, Fork, WrongBase, Label, Empty, CISkipped) || len(p.Conflicts) > 0
+	objected := v.Has(ChangesRequested, Thread)
+	// A conflict or a stale branch that git confirms is dealt with before this is asked.
+	gitHubLags := v.Only(Conflict, Behind)
+	switch {
+	case v.Has(Queued):
+		return p.waitForCI(p.reasonOf(Queued))
+	case v.Has(HeadMoved, Unread):
+		return p.wait(p.reasons())
+	case v.Has(TicketNotReady):
+		return Step{Action: Hold, Why: p.reasonOf(TicketNotReady)}
+	case v.Has(Unapproved) && reviewIsOn:
+		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The branch has a commit that was not reviewed"})
+	case v.Has(NewRemarks):
+		return p.sendBack(p.remarksRecord())
+	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):
+		return p.sendBack(ticket.Record{
+			Cause: ticket.Conflict, To: ticket.InBuild, Files: p.Conflicts,
+			Title: "The branch conflicts with " + p.BaseBranch, Summary: strings.Join(p.Conflicts, "\n"),
+		})
+	case v.Has(CIRed, CIBroken):
+		return p.mendCI()
+	case !reviewIsOn:
+		return p.askPerson(ticket.MergeOff, "The pull request waits for a person", "Review it, and merge it by hand.", "")
+	case v.Has(MergeOff) && len(p.unapprovedFiles()) > 0:
+		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge. It touches protected files",
+			"Read these files, then merge the pull request or reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))
+	case v.Has(MergeOff):
+		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge", "Merge the pull request, or reply `merge`.", "")
+	case v.Has(Protected):
+		return p.askPerson(ticket.Protected, "This change touches protected files, so a person must approve it",
+			"Read these files in the pull request, then reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))
+	case onlyAPersonCanMend, v.Has(Dequeued), objected && !p.objectionsAnswered():
+		return p.refuse()
+	case objected, v.Has(NeedsReview):
+		return p.askPerson(ticket.HumanReview, "The pull request waits for a person's review",
+			"Review it on GitHub, and resolve its threads. It then merges by itself.", p.reasons())
+	case v.Has(Behind) && p.Updated != "":
+		return p.onGreenBase(p.update())
+	case v.Has(NoMethod):
+		return Step{Action: Park, Why: p.reasonOf(NoMethod)}
+	case v.Decision == Merge, v.Only(BaseUnread, BaseRed, BaseUnproven):
+		return p.onGreenBase(p.land())
+	case v.Decision == Refuse && !gitHubLags:
+		return p.refuse()
+	case v.Has(CIPending, CIMissing):
+		return p.waitForCI(p.reasons())
+	}
+	return p.wait(p.reasons())
+}
+
+func (p planner) ciStep() Step {
+	switch p.verdict.Decision {
+	case Merge:
+		return Step{Action: Proceed, Why: "CI is green"}
+	case Refuse:
+		return p.mendCI()
+	}
+	return p.waitForCI(p.reasons())
+}
+
+// onGreenBase gives step if the base's health allows it. Nothing merges into a
+// red base, takes it in, or is blamed for what it broke.
+func (p planner) onGreenBase(step Step) Step {
+	against := p.baseHealthy()
+	if !p.policy.RequireGreen || len(against) == 0 {
+		return step
+	}
+	switch against[0].Kind {
+	case BaseUnread:
+		return Step{Action: ReadBase, Why: step.Why, OutOfTurn: step.OutOfTurn}
+	case BaseRed:
+		return Step{Action: ReportBase, Why: against[0].Text}
+	}
+	return Step{Action: Poll, Why: against[0].Text}
+}
+
+func (p planner) land() Step {
+	method, _ := p.Protection.Method(p.policy.Method) // having none is a reason, NoMethod
+	return Step{Action: Land, Why: "the gate is open", Method: method}
+}
+
+func (p planner) update() Step { return Step{Action: Update, Why: "it is behind " + p.BaseBranch} }
+
+// reasons is for a record's summary. It leaves out who may merge, which has
+// records of its own and is nothing for a builder to mend.
+func (p planner) reasons() string {
+	var lines []string
+	for _, reason := range p.verdict.Reasons {
+		if reason.Kind != MergeOff && reason.Kind != Protected {
+			lines = append(lines, reason.Text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// reasonOf is the text of a reason that the verdict has.
+func (p planner) reasonOf(kind Kind) string {
+	return p.verdict.Reasons[slices.IndexFunc(p.verdict.Reasons, func(r Reason) bool { return r.Kind == kind })].Text
+}
+
+// objectionsAnswered reports whether they have had their build, so that the turn is the reviewer's.
+func (p planner) objectionsAnswered() bool {
+	return p.PR.Answered() && slices.ContainsFunc(p.Ticket.Round, func(r ticket.Record) bool { return r.Cause == ticket.Remarks })
+}
+
+func (p planner) post(r ticket.Record) Step {
+	r.Commit = p.HeadTip
+	// A conflict that is resolved early may only come back with the next merge.
+	return Step{Action: Post, Why: r.Title, Record: r, OutOfTurn: len(p.Conflicts) == 0}
+}
+
+func (p planner) sendBack(r ticket.Record) Step {
+	r.Outcome = ticket.Rework
+	return p.post(r)
+}
+
+// remarksRecord takes as many comments as one record can hold. The rest get the next round.
+func (p planner) remarksRecord() ticket.Record {
+	r := ticket.Record{Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments"}
+	for _, remark := range p.newRemarks() {
+		said := ticket.Finding{Severity: "major", File: remark.File, Line: remark.Line, Text: remark.Author + ": " + remark.Body}.String()
+		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(r.Refs) == 100
+		if full && len(r.Refs) > 0 {
+			break
+		}
+		r.Summary += said + "\n\n"
+		r.Refs = append(r.Refs, remark.Ref())
+	}
+	return r
+}
+
+func (p planner) refuse() Step {
+	reasons := p.reasons()
+	if len(p.Conflicts) > 0 {
+		reasons += "\nconflicts in " + strings.Join(p.Conflicts, ", ")
+	}
+	return p.post(ticket.Record{Outcome: ticket.Refused, Code: exit.Waiting, Title: "The gate refused the merge", Summary: reasons})
+}
+
+// askPerson tells a person once, and again in answer to a command that changes nothing.
+func (p planner) askPerson(cause ticket.Cause, title, remedy, detail string) Step {
+	told := p.Ticket.Latest()
+	// GitHub may dismiss a review at any push, even one that only merges the base.
+	reviewLapsed := cause == ticket.HumanReview && told.Commit != p.HeadTip
+	if p.Ticket.Told() && told.Cause == cause && !reviewLapsed {
+		return Step{Action: Hold, Why: title}
+	}
+	return p.post(ticket.Record{Outcome: ticket.Awaiting, Cause: cause, Title: title, Remedy: remedy, Summary: detail})
+}
+
+// wait keeps the pull request's place in the line, unless it is late.
+func (p planner) wait(why string) Step {
+	waited := p.waited()
+	underWay := p.Queued || p.verdict.Has(CIPending, Settling)
+	neverStarted := waited > lateToStart && !underWay
+	if neverStarted || waited > lateToFinish {
+		return Step{Action: Straggle, Why: why}
+	}
+	return Step{Action: Poll, Why: cmp.Or(why, "GitHub is catching up")}
+}
+
+// waitForCI is wait, but parks the ticket once CIDeadline has passed.
+func (p planner) waitForCI(why string) Step {
+	waited := p.waited()
+	if waited <= CIDeadline {
+		return p.wait(why)
+	}
+	if resumed := p.Ticket.Latest().Outcome == ticket.Parked; resumed {
+		return p.post(ticket.Record{Outcome: ticket.Started, Code: exit.Waiting, Title: "Waiting for CI again"})
+	}
+	park := ticket.Park(ticket.RedCI, fmt.Sprintf("CI has not passed %.0f hours after the push", waited.Hours()),
+		"See why CI did not run or finish. A repository without CI needs `agents.merge_min_required_checks` set to 0.")
+	park.Summary = why
+	return p.post(park)
+}
+
+// waited is the time since CI was last given cause to run.
+func (p planner) waited() time.Duration {
+	starts := []time.Time{p.Pushed}
+	for _, run := range p.CI.WorkflowRuns {
+		if run.Attempt > 1 {
+			starts = append(starts, run.StartedAt)
+		}
+	}
+	if latest := p.Ticket.Latest(); latest.Outcome == ticket.Started || latest.Outcome == ticket.Rerun {
+		starts = append(starts, latest.At)
+	}
+	return p.Now.Sub(slices.MaxFunc(starts, time.Time.Compare))
+}

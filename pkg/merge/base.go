@@ -1,0 +1,80 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"bureau/pkg/alert"
+	"bureau/pkg/exit"
+	"bureau/pkg/gate"
+	"bureau/pkg/ticket"
+)
+
+func (r *Reader) baseHealth(ctx context.Context, tip string) (health gate.BaseHealth, err error) {
+	ci, err := r.GitHub.CI(ctx, tip)
+	if err != nil {
+		return health, err
+	}
+	health.State, health.Failed = gate.Health(ci)
+	health.LastMerge, err = r.LastMerge.Read()
+	return health, err
+}
+
+func redBase(why string) *Outage {
+	return &Outage{exit.BuildFailed.Errorf("%s", why), baseOutage, "Fix it, or merge the fix by hand. Merges resume by themselves."}
+}
+
+// noteMerge stores that a merge is being made, and whether it may leave the base with a tree that CI never saw.
+func (m *Merger) noteMerge(facts gate.Facts, unproven bool) {
+	m.Warn(m.Reader.LastMerge.Update(func(last *gate.LastMerge) error {
+		*last = gate.LastMerge{Since: time.Now(), HasCI: facts.Base != nil && facts.Base.HasCI(), Unproven: unproven}
+		return nil
+	}))
+}
+
+// proveMerge checks that the base holds the tree that was tested. No merge
+// call can prevent the base from moving just before it.
+func (m *Merger) proveMerge(ctx context.Context, t Target, facts gate.Facts, commit string) (warning string) {
+	_, err := m.Reader.Git.Fetch(ctx, "")
+	m.Warn(err)
+	merged, mergedErr := m.Reader.Git.Commit(ctx, commit)
+	tested, testedErr := m.Reader.Git.Commit(ctx, t.Tips.Head)
+	if mergedErr != nil || testedErr != nil {
+		return "" // it stays unproven, so the next merge waits for the base's CI
+	}
+	if merged.Tree == tested.Tree {
+		m.noteMerge(facts, false)
+		return ""
+	}
+	warning = fmt.Sprintf("%s moved during the merge, so %.7s is not the tree that was tested. Merges are held until its CI is green.", t.Tips.Base, commit)
+	m.Warn(m.Alerts.Once(ctx, commit, alert.Alert{
+		Ticket: t.Ticket.Key, Stage: string(ticket.Merge), Code: exit.GitHubFailed, Reason: warning, Links: []string{t.PR.URL},
+	}))
+	return warning
+}
+
+// CheckBase follows the base's CI after a merge. Once that has a result, it
+// alerts if the result is red, and forgets the merge.
+func CheckBase(ctx context.Context, r *Reader, alerts *alert.Client) error {
+	tips, err := r.Git.Fetch(ctx, "")
+	if err != nil {
+		return err
+	}
+	health, err := r.baseHealth(ctx, tips.BaseTip)
+	if err != nil || health.AwaitsCI(time.Now()) {
+		return err
+	}
+	switch health.State {
+	case gate.Red:
+		red := redBase(health.DescribeRed(tips.Base, tips.BaseTip))
+		err = alerts.Once(ctx, red.Key, alert.Alert{Code: exit.Of(red), Reason: red.Error(), Remedy: red.Remedy})
+	case gate.Green:
+		err = alerts.Clear(baseOutage)
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(string(r.LastMerge))
+}

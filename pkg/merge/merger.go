@@ -1,0 +1,93 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+
+	"bureau/pkg/alert"
+	"bureau/pkg/exit"
+	"bureau/pkg/gate"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// Merger takes the gate's steps for a ticket whose claim is held.
+type Merger struct {
+	Reader     *Reader
+	Lease      *workspace.Lease // the ticket's claim, through which the branch is pushed
+	Alerts     *alert.Client
+	ReadTicket func(ctx context.Context, id string) (*ticket.Snapshot, error)
+	Warn       func(error) // is shown each failure, or nil, that must not fail the step
+	Title      string      // of the merge commit, without the pull request's number
+}
+
+// Outage is trouble with the base or with CI, for which no ticket is to blame.
+type Outage struct {
+	Err    error
+	Key    string // of its alert, which is sent once until it is cleared
+	Remedy string
+}
+
+func (o *Outage) Error() string { return o.Err.Error() }
+func (o *Outage) Unwrap() error { return o.Err }
+
+// The keys of outages.
+const (
+	baseOutage = "base"
+	ciOutage   = "ci"
+)
+
+// Advance takes the pull request one step towards its merge. It gives the
+// record to leave on the ticket, or an error that says why it waits.
+func (m *Merger) Advance(ctx context.Context, t Target) (ticket.Record, error) {
+	j, err := m.Reader.Judge(ctx, t)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	return m.act(ctx, t, j)
+}
+
+// AwaitCI is Advance for a flight's step, which is finished once CI is green.
+func (m *Merger) AwaitCI(ctx context.Context, t Target) (ticket.Record, error) {
+	j, err := m.Reader.JudgeCI(ctx, t)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	return m.act(ctx, t, j)
+}
+
+func (m *Merger) act(ctx context.Context, t Target, j Judgement) (ticket.Record, error) {
+	if base := j.Facts.Base; base != nil && base.State == gate.Green {
+		m.Warn(m.Alerts.Clear(baseOutage))
+	}
+	step := j.Verdict.Step
+	switch step.Action {
+	case gate.Post:
+		return step.Record, nil
+	case gate.Proceed:
+		return ticket.Record{Outcome: ticket.Finished, Commit: t.Tips.Head}, nil
+	case gate.Update:
+		return ticket.Record{}, m.update(ctx, t, j.Facts.Updated)
+	case gate.RerunCI, gate.FixCI:
+		return m.mendCI(ctx, j)
+	case gate.Land:
+		return m.land(ctx, t, j)
+	case gate.ReportBase:
+		return ticket.Record{}, redBase(step.Why)
+	case gate.Park:
+		return ticket.Record{}, fmt.Errorf("merge %w: %s", exit.ErrRefused, step.Why)
+	}
+	return ticket.Record{}, t.waits(step.Why)
+}
+
+// update brings the branch up to date by a merge, which needs CI again and no review.
+func (m *Merger) update(ctx context.Context, t Target, updated string) error {
+	if _, err := m.Lease.Push(ctx, workspace.Push{Branch: t.Ticket.Branch, Commit: updated, From: t.Tips.Head}); err != nil {
+		return err
+	}
+	return t.waits("it was brought up to date with " + t.Tips.Base + ", and CI runs again")
+}
+
+func (t Target) waits(why string) error {
+	return exit.Waiting.Errorf("%s waits: %s", t.Ticket.Key, why)
+}

@@ -1,0 +1,29 @@
+package merge
+
+import (
+	"path/filepath"
+	"time"
+
+	"bureau/pkg/gate"
+	"bureau/pkg/home"
+	"bureau/pkg/repo"
+)
+
+// NewReader takes what a Reader needs from a repository that is connected.
+func NewReader(r *repo.Repo) *Reader {
+	a := r.Agents
+	return &Reader{
+		GitHub: r.GitHub, Git: r.Git, ReviewBots: a.ReviewBots, LastMerge: LastMergeFile(r.Dir),
+		Protect: ProtectedFiles{Checkout: r.Root, Globs: r.Repo.ProtectedPaths, Scripts: r.TestScripts},
+		Policy: gate.Policy{
+			RequireGreen: a.MergeRequireGreenCI, RequireCurrent: a.MergeRequireUpToDate, MinChecks: a.MergeMinRequiredChecks,
+			Required: a.RequiredChecks, Settle: time.Duration(a.MergeSettleSeconds) * time.Second, Method: a.MergeStrategy,
+			FixCI: a.FixCI, FixConflicts: a.FixConflicts, FixComments: a.FixComments,
+		},
+	}
+}
+
+// LastMergeFile is where a repository's folder keeps its last merge.
+func LastMergeFile(dir string) home.File[gate.LastMerge] {
+	return home.File[gate.LastMerge](filepath.Join(dir, "base.json"))
+}
