@@ -105,9 +105,14 @@ func (r *run) fail(ctx context.Context, err error) error {
 	if !errors.Is(err, exit.ErrRefused) {
 		return err
 	}
-	r.note = note{ID: r.lease.ID, Stage: r.stage, Visit: r.s.Visit}
+	return r.parkInstead(ctx, refusal(err))
+}
+
+// parkInstead posts a park in place of the record that the run meant to leave.
+func (r *run) parkInstead(ctx context.Context, park ticket.Record) error {
+	r.note = note{Version: noteVersion, ID: r.lease.ID, Stage: r.stage, Visit: r.s.Visit, Change: r.note.Change}
 	r.takeOverSpend()
-	park := r.complete(refusal(err))
+	park = r.complete(park)
 	r.remember(func(m *memo) { m.USD = 0 })
 	return r.post(ctx, park)
 }
@@ -118,7 +123,9 @@ func (r *run) post(ctx context.Context, record ticket.Record) error {
 	record.ID = r.note.recordID()
 	err := r.write(ctx, &record)
 	if errors.Is(err, exit.ErrRefused) && r.note.ID != r.lease.ID {
-		return r.fail(ctx, err)
+		park := refusal(err)
+		park.Branch = record.Branch // it is pushed, and without its marker would pass for someone else's
+		return r.parkInstead(ctx, park)
 	}
 	if r.stuck = err != nil && !errors.Is(err, exit.ErrRefused); err != nil {
 		if r.stuck && r.lease.Note() != r.note.encode() {
@@ -182,7 +189,7 @@ func (r *run) overruled(ctx context.Context, record ticket.Record) (string, erro
 		if err != nil {
 			return "", err
 		}
-		fresh.PR = cmp.Or(r.s.PR, fresh.PR)
+		fresh.PR = cmp.Or(r.note.Change.PR, fresh.PR)
 		r.s = fresh
 	}
 	// These records are true whoever holds the ticket, and wherever it is.

@@ -49,9 +49,6 @@ type run struct {
 	s     *ticket.Snapshot
 	pr    *gate.PR // nil if the ticket has none
 	tips  workspace.Tips
-	taken int // names for a new branch that the remote already has
-
-	baseHasCI bool
 
 	lease *workspace.Lease
 	note  note
@@ -93,7 +90,7 @@ func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) er
 	r := &run{
 		Repo: rp, stage: pick.Stage, progress: progress, began: time.Now(),
 		s:    &ticket.Snapshot{Ticket: &ticket.Ticket{ID: pick.ID, Key: pick.Key}},
-		note: note{ID: rand.Text(), Stage: pick.Stage, Visit: pick.Visit, Working: pick.Do == ticket.Run},
+		note: note{Version: noteVersion, ID: rand.Text(), Stage: pick.Stage, Visit: pick.Visit, Working: pick.Do == ticket.Run},
 	}
 	r.suite, r.since = suite.New(rp, r.showCommand), cmp.Or(pick.Since, r.began)
 	if err = r.preconditions(ctx, pick); err == nil {
@@ -158,6 +155,7 @@ func (r *run) step(ctx context.Context, pick Pick) error {
 	if r.pr, err = readPR(ctx, r.Repo, s); err != nil {
 		return err
 	}
+	r.note.Change = r.markedChange()
 	if recovered, err := r.recover(ctx); recovered || err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (r *run) openPR(ctx context.Context, summary string) (err error) {
 		}
 		r.s.PRState = ticket.PROpenOrUnread
 	}
-	r.s.PR = r.pr.Number
+	r.s.PR, r.note.Change.PR = r.pr.Number, r.pr.Number
 	return r.Tickets.Attach(ctx, r.s.ID, r.pr.URL, fmt.Sprintf("Pull request #%d", r.pr.Number))
 }
 

@@ -19,11 +19,23 @@ import (
 // note travels in the claim, for whoever finds its owner dead. It is a stored
 // format: only ever add to it.
 type note struct {
-	ID      string       `json:"id"` // the record's id derives from it
+	Version int          `json:"version"` // version 1 has no such field, and no Change
+	ID      string       `json:"id"`      // the record's id derives from it
 	Stage   ticket.Stage `json:"stage"`
 	Visit   string       `json:"visit"`
 	Working bool         `json:"working"`          // so dying is a crash
 	Record  string       `json:"record,omitempty"` // the comment to post, once the outcome is known
+	Change  Change       `json:"change,omitzero"`
+}
+
+const noteVersion = 2
+
+// upgraded gives a note of version 1 the change that its record implies.
+func (n note) upgraded(specsDir string) note {
+	if n.Version < 2 {
+		n.Version, n.Change = noteVersion, changeOn(n.record().Branch, specsDir)
+	}
+	return n
 }
 
 func (n note) encode() string {
@@ -85,16 +97,21 @@ func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	}
 	// Another machine has worked on the branch since this one's last run began.
 	superseded := r.lastPush() != m.Since && r.lastPush() != m.Note.recordID()
-	record := r.owed(m, superseded)
+	record := r.pendingRecord(m, superseded)
 
-	work, unsaved, err := r.tree.Unsaved(ctx, r.s.Key+": work saved from an interrupted run", r.keeper(cmp.Or(m.Note.Stage, r.stage)))
-	if err == nil && unsaved && superseded {
+	work, change, err := r.saveLeftovers(ctx, m)
+	if r.branch() == "" {
+		r.note.Change = change
+	}
+	// Meanwhile a person, or another machine, may have given the ticket another branch.
+	if outdated := superseded || work.Branch != r.branch(); err == nil && work.Commit != "" && outdated {
 		work, err = workspace.Work{}, r.shelve(ctx, work)
 	}
 	if err != nil {
 		return true, r.fail(ctx, err)
 	}
 	if record.Outcome == "" && r.unmarked(work) {
+		own.Change = r.note.Change
 		r.note, record = own, interrupted("Its work is saved.")
 	}
 	r.prepared = true
@@ -108,15 +125,36 @@ func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	return r.lease.Adopted, nil
 }
 
-// owed is the record that the last run did not live to post, if there is one.
+// saveLeftovers commits what this machine's last run left in the worktree, and
+// says which change that run was working on.
+func (r *run) saveLeftovers(ctx context.Context, m memo) (workspace.Work, Change, error) {
+	branch, err := r.tree.UnfinishedBranch()
+	if err != nil {
+		return workspace.Work{}, Change{}, err
+	}
+	change := m.Note.Change
+	if change.Branch != branch { // the memo is lost, or of version 1
+		change = changeOn(branch, r.Config.Repo.SpecsDir)
+	}
+	// What that run's stage may edit depends on its change, which need not be the ticket's any more.
+	current := r.note.Change
+	defer func() { r.note.Change = current }()
+	r.note.Change = change
+	work, _, err := r.tree.Unsaved(ctx, r.s.Key+": work saved from an interrupted run", r.keeper(cmp.Or(m.Note.Stage, r.stage)))
+	return work, change, err
+}
+
+// pendingRecord is the record that the last run did not live to post, if there is one.
 // This run then stands in for that one.
-func (r *run) owed(m memo, superseded bool) ticket.Record {
+func (r *run) pendingRecord(m memo, superseded bool) ticket.Record {
 	var last note
 	if r.lease.Adopted {
 		_ = json.Unmarshal([]byte(r.lease.Note()), &last) // one that cannot be read asks for nothing
 	}
 	// Whoever can push can write a claim, so one is never believed about what lets code merge.
-	if record := last.record(); last.Record != m.Note.Record && (record.Outcome == ticket.Asked || ticket.By(ticket.CodeReview, ticket.Finished)(record)) {
+	claimed := last.record()
+	letsMerge := claimed.Outcome == ticket.Asked || ticket.By(ticket.CodeReview, ticket.Finished)(claimed)
+	if writtenHere := last.Record == m.Note.Record; letsMerge && !writtenHere {
 		last = note{}
 	}
 	if last.Record == "" && m.Note.Record != "" && !superseded && !r.s.Posted(m.Note.recordID()) {
@@ -127,7 +165,10 @@ func (r *run) owed(m memo, superseded bool) ticket.Record {
 		r.takeOverSpend()
 	}
 	if last.ID != "" {
-		r.note, r.stage = last, last.Stage
+		r.note, r.stage = last.upgraded(r.Config.Repo.SpecsDir), last.Stage
+		if r.s.Branch != "" { // a marker outranks a claim, which whoever can push can write
+			r.note.Change = r.markedChange()
+		}
 	}
 	const killed = "the stage was killed, or its machine went away"
 	switch {

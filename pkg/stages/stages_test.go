@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/config"
-	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
 
@@ -16,8 +14,8 @@ func TestBranchNames(t *testing.T) {
 		"検索を直す":                     "7-ticket",
 		strings.Repeat("abc ", 100): "7" + strings.Repeat("-abc", 12),
 	} {
-		r := &run{Repo: &repo.Repo{Config: &config.Config{}}, s: &ticket.Snapshot{Ticket: &ticket.Ticket{Key: "EXP-7", Title: title}}}
-		if got := r.branch(); got != want {
+		s := &ticket.Snapshot{Ticket: &ticket.Ticket{Key: "EXP-7", Title: title}}
+		if got := branchName(s, 1); got != want {
 			t.Errorf("%q: %s, want %s", title, got, want)
 		}
 	}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,39 +17,6 @@ import (
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
-
-// slugWords begin with a letter. A number after a hyphen could read as
-// another ticket's id, and Linear would link that ticket.
-var slugWords = regexp.MustCompile(`[a-z][a-z0-9]*`)
-
-// branch is the one that the marker names, or else the name of a new one.
-func (r *run) branch() string {
-	if r.s.Branch != "" {
-		return r.s.Branch
-	}
-	_, number, _ := strings.Cut(r.s.Key, "-")
-	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(r.s.Title)), -1), "-")
-	slug = cmp.Or(strings.Trim(slug[:min(len(slug), 48)], "-"), "ticket")
-	if reopened := r.s.Records.Where(ticket.Is(ticket.Reopened)); len(reopened) > 0 {
-		slug += fmt.Sprintf("-round%d", len(reopened)+1)
-	}
-	if r.taken > 0 {
-		slug += fmt.Sprintf("-v%d", r.taken+1)
-	}
-	return path.Join(r.Config.Repo.BranchPrefix, number+"-"+slug)
-}
-
-// fetch reads the tips. A branch that no marker names is someone else's, so a
-// new one takes the first name that is free.
-func (r *run) fetch(ctx context.Context) (err error) {
-	for ; ; r.taken++ {
-		if r.tips, err = r.Git.Fetch(ctx, r.branch()); err != nil || r.s.Branch != "" || r.tips.Head == "" {
-			return err
-		}
-	}
-}
-
-func (r *run) specDir() string { return path.Join(r.Config.Repo.SpecsDir, path.Base(r.branch())) }
 
 // missing sends the ticket back to the stage that makes what it lacks.
 func missing(code exit.Code, to ticket.State, what string) error {

@@ -149,6 +149,12 @@ func (s *Server) EditDescription(key string, by ticket.Person, description strin
 	s.record(i, edit)
 }
 
+// EditTitle replaces a title.
+func (s *Server) EditTitle(key, title string) {
+	defer s.lock()()
+	s.issue(key).Title = title
+}
+
 // Block makes one ticket block another.
 func (s *Server) Block(blocker, blocked string) { s.Relate(blocker, "blocks", blocked) }
 
