@@ -65,7 +65,7 @@ type Reason struct {
 // Item is one condition of the gate, and how it stands.
 type Item struct {
 	Name     string   `json:"name"`
-	Decision Decision `json:"decision"`
+	Decision Decision `json:"result"` // so that a script which looks for "decision" finds only the gate's
 }
 
 // Verdict is a decision with its grounds.
