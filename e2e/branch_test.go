@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"strconv"
 	"syscall"
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin"
+	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
 
@@ -97,4 +100,61 @@ func TestARefusedPullRequestLeavesItsBranchMarked(t *testing.T) {
 	w.advance(key, ticket.Build)
 	equal(t, "branches", w.branches(), "feat/1-refused")
 	w.shipsFrom(key, "feat/1-refused")
+}
+
+func TestAPersonsMarkerWinsOverARun(t *testing.T) {
+	for name, c := range map[string]struct{ markedBefore, pushFails bool }{
+		"on a new ticket": {}, "on a marked one": {markedBefore: true}, "after a failed push": {pushFails: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newShortWorld(t)
+			key := w.File("Shared")
+			mark := func(branch string) {
+				w.Linear.Say(key, linearsim.Operator, "<!-- bureau-branch: "+branch+" -->")
+			}
+			w.Push("mine", "echo theirs >theirs.txt")
+			if c.markedBefore {
+				w.Push("first", "echo first >first.txt")
+				mark("first")
+			}
+			w.Script(key, ticket.Build, "echo precious >work.txt; pause here", "usual")
+			w.during(func(*process) {
+				if c.pushFails {
+					w.Sh(`mv "$1" "$1.away"`, w.Remote)
+				} else {
+					mark("mine")
+				}
+			}, "run", "build").code()
+			if c.pushFails {
+				w.Sh(`mv "$1.away" "$1"`, w.Remote)
+				mark("mine")
+			}
+			w.tick()
+			w.isIn(key, "Done")
+			equal(t, "pull requests", len(w.GitHub.PRs()), 1)
+			equal(t, "what merged", w.Show("main", "theirs.txt")+w.Show("main", "work.txt"), "theirs")
+			contains(t, w.Sh(`git -C "$1" log --all --name-only`, w.Remote), "work.txt")
+			equal(t, "cents", int(w.history(key).Records.USD()*100+0.5), 3)
+		})
+	}
+}
+
+func TestAClaimCannotNameAnotherBranch(t *testing.T) {
+	for _, marker := range []string{"", "<!-- bureau-branch: first -->"} {
+		t.Run(marker, func(t *testing.T) {
+			w := newShortWorld(t)
+			release := w.Push("release", "echo theirs >theirs.txt")
+			w.Push("first", "echo first >first.txt")
+			key := w.File("Shared")
+			w.Linear.Say(key, linearsim.Operator, marker+"\nGo on.")
+			record := ticket.Record{Stage: ticket.Build, Outcome: ticket.Interrupted, Repo: standin.Repo, Branch: "release", Title: "Interrupted"}
+			note := `{"id":"X","stage":"build","record":` + strconv.Quote(record.Render()) + `}`
+			claim := `{"version":1,"owner":"other (pid 1)","lease":"A","nonce":"B","expires":"2020-01-01T00:00:00Z","note":` + strconv.Quote(note) + `}`
+			w.Sh(`cd "$1"; git update-ref "refs/bureau/claims/$3" "$(git commit-tree -m "$2" "$(git mktree </dev/null)")"`, w.Remote, claim, w.Linear.Issue(key).ID)
+			w.tick()
+			w.isIn(key, "Done")
+			equal(t, "the other branch", w.Sh(`git -C "$1" rev-parse release`, w.Remote), release)
+			equal(t, "its file on main", w.Show("main", "theirs.txt"), "")
+		})
+	}
 }

@@ -100,18 +100,20 @@ func TestCachesGoFirstWhenTheDiskRunsLow(t *testing.T) {
 
 func TestOneTicketThatFillsTheDiskStopsNobody(t *testing.T) {
 	for name, hog := range map[string]string{
-		"in its cache":       `mkdir -p "$XDG_CACHE_HOME"; ` + fill + `"$XDG_CACHE_HOME/big"`,
-		"in ignored files":   `echo out >>.gitignore; mkdir out; ` + fill + `out/big`,
-		"in a new file":      fill + "big",
-		"with an old date":   fill + "big; touch -t 202001010000 big",
-		"in many files":      "mkdir data; for i in $(seq 400); do head -c 40000 /dev/urandom >data/$i; done",
-		"in a tracked file":  "head -c 16000000 /dev/urandom >>test.sh",
-		"and never ends":     fill + "big; sleep 600",
-		"when its tests run": `echo '` + fill + `big' >test.sh`,
+		"in its cache":         `mkdir -p "$XDG_CACHE_HOME"; ` + fill + `"$XDG_CACHE_HOME/big"`,
+		"in ignored files":     `echo out >>.gitignore; mkdir out; ` + fill + `out/big`,
+		"in a new file":        fill + "big",
+		"with an old date":     fill + "big; touch -t 202001010000 big",
+		"in many files":        "mkdir data; for i in $(seq 400); do head -c 40000 /dev/urandom >data/$i; done",
+		"beside tracked files": "for i in $(seq 400); do head -c 40000 /dev/urandom >old/$i; done",
+		"in a tracked file":    "head -c 16000000 /dev/urandom >>test.sh",
+		"and never ends":       fill + "big; sleep 600",
+		"when its tests run":   `echo '` + fill + `big' >test.sh`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newShortWorld(t)
 			w.Configure(`{"agents": {"max_parallel": 1}}`)
+			w.onMain("mkdir old; touch old/code")
 			keys := w.fileMany(3)
 			w.Script(keys[0], ticket.Build, `mkdir -p dist; echo /dist >>.gitignore; echo precious | tee work.txt >dist/a
 				git add -f dist; git commit -qm Work >&2; `+hog)

@@ -189,9 +189,9 @@ func dateHead(f *gate.Facts, committed time.Time) {
 			return
 		}
 	}
-	// A date in the future comes from a wrong clock, and would hold the merge until then.
+	// A date far in the future comes from a wrong clock, and would hold the merge until then.
 	plausible := func(at time.Time) time.Time {
-		if at.After(f.Now.Add(time.Minute)) {
+		if at.After(f.Now.Add(time.Hour)) {
 			return time.Time{}
 		}
 		return at

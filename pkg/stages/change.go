@@ -39,6 +39,24 @@ func (r *run) markedChange() Change {
 	return change
 }
 
+// couldHaveChosen reports whether bureau gives this ticket's branches such names.
+func (r *run) couldHaveChosen(branch string) bool {
+	_, number, _ := strings.Cut(r.s.Key, "-")
+	return strings.HasPrefix(branch, path.Join(r.Config.Repo.BranchPrefix, number+"-"))
+}
+
+// unlessRemarked gives the record of work on a branch. If the ticket's marker
+// names another by now, all that is left of it is its cost: a person's marker wins.
+func (r *run) unlessRemarked(record ticket.Record, branch string) (_ ticket.Record, remarked bool) {
+	isAboutWork := record.Stage != ticket.Answer && record.Stage != ticket.Deploy && record.Outcome != ticket.Merged
+	if branch == "" || r.s.Branch == "" || branch == r.s.Branch || !isAboutWork {
+		return record, false
+	}
+	left := interrupted(fmt.Sprintf("The ticket's branch is now %s. Any work of this run is on a branch whose name begins with %s.", r.s.Branch, branch))
+	left.ID, left.Stage, left.Repo, left.Visit, left.USD = record.ID, record.Stage, record.Repo, record.Visit, record.USD
+	return left, true
+}
+
 // fetch reads the tips, and chooses the change if the ticket has none. A branch
 // that no marker names is someone else's, so a new one takes the first name that is free.
 func (r *run) fetch(ctx context.Context) (err error) {

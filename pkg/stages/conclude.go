@@ -147,6 +147,9 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 	if err != nil {
 		return err
 	}
+	if left, remarked := r.unlessRemarked(*record, r.branch()); remarked {
+		*record, overruled = left, "its branch was changed"
+	}
 	publish := stageOf(record.Stage).publish
 	switch {
 	case overruled != "" && record.Outcome == ticket.Parked && !r.s.Has(ticket.NeedsHuman):

@@ -188,6 +188,9 @@ func readPR(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (pr *gate.PR,
 	if s.PR != 0 {
 		pr, err = r.GitHub.PR(ctx, s.PR)
 	}
+	if pr != nil && pr.State == gate.StateOpen && pr.Branch != s.Branch { // a later marker names another branch
+		pr, s.PR = nil, 0
+	}
 	if err == nil && (pr == nil || pr.State == gate.StateClosed) {
 		// Its number may not have reached a record, or a person may have opened another.
 		var found *gate.PR

@@ -151,10 +151,13 @@ func (r *run) pendingRecord(m memo, superseded bool) ticket.Record {
 	if r.lease.Adopted {
 		_ = json.Unmarshal([]byte(r.lease.Note()), &last) // one that cannot be read asks for nothing
 	}
-	// Whoever can push can write a claim, so one is never believed about what lets code merge.
+	// Whoever can push can write a claim, so one is never believed about what lets
+	// code merge, nor about a branch that is not this ticket's.
 	claimed := last.record()
 	letsMerge := claimed.Outcome == ticket.Asked || ticket.By(ticket.CodeReview, ticket.Finished)(claimed)
-	if writtenHere := last.Record == m.Note.Record; letsMerge && !writtenHere {
+	isForeign := func(branch string) bool { return branch != "" && branch != r.s.Branch && !r.couldHaveChosen(branch) }
+	namesForeignBranch := isForeign(claimed.Branch) || isForeign(last.Change.Branch)
+	if writtenHere := last.Record == m.Note.Record && last.ID == m.Note.ID; (letsMerge || namesForeignBranch) && !writtenHere {
 		last = note{}
 	}
 	if last.Record == "" && m.Note.Record != "" && !superseded && !r.s.Posted(m.Note.recordID()) {
@@ -174,7 +177,8 @@ func (r *run) pendingRecord(m memo, superseded bool) ticket.Record {
 	switch {
 	case posted:
 	case last.Record != "":
-		return last.record()
+		record, _ := r.unlessRemarked(last.record(), cmp.Or(last.record().Branch, last.Change.Branch))
+		return record
 	case !last.Working || m.Ended == last.ID:
 	case r.stillIn(last):
 		return r.crash(errors.New(killed))

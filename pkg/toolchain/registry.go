@@ -10,7 +10,12 @@ import (
 	"strings"
 )
 
+// unreadable stands for a URL whose login cannot be told from its host. With no
+// URL at all, a private package would be looked for in the public registry.
+const unreadable = "https://url-with-a-login.invalid/"
+
 var (
+	login    = regexp.MustCompile(`://[^/\s]*@`)
 	listItem = regexp.MustCompile(`[^\s,|]+`)
 	// urlParts are what comes before the host, a login, the host and the path. Go's settings need no scheme.
 	urlParts  = regexp.MustCompile(`^([^/]*://)?([^/]*@)?([^/?]*)([^?]*)`)
@@ -23,13 +28,15 @@ func (t *Tools) registry(setting string) string {
 	if filepath.IsAbs(setting) {
 		return t.path(setting)
 	}
-	return listItem.ReplaceAllStringFunc(setting, func(written string) string {
+	// A password may hold what separates the items of a list.
+	return listItem.ReplaceAllStringFunc(login.ReplaceAllString(setting, "://"), func(written string) string {
 		// A variable in the path may be a token, so only those before it are expanded.
 		parts := urlParts.FindStringSubmatch(written)
 		parts = urlParts.FindStringSubmatch(os.Expand(parts[1]+parts[3], t.lookup) + parts[4])
 		scheme, host, path := strings.ToLower(parts[1]), parts[3], parts[4]
-		if loginHasSlash := strings.Contains(strings.ReplaceAll(path, "/@", ""), "@"); loginHasSlash {
-			return ""
+		isHost := hostName.MatchString(host) || strings.HasPrefix(host, "localhost")
+		if loginHasSlash := !isHost && strings.Contains(strings.ReplaceAll(path, "/@", ""), "@"); loginHasSlash {
+			return unreadable
 		}
 		switch {
 		case strings.HasSuffix(scheme, "file://"):

@@ -68,8 +68,9 @@ func TestRegistriesCarryOverWithoutTheirTokens(t *testing.T) {
 func TestVariablesCarryOverWithoutTheirTokens(t *testing.T) {
 	tools, _ := find(t, nil, "npm_config_registry=http://me:planted@npm.test:81", "PIP_INDEX_URL=https://me:planted/x@pypi.test", "NPM_TOKEN=planted",
 		"GOPROXY=me:planted@go.test,direct", "CARGO_REGISTRIES_A_INDEX=ssh://me:planted@git.test/a", "UV_INDEX=https://planted/x@pypi.test",
+		"UV_INDEX_URL=https://me:planted,x|y@go.test/", "BUN_CONFIG_REGISTRY=https://feeds.test/feed@Release/npm/",
 		"HOST=yarn.test", "YARN_REGISTRY=https://${HOST}/${NPM_TOKEN}/", "SSL_CERT_FILE=/certs/a.pem")
-	carried := slices.Contains(tools.Env, "npm_config_registry=http://npm.test:81") && slices.Equal(tools.Registries, []string{"go.test:443", "npm.test:81", "yarn.test:443"})
+	carried := slices.Contains(tools.Env, "npm_config_registry=http://npm.test:81") && slices.Equal(tools.Registries, []string{"feeds.test:443", "go.test:443", "npm.test:81", "yarn.test:443"})
 	if !carried || !slices.Contains(tools.Paths, "/certs/a.pem") || strings.Contains(fmt.Sprint(tools), "planted") {
 		t.Errorf("%+v", tools)
 	}

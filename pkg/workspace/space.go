@@ -63,9 +63,9 @@ func (w *Worktree) dropIgnored(ctx context.Context) error {
 // bulky is the size below which a file on a full disk is taken for source code.
 const bulky = 64 << 10
 
-// DropBulk is for a ticket that has filled the disk. It deletes the cache, and
-// then of what was written since a time as little as leaves the allowed bytes:
-// large files first, and whole new directories last. It names what it deleted.
+// DropBulk is for a ticket that has filled the disk. It deletes the cache and
+// then, largest first, as little of what was written since a time as leaves the
+// allowed bytes. It names what it deleted.
 func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64) (deleted []string, err error) {
 	if err := w.DropCache(); err != nil {
 		return nil, err
@@ -75,37 +75,65 @@ func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64
 	if err != nil {
 		return nil, err
 	}
-	large, newDirs := map[string]uint64{}, map[string]uint64{}
-	total := written(w.Dir, since, func(path string, size uint64) {
-		if size >= bulky {
-			large[strings.TrimPrefix(path, w.Dir+"/")] = size
+	heaps, total := w.heaps(since, splitZ(out))
+	negligible, gone := max(bulky, total/100), map[string]bool{}
+	for _, h := range heaps {
+		if total <= allowed || h.size < negligible {
+			break
 		}
-	})
-	drop := func(sizes map[string]uint64) {
-		for _, name := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) }) {
-			if total > allowed {
-				total -= min(total, sizes[name])
-				deleted, err = append(deleted, name), errors.Join(err, RemoveAll(filepath.Join(w.Dir, name)))
-			}
+		total, deleted = total-h.size, append(deleted, h.name)
+		for _, file := range h.files {
+			gone[file], err = true, errors.Join(err, os.Remove(filepath.Join(w.Dir, file)))
 		}
 	}
-	drop(large)
-	for _, name := range splitZ(out) {
-		if strings.HasSuffix(name, "/") {
-			newDirs[name] = written(filepath.Join(w.Dir, name), since, nil)
-		}
-	}
-	drop(newDirs)
 
 	// A tracked file goes back to what it was, or it would count as deleted.
 	tracked, listErr := top.git().run(ctx, "ls-files", "-z", "--deleted")
 	var restore []edit
 	for _, name := range splitZ(tracked) {
-		if _, isLarge := large[name]; isLarge {
+		if gone[name] {
 			restore = append(restore, edit{path: name})
 		}
 	}
 	return deleted, errors.Join(err, listErr, top.revert(ctx, restore))
+}
+
+// A heap is deleted as one: a large file, or the small new files of one directory.
+type heap struct {
+	name  string
+	files []string
+	size  uint64
+}
+
+// heaps sorts what was written since a time, largest first. untracked is git's
+// list of new files and whole new directories.
+func (w *Worktree) heaps(since time.Time, untracked []string) (heaps []*heap, total uint64) {
+	isNew, byName := map[string]bool{}, map[string]*heap{}
+	for _, name := range untracked {
+		isNew[name] = true
+	}
+	heapOf := func(file string, size uint64) string {
+		if size >= bulky {
+			return file
+		}
+		if isNew[file] {
+			return "the new files in " + filepath.Dir(file)
+		}
+		for dir := filepath.Dir(file); dir != "."; dir = filepath.Dir(dir) {
+			if isNew[dir+"/"] {
+				return dir + "/"
+			}
+		}
+		return "" // a small edit, or a part of .git
+	}
+	total = written(w.Dir, since, func(path string, size uint64) {
+		file := strings.TrimPrefix(path, w.Dir+"/")
+		if name := heapOf(file, size); name != "" {
+			h := cmp.Or(byName[name], &heap{name: name})
+			h.files, h.size, byName[name] = append(h.files, file), h.size+size, h
+		}
+	})
+	return slices.SortedFunc(maps.Values(byName), func(a, b *heap) int { return cmp.Compare(b.size, a.size) }), total
 }
 
 // WrittenSince is the size of the files in the worktree and its cache that changed after then.
