@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/standin"

@@ -19,10 +19,8 @@ import (
 
 func claude() runner {
 	return runner{
-		Info: Info{
-			Package: "@anthropic-ai/claude-code", Token: "CLAUDE_CODE_OAUTH_TOKEN", Home: "CLAUDE_CONFIG_DIR",
-			Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_"},
-		},
+		Package: "@anthropic-ai/claude-code", Token: "CLAUDE_CODE_OAUTH_TOKEN", Home: "CLAUDE_CONFIG_DIR",
+		Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_"},
 		logIn:    "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
 		headroom: true, check: checkClaude, command: claudeCommand, reader: claudeReader,
 	}

@@ -18,10 +18,8 @@ import (
 
 func codex() runner {
 	return runner{
-		Info: Info{
-			Package: "@openai/codex", ModelPrefix: "BUREAU_CODEX_MODEL", Home: "CODEX_HOME",
-			Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY"}, Prefixes: []string{"OPENAI_", "CODEX_"},
-		},
+		Package: "@openai/codex", ModelPrefix: "BUREAU_CODEX_MODEL", Home: "CODEX_HOME",
+		Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY"}, Prefixes: []string{"OPENAI_", "CODEX_"},
 		logIn: "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
 		check: checkCodex, command: codexCommand, reader: codexReader,
 	}

@@ -310,7 +310,7 @@ func (g *rig) crowd(n int) []ticket.Entry {
 		key := fmt.Sprint("EXP-", i+1)
 		tickets[i] = ticket.Read(&ticket.Ticket{
 			ID: key, Key: key, Team: "EXP", Title: "Ticket number " + key, Labels: []ticket.Label{ticket.Lane},
-			Place: ticket.Place{State: ticket.Route[i%len(ticket.Route)]},
+			State: ticket.Route[i%len(ticket.Route)],
 		}, &ticket.Rules{Inbox: rules})
 		tickets[i].Branch = "feat/" + key
 	}

@@ -120,7 +120,7 @@ func (t *trace) target(at place, m makefile, target string) {
 		return
 	}
 	at.inSideJob = at.inSideJob || isSideJob(target)
-	for _, prerequisite := range strings.Fields(m.expand(strings.Join(m.rules[target].prerequisites, " "))) {
+	for prerequisite := range strings.FieldsSeq(m.expand(strings.Join(m.rules[target].prerequisites, " "))) {
 		t.target(at, m, prerequisite)
 	}
 	for _, line := range m.rules[target].recipe {

@@ -245,7 +245,7 @@ func TestAStoppedLoopWaitsForItsChildren(t *testing.T) {
 func TestABrokenBaseIsTriedAgainAfterAMerge(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), approved("B")).begin()
 	s.pass(time.Second)
-	s.conditions.base = suite.BaseFailure{Failure: suite.Failure{Step: suite.Setup}, At: s.now}
+	s.conditions.base = suite.BaseFailure{Step: suite.Setup, At: s.now}
 	s.exit("A", exit.KindBuildFailed)
 	s.want("print why, read A")
 	s.pass(time.Second)

@@ -17,7 +17,7 @@ import (
 
 var (
 	epoch = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	rules = &ticket.Rules{Inbox: ticket.Inbox{Repo: "acme/shop", Team: "EXP"}, MergeState: true}
+	rules = &ticket.Rules{Repo: "acme/shop", Team: "EXP", MergeState: true}
 
 	approval = ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: "abc", Branch: "b", PR: 1}
 	mergeOff = ticket.Record{Stage: ticket.Merge, Outcome: ticket.Awaiting, Cause: ticket.MergeOff, Visit: string(ticket.InMerge)}
@@ -35,7 +35,7 @@ var (
 func at(id string, place ticket.State, records ...ticket.Record) *ticket.Snapshot {
 	s := ticket.Read(&ticket.Ticket{
 		ID: id, Key: id, Team: "EXP", Labels: []ticket.Label{ticket.Lane},
-		Place: ticket.Place{State: place, StateName: place.Name(), Visit: string(place)},
+		State: place, StateName: place.Name(), Visit: string(place),
 	}, rules)
 	for _, r := range records {
 		s.Add(r)

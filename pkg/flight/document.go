@@ -1,6 +1,8 @@
 package flight
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -50,9 +52,9 @@ func open(file string, data []byte) *document {
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(strings.Join(lines[:end], "\n")), &root); err != nil {
-		line, cause := start+1, strings.TrimPrefix(err.Error(), "yaml: ")
-		if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
-			_, cause, _ = strings.Cut(cause, ": ")
+		line, cause := start+1, err.Error()
+		if located, ok := errors.AsType[*yaml.LoadError](err); ok {
+			line, cause = cmp.Or(located.ContextMark.Line, located.Mark.Line, line), located.Message
 		}
 		d.fail(line, "the front matter is not valid YAML: %s", cause)
 	} else if len(root.Content) > 0 {

@@ -3,7 +3,7 @@ package flight
 import (
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"bureau/pkg/markdown"
 )

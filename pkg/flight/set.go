@@ -57,7 +57,7 @@ func Load(root, keepDir string) (*Set, []error) {
 	if _, err := os.Stat(filepath.Join(root, ".bureau")); errors.Is(err, fs.ErrNotExist) {
 		return &Set{}, nil
 	}
-	l := &loader{root: root, keepDir: keepDir, Set: Set{personas: Builtin()}}
+	l := &loader{root: root, keepDir: keepDir, personas: Builtin()}
 	for _, file := range l.files("personas") {
 		for _, v := range file.versions() {
 			persona, err := parsePersona(file.path, v.data)

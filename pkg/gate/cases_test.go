@@ -20,7 +20,7 @@ func factsOf(c githubsim.Case) gate.Facts {
 	f.PR.MergeState = cmp.Or(c.PR.MergeStateStatus, "CLEAN")
 	f.PR.Threads = make([]gate.ReviewThread, c.PR.UnresolvedThreads)
 	for _, r := range c.PR.Reviews {
-		f.PR.Reviews = append(f.PR.Reviews, gate.Review{Comment: gate.Comment{Author: r.User}, State: r.State})
+		f.PR.Reviews = append(f.PR.Reviews, gate.Review{Author: r.User, State: r.State})
 	}
 	for _, name := range c.Required {
 		f.Protection.Required = append(f.Protection.Required, gate.Requirement{Name: name})

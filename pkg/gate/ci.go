@@ -123,7 +123,7 @@ func (ci CI) runs() []*run {
 	for _, job := range ci.CheckRuns {
 		r := bySuite[job.SuiteID]
 		if r == nil {
-			r = &run{WorkflowRun: WorkflowRun{SuiteID: job.SuiteID, Status: "completed"}, producer: producer{app: job.AppID}}
+			r = &run{SuiteID: job.SuiteID, Status: "completed", producer: producer{app: job.AppID}}
 			if job.Actions { // its workflow is unknown, so no other suite may replace it
 				r.producer.suite = job.SuiteID
 			}

@@ -17,7 +17,7 @@ var operator = ticket.Person{ID: "operator"}
 func green() Facts {
 	now := time.Now()
 	s := &ticket.Snapshot{
-		Ticket: &ticket.Ticket{Place: ticket.Place{State: ticket.InMerge, Visit: "now"}, Labels: []ticket.Label{ticket.Lane}},
+		Ticket: &ticket.Ticket{State: ticket.InMerge, Visit: "now", Labels: []ticket.Label{ticket.Lane}},
 		Rules:  &ticket.Rules{Self: operator, Off: map[ticket.Stage]bool{}, MergeState: true},
 	}
 	s.Add(ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: "abc", At: now})

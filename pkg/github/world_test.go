@@ -2,6 +2,7 @@ package github_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -79,9 +80,7 @@ func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	if hit.lands {
 		w.sim.ServeHTTP(httptest.NewRecorder(), r)
 	}
-	for name, values := range hit.header {
-		rw.Header()[name] = values
-	}
+	maps.Copy(rw.Header(), hit.header)
 	rw.Header().Set("Content-Type", "application/json")
 	rw.WriteHeader(hit.status)
 	fmt.Fprint(rw, hit.body)

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"html"
 	"os"
@@ -9,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v6"
 
 	"bureau/pkg/exit"
 )
@@ -111,8 +112,8 @@ func unload(job Job) error {
 		}
 		return struct{}{}, nil
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime((stopSeconds+10)*time.Second))
-	if err != nil && bootErr != nil {
-		return fmt.Errorf("%w: %w", bootErr, err)
+	if gaveUp := backoff.AsRetryError(err); gaveUp != nil {
+		return errors.Join(bootErr, gaveUp.LastErr)
 	}
 	return err
 }

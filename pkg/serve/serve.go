@@ -93,7 +93,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	debug.SetGCPercent(50) // it runs for months, and has little to collect
 	s := &server{
-		Options: opts, logger: logger{out: opts.Progress}, home: home,
+		Options: opts, out: opts.Progress, home: home,
 		slots: make(chan struct{}, first.Agents.MaxParallel), workers: map[string]*worker{},
 	}
 	page, link := board.Options{Addr: opts.BoardAddr, Token: first.BoardToken, Wake: s.wake}, "/"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -80,9 +81,7 @@ func (w *wire) tap(service string, next http.Handler) http.Handler {
 			http.Error(out, "upstream unavailable", http.StatusServiceUnavailable)
 			return
 		}
-		for name, values := range answer.Header() {
-			out.Header()[name] = values
-		}
+		maps.Copy(out.Header(), answer.Header())
 		out.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(out)
 	})

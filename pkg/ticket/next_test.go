@@ -15,7 +15,7 @@ var (
 
 func rules() *Rules {
 	return &Rules{
-		Inbox: Inbox{Repo: "acme/shop", Team: "EXP"}, Self: operator, Off: map[Stage]bool{}, MergeState: true,
+		Repo: "acme/shop", Team: "EXP", Self: operator, Off: map[Stage]bool{}, MergeState: true,
 		MaxReviews: 3, MaxFixes: 3, MaxPasses: 3, MaxUSD: 25,
 	}
 }
@@ -24,7 +24,7 @@ func newTicket(number int, state State, records ...Record) *Ticket {
 	key := fmt.Sprint("EXP-", number)
 	t := &Ticket{
 		ID: key, Key: key, Team: "EXP", Labels: []Label{Lane}, Created: epoch.Add(time.Duration(number)),
-		Place: Place{State: state, StateName: state.Name(), Visit: "now", LastVisit: "before", Since: epoch},
+		State: state, StateName: state.Name(), Visit: "now", LastVisit: "before", Since: epoch,
 	}
 	for _, r := range records {
 		t.say(operator, r.Render())

@@ -109,7 +109,7 @@ func in(dir string, entries ...string) (env []string) {
 
 // ProxyEnv sends every tool through an HTTP proxy, except to loopback.
 func ProxyEnv(host, port string) (env []string) {
-	for _, name := range strings.Fields("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
+	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
 		env = append(env, name+"=http://"+host+":"+port)
 	}
 	java := strings.NewReplacer("HOST", host, "PORT", port).Replace(

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v6"
 	"github.com/gofrs/flock"
 
 	"bureau/pkg/exit"
@@ -158,8 +158,11 @@ func retry(ctx context.Context, talk func() error) error {
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(5), backoff.WithMaxElapsedTime(30*time.Second))
-	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
-		return permanent.Err
+	if gaveUp := backoff.AsRetryError(err); gaveUp != nil {
+		if errors.Is(gaveUp.Cause, context.Cause(ctx)) {
+			return gaveUp.Cause
+		}
+		return gaveUp.LastErr
 	}
 	return err
 }
