@@ -30,7 +30,7 @@ Once the file is on the base branch, spec and review read it.`,
 		Example: "  bureau lessons --dry-run\n  bureau lessons",
 		Args:    cobra.NoArgs,
 		RunE: withRepo(func(cmd *cobra.Command, r *repo.Repo, _ []string) error {
-			path := filepath.Join(r.Root, lessons.File)
+			path := filepath.Join(r.Config.Root, lessons.File)
 			existing, err := os.ReadFile(path)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
@@ -44,7 +44,7 @@ Once the file is on the base branch, spec and review read it.`,
 			switch {
 			case draft == "":
 				cmd.PrintErrln("Nothing new has happened on three or more tickets in the last 30 days.")
-			case r.DryRun:
+			case r.Config.DryRun:
 				cmd.PrintErrf("This would be appended to %s:\n", path)
 			default:
 				file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)

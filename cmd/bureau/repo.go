@@ -47,7 +47,7 @@ func addRepo(cmd *cobra.Command, args []string) error {
 	}
 	return editRegistry(cmd, cfg.Home, "add", func(entries []repo.Registered) (repo.Registered, []repo.Registered, error) {
 		// Two checkouts of one repository would each take the other's tickets.
-		entries = slices.DeleteFunc(entries, func(e repo.Registered) bool { return e.Root == r.Root || strings.EqualFold(e.Name, r.Name) })
+		entries = slices.DeleteFunc(entries, func(e repo.Registered) bool { return e.Root == r.Config.Root || strings.EqualFold(e.Name, r.Name) })
 		return r.Entry(), append(entries, r.Entry()), nil
 	})
 }

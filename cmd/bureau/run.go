@@ -31,7 +31,7 @@ func runCommand() *cobra.Command {
 			}
 			name := append(args, "")[1]
 			switch {
-			case r.DryRun:
+			case r.Config.DryRun:
 				e, err := dispatch.Pick(cmd.Context(), r, stage, name)
 				if code := exit.Of(err); code == exit.QueueEmpty || code == exit.Waiting {
 					_, err = fmt.Fprintln(cmd.OutOrStdout(), err)

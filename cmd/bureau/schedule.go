@@ -50,12 +50,12 @@ func withJob(read func(string) (*config.Config, error), body func(*cobra.Command
 }
 
 func workflowOf(r *repo.Repo, job schedule.Job) schedule.Workflow {
-	w := schedule.Workflow{Job: job, Parallel: r.Agents.MaxParallel, Variables: slices.Concat(r.Agents.PassEnv, r.Repo.Env)}
+	w := schedule.Workflow{Job: job, Parallel: r.Config.Agents.MaxParallel, Variables: slices.Concat(r.Config.Agents.PassEnv, r.Config.Repo.Env)}
 	for _, name := range runnersInUse(r.Config) {
 		runner := agent.About(name)
 		w.Packages, w.Variables = append(w.Packages, runner.Package), append(w.Variables, runner.Token)
 	}
-	for _, profile := range r.ServiceProfiles {
+	for _, profile := range r.Config.ServiceProfiles {
 		w.Variables = append(w.Variables, profile.GitHubTokenEnv)
 	}
 	w.Variables = slices.DeleteFunc(w.Variables, func(name string) bool { return name == "" || name == "GH_TOKEN" || strings.Contains(name, "=") })

@@ -22,11 +22,11 @@ func scheduleJobCommand() *cobra.Command {
 		return writes(&cobra.Command{
 			Use: use, Short: short, Args: cobra.MinimumNArgs(1),
 			RunE: withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) error {
-				if r.DryRun {
+				if r.Config.DryRun {
 					cmd.PrintErrln("Would:", short)
 					return nil
 				}
-				return body(cmd, r, schedule.Carry{Home: r.Home, Dir: r.Dir}, args)
+				return body(cmd, r, schedule.Carry{Home: r.Config.Home, Dir: r.Dir}, args)
 			}),
 		})
 	}

@@ -47,7 +47,7 @@ allows, in blocker order. It waits for CI. If it is stopped, a tick carries on.`
 			if err := batch.Check(ctx, r); err != nil {
 				return err
 			}
-			if r.DryRun {
+			if r.Config.DryRun {
 				return reportSteps(cmd, foresee(r, batch))
 			}
 			plan, err := dispatch.Shepherd(ctx, r, batch, dispatch.Options{Progress: cmd.ErrOrStderr()})

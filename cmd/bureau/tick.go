@@ -36,7 +36,7 @@ and 21 if another tick is running in this checkout.`,
 			}
 			var plan []ticket.Entry
 			switch {
-			case r.DryRun:
+			case r.Config.DryRun:
 				plan, err = dispatch.DryRun(cmd.Context(), r)
 			case opts.Only != nil:
 				plan, err = dispatch.Tick(cmd.Context(), r, opts)

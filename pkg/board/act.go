@@ -37,7 +37,7 @@ type autopilot struct {
 }
 
 func switches(c card) []autopilot {
-	agents := c.Repo.Agents
+	agents := c.Repo.Config.Agents
 	all := []autopilot{
 		{Label: ticket.NoCIFix, Name: "Fix red CI", Allowed: agents.FixCI},
 		{Label: ticket.NoConflictFix, Name: "Resolve conflicts", Allowed: agents.FixConflicts},

@@ -59,7 +59,7 @@ const maxDone = 12
 // shelf is what is known of one repository. It is replaced and never changed,
 // so pages are drawn without the lock.
 type shelf struct {
-	*repo.Repo
+	Repo *repo.Repo
 	plan []ticket.Entry
 	left []departure // newest first
 

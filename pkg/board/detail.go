@@ -72,7 +72,7 @@ var tones = map[ticket.Outcome]string{
 func (b *Board) find(r *http.Request) (card, error) {
 	key, name := r.PathValue("key"), r.URL.Query().Get("repo")
 	for _, s := range b.repositories() {
-		if name != "" && !strings.EqualFold(name, s.Name) {
+		if name != "" && !strings.EqualFold(name, s.Repo.Name) {
 			continue
 		}
 		if i := slices.IndexFunc(s.plan, func(e ticket.Entry) bool { return strings.EqualFold(e.Key, key) && shown(e) }); i >= 0 {
@@ -81,7 +81,7 @@ func (b *Board) find(r *http.Request) (card, error) {
 		if d := s.departure(key); d != nil {
 			// Its last record came after the last plan that held it.
 			return shared(b, fmt.Sprint("ticket ", d.ID, d.at), time.Hour, func(ctx context.Context) (card, error) {
-				whole, err := s.Ticket(ctx, d.ID)
+				whole, err := s.Repo.Ticket(ctx, d.ID)
 				if err != nil {
 					return card{}, err
 				}

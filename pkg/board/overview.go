@@ -66,7 +66,7 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	}
 	var chosen []shelf
 	for _, s := range b.repositories() {
-		if o.offer(s); o.Repo == "" || strings.EqualFold(o.Repo, s.Name) {
+		if o.offer(s); o.Repo == "" || strings.EqualFold(o.Repo, s.Repo.Name) {
 			chosen = append(chosen, s)
 		}
 	}
@@ -84,11 +84,11 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 
 // offer adds a repository's names to the filters.
 func (o *overview) offer(s shelf) {
-	o.Repos = append(o.Repos, s.Name)
+	o.Repos = append(o.Repos, s.Repo.Name)
 	for _, c := range s.cards() {
-		o.Tags = append(o.Tags, s.Tags(c.entry.Snapshot)...)
+		o.Tags = append(o.Tags, s.Repo.Tags(c.entry.Snapshot)...)
 	}
-	if flights, _ := s.Flights(); flights != nil {
+	if flights, _ := s.Repo.Flights(); flights != nil {
 		for _, f := range flights.Flights {
 			o.Flights, o.Tags = append(o.Flights, f.Name), append(o.Tags, f.Tags...)
 		}
@@ -103,7 +103,7 @@ func (b *Board) stats(shelves []shelf, since time.Time, f journal.Filter) (journ
 	key := fmt.Sprintf("stats %d %q", since.Unix(), f)
 	var journals []*journal.Journal
 	for _, s := range shelves {
-		journals, key = append(journals, s.Journal), key+s.Root
+		journals, key = append(journals, s.Repo.Journal), key+s.Repo.Config.Root
 		if len(s.left) > 0 {
 			key += s.left[0].at.String()
 		}
@@ -130,17 +130,17 @@ func (o *overview) deal(shelves []shelf, stats journal.Stats) {
 	byStage := map[ticket.Stage]*column{}
 	for _, row := range ticket.Stages {
 		if row.State != "" {
-			on := row.Stage == ticket.Merge || slices.ContainsFunc(shelves, func(s shelf) bool { return s.On(row.Stage) })
+			on := row.Stage == ticket.Merge || slices.ContainsFunc(shelves, func(s shelf) bool { return s.Repo.Config.On(row.Stage) })
 			byStage[row.Stage] = &column{Name: headings[row.Stage], on: on}
 			o.Columns = append(o.Columns, byStage[row.Stage])
 		}
 	}
 	var working, waiting, done []*card
 	for _, s := range shelves {
-		runs, err := s.Live.List()
+		runs, err := s.Repo.Live.List()
 		o.note("The list of running stages", err)
-		if err := s.Paused(ticket.Build); err != nil {
-			o.Troubles = append(o.Troubles, s.Name+": "+words(err.Error()))
+		if err := s.Repo.Paused(ticket.Build); err != nil {
+			o.Troubles = append(o.Troubles, s.Repo.Name+": "+words(err.Error()))
 		}
 		cards := s.cards()
 		for i := range cards {

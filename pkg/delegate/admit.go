@@ -118,7 +118,7 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	if record.Flight != "" {
 		record.Title += " with the flight " + record.Flight
 	}
-	if model := flight.ModelTag(s.Description); model != "" && !slices.ContainsFunc(r.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, model) }) {
+	if model := flight.ModelTag(s.Description); model != "" && !slices.ContainsFunc(r.Config.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, model) }) {
 		record.Remedy = fmt.Sprintf("The model `%s` is not in `agents.allowed_models`, so the usual one is used.", plain(model))
 	}
 	if s.State == ticket.Unstarted {

@@ -97,7 +97,7 @@ func (c *clerk) readWith(r *repo.Repo) error {
 func (c *clerk) own(name string) (bool, error) {
 	r := named(c.current(), name)
 	if r == nil {
-		registered, _ := repo.Registry(c.view.repo.Home).Read()
+		registered, _ := repo.Registry(c.view.repo.Config.Home).Read()
 		if c.opts.All && slices.ContainsFunc(registered, func(e repo.Registered) bool { return strings.EqualFold(e.Name, name) }) {
 			return false, exit.BadConfig.Errorf("%s waits until %s can be served with the app's login", c.view.Key, name)
 		}

@@ -86,7 +86,7 @@ func (d *Desk) reload(asOf time.Time) []*repo.Repo {
 		var repos []*repo.Repo
 		var others []string
 		for _, r := range d.opts.Repos() {
-			if r.Tickets.IsApp() && (repos == nil || r.LinearAccessToken == repos[0].LinearAccessToken) {
+			if r.Tickets.IsApp() && (repos == nil || r.Config.LinearAccessToken == repos[0].Config.LinearAccessToken) {
 				repos = append(repos, r)
 			} else {
 				others = append(others, r.Name)
@@ -121,7 +121,7 @@ func (d *Desk) Lacks() string {
 	return ""
 }
 
-func hooked(r *repo.Repo) bool { return r.LinearWebhookSecret != "" }
+func hooked(r *repo.Repo) bool { return r.Config.LinearWebhookSecret != "" }
 
 // warn makes an outage one trouble, however many tickets meet it.
 func (d *Desk) warn(ticketID string, err error) {

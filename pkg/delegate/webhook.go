@@ -124,7 +124,7 @@ func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, er
 	repos, full := d.repos, d.waiting >= maxWaiting
 	d.mu.Unlock()
 	if !slices.ContainsFunc(repos, func(r *repo.Repo) bool {
-		return signed(body, req.Header.Get("Linear-Signature"), r.LinearWebhookSecret)
+		return signed(body, req.Header.Get("Linear-Signature"), r.Config.LinearWebhookSecret)
 	}) {
 		return http.StatusUnauthorized, errors.New("the signature is wrong, or bureau lacks LINEAR_WEBHOOK_SECRET or an app token")
 	}

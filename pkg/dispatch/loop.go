@@ -52,7 +52,7 @@ type loop struct {
 
 func newLoop(r *repo.Repo, set settings, opts Options) *loop {
 	if opts.Slots == nil {
-		opts.Slots = make(chan struct{}, r.Agents.MaxParallel)
+		opts.Slots = make(chan struct{}, r.Config.Agents.MaxParallel)
 	}
 	return &loop{
 		repo: r, opts: opts, reader: reader{repo: r, also: opts.Also},
@@ -62,7 +62,7 @@ func newLoop(r *repo.Repo, set settings, opts Options) *loop {
 }
 
 func settingsFor(r *repo.Repo, g goal) settings {
-	ciWait := time.Duration(r.Agents.CIWaitSeconds) * time.Second
+	ciWait := time.Duration(r.Config.Agents.CIWaitSeconds) * time.Second
 	set := settings{goal: g, ciWait: ciWait, stragglerGrace: min(stragglerGrace, ciWait), runners: map[ticket.Stage][]string{}}
 	for _, row := range ticket.Stages {
 		set.runners[row.Stage] = r.Runners(row.Stage)
@@ -225,7 +225,7 @@ func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStart
 func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
 	pick := stages.PickOf(step)
 	pick.Since = baseSince
-	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Root, pick, l.opts.Progress)} }()
+	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress)} }()
 }
 
 func (l *loop) startPoll(ctx context.Context, e startPoll) {

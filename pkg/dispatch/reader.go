@@ -30,7 +30,7 @@ type reader struct {
 // readAll reads everything. With no open ticket that is one request, and no git.
 func (r reader) readAll(ctx context.Context, b *board) (err error) {
 	named := len(b.only) > 0
-	countsInFlight := r.repo.Agents.MaxConcurrentIssues > 0
+	countsInFlight := r.repo.Config.Agents.MaxConcurrentIssues > 0
 	var tickets []*ticket.Snapshot
 	if !named || len(b.only) > fewNamed || countsInFlight {
 		if tickets, err = r.repo.Board(ctx); err != nil {
@@ -65,7 +65,7 @@ func (r reader) readForStage(ctx context.Context, b *board, stage ticket.Stage, 
 		return err
 	}
 	b.only, b.tickets = []string{s.ID}, []*ticket.Snapshot{s}
-	if stage == ticket.Spec && r.repo.Agents.MaxConcurrentIssues > 0 {
+	if stage == ticket.Spec && r.repo.Config.Agents.MaxConcurrentIssues > 0 {
 		return r.readAll(ctx, b) // the others count towards the in-flight cap
 	}
 	err = r.readClaims(ctx, b)

@@ -34,7 +34,7 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	if b.From != "" && !r.Tickets.HasState(b.From) {
 		return exit.BadConfig.Errorf("the team has no %s state; choose another --from-stage", b.From.Name())
 	}
-	if err := r.Connect(); err != nil || r.DryRun {
+	if err := r.Connect(); err != nil || r.Config.DryRun {
 		return err
 	}
 	// Stages check this themselves. Only a batch that writes first has to know now.
@@ -43,8 +43,8 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	}) {
 		return nil
 	}
-	runner, _ := r.Agent(ticket.Build)
-	if _, err := agent.Check(ctx, stages.AgentRequest(r.Config, runner)); err != nil || r.Agents.Sandbox == "off" {
+	runner, _ := r.Config.Agent(ticket.Build)
+	if _, err := agent.Check(ctx, stages.AgentRequest(r.Config, runner)); err != nil || r.Config.Agents.Sandbox == "off" {
 		return err
 	}
 	return sandbox.Probe(ctx)

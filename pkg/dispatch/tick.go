@@ -25,7 +25,7 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 	}
 	lock := flock.New(r.TickLock())
 	if free, err := lock.TryLock(); !free {
-		return nil, cmp.Or(err, exit.Waiting.Errorf("another tick is running in %s", r.Root))
+		return nil, cmp.Or(err, exit.Waiting.Errorf("another tick is running in %s", r.Config.Root))
 	}
 	defer func() { _ = lock.Close() }()
 	_ = os.Chtimes(r.TickLock(), time.Time{}, time.Now()) // for LastTick

@@ -89,7 +89,7 @@ func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
 		}
 		if pick := stages.PickOf(e); s.Total >= parkAfter {
 			pick.Do, pick.Stalled = ticket.Write, s.Total
-			if runChild(ctx, l.repo.Root, pick, l.opts.Progress).Kind == exit.KindNeedsHuman {
+			if runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress).Kind == exit.KindNeedsHuman {
 				continue
 			}
 		}

@@ -11,10 +11,10 @@ import (
 
 // NewReader takes what a Reader needs from a repository that is connected.
 func NewReader(r *repo.Repo) *Reader {
-	a := r.Agents
+	a := r.Config.Agents
 	return &Reader{
 		GitHub: r.GitHub, Git: r.Git, ReviewBots: a.ReviewBots, LastMerge: LastMergeFile(r.Dir),
-		Protect: ProtectedFiles{Checkout: r.Root, Globs: r.Repo.ProtectedPaths, Scripts: r.TestScripts},
+		Protect: ProtectedFiles{Checkout: r.Config.Root, Globs: r.Config.Repo.ProtectedPaths, Scripts: r.Config.TestScripts},
 		Policy: gate.Policy{
 			RequireGreen: a.MergeRequireGreenCI, RequireCurrent: a.MergeRequireUpToDate, MinChecks: a.MergeMinRequiredChecks,
 			Required: a.RequiredChecks, Settle: time.Duration(a.MergeSettleSeconds) * time.Second, Method: a.MergeStrategy,

@@ -21,10 +21,10 @@ import (
 // that one which hangs is noticed too.
 func AfterTick(ctx context.Context, r *repo.Repo, tickErr error) error {
 	code := exit.Of(tickErr)
-	if r.DryRun || ctx.Err() != nil || code == exit.Waiting {
+	if r.Config.DryRun || ctx.Err() != nil || code == exit.Waiting {
 		return nil
 	}
-	err := beat(ctx, r.HeartbeatURL)
+	err := beat(ctx, r.Config.HeartbeatURL)
 	if code == exit.LinearDown {
 		return err
 	}
@@ -58,7 +58,7 @@ func beat(ctx context.Context, address string) error {
 
 // sendDigest covers the time since the last one, from Linear's records, so it counts every machine's work.
 func sendDigest(ctx context.Context, r *repo.Repo, now time.Time) error {
-	if r.Telegram.DigestAt == "" || !r.Alerts.Enabled() || now.Format("15:04") < r.Telegram.DigestAt {
+	if r.Config.Telegram.DigestAt == "" || !r.Alerts.Enabled() || now.Format("15:04") < r.Config.Telegram.DigestAt {
 		return nil
 	}
 	return home.File[time.Time](filepath.Join(r.Dir, "digest.json")).Update(func(sent *time.Time) error {

@@ -25,7 +25,9 @@ import (
 const help = "Reply to a ticket's alert to answer and resume it. /status lists the tickets, /pause stops new stages and /resume lifts that."
 
 // Listens reports whether the repository takes commands from Telegram.
-func Listens(r *repo.Repo) bool { return r.Telegram.Commands && r.Alerts.Enabled() && !r.DryRun }
+func Listens(r *repo.Repo) bool {
+	return r.Config.Telegram.Commands && r.Alerts.Enabled() && !r.Config.DryRun
+}
 
 // Obey acts on the messages that have come, waiting up to wait for the first.
 // With none it costs one request for each bot, and with no repository that
@@ -42,7 +44,7 @@ func Obey(ctx context.Context, repos []*repo.Repo, wait time.Duration, wake func
 	bots := map[text.Secret][]listener{}
 	for _, r := range repos {
 		if Listens(r) {
-			bots[r.TelegramBotToken] = append(bots[r.TelegramBotToken], listener{r, repos, wake, warn})
+			bots[r.Config.TelegramBotToken] = append(bots[r.Config.TelegramBotToken], listener{r, repos, wake, warn})
 		}
 	}
 	var polls sync.WaitGroup
@@ -51,11 +53,11 @@ func Obey(ctx context.Context, repos []*repo.Repo, wait time.Duration, wake func
 			reader, others := listeners[0], listeners[1:]
 			empty := func() {
 				for _, l := range others {
-					warn(l.Alerts.Kept(l.handler(ctx)))
+					warn(l.Repo.Alerts.Kept(l.handler(ctx)))
 				}
 			}
 			empty() // which also makes them known to the reader
-			warn(reader.Alerts.Updates(ctx, wait, reader.handler(ctx)))
+			warn(reader.Repo.Alerts.Updates(ctx, wait, reader.handler(ctx)))
 			empty()
 		})
 	}
@@ -65,7 +67,7 @@ func Obey(ctx context.Context, repos []*repo.Repo, wait time.Duration, wake func
 
 // listener answers one repository's messages.
 type listener struct {
-	*repo.Repo
+	Repo   *repo.Repo
 	all    []*repo.Repo
 	onWake func(repoName, ticketID string)
 	warn   func(error)
@@ -81,7 +83,7 @@ func (l listener) handler(ctx context.Context) func(alert.Message) error {
 			}
 			answer = "That failed: " + err.Error()
 		}
-		l.warn(l.Alerts.Say(ctx, answer))
+		l.warn(l.Repo.Alerts.Say(ctx, answer))
 		return nil
 	}
 }
@@ -93,15 +95,15 @@ func (l listener) act(ctx context.Context, m alert.Message) (answer string, err 
 		return l.status(ctx)
 	case command == "/pause":
 		return "Paused. Running stages finish, and no more start until /resume.",
-			l.SetPause(repo.Everything, repo.Pause{Why: "paused from Telegram: send /resume"})
+			l.Repo.SetPause(repo.Everything, repo.Pause{Why: "paused from Telegram: send /resume"})
 	case command != "/resume" && command != "" && !strings.ContainsAny(command[1:], "/.") && len(strings.Fields(m.Text)) == 1:
 		// As a reply, a guess such as /stop would resume the ticket.
-	case key != "" && !strings.EqualFold(about, l.Name):
+	case key != "" && !strings.EqualFold(about, l.Repo.Name):
 		return fmt.Sprintf("Nothing was done: %s does not take your replies here. Comment on %s in Linear.", about, key), nil
 	case key != "":
 		return l.reply(ctx, key, m)
 	case command == "/resume":
-		err := l.SetPause(repo.Everything, repo.Pause{})
+		err := l.Repo.SetPause(repo.Everything, repo.Pause{})
 		for _, r := range l.all {
 			l.wake(r, "")
 		}
@@ -116,7 +118,7 @@ func (l listener) reply(ctx context.Context, key string, m alert.Message) (answe
 		// As a note, the word would only send finished work back to Build.
 		return "Nothing was done: to merge or deploy, say so on " + key + " in Linear.", nil
 	}
-	s, err := l.Ticket(ctx, key)
+	s, err := l.Repo.Ticket(ctx, key)
 	if err != nil {
 		return "", err
 	}
@@ -127,8 +129,8 @@ func (l listener) reply(ctx context.Context, key string, m alert.Message) (answe
 	if m.Command() == "/resume" && len(strings.Fields(words)) == 1 {
 		words, answer = "", s.Key+" goes on."
 	}
-	id := fmt.Sprint("telegram ", l.TelegramAlertChatID.Reveal(), " ", m.ID)
-	if err := l.Note(ctx, s, id, fmt.Sprint("Telegram user ", m.Sender), words); err != nil {
+	id := fmt.Sprint("telegram ", l.Repo.Config.TelegramAlertChatID.Reveal(), " ", m.ID)
+	if err := l.Repo.Note(ctx, s, id, fmt.Sprint("Telegram user ", m.Sender), words); err != nil {
 		return "", err
 	}
 	l.wake(l.Repo, s.ID)
@@ -156,8 +158,8 @@ func (l listener) status(ctx context.Context) (string, error) {
 			others = append(others, line)
 		}
 	}
-	head := fmt.Sprintf("%s: %d open", l.Name, len(needsYou)+len(others))
-	if err := l.Paused(ticket.Build); err != nil {
+	head := fmt.Sprintf("%s: %d open", l.Repo.Name, len(needsYou)+len(others))
+	if err := l.Repo.Paused(ticket.Build); err != nil {
 		head += ", " + err.Error()
 	}
 	return head + section("Needs you", needsYou) + section("Under way", others), nil

@@ -14,9 +14,9 @@ import (
 
 // CheckDisk refuses new work when it could not be saved.
 func (r *Repo) CheckDisk() error {
-	for _, dir := range []string{r.Home, r.WorkDir, r.Root} {
+	for _, dir := range []string{r.Config.Home, r.WorkDir, r.Config.Root} {
 		free, err := sandbox.FreeDisk(dir) // bureau's own may not exist yet
-		if need := uint64(max(r.Agents.MinFreeDiskMB, 1)) << 20; err == nil && free < need {
+		if need := uint64(max(r.Config.Agents.MinFreeDiskMB, 1)) << 20; err == nil && free < need {
 			return exit.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
 		}
 	}

@@ -33,8 +33,8 @@ func (r *Repo) Job(serve bool) (schedule.Job, error) {
 		}
 	}
 	job := schedule.Job{
-		Root: r.Root, Binary: binary, Path: os.Getenv("PATH"), Env: map[string]string{}, Serve: serve,
-		Every: time.Duration(r.Agents.PollIntervalMinutes) * time.Minute, Cron: r.Agents.Schedule,
+		Root: r.Config.Root, Binary: binary, Path: os.Getenv("PATH"), Env: map[string]string{}, Serve: serve,
+		Every: time.Duration(r.Config.Agents.PollIntervalMinutes) * time.Minute, Cron: r.Config.Agents.Schedule,
 	}
 	names := slices.Clone(jobVariables)
 	for _, runner := range agent.All() {
@@ -49,7 +49,9 @@ func (r *Repo) Job(serve bool) (schedule.Job, error) {
 }
 
 // TickLock is the file that a tick in this checkout locks, and touches.
-func (r *Repo) TickLock() string { return filepath.Join(r.Dir, "tick-"+linear.ID(r.Root)+".lock") }
+func (r *Repo) TickLock() string {
+	return filepath.Join(r.Dir, "tick-"+linear.ID(r.Config.Root)+".lock")
+}
 
 // LastTick is when a tick last ran in this checkout; zero if none has.
 func (r *Repo) LastTick() time.Time {

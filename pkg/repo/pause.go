@@ -31,7 +31,7 @@ const (
 func (r *Repo) Spending() string { return spending + r.Name }
 
 func (r *Repo) pauses() home.File[map[string]Pause] {
-	return home.File[map[string]Pause](filepath.Join(r.Home, "pauses.json"))
+	return home.File[map[string]Pause](filepath.Join(r.Config.Home, "pauses.json"))
 }
 
 // SetPause stores a pause. The zero Pause lifts it.
@@ -53,12 +53,12 @@ func (r *Repo) Runners(stage ticket.Stage) (runners []string) {
 		return nil
 	}
 	if stage == ticket.CodeReview {
-		for _, reviewer := range r.Panel() {
+		for _, reviewer := range r.Config.Panel() {
 			runners = append(runners, reviewer.Runner)
 		}
 	}
 	if len(runners) == 0 {
-		runner, _ := r.Agent(stage)
+		runner, _ := r.Config.Agent(stage)
 		runners = append(runners, runner)
 	}
 	slices.Sort(runners)
@@ -77,7 +77,7 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 	if err := r.CheckDisk(); err != nil || !stage.Info().Agent {
 		return err
 	}
-	threshold, dayCap := float64(r.Session.UsageThresholdPct), r.Agents.MaxDayUSD
+	threshold, dayCap := float64(r.Config.Session.UsageThresholdPct), r.Config.Agents.MaxDayUSD
 	for _, what := range append(r.Runners(stage), r.Spending()) {
 		pause := all[what]
 		raised := pause.Percent > 0 && (threshold == 0 || threshold > pause.Percent) || pause.DayUSD > 0 && dayCap != pause.DayUSD

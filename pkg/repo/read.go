@@ -11,21 +11,21 @@ import (
 
 // Inbox says which tickets are this repository's.
 func (r *Repo) Inbox() ticket.Inbox {
-	return ticket.Inbox{Repo: r.Name, Team: r.Team().Key, Projects: r.Linear.Projects, Labels: r.Linear.RoutingLabels}
+	return ticket.Inbox{Repo: r.Name, Team: r.Config.Team().Key, Projects: r.Config.Linear.Projects, Labels: r.Config.Linear.RoutingLabels}
 }
 
 // Rules is complete once a ticket or the board has been read.
 func (r *Repo) Rules() *ticket.Rules {
 	rules := &ticket.Rules{
 		Inbox: r.Inbox(), Rivals: r.rivals(), Self: r.Tickets.Viewer(),
-		Trusted: r.Linear.TrustedAuthors, Approvers: r.Linear.Approvers, Steerers: r.Linear.Steerers,
+		Trusted: r.Config.Linear.TrustedAuthors, Approvers: r.Config.Linear.Approvers, Steerers: r.Config.Linear.Steerers,
 		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
-		Alerts: r.Alerts.Enabled(), Deploys: r.Repo.DeployCmd != "",
-		MaxReviews: r.Agents.MaxReviewCycles, MaxFixes: r.Agents.MaxFixCycles, MaxPasses: r.Agents.MaxBuildPasses,
-		MaxInFlight: r.Agents.MaxConcurrentIssues, MaxUSD: r.Agents.MaxTicketUSD,
+		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "",
+		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
+		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}
 	for _, row := range ticket.Stages {
-		rules.Off[row.Stage] = !r.On(row.Stage)
+		rules.Off[row.Stage] = !r.Config.On(row.Stage)
 	}
 	return rules
 }
@@ -33,7 +33,7 @@ func (r *Repo) Rules() *ticket.Rules {
 // Board reads every ticket that may need something, in one request if it is small.
 func (r *Repo) Board(ctx context.Context) ([]*ticket.Snapshot, error) {
 	var opts linear.BoardOptions
-	if r.Repo.DeployCmd != "" {
+	if r.Config.Repo.DeployCmd != "" {
 		opts.DoneSince = time.Now().Add(-ticket.DeployWindow)
 	}
 	tickets, err := r.Tickets.Board(ctx, opts)

@@ -49,7 +49,7 @@ func Home() (string, error) {
 
 // Entry is the repository as the registry holds it.
 func (r *Repo) Entry() Registered {
-	return Registered{r.Name, r.Root, r.Team().Key, r.Linear.Projects, r.Linear.RoutingLabels}
+	return Registered{r.Name, r.Config.Root, r.Config.Team().Key, r.Config.Linear.Projects, r.Config.Linear.RoutingLabels}
 }
 
 // Inbox says which tickets the checkout takes now.
@@ -81,7 +81,7 @@ func (e Registered) Match(flights *flight.Set, t *ticket.Ticket) *flight.Flight 
 }
 
 func (r *Repo) others() []Registered {
-	registered, _ := Registry(r.Home).Read()
+	registered, _ := Registry(r.Config.Home).Read()
 	return slices.DeleteFunc(registered, func(e Registered) bool { return strings.EqualFold(e.Name, r.Name) })
 }
 
@@ -137,7 +137,7 @@ func (r *Repo) Route(s *ticket.Snapshot) (choices []Registered, sure bool) {
 // flightsOf gives the flights in force in a checkout, where a bad file's last good text counts.
 func (r *Repo) flightsOf(e Registered) *flight.Set {
 	kept := filepath.Join(filepath.Dir(r.Dir), strings.ToLower(strings.ReplaceAll(e.Name, "/", "_")), "flights")
-	if r.DryRun {
+	if r.Config.DryRun {
 		kept = ""
 	}
 	flights, _ := flight.Load(e.Root, kept)

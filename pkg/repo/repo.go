@@ -26,7 +26,7 @@ import (
 
 // Repo is a repository that bureau works on.
 type Repo struct {
-	*config.Config
+	Config  *config.Config
 	Name    string // owner/name
 	Dir     string // its folder under $BUREAU_HOME
 	WorkDir string // its folder for worktrees and caches, which may be Dir
@@ -159,17 +159,17 @@ func (r *Repo) dial(explicit text.Secret) error {
 	if err != nil {
 		return err
 	}
-	if r.GitHub, err = github.New(github.Options{Repo: r.origin, Token: token, APIURL: r.GitHubAPIURL, Patience: patience(r.Config)}); err != nil {
+	if r.GitHub, err = github.New(github.Options{Repo: r.origin, Token: token, APIURL: r.Config.GitHubAPIURL, Patience: patience(r.Config)}); err != nil {
 		return err
 	}
-	if r.WorkDir != "" && !r.DryRun {
-		if err := home.MakeWork(r.WorkHome()); err != nil {
+	if r.WorkDir != "" && !r.Config.DryRun {
+		if err := home.MakeWork(r.Config.WorkHome()); err != nil {
 			return exit.BadConfig.Errorf("%w", err)
 		}
 	}
 	r.Git, err = workspace.Open(context.Background(), workspace.Options{
-		Dir: r.Dir, WorkDir: r.WorkDir, Checkout: r.checkout, Base: r.Repo.BaseBranch, Token: token, TokenHost: r.origin.Host,
-		ClaimFor: time.Duration(r.ClaimSeconds) * time.Second, ReadOnly: r.DryRun,
+		Dir: r.Dir, WorkDir: r.WorkDir, Checkout: r.checkout, Base: r.Config.Repo.BaseBranch, Token: token, TokenHost: r.origin.Host,
+		ClaimFor: time.Duration(r.Config.ClaimSeconds) * time.Second, ReadOnly: r.Config.DryRun,
 	})
 	return err
 }
@@ -207,12 +207,12 @@ func (r *Repo) For(flightName string) (*Repo, error) {
 	if f == nil || f.ServiceProfile == "" {
 		return r, nil
 	}
-	profile, token, ok := r.Profile(f.ServiceProfile)
+	profile, token, ok := r.Config.Profile(f.ServiceProfile)
 	if !ok || token == "" && profile.GitHubTokenEnv != "" {
-		return nil, exit.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s, with its token's variable set", f.Name, f.ServiceProfile, r.Path)
+		return nil, exit.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s, with its token's variable set", f.Name, f.ServiceProfile, r.Config.Path)
 	}
 	if token == "" {
-		token = r.GitHubToken
+		token = r.Config.GitHubToken
 	}
 	as := *r
 	if as.GitHub, as.Git = nil, nil; profile.GitName != "" && profile.GitEmail != "" {

@@ -94,9 +94,9 @@ func Run(ctx context.Context, opts Options) error {
 	debug.SetGCPercent(50) // it runs for months, and has little to collect
 	s := &server{
 		Options: opts, out: opts.Progress, home: home,
-		slots: make(chan struct{}, first.Agents.MaxParallel), workers: map[string]*worker{},
+		slots: make(chan struct{}, first.Config.Agents.MaxParallel), workers: map[string]*worker{},
 	}
-	page, link := board.Options{Addr: opts.BoardAddr, Token: first.BoardToken, Wake: s.wake}, "/"
+	page, link := board.Options{Addr: opts.BoardAddr, Token: first.Config.BoardToken, Wake: s.wake}, "/"
 	if page.Token == "" {
 		token, err := board.OwnToken(home)
 		if err != nil {

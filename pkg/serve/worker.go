@@ -44,7 +44,7 @@ func open(ctx context.Context, root string) (*repo.Repo, cron.Schedule, error) {
 
 // Schedule says when a repository is ticked.
 func Schedule(r *repo.Repo) (cron.Schedule, error) {
-	return schedule.Parse(time.Duration(r.Agents.PollIntervalMinutes)*time.Minute, r.Agents.Schedule)
+	return schedule.Parse(time.Duration(r.Config.Agents.PollIntervalMinutes)*time.Minute, r.Config.Agents.Schedule)
 }
 
 func (w *worker) run(ctx context.Context) {

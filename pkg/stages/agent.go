@@ -52,14 +52,14 @@ func AgentRequest(cfg *config.Config, runner string) agent.Request {
 }
 
 func (r *run) request(t task) (agent.Request, error) {
-	runner, model := r.Agent(r.stage)
-	req := AgentRequest(r.Config, cmp.Or(t.runner, runner))
+	runner, model := r.Repo.Config.Agent(r.stage)
+	req := AgentRequest(r.Repo.Config, cmp.Or(t.runner, runner))
 	req.Box, req.Prompt, req.Fresh = r.box, t.message, t.message
 	req.ReadOnly, req.Web, req.NoTools = t.readOnly || stageOf(r.stage).may == nil, t.web, t.noTools
 
 	var persona flight.Persona
 	if t.persona != "" {
-		flights, _ := r.Flights()
+		flights, _ := r.Repo.Flights()
 		persona, _ = flights.Persona(t.persona)
 		req.Tools, req.DisallowedTools, req.MaxTurns = persona.Tools, persona.DisallowedTools, persona.MaxTurns
 	}
@@ -84,8 +84,8 @@ func (r *run) request(t task) (agent.Request, error) {
 // askedModel is the model that the description names, if the operator allows it.
 func (r *run) askedModel() string {
 	asked := flight.ModelTag(r.s.Description)
-	if i := slices.IndexFunc(r.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, asked) }); i >= 0 {
-		return r.Agents.AllowedModels[i]
+	if i := slices.IndexFunc(r.Repo.Config.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, asked) }); i >= 0 {
+		return r.Repo.Config.Agents.AllowedModels[i]
 	}
 	if asked != "" {
 		r.say(fmt.Sprintf("the ticket asks for the model %q, which is not in agents.allowed_models", asked))
@@ -95,7 +95,7 @@ func (r *run) askedModel() string {
 
 // flight is the ticket's flight, or an empty one.
 func (r *run) flight() *flight.Flight {
-	if f := r.Flight(r.s.Flight); f != nil {
+	if f := r.Repo.Flight(r.s.Flight); f != nil {
 		return f
 	}
 	return &flight.Flight{}

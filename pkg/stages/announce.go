@@ -49,26 +49,26 @@ func (r *run) announce(ctx context.Context, record ticket.Record) {
 	switch {
 	case record.Outcome == ticket.Awaiting:
 		a.Code = exit.Waiting
-		r.warn(r.Alerts.Once(ctx, record.ID, a))
+		r.warn(r.Repo.Alerts.Once(ctx, record.ID, a))
 	case record.Stage == ticket.Deploy && record.Outcome == ticket.Crashed:
-		r.warn(r.Alerts.Once(ctx, record.ID, a))
+		r.warn(r.Repo.Alerts.Once(ctx, record.ID, a))
 	case record.Outcome == ticket.Crashed:
 		a.Remedy = "Nothing yet: it is tried again the next time that bureau runs, and parks at the third crash."
-		r.warn(r.Alerts.Send(ctx, a))
+		r.warn(r.Repo.Alerts.Send(ctx, a))
 	}
 }
 
 // announcePark alerts, and notes in the record that it did. Until it has,
 // every tick tries again.
 func (r *run) announcePark(ctx context.Context, park ticket.Record) error {
-	if !r.Alerts.Enabled() {
+	if !r.Repo.Alerts.Enabled() {
 		return nil
 	}
-	delivered, err := r.Alerts.Deliver(ctx, park.ID, r.alertFor(park))
+	delivered, err := r.Repo.Alerts.Deliver(ctx, park.ID, r.alertFor(park))
 	if r.warn(err); !delivered {
 		return nil
 	}
-	return r.Tickets.EditComment(ctx, park.ID, park.MarkAlerted())
+	return r.Repo.Tickets.EditComment(ctx, park.ID, park.MarkAlerted())
 }
 
 // ReportOutage alerts once if err is an outage.
@@ -84,7 +84,7 @@ func ReportOutage(ctx context.Context, r *repo.Repo, err error) error {
 
 // reportOutage also ends the outages that this run has shown to be over.
 func (r *run) reportOutage(ctx context.Context, err error) {
-	r.warn(r.MakeRoom(ctx))
+	r.warn(r.Repo.MakeRoom(ctx))
 	r.warn(ReportOutage(ctx, r.Repo, err))
 	if r.transcript != nil && r.ended.Outcome != "" && outageOf(err) == nil {
 		r.over(LinearOutage, GitHubOutage, diskOutage, setupOutage)
@@ -93,7 +93,7 @@ func (r *run) reportOutage(ctx context.Context, err error) {
 
 func (r *run) over(outages ...string) {
 	for _, key := range outages {
-		r.warn(r.Alerts.Clear(key))
+		r.warn(r.Repo.Alerts.Clear(key))
 	}
 }
 
@@ -118,7 +118,7 @@ func (r *run) show(words string, usd float64) {
 }
 
 func (r *run) event(kind string) journal.Event {
-	return journal.Event{Kind: kind, Stage: r.stage, Issue: r.s.Key, Branch: r.s.Branch, PR: r.s.PR, Flight: r.s.Flight, Tags: r.Tags(r.s)}
+	return journal.Event{Kind: kind, Stage: r.stage, Issue: r.s.Key, Branch: r.s.Branch, PR: r.s.PR, Flight: r.s.Flight, Tags: r.Repo.Tags(r.s)}
 }
 
 func (r *run) log(kind string, err error) {
@@ -137,7 +137,7 @@ func (r *run) log(kind string, err error) {
 			r.transcript.Say("end", describe(ticket.Record{Title: e.Reason, Summary: r.ended.Summary, Findings: r.ended.Findings}))
 		}
 	}
-	r.warn(r.Journal.Log(e))
+	r.warn(r.Repo.Journal.Log(e))
 }
 
 // logUnworked journals a record that no stage's work ends with, such as a
@@ -152,5 +152,5 @@ func (r *run) logUnworked(record ticket.Record) {
 func (r *run) escalate(park ticket.Record) {
 	e := r.event(journal.Escalation)
 	e.Reason, e.Cycle = park.Title, len(r.s.Counted().Where(ticket.By(park.Stage, ticket.Rework)))
-	r.warn(r.Journal.Escalate(e))
+	r.warn(r.Repo.Journal.Escalate(e))
 }

@@ -29,14 +29,14 @@ func (r *run) attachments(ctx context.Context) (string, error) {
 		words = append(words, record.Summary)
 	}
 	var list strings.Builder
-	left := int64(r.Agents.MaxAttachmentMB) << 20
-	for i, upload := range r.Tickets.Uploads(strings.Join(words, "\n")) {
+	left := int64(r.Repo.Config.Agents.MaxAttachmentMB) << 20
+	for i, upload := range r.Repo.Tickets.Uploads(strings.Join(words, "\n")) {
 		if i == maxAttachments {
 			fmt.Fprintf(&list, "Only the first %d were fetched.\n", maxAttachments)
 			break
 		}
 		address, _, _ := strings.Cut(upload.URL, "?")
-		file := filepath.Join(attachmentsDir(r.Dir, r.s.ID), linear.ID(address)[:8]+"-"+upload.Name)
+		file := filepath.Join(attachmentsDir(r.Repo.Dir, r.s.ID), linear.ID(address)[:8]+"-"+upload.Name)
 		size, err := r.download(ctx, upload.URL, file, left)
 		switch {
 		case errors.Is(err, exit.ErrRefused):
@@ -63,7 +63,7 @@ func (r *run) download(ctx context.Context, url, file string, limit int64) (size
 		return 0, err
 	}
 	defer func() { _ = pending.Cleanup() }()
-	if err := r.Tickets.Download(ctx, url, pending, limit); err != nil {
+	if err := r.Repo.Tickets.Download(ctx, url, pending, limit); err != nil {
 		return 0, err
 	}
 	if err := pending.CloseAtomicallyReplace(); err != nil {

@@ -61,10 +61,10 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 			return ticket.Record{}, err
 		}
 		record, err := r.verify(ctx, report)
-		if err != nil || !r.Agents.UseGoalLoop {
+		if err != nil || !r.Repo.Config.Agents.UseGoalLoop {
 			return record, err
 		}
-		last := pass >= r.Agents.MaxBuildPasses
+		last := pass >= r.Repo.Config.Agents.MaxBuildPasses
 		if record.Outcome == ticket.Finished && !last {
 			if record, err = r.judge(ctx, record); err != nil {
 				return record, err
@@ -86,7 +86,7 @@ func (r *run) build(ctx context.Context) (ticket.Record, error) {
 // and tested is what would land.
 func (r *run) catchUp(ctx context.Context) (conflicts []string, err error) {
 	conflicts, err = r.checkout(ctx, r.tips.BaseTip)
-	if len(conflicts) > 0 && !fixes(r.Agents.FixConflicts, r.s, ticket.NoConflictFix) {
+	if len(conflicts) > 0 && !fixes(r.Repo.Config.Agents.FixConflicts, r.s, ticket.NoConflictFix) {
 		return r.checkout(ctx, "")
 	}
 	return conflicts, err
@@ -102,7 +102,7 @@ func (r *run) verify(ctx context.Context, report ticket.Report) (ticket.Record, 
 		return r.recordOf(report, ""), nil
 	}
 	record := r.passed("Built", report)
-	changed, err := r.Git.Changed(ctx, r.tips.BaseTip, saved.Commit)
+	changed, err := r.Repo.Git.Changed(ctx, r.tips.BaseTip, saved.Commit)
 	if err != nil {
 		return record, err
 	}
@@ -151,7 +151,7 @@ func fellShort(title string, record ticket.Record, gaps []ticket.Finding) ticket
 func (r *run) unchanged(ctx context.Context, record *ticket.Record) (done bool, err error) {
 	same := func(commit string) (same bool) {
 		if commit != "" && err == nil {
-			same, err = r.Git.CarriesOver(ctx, commit, record.Commit, r.tips.BaseTip)
+			same, err = r.Repo.Git.CarriesOver(ctx, commit, record.Commit, r.tips.BaseTip)
 		}
 		return same
 	}
@@ -196,7 +196,7 @@ func (r *run) gaps(ctx context.Context, record ticket.Record) (gaps, forPerson [
 	if len(record.Files) == 0 && len(forPerson) == 0 {
 		gaps = append(gaps, gap("", 0, "nothing changed outside "+r.specDir()))
 	}
-	marked, err := r.Git.ConflictMarkers(ctx, r.tips.BaseTip, record.Commit)
+	marked, err := r.Repo.Git.ConflictMarkers(ctx, r.tips.BaseTip, record.Commit)
 	for _, file := range marked {
 		gaps = append(gaps, gap(file, 0, "it still has conflict markers"))
 	}
@@ -228,7 +228,7 @@ func (r *run) tested(ctx context.Context, record ticket.Record) (ticket.Record, 
 	case err != nil:
 		return record, err
 	case failed == nil:
-		return record, r.tree.Keep(suite.Settings(r.Config))
+		return record, r.tree.Keep(suite.Settings(r.Repo.Config))
 	case failed.Step == suite.Setup:
 		record = fellShort("The setup command fails", record, nil)
 	default:
@@ -251,8 +251,8 @@ func (r *run) judge(ctx context.Context, record ticket.Record) (ticket.Record, e
 		return record, err
 	}
 	t := task{role: "judge", conversation: "judge", noTools: true, message: brief + section("The builder's summary", record.Summary) + section("The diff", diff)}
-	if t.runner, t.model = r.Agent(r.stage); t.runner == agent.DefaultRunner {
-		t.model = r.Agents.GoalModel
+	if t.runner, t.model = r.Repo.Config.Agent(r.stage); t.runner == agent.DefaultRunner {
+		t.model = r.Repo.Config.Agents.GoalModel
 	}
 	report, err := r.ask(ctx, t)
 	if _, failed := errors.AsType[*agent.Failure](err); failed {

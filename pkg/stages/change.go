@@ -34,7 +34,7 @@ func (r *run) specDir() string { return r.note.Change.SpecDir }
 
 // markedChange is the change that the ticket's records name, or none.
 func (r *run) markedChange() Change {
-	change := changeOn(r.s.Branch, r.Config.Repo.SpecsDir)
+	change := changeOn(r.s.Branch, r.Repo.Config.Repo.SpecsDir)
 	change.PR = r.s.PR
 	return change
 }
@@ -42,7 +42,7 @@ func (r *run) markedChange() Change {
 // couldHaveChosen reports whether bureau gives this ticket's branches such names.
 func (r *run) couldHaveChosen(branch string) bool {
 	_, number, _ := strings.Cut(r.s.Key, "-")
-	return strings.HasPrefix(branch, path.Join(r.Config.Repo.BranchPrefix, number+"-"))
+	return strings.HasPrefix(branch, path.Join(r.Repo.Config.Repo.BranchPrefix, number+"-"))
 }
 
 // unlessRemarked gives the record of work on a branch. If the ticket's marker
@@ -62,16 +62,16 @@ func (r *run) unlessRemarked(record ticket.Record, branch string) (_ ticket.Reco
 func (r *run) fetch(ctx context.Context) (err error) {
 	if r.s.Branch != "" {
 		r.note.Change = r.markedChange()
-		r.tips, err = r.Git.Fetch(ctx, r.s.Branch)
+		r.tips, err = r.Repo.Git.Fetch(ctx, r.s.Branch)
 		return err
 	}
 	for try := 1; ; try++ {
-		name := path.Join(r.Config.Repo.BranchPrefix, branchName(r.s, try))
-		if r.tips, err = r.Git.Fetch(ctx, name); err != nil {
+		name := path.Join(r.Repo.Config.Repo.BranchPrefix, branchName(r.s, try))
+		if r.tips, err = r.Repo.Git.Fetch(ctx, name); err != nil {
 			return err
 		}
 		if r.tips.Head == "" {
-			r.note.Change = changeOn(name, r.Config.Repo.SpecsDir)
+			r.note.Change = changeOn(name, r.Repo.Config.Repo.SpecsDir)
 			return nil
 		}
 	}

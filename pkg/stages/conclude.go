@@ -29,7 +29,7 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record.Stage = cmp.Or(record.Stage, r.stage)
-	record.Repo, record.Visit, record.PR = r.Name, r.note.Visit, r.s.PR
+	record.Repo, record.Visit, record.PR = r.Repo.Name, r.note.Visit, r.s.PR
 	record.USD, r.usd = record.USD+r.usd, 0
 	if record.Outcome == ticket.Finished || record.Cause == ticket.RedBase || record.Stage == ticket.Answer {
 		record.Heard = max(record.Heard, r.heard)
@@ -165,14 +165,14 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 		if err := r.lease.SetNote(ctx, r.note.encode()); err != nil {
 			return err
 		}
-		if _, err := r.Tickets.Update(ctx, r.s.ID, linear.Change{Add: []ticket.Label{ticket.NeedsHuman}}); err != nil {
+		if _, err := r.Repo.Tickets.Update(ctx, r.s.ID, linear.Change{Add: []ticket.Label{ticket.NeedsHuman}}); err != nil {
 			return err
 		}
 	}
 	r.announce(ctx, *record)
 
 	record.Body = record.Render()
-	place, err := r.Tickets.Comment(ctx, r.s.ID, record.ID, record.Body)
+	place, err := r.Repo.Tickets.Comment(ctx, r.s.ID, record.ID, record.Body)
 	switch {
 	case err != nil:
 		return err
@@ -180,7 +180,7 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 		r.escalate(*record)
 		return r.announcePark(ctx, *record)
 	case record.To != "" && overruled == "" && place.Visit == record.Visit:
-		_, err = r.Tickets.Update(ctx, r.s.ID, linear.Change{To: record.To})
+		_, err = r.Repo.Tickets.Update(ctx, r.s.ID, linear.Change{To: record.To})
 	}
 	return err
 }
@@ -188,7 +188,7 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 // overruled reads the ticket again if an agent has had time to run.
 func (r *run) overruled(ctx context.Context, record ticket.Record) (string, error) {
 	if r.transcript != nil && r.stage.Info().Agent {
-		fresh, err := r.Ticket(ctx, r.s.ID)
+		fresh, err := r.Repo.Ticket(ctx, r.s.ID)
 		if err != nil {
 			return "", err
 		}
@@ -206,7 +206,7 @@ func (r *run) overruled(ctx context.Context, record ticket.Record) (string, erro
 func (r *run) checkpoint(ctx context.Context, name string, record ticket.Record) error {
 	record = r.complete(record)
 	record.ID = linear.ID(r.note.ID, name)
-	if _, err := r.Tickets.Comment(ctx, r.s.ID, record.ID, record.Render()); err != nil {
+	if _, err := r.Repo.Tickets.Comment(ctx, r.s.ID, record.ID, record.Render()); err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.usd += record.USD

@@ -32,7 +32,7 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 	defer release()
 
 	// Another deploy may have ended since the tips were read.
-	if r.tips, err = r.Git.Fetch(ctx, ""); err != nil {
+	if r.tips, err = r.Repo.Git.Fetch(ctx, ""); err != nil {
 		return ticket.Record{}, err
 	}
 	if live, err := r.deployedAfter(ctx, commit); live != "" || err != nil {
@@ -52,10 +52,10 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 		return ticket.Record{}, err
 	}
 	var out text.End
-	cmd := exec.Command("sh", "-c", r.Config.Repo.DeployCmd)
+	cmd := exec.Command("sh", "-c", r.Repo.Config.Repo.DeployCmd)
 	cmd.Dir, cmd.Stdout = r.tree.Dir, io.MultiWriter(&out, r.transcript)
 	cmd.Stderr = cmd.Stdout
-	cmd.Env = append(append(os.Environ(), r.RepoEnv()...), "BUREAU_TICKET="+r.s.Key, "BUREAU_COMMIT="+commit)
+	cmd.Env = append(append(os.Environ(), r.Repo.Config.RepoEnv()...), "BUREAU_TICKET="+r.s.Key, "BUREAU_COMMIT="+commit)
 	began := time.Now()
 	code, err := sandbox.Run(ctx, r.tree.Dir, cmd)
 
@@ -76,7 +76,7 @@ func (r *run) deploy(ctx context.Context) (ticket.Record, error) {
 // setUpDeploy starts from an empty cache. A deploy runs unconfined on what
 // setup leaves, so only the merged code may shape that.
 func (r *run) setUpDeploy(ctx context.Context) error {
-	if r.SetupCmd() == "" {
+	if r.Repo.Config.SetupCmd() == "" {
 		return nil
 	}
 	if err := r.tree.DropCache(); err != nil {
@@ -93,15 +93,15 @@ func (r *run) setUpDeploy(ctx context.Context) error {
 
 // deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.
 func (r *run) deployedAfter(ctx context.Context, commit string) (string, error) {
-	records, err := r.RecordsSince(ctx, r.pr.CreatedAt, " stage="+string(ticket.Deploy))
+	records, err := r.Repo.RecordsSince(ctx, r.pr.CreatedAt, " stage="+string(ticket.Deploy))
 	if err != nil {
 		return "", err
 	}
 	for _, record := range slices.Backward(records.Where(ticket.By(ticket.Deploy, ticket.Finished))) {
 		// A commit that the clone lacks is not on the base.
-		known, err := r.Git.Has(ctx, record.Commit)
+		known, err := r.Repo.Git.Has(ctx, record.Commit)
 		if known && record.Commit != commit {
-			if known, err = r.Git.IsAncestor(ctx, commit, record.Commit); known {
+			if known, err = r.Repo.Git.IsAncestor(ctx, commit, record.Commit); known {
 				return record.Commit, nil
 			}
 		}

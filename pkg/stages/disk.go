@@ -18,7 +18,7 @@ var errFilledDisk = errors.New("this ticket's files filled the disk")
 // checkDisk gives errFilledDisk if the disk is low, and this stage has written
 // most of what was free when it began, beyond what every ticket needs.
 func (r *run) checkDisk() error {
-	if r.CheckDisk() != nil && r.tree.WrittenSince(r.began) > r.suite.Footprint()+r.freeAtStart/2 {
+	if r.Repo.CheckDisk() != nil && r.tree.WrittenSince(r.began) > r.suite.Footprint()+r.freeAtStart/2 {
 		return errFilledDisk
 	}
 	return nil

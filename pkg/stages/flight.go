@@ -46,7 +46,7 @@ func (r *run) flown() *ticket.Report {
 // fly takes the flight one move further: all the steps that only respond, else
 // a gate, else one step that changes the branch.
 func (r *run) fly(ctx context.Context) (ticket.Record, error) {
-	f := r.Flight(r.s.Flight)
+	f := r.Repo.Flight(r.s.Flight)
 	if f == nil {
 		return ticket.Park(ticket.Missing, "This ticket's flight, "+r.s.Flight+", no longer exists", "Restore its file, or delegate the ticket again."), nil
 	}
@@ -54,7 +54,7 @@ func (r *run) fly(ctx context.Context) (ticket.Record, error) {
 	responders := slices.DeleteFunc(slices.Clone(ready), func(j flight.Job) bool { return !j.Responds() })
 	switch {
 	case len(responders) > 0:
-		return r.runJobs(ctx, responders[:min(len(responders), r.Agents.MaxParallel)])
+		return r.runJobs(ctx, responders[:min(len(responders), r.Repo.Config.Agents.MaxParallel)])
 	case len(gates) > 0:
 		return r.tryGate(ctx, gates[0])
 	case len(ready) > 0:

@@ -44,7 +44,7 @@ func PickOf(e ticket.Entry) Pick {
 
 // run is one step in progress.
 type run struct {
-	*repo.Repo
+	Repo  *repo.Repo
 	stage ticket.Stage
 	s     *ticket.Snapshot
 	pr    *gate.PR // nil if the ticket has none
@@ -102,16 +102,16 @@ func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) er
 
 // preconditions fail before anything is written.
 func (r *run) preconditions(ctx context.Context, pick Pick) error {
-	if err := r.Connect(); err != nil || pick.Do != ticket.Run {
+	if err := r.Repo.Connect(); err != nil || pick.Do != ticket.Run {
 		return err
 	}
-	r.warn(r.MakeRoom(ctx))
-	if err := r.Paused(r.stage); err != nil {
+	r.warn(r.Repo.MakeRoom(ctx))
+	if err := r.Repo.Paused(r.stage); err != nil {
 		return err
 	}
-	r.warn(r.KeepReserve())
-	for _, runner := range r.Runners(r.stage) {
-		if _, err := agent.Check(ctx, AgentRequest(r.Config, runner)); err != nil {
+	r.warn(r.Repo.KeepReserve())
+	for _, runner := range r.Repo.Runners(r.stage) {
+		if _, err := agent.Check(ctx, AgentRequest(r.Repo.Config, runner)); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 	if _, err := r.rules(string(r.stage), ""); err != nil {
 		return err
 	}
-	if r.Agents.Sandbox != "off" {
+	if r.Repo.Config.Agents.Sandbox != "off" {
 		if err := sandbox.Probe(ctx); err != nil {
 			return err
 		}
@@ -131,14 +131,14 @@ func (r *run) preconditions(ctx context.Context, pick Pick) error {
 
 func (r *run) claimed(ctx context.Context, pick Pick) (err error) {
 	// The lease outlives a signal, since the work must still be saved.
-	if r.lease, err = r.Git.Claim(context.WithoutCancel(ctx), pick.ID, r.note.encode()); err != nil {
+	if r.lease, err = r.Repo.Git.Claim(context.WithoutCancel(ctx), pick.ID, r.note.encode()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.lease.Context(), func() { cancel(exit.Waiting.Errorf("%w", workspace.ErrClaimLost)) })()
 
-	r.tree = r.Git.Worktree(pick.ID)
+	r.tree = r.Repo.Git.Worktree(pick.ID)
 	// Not deferred: after a panic the claim must stay, dead, for the trap to find.
 	err = r.step(ctx, pick)
 	r.release(ctx)
@@ -147,7 +147,7 @@ func (r *run) claimed(ctx context.Context, pick Pick) (err error) {
 
 func (r *run) step(ctx context.Context, pick Pick) error {
 	r.stuck = r.lease.Adopted // until it has been dealt with, an adopted note must not be dropped
-	s, err := r.Ticket(ctx, pick.ID)
+	s, err := r.Repo.Ticket(ctx, pick.ID)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (r *run) step(ctx context.Context, pick Pick) error {
 		return r.announcePark(ctx, s.Latest())
 	case step.Do == ticket.Write && step.Record.Outcome == "":
 		r.say(step.Why)
-		_, err := r.Tickets.Update(ctx, s.ID, linear.Change{To: step.Record.To})
+		_, err := r.Repo.Tickets.Update(ctx, s.ID, linear.Change{To: step.Record.To})
 		return err
 	case step.Do == ticket.Write:
 		return r.conclude(ctx, step.Record)
@@ -211,11 +211,11 @@ func (r *run) work(ctx context.Context) (err error) {
 	if err = r.fetch(ctx); err != nil {
 		return r.trap(ctx, err)
 	}
-	if r.live, err = r.Live.Start(journal.Run{Ticket: r.s.Key, Stage: r.stage}); err != nil {
+	if r.live, err = r.Repo.Live.Start(journal.Run{Ticket: r.s.Key, Stage: r.stage}); err != nil {
 		return err
 	}
 	defer r.live.End()
-	r.transcript = r.Journal.Transcript(r.s.Key, r.stage)
+	r.transcript = r.Repo.Journal.Transcript(r.s.Key, r.stage)
 	defer r.transcript.Close()
 	r.log(journal.StageStart, nil)
 	r.say("started")

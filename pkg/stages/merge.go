@@ -31,14 +31,14 @@ func (r *run) merge(ctx context.Context) (ticket.Record, error) {
 }
 
 func (r *run) merger() *merge.Merger {
-	return &merge.Merger{Reader: merge.NewReader(r.Repo), Lease: r.lease, Alerts: r.Alerts, ReadTicket: r.Ticket, Warn: r.warn, Title: r.prTitle()}
+	return &merge.Merger{Reader: merge.NewReader(r.Repo), Lease: r.lease, Alerts: r.Repo.Alerts, ReadTicket: r.Repo.Ticket, Warn: r.warn, Title: r.prTitle()}
 }
 
 func (r *run) mergeTarget() merge.Target { return merge.Target{PR: r.pr, Tips: r.tips, Ticket: r.s} }
 
 // exclusively takes the claim on an act that one ticket at a time may do to the base.
 func (r *run) exclusively(ctx context.Context, act string) (context.Context, func(), error) {
-	lease, err := r.Git.Claim(ctx, act+"-"+strings.ReplaceAll(r.tips.Base, "/", "-"), "")
+	lease, err := r.Repo.Git.Claim(ctx, act+"-"+strings.ReplaceAll(r.tips.Base, "/", "-"), "")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -34,7 +34,7 @@ func (r *run) start(ctx context.Context) error {
 	if r.stage != ticket.Spec || r.s.State != ticket.Triage {
 		return nil
 	}
-	place, err := r.Tickets.Update(ctx, r.s.ID, linear.Change{To: ticket.InSpec})
+	place, err := r.Repo.Tickets.Update(ctx, r.s.ID, linear.Change{To: ticket.InSpec})
 	if err == nil && place.State != ticket.InSpec {
 		return overruling("it was moved to " + place.StateName)
 	}
@@ -46,26 +46,26 @@ func (r *run) start(ctx context.Context) error {
 
 func (r *run) setBudget(ctx context.Context) error {
 	r.budget.usd = math.Inf(1)
-	if limit := r.Agents.MaxTicketUSD; limit > 0 {
+	if limit := r.Repo.Config.Agents.MaxTicketUSD; limit > 0 {
 		r.budget.usd = limit
 		if r.stage != ticket.Answer { // a question can be asked of a ticket at its cap
 			r.budget.usd -= r.s.Counted().USD()
 		}
 	}
-	if r.Agents.MaxDayUSD == 0 {
+	if r.Repo.Config.Agents.MaxDayUSD == 0 {
 		return nil
 	}
-	spent, err := r.SpentToday(ctx)
+	spent, err := r.Repo.SpentToday(ctx)
 	if err != nil {
 		return err
 	}
-	left := r.Agents.MaxDayUSD - spent
+	left := r.Repo.Config.Agents.MaxDayUSD - spent
 	if left <= 0 {
 		return r.dayIsSpent(spent)
 	}
 	// A run that reaches its share is interrupted, and goes on with a new one.
-	want := min(r.budget.usd, left, max(left/float64(r.Agents.MaxParallel), leastShare))
-	granted, err := r.Live.Reserve(r.s.Key, want, left)
+	want := min(r.budget.usd, left, max(left/float64(r.Repo.Config.Agents.MaxParallel), leastShare))
+	granted, err := r.Repo.Live.Reserve(r.s.Key, want, left)
 	if err == nil && granted < min(want, leastShare) {
 		return exit.Waiting.Errorf("other stages hold the rest of the day's budget")
 	}
@@ -74,17 +74,17 @@ func (r *run) setBudget(ctx context.Context) error {
 }
 
 func (r *run) dayIsSpent(spent float64) error {
-	limit := r.Agents.MaxDayUSD
+	limit := r.Repo.Config.Agents.MaxDayUSD
 	why := fmt.Sprintf("$%.2f was spent today, and agents.max_day_usd is %g", spent, limit)
 	midnight := repo.Midnight(time.Now()).AddDate(0, 0, 1)
-	r.warn(r.SetPause(r.Spending(), repo.Pause{Until: midnight, Why: why, DayUSD: limit}))
+	r.warn(r.Repo.SetPause(r.Repo.Spending(), repo.Pause{Until: midnight, Why: why, DayUSD: limit}))
 	return &outage{exit.UsageLimit.Errorf("%s", why), "day " + midnight.Format(time.DateOnly), "Raise the cap, or wait: work resumes at midnight."}
 }
 
 // meter acts on what a run says about the agent's account.
 func (r *run) meter(ctx context.Context, runner string, result agent.Result, err error) error {
 	failure, _ := errors.AsType[*agent.Failure](err)
-	threshold := float64(r.Session.UsageThresholdPct)
+	threshold := float64(r.Repo.Config.Session.UsageThresholdPct)
 	switch usage := result.Usage; {
 	case failure != nil && failure.Kind == agent.Budget && r.budget.daily:
 		return exit.Waiting.Errorf("the run was stopped at its share of the day's budget: $%.2f", r.budget.usd)
@@ -93,12 +93,12 @@ func (r *run) meter(ctx context.Context, runner string, result agent.Result, err
 		if until.Before(time.Now()) {
 			until = time.Now().Add(30 * time.Minute)
 		}
-		r.warn(r.SetPause(runner, repo.Pause{Until: until, Why: runner + " is at its usage limit"}))
+		r.warn(r.Repo.SetPause(runner, repo.Pause{Until: until, Why: runner + " is at its usage limit"}))
 		return fmt.Errorf("%w; paused until %s", err, until.Local().Format(time.RFC1123))
 	case usage != nil && threshold > 0 && usage.Percent >= threshold && usage.ResetsAt.After(time.Now()):
 		why := fmt.Sprintf("%s has used %.0f%% of its window, and the rest is the operator's", runner, usage.Percent)
-		r.warn(r.SetPause(runner, repo.Pause{Until: usage.ResetsAt, Why: why, Percent: usage.Percent}))
-		r.warn(r.Alerts.Once(ctx, "limit", alert.Alert{
+		r.warn(r.Repo.SetPause(runner, repo.Pause{Until: usage.ResetsAt, Why: why, Percent: usage.Percent}))
+		r.warn(r.Repo.Alerts.Once(ctx, "limit", alert.Alert{
 			Code: exit.UsageLimit, Reason: why,
 			Remedy: "Raise session.usage_threshold_pct, or wait: work resumes at " + usage.ResetsAt.Local().Format(time.RFC1123) + ".",
 		}))

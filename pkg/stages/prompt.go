@@ -44,7 +44,7 @@ func (r *run) rules(role, persona string) (string, error) {
 	}
 	var parts []string
 	for _, name := range names {
-		data, err := config.ReadText(filepath.Join(r.Root, ".bureau", "prompts", name+".md"))
+		data, err := config.ReadText(filepath.Join(r.Repo.Config.Root, ".bureau", "prompts", name+".md"))
 		if errors.Is(err, fs.ErrNotExist) {
 			data, err = prompts.ReadFile("prompts/" + name + ".md")
 		}
@@ -53,7 +53,7 @@ func (r *run) rules(role, persona string) (string, error) {
 		}
 		parts = append(parts, string(data))
 	}
-	if style := terseness[r.Agents.CavemanLevel]; style != "" {
+	if style := terseness[r.Repo.Config.Agents.CavemanLevel]; style != "" {
 		parts = append(parts, style+" This is for your own words only: keep code, paths, errors, the files you write and the report's fields exact.")
 	}
 	return strings.Join(append(parts, persona), "\n"), nil
@@ -71,10 +71,10 @@ func section(title, body string) string {
 func (r *run) brief(ctx context.Context) (string, error) {
 	s := r.s
 	facts := fmt.Sprintf("# Ticket %s\n\nBase branch: origin/%s. Spec directory: %s.\n", s.Key, r.tips.Base, r.specDir())
-	if command := r.TestCmd(); command != "" {
+	if command := r.Repo.Config.TestCmd(); command != "" {
 		facts += "Test command: " + command + "\n"
 	}
-	if r.Config.Repo.TestNetwork && !r.box.Off {
+	if r.Repo.Config.Repo.TestNetwork && !r.box.Off {
 		facts += "Tests that need the network or a database cannot run in your shell. The pipeline runs them, and gives you their output.\n"
 	}
 	var said strings.Builder
@@ -159,7 +159,7 @@ func (r *run) document(ctx context.Context, title, file string) string {
 	if file == "" {
 		return ""
 	}
-	data, _, err := r.Git.Read(ctx, r.tips.BaseTip, file)
+	data, _, err := r.Repo.Git.Read(ctx, r.tips.BaseTip, file)
 	r.warn(err)
 	return section(title, text.Head(string(data), maxDocument))
 }

@@ -24,7 +24,7 @@ func (r *run) publishBuild(ctx context.Context, record *ticket.Record) error {
 	}
 	record.PR = r.pr.Number
 	if r.pr.Draft {
-		if err := r.GitHub.MarkReady(ctx, r.pr); err != nil {
+		if err := r.Repo.GitHub.MarkReady(ctx, r.pr); err != nil {
 			return err
 		}
 	}
@@ -35,20 +35,20 @@ func (r *run) publishBuild(ctx context.Context, record *ticket.Record) error {
 func (r *run) openPR(ctx context.Context, summary string) (err error) {
 	if r.pr == nil || r.pr.State == gate.StateClosed {
 		if r.tips.Base == "" { // this run only finishes another's writes
-			if r.tips, err = r.Git.Fetch(ctx, r.branch()); err != nil {
+			if r.tips, err = r.Repo.Git.Fetch(ctx, r.branch()); err != nil {
 				return err
 			}
 		}
 		// "skip" keeps Linear's GitHub integration from moving the ticket.
 		body := fmt.Sprintf("%s\n%s\n\n---\nOpened by bureau for [%s](%s).\n\nskip %[3]s",
 			gate.Marker("pr"), r.quote(summary), r.s.Key, r.ticketURL())
-		if r.pr, err = r.GitHub.CreatePR(ctx, r.branch(), r.tips.Base, r.prTitle(), body); err != nil {
+		if r.pr, err = r.Repo.GitHub.CreatePR(ctx, r.branch(), r.tips.Base, r.prTitle(), body); err != nil {
 			return err
 		}
 		r.s.PRState = ticket.PROpenOrUnread
 	}
 	r.s.PR, r.note.Change.PR = r.pr.Number, r.pr.Number
-	return r.Tickets.Attach(ctx, r.s.ID, r.pr.URL, fmt.Sprintf("Pull request #%d", r.pr.Number))
+	return r.Repo.Tickets.Attach(ctx, r.s.ID, r.pr.URL, fmt.Sprintf("Pull request #%d", r.pr.Number))
 }
 
 // ticketURL leaves out the slug, which repeats the title and any other ticket that it names.
@@ -80,7 +80,7 @@ func (r *run) needPR(ctx context.Context) error {
 	}
 	err := r.openPR(ctx, built.Summary)
 	if err == nil {
-		r.pr, err = r.GitHub.PR(ctx, r.pr.Number)
+		r.pr, err = r.Repo.GitHub.PR(ctx, r.pr.Number)
 	}
 	return err
 }
@@ -105,9 +105,9 @@ func (r *run) answerRemarks(ctx context.Context, record ticket.Record) error {
 		switch {
 		case r.pr.HasMarker(marker):
 		case root == 0:
-			err = r.GitHub.Comment(ctx, r.pr.Number, marker, body)
+			err = r.Repo.GitHub.Comment(ctx, r.pr.Number, marker, body)
 		case exists:
-			err = r.GitHub.Reply(ctx, r.pr.Number, root, marker, body)
+			err = r.Repo.GitHub.Reply(ctx, r.pr.Number, root, marker, body)
 		}
 		if err != nil {
 			return err
@@ -127,5 +127,5 @@ func (r *run) publishReview(ctx context.Context, record *ticket.Record) error {
 	for _, finding := range record.Findings {
 		words += "\n" + finding.String()
 	}
-	return r.GitHub.Comment(ctx, r.pr.Number, marker, fmt.Sprintf("**%s** at %s\n\n%s", record.Title, record.Commit, r.quote(words)))
+	return r.Repo.GitHub.Comment(ctx, r.pr.Number, marker, fmt.Sprintf("**%s** at %s\n\n%s", record.Title, record.Commit, r.quote(words)))
 }

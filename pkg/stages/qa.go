@@ -52,7 +52,7 @@ func (r *run) setUpForQA(ctx context.Context) error {
 	if err := r.needPR(ctx); err != nil {
 		return err
 	}
-	switch resumed, err := r.tree.Resume(r.startAt(r.tips.Head, ""), suite.Settings(r.Config)); {
+	switch resumed, err := r.tree.Resume(r.startAt(r.tips.Head, ""), suite.Settings(r.Repo.Config)); {
 	case err != nil:
 		return err
 	case resumed: // with the cache that its setup used
@@ -75,7 +75,7 @@ func (r *run) setUpForQA(ctx context.Context) error {
 func (r *run) examine(ctx context.Context, result suite.Result) (ticket.Report, error) {
 	said := "The suite is green."
 	switch {
-	case r.TestCmd() == "":
+	case r.Repo.Config.TestCmd() == "":
 		said = "No test command is configured, so nothing was run. Check the criteria by other means, and add no harness."
 	case result.Failed != nil:
 		said = "The suite failed. The end of its output:\n\n" + result.Failed.Evidence()

@@ -70,14 +70,14 @@ func memoFile(dir, ticketID string) home.File[memo] {
 }
 
 func (r *run) remember(change func(*memo)) {
-	_ = memoFile(r.Dir, r.s.ID).Update(func(m *memo) error {
+	_ = memoFile(r.Repo.Dir, r.s.ID).Update(func(m *memo) error {
 		change(m)
 		return nil
 	})
 }
 
 func (r *run) recall() memo {
-	m, _ := memoFile(r.Dir, r.s.ID).Read()
+	m, _ := memoFile(r.Repo.Dir, r.s.ID).Read()
 	return m
 }
 
@@ -134,7 +134,7 @@ func (r *run) saveLeftovers(ctx context.Context, m memo) (workspace.Work, Change
 	}
 	change := m.Note.Change
 	if change.Branch != branch { // the memo is lost, or of version 1
-		change = changeOn(branch, r.Config.Repo.SpecsDir)
+		change = changeOn(branch, r.Repo.Config.Repo.SpecsDir)
 	}
 	// What that run's stage may edit depends on its change, which need not be the ticket's any more.
 	current := r.note.Change
@@ -168,7 +168,7 @@ func (r *run) pendingRecord(m memo, superseded bool) ticket.Record {
 		r.takeOverSpend()
 	}
 	if last.ID != "" {
-		r.note, r.stage = last.upgraded(r.Config.Repo.SpecsDir), last.Stage
+		r.note, r.stage = last.upgraded(r.Repo.Config.Repo.SpecsDir), last.Stage
 		if r.s.Branch != "" { // a marker outranks a claim, which whoever can push can write
 			r.note.Change = r.markedChange()
 		}
@@ -202,11 +202,11 @@ func (r *run) takeOverSpend() {
 
 // shelve keeps work out of the way of a branch that has moved on, unless the branch has it.
 func (r *run) shelve(ctx context.Context, work workspace.Work) error {
-	tips, err := r.Git.Fetch(ctx, work.Branch)
+	tips, err := r.Repo.Git.Fetch(ctx, work.Branch)
 	if err != nil {
 		return err
 	}
-	if pushed, err := r.Git.IsAncestor(ctx, work.Commit, cmp.Or(tips.Head, tips.BaseTip)); pushed || err != nil {
+	if pushed, err := r.Repo.Git.IsAncestor(ctx, work.Commit, cmp.Or(tips.Head, tips.BaseTip)); pushed || err != nil {
 		return err
 	}
 	_, err = r.lease.Push(ctx, workspace.Push{Branch: work.Branch + "-saved-" + work.Commit[:7], Commit: work.Commit})

@@ -21,7 +21,7 @@ func (r *run) research(ctx context.Context) (ticket.Record, error) {
 
 func (r *run) publishResearch(ctx context.Context, record *ticket.Record) (err error) {
 	if record.Outcome == ticket.Finished {
-		_, err = r.Tickets.Update(ctx, r.s.ID, linear.Change{Remove: []ticket.Label{ticket.NeedsResearch}})
+		_, err = r.Repo.Tickets.Update(ctx, r.s.ID, linear.Change{Remove: []ticket.Label{ticket.NeedsResearch}})
 	}
 	return err
 }

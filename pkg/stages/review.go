@@ -47,7 +47,7 @@ func (r *run) critique(ctx context.Context) (report ticket.Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	if r.stage == ticket.CodeReview && len(r.Panel()) > 0 {
+	if r.stage == ticket.CodeReview && len(r.Repo.Config.Panel()) > 0 {
 		return r.panel(ctx, t)
 	}
 	report, err = r.ask(ctx, t)
@@ -58,11 +58,11 @@ func (r *run) critique(ctx context.Context) (report ticket.Report, err error) {
 func (r *run) newSince(ctx context.Context, last ticket.Record) (string, error) {
 	title, from, head := "The change", r.tips.BaseTip, r.tips.Head
 	whole := last.Commit != "" && last.Commit != head && last.Outcome != ticket.Parked && !strings.Contains(last.Summary, noVerdict)
-	if follows, err := r.Git.IsAncestor(ctx, cmp.Or(last.Commit, head), head); whole && follows && err == nil {
+	if follows, err := r.Repo.Git.IsAncestor(ctx, cmp.Or(last.Commit, head), head); whole && follows && err == nil {
 		title, from = "What has changed since your last review; `git diff origin/"+r.tips.Base+"...` shows all of it", last.Commit
 	}
 	diff, err := r.diff(ctx, from, maxDiff)
-	if lines := strings.Count(diff, "\n+") + strings.Count(diff, "\n-"); lines > r.Agents.CodeReviewSamplingThreshold {
+	if lines := strings.Count(diff, "\n+") + strings.Count(diff, "\n-"); lines > r.Repo.Config.Agents.CodeReviewSamplingThreshold {
 		title += " (it is large, so start with its critical paths)"
 	}
 	return section(title, diff), err
@@ -74,7 +74,7 @@ const noVerdict = "gave no verdict: "
 // panel runs the reviewers side by side, and combines them in code: the
 // sternest verdict stands, and a reviewer that failed is never an approval.
 func (r *run) panel(ctx context.Context, t task) (combined ticket.Report, err error) {
-	seats := r.Panel()
+	seats := r.Repo.Config.Panel()
 	reports, failures := make([]ticket.Report, len(seats)), make([]error, len(seats))
 	var wg sync.WaitGroup
 	for i, seat := range seats {

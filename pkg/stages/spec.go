@@ -49,7 +49,7 @@ func (r *run) copy(ctx context.Context) (ticket.Record, error) {
 	if err := r.needTasks(ctx); err != nil {
 		return ticket.Record{}, err
 	}
-	return r.draft(ctx, "copy", "", []string{"copy.md"}, r.document(ctx, "The voice guide", r.Config.Repo.CopyVoiceFile))
+	return r.draft(ctx, "copy", "", []string{"copy.md"}, r.document(ctx, "The voice guide", r.Repo.Config.Repo.CopyVoiceFile))
 }
 
 // draft is a stage whose product is files in the spec directory.

@@ -41,7 +41,7 @@ func (r *run) showCommand(command string) io.Writer {
 func (r *run) rehearse(ctx context.Context) error {
 	err := r.suite.Ready(ctx, r.stage, r.since)
 	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
-		if s, readErr := r.Ticket(ctx, r.s.ID); readErr != nil || base.Excuses(s) {
+		if s, readErr := r.Repo.Ticket(ctx, r.s.ID); readErr != nil || base.Excuses(s) {
 			return readErr
 		}
 	}
@@ -88,10 +88,10 @@ func (r *run) install(ctx context.Context) (*suite.Failure, error) {
 
 // hasNewDependencies reports whether setup may have other work to do on the branch than on the base.
 func (r *run) hasNewDependencies(ctx context.Context) (bool, error) {
-	if r.SetupCmd() == "" || r.newest() == r.tips.BaseTip {
+	if r.Repo.Config.SetupCmd() == "" || r.newest() == r.tips.BaseTip {
 		return false, nil
 	}
-	changed, err := r.Git.Changed(ctx, r.tips.BaseTip, r.newest())
+	changed, err := r.Repo.Git.Changed(ctx, r.tips.BaseTip, r.newest())
 	return slices.ContainsFunc(changed, config.IsDependencyFile), err
 }
 
@@ -135,17 +135,17 @@ func (r *run) test(ctx context.Context) (result suite.Result, err error) {
 	case result.Failed != nil:
 		return result, r.blameBase(ctx, result.Failed, false)
 	}
-	r.remember(func(m *memo) { m.Tested = tested{r.newest(), suite.Settings(r.Config), result.Flake} })
+	r.remember(func(m *memo) { m.Tested = tested{r.newest(), suite.Settings(r.Repo.Config), result.Flake} })
 	return result, nil
 }
 
 // knownResult is zero unless this machine has seen the tests pass on the saved commit's tree.
 func (r *run) knownResult(ctx context.Context) (tested, error) {
 	last := r.recall().Tested
-	if last.Settings != suite.Settings(r.Config) {
+	if last.Settings != suite.Settings(r.Repo.Config) {
 		return tested{}, nil
 	}
-	if same, err := r.Git.SameTree(ctx, last.Commit, r.newest()); !same {
+	if same, err := r.Repo.Git.SameTree(ctx, last.Commit, r.newest()); !same {
 		return tested{}, err
 	}
 	return last, nil

@@ -31,7 +31,7 @@ func (r *run) trap(ctx context.Context, cause error) error {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
 	cause = r.freeDisk(ctx, cause)
-	r.warn(r.MakeRoom(ctx))
+	r.warn(r.Repo.MakeRoom(ctx))
 	var work workspace.Work
 	if r.prepared {
 		var err error

@@ -37,8 +37,8 @@ func (r *run) watched(ctx context.Context, work func(*run, context.Context) (tic
 			return ticket.Record{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	r.freeAtStart, _ = sandbox.FreeDisk(r.WorkHome())
-	limit := time.Duration(r.Agents.StageTimeoutSeconds) * time.Second
+	r.freeAtStart, _ = sandbox.FreeDisk(r.Repo.Config.WorkHome())
+	limit := time.Duration(r.Repo.Config.Agents.StageTimeoutSeconds) * time.Second
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the stage passed its time limit of %s", limit))
 	defer stop()
 
@@ -60,7 +60,7 @@ func (r *run) watch(ctx context.Context, id, visit string, poked <-chan os.Signa
 		case <-poked:
 		case <-time.After(watchEvery):
 		}
-		fresh, err := r.Ticket(ctx, id)
+		fresh, err := r.Repo.Ticket(ctx, id)
 		if err != nil {
 			continue // the work goes on, and is checked again before it is delivered
 		}

@@ -55,11 +55,11 @@ func (r *run) enter(ctx context.Context) (err error) {
 func (r *run) newest() string { return cmp.Or(r.head, r.tips.Head, r.tips.BaseTip) }
 
 func (r *run) startAt(commit, merge string) workspace.Start {
-	return workspace.Start{Branch: r.branch(), Commit: commit, Tips: r.tips, Merge: merge, CopyFrom: r.Root, CopyFiles: r.Config.Repo.CopyFiles}
+	return workspace.Start{Branch: r.branch(), Commit: commit, Tips: r.tips, Merge: merge, CopyFrom: r.Repo.Config.Root, CopyFiles: r.Repo.Config.Repo.CopyFiles}
 }
 
 func (r *run) forTicket(box sandbox.Box) sandbox.Box {
-	box.Readable = append(box.Readable, attachmentsDir(r.Dir, r.s.ID))
+	box.Readable = append(box.Readable, attachmentsDir(r.Repo.Dir, r.s.ID))
 	box.Env = append(box.Env, "BUREAU_TICKET="+r.s.Key, "BUREAU_STAGE="+string(r.stage), "BUREAU_SPEC_DIR="+r.specDir())
 	return box
 }
@@ -91,7 +91,7 @@ func (r *run) save(ctx context.Context, subject string) (workspace.Saved, error)
 
 // read gives a file as the branch has it now, or "" if it has none.
 func (r *run) read(ctx context.Context, file string) (string, error) {
-	data, _, err := r.Git.Read(ctx, r.newest(), file)
+	data, _, err := r.Repo.Git.Read(ctx, r.newest(), file)
 	return strings.TrimPrefix(string(data), "\uFEFF"), err
 }
 
@@ -99,7 +99,7 @@ func (r *run) read(ctx context.Context, file string) (string, error) {
 // files, which a merge of the base brings, and the spec, which would crowd out the code.
 func (r *run) diff(ctx context.Context, since string, limit int) (string, error) {
 	head := cmp.Or(r.head, r.tips.Head)
-	own, err := r.Git.Changed(ctx, r.tips.BaseTip, head)
+	own, err := r.Repo.Git.Changed(ctx, r.tips.BaseTip, head)
 	if err != nil {
 		return "", err
 	}
@@ -107,14 +107,14 @@ func (r *run) diff(ctx context.Context, since string, limit int) (string, error)
 	if len(own) > 200 { // too many to name
 		own = nil
 	}
-	return r.Git.Diff(ctx, since, head, limit, own...)
+	return r.Repo.Git.Diff(ctx, since, head, limit, own...)
 }
 
 // shed frees the dependencies of a ticket that now waits for CI or a person.
 func (r *run) shed(ctx context.Context) {
 	switch {
 	case r.ended.Outcome == ticket.Parked, r.ended.Outcome == ticket.Awaiting:
-		r.warn(r.RemoveWorktrees(ctx, func(name string) bool { return name == r.tree.Name }))
+		r.warn(r.Repo.RemoveWorktrees(ctx, func(name string) bool { return name == r.tree.Name }))
 	case ticket.By(ticket.CodeReview, ticket.Finished)(r.ended): // its reset took the rest
 		r.warn(r.tree.DropCache())
 	}
