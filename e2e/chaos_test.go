@@ -307,7 +307,7 @@ func TestChaosCanFail(t *testing.T) {
 		t.Skip("builds a second binary; run make chaos")
 	}
 	dir := t.TempDir()
-	file, _ := filepath.Abs("../pkg/stages/conclude.go")
+	file, _ := filepath.Abs("../pkg/runner/conclude.go")
 	source, _ := os.ReadFile(file)
 	const post = "place, err := r.Tickets.Comment("
 	contains(t, string(source), post)

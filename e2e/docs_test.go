@@ -60,7 +60,12 @@ func TestTheManualsExitCodesAreTrue(t *testing.T) {
 		equal(t, page+": code "+m[1], m[2], code.Class())
 		listed++
 	})
-	equal(t, "codes listed", listed, len(exit.Classes))
+	for code := range exit.Signal {
+		if exit.For(code.Kind()) == code {
+			listed--
+		}
+	}
+	equal(t, "codes listed beyond those that bureau gives", listed, 0)
 }
 
 func TestTheManualsKeysExist(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/demo"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 func init() { commands = append(commands, demoCommand) }
@@ -28,7 +28,7 @@ With --board, serve the web page over a fuller set of tickets until Ctrl-C.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if opts.Pace < 0 || opts.BoardAddr == "" {
-				return exit.BadConfig.Errorf("give --pace a time such as 5s, and --board-addr an address such as 127.0.0.1:3457")
+				return fault.BadConfig.Errorf("give --pace a time such as 5s, and --board-addr an address such as 127.0.0.1:3457")
 			}
 			if !withBoard && !cmd.Flags().Changed("board-addr") {
 				opts.BoardAddr = ""

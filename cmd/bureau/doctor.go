@@ -11,7 +11,7 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/doctor"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/schedule"
 )
@@ -47,7 +47,7 @@ It exits 22 if a check fails, and 0 if there are only warnings.`,
 				return err
 			}
 			if failed := slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Status != doctor.Fail }); len(failed) > 0 {
-				return exit.BadConfig.Errorf("%d of %d checks failed", len(failed), len(results))
+				return fault.BadConfig.Errorf("%d of %d checks failed", len(failed), len(results))
 			}
 			return nil
 		},

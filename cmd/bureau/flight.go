@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/flight"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
@@ -45,7 +45,7 @@ type flightRow struct {
 }
 
 func rowOfFlight(f *flight.Flight) flightRow {
-	row := flightRow{Name: f.Name, Title: f.Title, Priority: f.Priority, Workspace: f.Workspace, Takes: "no ticket", Route: cmp.Or(string(f.Course()), "full")}
+	row := flightRow{Name: f.Name, Title: f.Title, Priority: f.Priority, Workspace: f.Workspace, Takes: "no ticket", Route: cmp.Or(string(f.RouteKind()), "full")}
 	if t := f.Trigger; t != nil {
 		var filters []string
 		for _, filter := range [][2]string{{"team", t.Team}, {"project", t.Project}, {"labels", strings.Join(t.Labels, " + ")}} {
@@ -99,7 +99,7 @@ func checkFlights(cmd *cobra.Command, _ []string) error {
 	}
 	for _, f := range flights.Flights {
 		if _, _, ok := cfg.Profile(f.ServiceProfile); f.ServiceProfile != "" && !ok {
-			refused = append(refused, exit.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s; add it", f.Name, f.ServiceProfile, cfg.Path))
+			refused = append(refused, fault.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s; add it", f.Name, f.ServiceProfile, cfg.Path))
 		}
 	}
 	result := struct {

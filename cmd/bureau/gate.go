@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/merge"
 	"bureau/pkg/repo"
@@ -74,7 +74,7 @@ func runGate(cmd *cobra.Command, args []string) error {
 		out.Ticket, out.Note = s.Key, "judged with its ticket, "+s.Key
 	case err == nil:
 		out.Note = "no open ticket has this pull request"
-	case exit.Of(err) == exit.BadConfig:
+	case fault.Is(err, fault.BadConfig):
 		out.Note = "no ticket was looked for (" + err.Error() + ")"
 	default: // it may have a ticket that holds it
 		out.Note, unread = "Linear did not answer", []string{"the tickets: " + err.Error()}
@@ -97,7 +97,7 @@ func parsePR(typed, repoName string) (int, error) {
 	number, err := strconv.Atoi(strings.TrimPrefix(path.Base(typed), "#"))
 	elsewhere := strings.Contains(typed, "/") && !strings.Contains(strings.ToLower(typed), strings.ToLower(repoName)+"/pull/")
 	if err != nil || number <= 0 || elsewhere {
-		return 0, exit.BadConfig.Errorf("%q is not a pull request of %s; give its number or its URL", typed, repoName)
+		return 0, fault.BadConfig.Errorf("%q is not a pull request of %s; give its number or its URL", typed, repoName)
 	}
 	return number, nil
 }
@@ -108,7 +108,7 @@ func ticketOfPR(ctx context.Context, cfg *config.Config, pr *gate.PR) (*ticket.S
 		return nil, nil
 	}
 	if cfg.Team().Key == "" {
-		return nil, exit.BadConfig.Errorf("no Linear team is configured")
+		return nil, fault.BadConfig.Errorf("no Linear team is configured")
 	}
 	r, err := repo.New(ctx, cfg)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/doctor"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/setup"
 	"bureau/pkg/text"
@@ -80,7 +80,7 @@ func carryOut(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error 
 	for _, step := range steps {
 		if !cfg.DryRun {
 			if err := step.Do(); err != nil {
-				return exit.Of(err).Errorf("cannot %s: %w", step.What, err)
+				return fault.Of(err).Errorf("cannot %s: %w", step.What, err)
 			}
 		}
 		fmt.Fprintln(out, lead, text.Line(step.What, 300))

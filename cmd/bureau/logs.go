@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/journal"
 	"bureau/pkg/linear"
 )
@@ -33,7 +33,7 @@ func logsCommand() *cobra.Command {
 			}
 			err = journal.Open(cfg.Root).Show(cmd.Context(), key, cmd.OutOrStdout(), follow)
 			if errors.Is(err, journal.ErrNoTranscript) {
-				return exit.QueueEmpty.Errorf("%w", err)
+				return fault.QueueEmpty.Errorf("%w", err)
 			}
 			return err
 		},

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -34,7 +35,7 @@ func execute(args []string) exit.Code {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		sig := (<-signals).(syscall.Signal)
-		stop((exit.Signal + exit.Code(sig)).Errorf("stopped by a signal: %s", sig))
+		stop(fault.Signals[sig].Errorf("stopped by a signal: %s", sig))
 	}()
 
 	root, ran := rootCommand(), false
@@ -45,7 +46,7 @@ func execute(args []string) exit.Code {
 	case err == nil:
 		return exit.OK
 	case !ran:
-		err = exit.BadConfig.Errorf("%w\nSee `bureau --help`", err)
+		err = fault.BadConfig.Errorf("%w\nSee `bureau --help`", err)
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}

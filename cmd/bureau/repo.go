@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
 )
@@ -61,7 +61,7 @@ func removeRepo(cmd *cobra.Command, args []string) error {
 	meant := func(e repo.Registered) bool { return e.Root == path || e.Called(args[0]) }
 	return editRegistry(cmd, home, "remove", func(entries []repo.Registered) (gone repo.Registered, rest []repo.Registered, err error) {
 		if rest = slices.DeleteFunc(slices.Clone(entries), meant); len(rest) != len(entries)-1 {
-			return gone, nil, exit.BadConfig.Errorf("%q names %d registered repositories; give one as `bureau repo list` shows it", args[0], len(entries)-len(rest))
+			return gone, nil, fault.BadConfig.Errorf("%q names %d registered repositories; give one as `bureau repo list` shows it", args[0], len(entries)-len(rest))
 		}
 		return entries[slices.IndexFunc(entries, meant)], rest, nil
 	})
@@ -85,7 +85,7 @@ func editRegistry(cmd *cobra.Command, home, verb string, edit func([]repo.Regist
 		err = repo.Registry(home).Update(apply)
 	}
 	if err != nil {
-		return exit.BadConfig.Errorf("%w", err)
+		return fault.BadConfig.Errorf("%w", err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s).\n", done, changed.Name, changed.Root)
 	return nil
@@ -98,7 +98,7 @@ func listRepos(cmd *cobra.Command, _ []string) error {
 	}
 	entries, err := repo.Registry(home).Read()
 	if err != nil {
-		return exit.BadConfig.Errorf("%w", err)
+		return fault.BadConfig.Errorf("%w", err)
 	}
 	type row struct {
 		repo.Registered

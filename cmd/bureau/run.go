@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/ticket"
 )
 
@@ -33,7 +33,7 @@ func runCommand() *cobra.Command {
 			switch {
 			case r.Config.DryRun:
 				e, err := dispatch.Pick(cmd.Context(), r, stage, name)
-				if code := exit.Of(err); code == exit.QueueEmpty || code == exit.Waiting {
+				if code := fault.Of(err); code == fault.QueueEmpty || code == fault.Waiting {
 					_, err = fmt.Fprintln(cmd.OutOrStdout(), err)
 				} else if err == nil {
 					err = reportSteps(cmd, []ticket.Entry{e})
@@ -55,14 +55,14 @@ func runCommand() *cobra.Command {
 
 // runPicked takes the step that a dispatcher chose, and answers it in JSON.
 func runPicked(cmd *cobra.Command, r *repo.Repo, picked string) error {
-	var pick stages.Pick
+	var pick runner.Pick
 	if err := json.Unmarshal([]byte(picked), &pick); err != nil {
-		return exit.BadConfig.Errorf("--picked is for bureau's own dispatcher: %w", err)
+		return fault.BadConfig.Errorf("--picked is for bureau's own dispatcher: %w", err)
 	}
 	result := dispatch.RunPicked(cmd.Context(), r, pick, cmd.ErrOrStderr())
 	_ = json.NewEncoder(cmd.OutOrStdout()).Encode(result) // it fails only if the dispatcher is gone
-	if result.Kind == exit.KindOK {
+	if result.Kind == fault.None {
 		return nil
 	}
-	return result.Kind.Code().Errorf("%w", errSaid) // the dispatcher decides what is worth printing
+	return result.Kind.Errorf("%w", errSaid) // the dispatcher decides what is worth printing
 }

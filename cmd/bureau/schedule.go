@@ -11,7 +11,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/schedule"
 	"bureau/pkg/ticket"
@@ -89,7 +89,7 @@ your PATH or the binary's place change. Keys are read from .env, never from the 
 			kind := schedule.Kind(strings.ToLower(strings.TrimSpace(scheduler)))
 			switch {
 			case actions && (w.Serve || kind != ""), force && !actions:
-				return exit.BadConfig.Errorf("--github-actions takes neither --serve nor --scheduler, and --force needs it")
+				return fault.BadConfig.Errorf("--github-actions takes neither --serve nor --scheduler, and --force needs it")
 			case actions:
 				return installWorkflow(cmd, cfg, w, force)
 			case kind == "":
@@ -133,7 +133,7 @@ func installWorkflow(cmd *cobra.Command, cfg *config.Config, w schedule.Workflow
 	case err != nil:
 		return err
 	case cfg.Agents.Sandbox == "off":
-		return exit.BadConfig.Errorf(`with agents.sandbox off, the agent could read every secret of its job: set it to "required"`)
+		return fault.BadConfig.Errorf(`with agents.sandbox off, the agent could read every secret of its job: set it to "required"`)
 	case cfg.DryRun:
 		return reportEntries(cmd, []schedule.Entry{entry}, "Would write", true)
 	}

@@ -10,8 +10,8 @@ import (
 	"bureau/pkg/dispatch"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
+	"bureau/pkg/runner"
 	"bureau/pkg/schedule"
-	"bureau/pkg/stages"
 	"bureau/pkg/text"
 )
 
@@ -56,9 +56,9 @@ func scheduleJobCommand() *cobra.Command {
 func errands(ctx context.Context, r *repo.Repo) (warning, err error) {
 	warning = errors.Join(r.Alerts.Flush(ctx), phone.Obey(ctx, []*repo.Repo{r}, 0, nil))
 	if _, err = dispatch.Plan(ctx, r); err != nil {
-		warning = errors.Join(warning, stages.ReportOutage(ctx, r, err))
+		warning = errors.Join(warning, runner.ReportOutage(ctx, r, err))
 	} else {
-		warning = errors.Join(warning, r.Alerts.Clear(stages.LinearOutage))
+		warning = errors.Join(warning, r.Alerts.Clear(runner.LinearOutage))
 	}
 	return errors.Join(warning, phone.AfterTick(ctx, r, err)), err
 }

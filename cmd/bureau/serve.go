@@ -9,7 +9,7 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/serve"
 	"bureau/pkg/ticket"
@@ -31,7 +31,7 @@ A signal stops it once the running stages have saved their work.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if opts.Poll < 0 {
-				return exit.BadConfig.Errorf("--poll cannot be negative; give a time such as 5s")
+				return fault.BadConfig.Errorf("--poll cannot be negative; give a time such as 5s")
 			}
 			dry, _ := cmd.Flags().GetBool("dry-run")
 			if cfg, err := config.LoadOrDefaults("."); dry || err == nil && cfg.DryRun {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -32,7 +32,7 @@ allows, in blocker order. It waits for CI. If it is stopped, a tick carries on.`
 			if from != "" {
 				stage, err := dispatch.ParseStage(from)
 				if batch.From = stage.Info().State; batch.From == "" {
-					return cmp.Or(err, exit.BadConfig.Errorf("%s is not on the route; choose another --from-stage", stage))
+					return cmp.Or(err, fault.BadConfig.Errorf("%s is not on the route; choose another --from-stage", stage))
 				}
 			}
 			for _, name := range args {

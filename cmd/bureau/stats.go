@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/journal"
 	"bureau/pkg/text"
 )
@@ -36,7 +36,7 @@ func statsCommand() *cobra.Command {
 				return err
 			}
 			if !to.IsZero() && !from.Before(to) {
-				return exit.BadConfig.Errorf("the period is empty: --since must come before --until")
+				return fault.BadConfig.Errorf("the period is empty: --since must come before --until")
 			}
 			stats, err := journal.Open(cfg.Root).Stats(from, to, filter)
 			if err != nil {
@@ -67,7 +67,7 @@ func parseMoment(flag, typed string, plusDays int) (time.Time, error) {
 	if ago, err := time.ParseDuration(typed); err == nil && ago >= 0 {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, exit.BadConfig.Errorf("%s cannot be %q: write 7d, 24h or a date such as 2026-06-01", flag, text.Line(typed, 40))
+	return time.Time{}, fault.BadConfig.Errorf("%s cannot be %q: write 7d, 24h or a date such as 2026-06-01", flag, text.Line(typed, 40))
 }
 
 func printStats(w io.Writer, s journal.Stats) {

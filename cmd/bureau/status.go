@@ -10,7 +10,7 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
 )
@@ -32,11 +32,11 @@ A named ticket also shows its records, and what the merge gate waits for.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case settings && (watch || len(args) > 0):
-				return exit.BadConfig.Errorf("--config takes neither a ticket nor --watch")
+				return fault.BadConfig.Errorf("--config takes neither a ticket nor --watch")
 			case settings:
 				return reportSettings(cmd)
 			case every < time.Second:
-				return exit.BadConfig.Errorf("--interval is too short: give a second or more")
+				return fault.BadConfig.Errorf("--interval is too short: give a second or more")
 			}
 			return withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) error {
 				name := append(args, "")[0]
@@ -63,7 +63,7 @@ func watchStatus(cmd *cobra.Command, r *repo.Repo, name string, every time.Durat
 	asJSON, _ := cmd.Flags().GetBool("json")
 	for ctx := cmd.Context(); ; {
 		status, err := dispatch.Survey(ctx, r, name)
-		if ctx.Err() != nil || exit.Of(err) == exit.BadConfig {
+		if ctx.Err() != nil || fault.Is(err, fault.BadConfig) {
 			return err
 		}
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/trial"
 )
@@ -65,13 +65,13 @@ func ticketToTry(cmd *cobra.Command, file string, args []string) (trial.Ticket, 
 	case file == "":
 		return trial.ReadTicket(strings.NewReader(strings.Join(args, " ")))
 	case len(args) > 0:
-		return trial.Ticket{}, exit.BadConfig.Errorf("give the ticket as words or with --file, not both")
+		return trial.Ticket{}, fault.BadConfig.Errorf("give the ticket as words or with --file, not both")
 	case file == "-":
 		return trial.ReadTicket(cmd.InOrStdin())
 	}
 	f, err := os.Open(file)
 	if err != nil {
-		return trial.Ticket{}, exit.BadConfig.Errorf("%w; check --file", err)
+		return trial.Ticket{}, fault.BadConfig.Errorf("%w; check --file", err)
 	}
 	defer f.Close()
 	return trial.ReadTicket(f)

@@ -20,7 +20,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/text"
@@ -176,7 +176,7 @@ func find(req *Request) (runner, error) {
 	req.Runner = cmp.Or(req.Runner, DefaultRunner)
 	r, ok := runners()[req.Runner]
 	if !ok {
-		return r, exit.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(Names(), " or "))
+		return r, fault.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(Names(), " or "))
 	}
 	err := installed(req.Runner, "install it with `npm install -g "+r.Package+"`")
 	if err == nil && req.Headroom && r.headroom {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/sandbox"
 )
 
@@ -39,7 +39,7 @@ func TestLimitsStopARunAndKeepItsSpend(t *testing.T) {
 		req := scripted(t, "claude", "for i in 1 1 2; do "+spend+"; done; sleep 600")
 		limit(&req)
 		result, err := Run(t.Context(), req)
-		if kindOf(err) != kind || exit.Of(err) != exit.Crash || result.USD != 4 || result.Session != "s1" {
+		if kindOf(err) != kind || !fault.Is(err, fault.Crash) || result.USD != 4 || result.Session != "s1" {
 			t.Errorf("%s: got %+v, %v", kind, result, err)
 		}
 	}
@@ -95,15 +95,15 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 	t.Setenv("PATH", filepath.SplitList(os.Getenv("PATH"))[0])
 	for _, c := range []struct {
 		req    Request
-		code   exit.Code
+		code   fault.Kind
 		remedy string
 	}{
-		{req, exit.AgentUnauth, "claude auth login"},
-		{Request{Runner: "codex"}, exit.BadConfig, "npm install"},
-		{Request{Runner: "other"}, exit.BadConfig, "claude or codex"},
-		{Request{Headroom: true}, exit.BadConfig, "install Headroom"},
+		{req, fault.AgentUnauth, "claude auth login"},
+		{Request{Runner: "codex"}, fault.BadConfig, "npm install"},
+		{Request{Runner: "other"}, fault.BadConfig, "claude or codex"},
+		{Request{Headroom: true}, fault.BadConfig, "install Headroom"},
 	} {
-		if _, err := Check(t.Context(), c.req); exit.Of(err) != c.code || !strings.Contains(err.Error(), c.remedy) {
+		if _, err := Check(t.Context(), c.req); fault.Of(err) != c.code || !strings.Contains(err.Error(), c.remedy) {
 			t.Errorf("want %s, got %v", c.remedy, err)
 		}
 	}
@@ -112,14 +112,14 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 func TestACLIThatCannotRunIsNotLoggedOut(t *testing.T) {
 	req := scripted(t, "codex", `echo "env: node: not found" >&2; exit 127`)
 	req.Runner = "codex"
-	if _, err := Check(t.Context(), req); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "node: not found") {
+	if _, err := Check(t.Context(), req); !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), "node: not found") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAnotherVersionIsNoTicketsFault(t *testing.T) {
 	req := scripted(t, "claude", `echo "error: unknown option '--restricted'" >&2; exit 1`)
-	if _, err := Run(t.Context(), req); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "--restricted") {
+	if _, err := Run(t.Context(), req); !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), "--restricted") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -48,14 +48,14 @@ func coded(runner string, err error) error {
 		return err
 	}
 	failure.Detail = text.Redact(failure.Detail)
-	code, remedy := exit.Crash, ""
+	code, remedy := fault.Crash, ""
 	switch failure.Kind {
 	case Unauth:
-		code, remedy = exit.AgentUnauth, "; "+runners()[runner].logIn
+		code, remedy = fault.AgentUnauth, "; "+runners()[runner].logIn
 	case Limit, Down:
-		code = exit.UsageLimit
+		code = fault.UsageLimit
 	case Misconfigured:
-		code = exit.BadConfig
+		code = fault.BadConfig
 	}
 	return code.Errorf("%s: %w%s", runner, failure, remedy)
 }

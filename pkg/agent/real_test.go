@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/standin/modelsim"
 	"bureau/pkg/toolchain"
@@ -117,7 +117,7 @@ func TestRealEditAndResume(t *testing.T) {
 		if login, err := Check(m.Context(), m.req); err != nil || login.Method != "API key" {
 			m.Errorf("Check = %+v, %v", login, err)
 		}
-		if _, err := Check(m.Context(), Request{Runner: m.req.Runner}); exit.Of(err) != exit.AgentUnauth {
+		if _, err := Check(m.Context(), Request{Runner: m.req.Runner}); !fault.Is(err, fault.AgentUnauth) {
 			m.Errorf("Check without a key = %v", err)
 		}
 		dir := m.req.Box.Dir

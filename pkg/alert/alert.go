@@ -19,13 +19,14 @@ import (
 	"unicode/utf16"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
 // Alert is what happened and what to do about it.
 type Alert struct {
 	Ticket, Title, Stage string
-	Code                 exit.Code
+	Fault                fault.Kind
 	Reason, Remedy       string
 	Links                []string
 }
@@ -41,8 +42,8 @@ const (
 func (a Alert) render(repo string) string {
 	head := banner + field("Repo: ", repo, 150) + field("Issue: ", a.Ticket, 40) +
 		field("Title: ", a.Title, 200) + field("Stage: ", a.Stage, 40)
-	if a.Code != exit.OK {
-		head += fmt.Sprintf("\nExit: %d (%s)", a.Code, a.Code.Class())
+	if a.Fault != fault.None {
+		head += fmt.Sprintf("\nExit: %d (%s)", exit.For(a.Fault), exit.For(a.Fault).Class())
 	}
 	foot := "\n"
 	for _, link := range a.Links[:min(len(a.Links), maxLinks)] {

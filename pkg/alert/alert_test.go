@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/standin/telegramsim"
 )
 
 const token = "77:a-test-token"
 
-var failed = Alert{Ticket: "EXP-1", Stage: "build", Code: exit.BuildFailed, Reason: "tests fail", Remedy: "mend them"}
+var failed = Alert{Ticket: "EXP-1", Stage: "build", Fault: fault.BuildFailed, Reason: "tests fail", Remedy: "mend them"}
 
 func setup(t *testing.T, chat string) (*Client, *telegramsim.Server, *time.Time) {
 	sim, now := telegramsim.New(token), time.Now()

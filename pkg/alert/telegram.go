@@ -13,7 +13,7 @@ import (
 
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -70,7 +70,7 @@ func (c *Client) Check(ctx context.Context) error {
 		_, err := c.call(ctx, 0, "getChat", tgbotapi.Params{"chat_id": c.opts.Chat})
 		return c.explain(err)
 	case c.opts.Token != "" || c.opts.Chat != "":
-		return exit.BadConfig.Errorf("alerts are off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
+		return fault.BadConfig.Errorf("alerts are off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (c *Client) explain(err error) error {
 	if remedy == "" {
 		return fmt.Errorf("got %d from Telegram (%s): try again later", refusal.Code, cause)
 	}
-	return exit.BadConfig.Errorf("got %d from Telegram (%s): %s", refusal.Code, cause, remedy)
+	return fault.BadConfig.Errorf("got %d from Telegram (%s): %s", refusal.Code, cause, remedy)
 }
 
 func moved(refusal *tgbotapi.Error) string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"bureau/pkg/exit"
 	"bureau/pkg/home"
 )
 
@@ -35,7 +36,7 @@ type message struct {
 const onceKey = "once|"
 
 func (c *Client) message(a Alert) message {
-	return message{a.Ticket + "|" + a.Code.Class(), a.render(c.opts.Repo)}
+	return message{a.Ticket + "|" + exit.For(a.Fault).Class(), a.render(c.opts.Repo)}
 }
 
 // Send raises an alert, at most once an hour for its ticket and class. If

@@ -12,7 +12,7 @@ import (
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
 	"github.com/gofrs/flock"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -87,7 +87,7 @@ func (c *Client) collect(ctx context.Context, wait time.Duration) (offset int, e
 // Anyone can write to a bot, so show the operator the name.
 func (c *Client) FindChat(ctx context.Context) (id, name string, err error) {
 	if c.opts.Token == "" {
-		return "", "", exit.BadConfig.Errorf("there is no bot: set TELEGRAM_BOT_TOKEN to a token from @BotFather")
+		return "", "", fault.BadConfig.Errorf("there is no bot: set TELEGRAM_BOT_TOKEN to a token from @BotFather")
 	}
 	updates, err := c.poll(ctx, 0, 0)
 	if err != nil {
@@ -98,7 +98,7 @@ func (c *Client) FindChat(ctx context.Context) (id, name string, err error) {
 			return strconv.FormatInt(m.Chat.ID, 10), text.Line(cmp.Or(m.Chat.Title, m.Chat.UserName, m.Chat.FirstName), 80), nil
 		}
 	}
-	return "", "", exit.BadConfig.Errorf("nobody has written to the bot: send it /start in the chat for alerts, then try again")
+	return "", "", fault.BadConfig.Errorf("nobody has written to the bot: send it /start in the chat for alerts, then try again")
 }
 
 func (c *Client) poll(ctx context.Context, offset int, wait time.Duration) (updates []tgbotapi.Update, err error) {

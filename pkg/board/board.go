@@ -19,10 +19,10 @@ import (
 	"sync"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -92,10 +92,10 @@ type departure struct {
 func New(opts Options) (*Board, error) {
 	host, _, err := net.SplitHostPort(opts.Addr)
 	if err != nil {
-		return nil, exit.BadConfig.Errorf("the board's address: %w; give a host and a port, such as 127.0.0.1:3457", err)
+		return nil, fault.BadConfig.Errorf("the board's address: %w; give a host and a port, such as 127.0.0.1:3457", err)
 	}
 	if !isLoopback(host) && opts.OpenToView || opts.Token == "" {
-		return nil, exit.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
+		return nil, fault.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
 	}
 	b := &Board{opts: opts, shelves: map[string]shelf{}, verdicts: map[string]*gate.Verdict{}, troubles: map[string]string{}}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
@@ -134,7 +134,7 @@ func (b *Board) Show(r *repo.Repo, plan []ticket.Entry) {
 }
 
 // News keeps the gate's last verdict on a ticket.
-func (b *Board) News(repoName, ticketID string, news stages.News) {
+func (b *Board) News(repoName, ticketID string, news merge.Status) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	onBoard := slices.ContainsFunc(b.shelves[repoName].plan, func(e ticket.Entry) bool { return e.ID == ticketID })

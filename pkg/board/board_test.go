@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/journal"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
 	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/text"
@@ -102,12 +102,12 @@ func (g *rig) shows(target string, parts ...string) string {
 }
 
 func TestANetworkAddressNeedsAToken(t *testing.T) {
-	for addr, want := range map[string]exit.Code{
-		"127.0.0.1:1": exit.OK, "[::1]:1": exit.OK, "LocalHost:1": exit.OK,
-		":1": exit.BadConfig, "0.0.0.0:1": exit.BadConfig, "board.example:1": exit.BadConfig, "3457": exit.BadConfig,
+	for addr, want := range map[string]fault.Kind{
+		"127.0.0.1:1": fault.None, "[::1]:1": fault.None, "LocalHost:1": fault.None,
+		":1": fault.BadConfig, "0.0.0.0:1": fault.BadConfig, "board.example:1": fault.BadConfig, "3457": fault.BadConfig,
 	} {
-		if _, err := New(Options{Addr: addr, Token: ownToken, OpenToView: true}); exit.Of(err) != want {
-			t.Errorf("%s: %v, want exit %d", addr, err, want)
+		if _, err := New(Options{Addr: addr, Token: ownToken, OpenToView: true}); fault.Of(err) != want {
+			t.Errorf("%s: %v, want exit %q", addr, err, want)
 		}
 	}
 	if _, err := New(Options{Addr: ":1", Token: "a long board token"}); err != nil {
@@ -180,7 +180,7 @@ func TestTextStaysText(t *testing.T) {
 	const markup = `<img src=x>`
 	key := g.Linear.AddIssue(linearsim.Issue{Title: markup, Description: "`" + markup + "` " + linearsim.Key, Labels: []string{"lane-2", "needs-human"}})
 	g.record(key, ticket.Record{
-		Outcome: ticket.Parked, Title: markup, Summary: markup, Evidence: markup, Remedy: markup, Flight: markup,
+		Outcome: ticket.Parked, Title: markup, Summary: markup, Evidence: markup, Remedy: markup, Detail: ticket.Admission{Flight: markup},
 		Findings: []ticket.Finding{{Severity: "major", File: markup, Text: markup}},
 	})
 	g.Linear.Say(key, linearsim.Operator, markup)
@@ -203,7 +203,7 @@ func TestColumnsAndFilters(t *testing.T) {
 	g.Linear.AddIssue(linearsim.Issue{Title: "Building", State: "Build", Labels: []string{"lane-2"}})
 	g.Linear.AddIssue(linearsim.Issue{Title: "Held", State: "QA", Labels: []string{"lane-2", "needs-human"}})
 	g.Linear.AddIssue(linearsim.Issue{Title: "Not ours"})
-	g.record(g.File("A bug"), ticket.Record{Outcome: ticket.Admitted, Flight: "bugfix"})
+	g.record(g.File("A bug"), ticket.Record{Outcome: ticket.Admitted, Detail: ticket.Admission{Flight: "bugfix"}})
 	run, err := g.repo.Live.Start(journal.Run{Ticket: "EXP-1", Stage: ticket.Build, SpentUSD: 1.25, Doing: "Editing cart.go"})
 	if err != nil {
 		t.Fatal(err)
@@ -278,7 +278,7 @@ func TestViewersCostNoRequests(t *testing.T) {
 		g.record(key, ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Branch: "feat/" + key, Commit: "abc", PR: 7})
 	}
 	g.plan()
-	g.News(standin.Repo, g.Linear.Issue("EXP-1").ID, stages.News{Gate: &gate.Verdict{Checklist: []gate.Item{{Name: "CI is green", Decision: gate.Wait}}}})
+	g.News(standin.Repo, g.Linear.Issue("EXP-1").ID, merge.Status{Gate: &gate.Verdict{Checklist: []gate.Item{{Name: "CI is green", Decision: gate.Wait}}}})
 	costs := func(want int, target string, parts ...string) {
 		t.Helper()
 		before := len(g.Requests(""))

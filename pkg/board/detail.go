@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"bureau/pkg/gate"
-	"bureau/pkg/stages"
+	"bureau/pkg/merge"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -177,7 +177,7 @@ func (b *Board) verdict(c card) (*gate.Verdict, error) {
 		return heard, nil
 	}
 	return shared(b, fmt.Sprint("gate ", s.ID, s.Visit, len(s.Records)), peekTTL, func(ctx context.Context) (*gate.Verdict, error) {
-		news, err := stages.Inspect(ctx, c.Repo, s)
+		news, err := merge.Inspect(ctx, c.Repo, s)
 		return news.Gate, err
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -64,7 +64,7 @@ func equal[T any](t *testing.T, got, want T) {
 
 func refused(t *testing.T, err error, want string) {
 	t.Helper()
-	if exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), want) {
+	if !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want a bad config with %q", err, want)
 	}
 }

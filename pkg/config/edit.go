@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"bureau/pkg/fault"
+
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
-
-	"bureau/pkg/exit"
 )
 
 // A Change is one edit of the file. Its key is a path such as
@@ -64,7 +64,7 @@ func Edit(path string, changes ...Change) error {
 		path = target
 	}
 	if err := renameio.WriteFile(path, data, 0o644); err != nil { // an existing file keeps its mode
-		return exit.BadConfig.Errorf("write %s: %w", path, err)
+		return fault.BadConfig.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
@@ -77,11 +77,11 @@ func Edited(path string, changes ...Change) (data []byte, changed bool, err erro
 		data, err = ReadText(path)
 	}
 	if err != nil {
-		return nil, false, &exit.Error{Code: exit.BadConfig, Err: err}
+		return nil, false, fault.BadConfig.Wrap(err)
 	}
 	root, err := hujson.Parse(data)
 	if err != nil {
-		return nil, false, exit.BadConfig.Errorf("%s: %w", path, err)
+		return nil, false, fault.BadConfig.Errorf("%s: %w", path, err)
 	}
 	newline := "\n"
 	if bytes.Contains(data, []byte("\r\n")) {
@@ -93,14 +93,14 @@ func Edited(path string, changes ...Change) (data []byte, changed bool, err erro
 			err = change.apply(at)
 		}
 		if err != nil {
-			return nil, false, exit.BadConfig.Errorf("%s: cannot set %s: %w; edit the file by hand", path, change.key, err)
+			return nil, false, fault.BadConfig.Errorf("%s: cannot set %s: %w; edit the file by hand", path, change.key, err)
 		}
 	}
 	edited := root.Pack()
 	r := reader{json.NewDecoder(bytes.NewReader(edited)), path, edited}
 	r.UseNumber()
 	if _, err := r.value(tree()); err != nil {
-		return nil, false, &exit.Error{Code: exit.BadConfig, Err: err}
+		return nil, false, fault.BadConfig.Wrap(err)
 	}
 	return edited, !bytes.Equal(edited, data), nil
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 func TestEdit(t *testing.T) {
@@ -36,7 +36,7 @@ func TestEdit(t *testing.T) {
 			}
 			err := Edit(path, c.change)
 			if c.refusal != "" {
-				if c.after = c.before; exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), c.refusal) {
+				if c.after = c.before; !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), c.refusal) {
 					t.Fatalf("got %v, want %q", err, c.refusal)
 				}
 			} else if err != nil {

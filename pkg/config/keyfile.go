@@ -12,10 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"bureau/pkg/fault"
+
 	"github.com/google/renameio/v2"
 	"mvdan.cc/sh/v3/syntax"
-
-	"bureau/pkg/exit"
 )
 
 // EnvPath is the checkout's .env.
@@ -35,7 +35,7 @@ func (c *Config) SaveEnv(values map[string]string) error {
 		path = target
 	}
 	if isDir(path) {
-		return exit.BadConfig.Errorf("%s is a directory, so it cannot hold bureau's keys; rename it, or set the keys in the environment", path)
+		return fault.BadConfig.Errorf("%s is a directory, so it cannot hold bureau's keys; rename it, or set the keys in the environment", path)
 	}
 	data, err := readUpTo(path, maxDotenvSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,7 @@ func (c *Config) SaveEnv(values map[string]string) error {
 	saved := parseDotenv(string(data))
 	for name, value := range values {
 		if saved[name].value != value {
-			return exit.BadConfig.Errorf("%s would not read back from %s; close any open quote in that file, and check the value for stray characters", name, path)
+			return fault.BadConfig.Errorf("%s would not read back from %s; close any open quote in that file, and check the value for stray characters", name, path)
 		}
 	}
 	return renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600))

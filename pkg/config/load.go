@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/viper"
 
 	"bureau/pkg/detect"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -27,9 +27,9 @@ func Load(dir string) (*Config, error) {
 	case err != nil:
 		return nil, err
 	case c.Missing:
-		return nil, exit.BadConfig.Errorf("there is no configuration at %s; run `bureau init` to write it", c.Path)
+		return nil, fault.BadConfig.Errorf("there is no configuration at %s; run `bureau init` to write it", c.Path)
 	case c.Team().Key == "":
-		return nil, exit.BadConfig.Errorf(`%s names no team; set linear.teams to [{"key": "EXP"}] with your team's key, or run `+"`bureau init`", c.Path)
+		return nil, fault.BadConfig.Errorf(`%s names no team; set linear.teams to [{"key": "EXP"}] with your team's key, or run `+"`bureau init`", c.Path)
 	}
 	return c, nil
 }
@@ -38,7 +38,7 @@ func Load(dir string) (*Config, error) {
 func LoadOrDefaults(dir string) (*Config, error) {
 	c := &Config{sources: map[string]string{}}
 	if err := c.load(dir); err != nil {
-		return nil, &exit.Error{Code: exit.BadConfig, Err: err}
+		return nil, fault.BadConfig.Wrap(err)
 	}
 	return c, nil
 }

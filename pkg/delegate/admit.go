@@ -103,7 +103,8 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	if !s.Rules.MaySteer(by) { // the chosen repository may be stricter
 		return c.refuse(t, id)
 	}
-	record := ticket.Record{Outcome: ticket.Admitted, Title: r.Delegation(by), Summary: t.Held}
+	record := ticket.Record{Outcome: ticket.Admitted, Title: "Delegated by " + by.Name + ", and taken up in " + r.Name, Summary: t.Held}
+	admission := ticket.Admission{DelegatedBy: by.Name}
 	if record.Summary == "" { // only a webhook brings guidance
 		record.Summary = s.Records.Last(ticket.Is(ticket.Admitted)).Summary
 	}
@@ -111,12 +112,13 @@ func (c *clerk) admit(t *thread, id string, by ticket.Person, answer string) err
 	f := r.Entry().Match(flights, s.Ticket)
 	switch {
 	case s.Latest().Outcome != "" && (s.Flight == "" || r.Flight(s.Flight) != nil):
-		record.Flight, record.Course = s.Flight, s.Course // work under way keeps its course
+		admission.Flight, admission.Route = s.Flight, s.RouteKind // work under way keeps its course
 	case f != nil:
-		record.Flight, record.Course = f.Name, f.Course()
+		admission.Flight, admission.Route = f.Name, f.RouteKind()
 	}
-	if record.Flight != "" {
-		record.Title += " with the flight " + record.Flight
+	record.Detail = admission
+	if admission.Flight != "" {
+		record.Title += " with the flight " + admission.Flight
 	}
 	if model := flight.ModelTag(s.Description); model != "" && !slices.ContainsFunc(r.Config.Agents.AllowedModels, func(m string) bool { return strings.EqualFold(m, model) }) {
 		record.Remedy = fmt.Sprintf("The model `%s` is not in `agents.allowed_models`, so the usual one is used.", plain(model))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/journal"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
@@ -55,20 +55,20 @@ func (c *clerk) work(events []event, unread bool) (err error) {
 
 // final tells a failure that no retry can mend.
 func final(err error) bool {
-	return errors.Is(err, linear.ErrNotFound) || errors.Is(err, exit.ErrRefused)
+	return errors.Is(err, linear.ErrNotFound) || errors.Is(err, fault.ErrRefused)
 }
 
 // read reads the ticket, with a configuration no older than asOf. States and
 // trust differ between repositories, so its own reads it if that is served here.
 func (c *clerk) read(asOf time.Time) (err error) {
 	repos := c.reload(asOf)
-	err = exit.BadConfig.Errorf("no repository signs in as the app: run `bureau auth linear`")
+	err = fault.BadConfig.Errorf("no repository signs in as the app: run `bureau auth linear`")
 	for _, r := range repos {
 		if len(c.threads) > 0 {
 			r = cmp.Or(named(repos, c.threads[0].Repo), r)
 		}
 		// A bad setting may be this repository's alone.
-		if err = c.readWith(r); exit.Of(err) != exit.BadConfig || final(err) {
+		if err = c.readWith(r); !fault.Is(err, fault.BadConfig) || final(err) {
 			break
 		}
 	}
@@ -99,7 +99,7 @@ func (c *clerk) own(name string) (bool, error) {
 	if r == nil {
 		registered, _ := repo.Registry(c.view.repo.Config.Home).Read()
 		if c.opts.All && slices.ContainsFunc(registered, func(e repo.Registered) bool { return strings.EqualFold(e.Name, name) }) {
-			return false, exit.BadConfig.Errorf("%s waits until %s can be served with the app's login", c.view.Key, name)
+			return false, fault.BadConfig.Errorf("%s waits until %s can be served with the app's login", c.view.Key, name)
 		}
 		return false, nil
 	}

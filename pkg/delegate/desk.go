@@ -23,7 +23,7 @@ import (
 	"sync"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -126,7 +126,7 @@ func hooked(r *repo.Repo) bool { return r.Config.LinearWebhookSecret != "" }
 // warn makes an outage one trouble, however many tickets meet it.
 func (d *Desk) warn(ticketID string, err error) {
 	name := "Linear sessions"
-	if ticketID != "" && exit.Of(err) != exit.LinearDown {
+	if ticketID != "" && !fault.Is(err, fault.LinearDown) {
 		name = "the session of ticket " + ticketID
 	}
 	if repos := d.current(); len(repos) > 0 && d.ctx.Err() == nil {

@@ -161,7 +161,7 @@ func plan(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
 			continue
 		}
 		done, now := finished && !slices.Contains(ahead, stage), len(ahead) > 0 && ahead[0] == stage
-		if stage != ticket.Build || s.Course != ticket.StepCourse || f == nil {
+		if stage != ticket.Build || s.RouteKind != ticket.StepRoute || f == nil {
 			steps = append(steps, linear.PlanStep{Content: string(stage), Status: status(done, now)})
 			continue
 		}

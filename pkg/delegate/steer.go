@@ -173,7 +173,7 @@ func (c *clerk) command(t *thread, e event, by ticket.Person) error {
 	if !c.view.Rules.MayApprove(by) {
 		return c.decline(t, e.ID, fmt.Sprintf("Sorry, only the people in `linear.approvers` can ask bureau to %s.", command))
 	}
-	record := ticket.Record{Outcome: ticket.Asked, Cause: ticket.Cause(command), Title: fmt.Sprintf("%s asks to %s", by.Name, command)}
+	record := ticket.Record{Outcome: ticket.Asked, Detail: ticket.Request{Command: command}, Title: fmt.Sprintf("%s asks to %s", by.Name, command)}
 	if err := c.view.repo.Post(c.ctx, c.view.Snapshot, e.ID, record); err != nil {
 		return err
 	}

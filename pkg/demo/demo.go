@@ -21,7 +21,7 @@ import (
 	"syscall"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/standin"
 )
 
@@ -47,7 +47,7 @@ type demo struct {
 // empties the environment of this process.
 func Run(ctx context.Context, opts Options) (err error) {
 	if _, err := exec.LookPath("git"); err != nil {
-		return exit.BadConfig.Errorf("the demo needs git on PATH; install it and try again")
+		return fault.BadConfig.Errorf("the demo needs git on PATH; install it and try again")
 	}
 	d := &demo{Options: opts}
 	if d.self, err = os.Executable(); err != nil {
@@ -62,7 +62,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		dir, err = filepath.Abs(dir)
 	}
 	if err != nil {
-		return exit.BadConfig.Errorf("%w; set TMPDIR to a directory that the demo can write", err)
+		return fault.BadConfig.Errorf("%w; set TMPDIR to a directory that the demo can write", err)
 	}
 	if !opts.Keep {
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"bureau/pkg/board"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/journal"
 	"bureau/pkg/ticket"
 )
@@ -24,7 +24,7 @@ func (d *demo) serve(ctx context.Context) error {
 	// Trying the address first gives a plain error, and turns port 0 into a real one.
 	probe, err := net.Listen("tcp", d.BoardAddr)
 	if err != nil {
-		return exit.BadConfig.Errorf("%w; choose another address with --board-addr", err)
+		return fault.BadConfig.Errorf("%w; choose another address with --board-addr", err)
 	}
 	addr := probe.Addr().(*net.TCPAddr)
 	token, err := board.OwnToken(d.Home)

@@ -88,7 +88,7 @@ func file(w *standin.World, told []story, pace time.Duration) (keys []string) {
 			w.Linear.Block(byName[s.blockedBy], key)
 		}
 		if s.flight != "" { // as a delegation would record it
-			w.Linear.Say(key, linearsim.Operator, ticket.Record{Outcome: ticket.Admitted, Repo: standin.Repo, Flight: s.flight, Title: "Taken up by the flight " + s.flight}.Render())
+			w.Linear.Say(key, linearsim.Operator, ticket.Record{Outcome: ticket.Admitted, Repo: standin.Repo, Detail: ticket.Admission{Flight: s.flight}, Title: "Taken up by the flight " + s.flight}.Render())
 		}
 		var script strings.Builder
 		for name, value := range map[string]string{

@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/text"
 )
 
@@ -23,7 +24,7 @@ import (
 const saveTime = 80 * time.Second
 
 // runChild runs `bureau run --picked` in the checkout at root, and waits for its result.
-func runChild(ctx context.Context, root string, pick stages.Pick, progress io.Writer) Result {
+func runChild(ctx context.Context, root string, pick runner.Pick, progress io.Writer) Result {
 	self, _ := os.Executable() // without it, Run fails
 	picked, _ := json.Marshal(pick)
 	var answer bytes.Buffer
@@ -35,37 +36,35 @@ func runChild(ctx context.Context, root string, pick stages.Pick, progress io.Wr
 	err := cmd.Run()
 	switch {
 	case cmd.ProcessState == nil:
-		return Result{Kind: exit.KindBadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that it is still installed there", err)}
+		return Result{Kind: fault.BadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that it is still installed there", err)}
 	case !cmd.ProcessState.Exited():
-		return Result{Kind: exit.KindKilled, Reason: fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)}
+		return Result{Kind: fault.Killed, Reason: fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)}
 	}
 	return parseResult(pick, answer.Bytes(), exit.Code(cmd.ProcessState.ExitCode()))
 }
 
 // parseResult reads a child's answer. One that ended before it could take its
 // step, as on a broken configuration, leaves only its exit code.
-func parseResult(pick stages.Pick, answer []byte, code exit.Code) Result {
-	var result Result
-	if err := json.Unmarshal(answer, &result); err != nil || result.Kind == "" {
-		result = Result{Kind: code.Kind()}
-	}
+func parseResult(pick runner.Pick, answer []byte, code exit.Code) Result {
+	result := Result{Kind: code.Kind()}
+	_ = json.Unmarshal(answer, &result)
 	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, result.class()))
 	return result
 }
 
 // RunPicked is the child's side: it takes the step that a dispatcher chose, and gives the answer.
-func RunPicked(ctx context.Context, r *repo.Repo, pick stages.Pick, progress io.Writer) Result {
-	err := stages.Run(ctx, r, pick, progress)
+func RunPicked(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.Writer) Result {
+	err := runner.Run(ctx, r, pick, progress)
 	return resultOf(pick, err, context.Cause(ctx))
 }
 
 // resultOf turns a step's error into its result. If the step was stopped, whatever failed did so because of that.
-func resultOf(pick stages.Pick, err, stopped error) Result {
+func resultOf(pick runner.Pick, err, stopped error) Result {
 	if err == nil {
-		return Result{Kind: exit.KindOK}
+		return Result{Kind: fault.None}
 	}
-	result := Result{Kind: exit.KindOf(cmp.Or(stopped, err)), Reason: err.Error()}
-	if result.Kind == exit.KindWaiting {
+	result := Result{Kind: fault.Of(cmp.Or(stopped, err)), Reason: err.Error()}
+	if result.Kind == fault.Waiting {
 		// A stage's error names its ticket, and so does the line in which a dispatcher shows a wait.
 		result.Reason = strings.TrimPrefix(strings.TrimPrefix(result.Reason, pick.Key+" waits: "), pick.Key+": ")
 	}

@@ -6,22 +6,23 @@ import (
 	"testing"
 
 	"bureau/pkg/exit"
-	"bureau/pkg/stages"
+	"bureau/pkg/fault"
+	"bureau/pkg/runner"
 	"bureau/pkg/ticket"
 )
 
-var buildPick = stages.Pick{Key: "EXP-1", Stage: ticket.Build}
+var buildPick = runner.Pick{Key: "EXP-1", Stage: ticket.Build}
 
 func TestAChildsAnswerReachesItsParent(t *testing.T) {
 	for _, c := range []struct {
 		err, stopped error
-		kind         exit.Kind
+		kind         fault.Kind
 		reason       string
 	}{
-		{nil, nil, exit.KindOK, "build of EXP-1 ended with ok"},
-		{errors.New("EXP-1: two\nlines"), nil, exit.KindCrash, "EXP-1: two\nlines"},
-		{exit.Waiting.Errorf("EXP-1 waits: CI runs"), nil, exit.KindWaiting, "CI runs"},
-		{errGitHub, exit.Code(143).Errorf("stopped"), exit.KindTerminated, "GitHub is down"},
+		{nil, nil, fault.None, "build of EXP-1 ended with ok"},
+		{errors.New("EXP-1: two\nlines"), nil, fault.Crash, "EXP-1: two\nlines"},
+		{fault.Waiting.Errorf("EXP-1 waits: CI runs"), nil, fault.Waiting, "CI runs"},
+		{errGitHub, fault.Terminated.Errorf("stopped"), fault.Terminated, "GitHub is down"},
 	} {
 		answer, err := json.Marshal(resultOf(buildPick, c.err, c.stopped))
 		if err != nil {
@@ -35,7 +36,7 @@ func TestAChildsAnswerReachesItsParent(t *testing.T) {
 }
 
 func TestAChildWithNoAnswerIsJudgedByItsCode(t *testing.T) {
-	want := Result{Kind: exit.KindBadConfig, Reason: "build of EXP-1 ended with bad-config"}
+	want := Result{Kind: fault.BadConfig, Reason: "build of EXP-1 ended with bad-config"}
 	for _, answer := range []string{"", "{}", `{"kind":"ok"`} {
 		if got := parseResult(buildPick, []byte(answer), exit.BadConfig); got != want {
 			t.Errorf("%q: got %+v", answer, got)

@@ -3,7 +3,7 @@ package dispatch
 import (
 	"time"
 
-	"bureau/pkg/stages"
+	"bureau/pkg/merge"
 	"bureau/pkg/ticket"
 )
 
@@ -14,7 +14,7 @@ type (
 	// startSteps starts a child for each step that can get a slot, in order.
 	startSteps struct {
 		steps     []ticket.Entry
-		baseSince time.Time // see stages.Pick
+		baseSince time.Time // see runner.Pick
 	}
 
 	// recoverStep starts a child that saves the work of a killed one, in the same slot.
@@ -50,7 +50,7 @@ type (
 	// showNews is for Options.OnNews.
 	showNews struct {
 		id   string
-		news stages.News
+		news merge.Status
 	}
 
 	// printLine is for Options.Progress.

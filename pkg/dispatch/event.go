@@ -1,7 +1,7 @@
 package dispatch
 
 import (
-	"bureau/pkg/stages"
+	"bureau/pkg/merge"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 )
@@ -58,7 +58,7 @@ type (
 // pollResult comes once for each startPoll, even a canceled one.
 type pollResult struct {
 	ticket *ticket.Snapshot // as it was when the poll began
-	news   stages.News
+	news   merge.Status
 	err    error
 }
 

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"bureau/pkg/clock"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 )
@@ -29,7 +30,7 @@ type Options struct {
 	// OnPlan is shown every plan. It must not block, nor change what it is shown.
 	OnPlan func([]ticket.Entry)
 	// OnNews is shown what every poll of a pull request finds.
-	OnNews func(ticketID string, news stages.News)
+	OnNews func(ticketID string, news merge.Status)
 }
 
 // GitHub works out a merge state only once it is asked, so even an old pull request is polled for this long.
@@ -204,7 +205,7 @@ func (l *loop) perform(ctx context.Context, e effect) event {
 	case printLine:
 		fmt.Fprintln(l.opts.Progress, e.text)
 	case alertOutage:
-		l.warn(stages.ReportOutage(ctx, l.repo, e.err))
+		l.warn(runner.ReportOutage(ctx, l.repo, e.err))
 	}
 	return nil
 }
@@ -223,7 +224,7 @@ func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStart
 }
 
 func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
-	pick := stages.PickOf(step)
+	pick := runner.PickOf(step)
 	pick.Since = baseSince
 	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress)} }()
 }
@@ -236,7 +237,7 @@ func (l *loop) startPoll(ctx context.Context, e startPoll) {
 		poll := pollResult{ticket: e.ticket}
 		if clock.Sleep(ctx, e.pause) {
 			pollSlots <- struct{}{}
-			poll.news, poll.err = stages.Peek(ctx, l.repo, e.ticket)
+			poll.news, poll.err = merge.Poll(ctx, l.repo, e.ticket)
 			<-pollSlots
 		}
 		l.reports <- pollsEnded{poll}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
-	"bureau/pkg/stages"
+	"bureau/pkg/fault"
+	"bureau/pkg/merge"
 	"bureau/pkg/ticket"
 )
 
@@ -102,8 +102,8 @@ func (r *reducer) onPollEnded(poll pollResult) {
 }
 
 func (r *reducer) onPollError(poll pollResult) {
-	t, kind := r.track(poll.ticket.ID), exit.KindOf(poll.err)
-	ticketsOwnFault := errors.Is(poll.err, exit.ErrRefused) || kind == exit.KindNoBranch || kind == exit.KindNoPR
+	t, kind := r.track(poll.ticket.ID), fault.Of(poll.err)
+	ticketsOwnFault := errors.Is(poll.err, fault.ErrRefused) || kind == fault.NoBranch || kind == fault.NoPR
 	if ticketsOwnFault {
 		t.markReady() // its stage can park it
 		r.noteGitHubAnswer(poll.news)
@@ -111,11 +111,11 @@ func (r *reducer) onPollError(poll pollResult) {
 	}
 	t.enter(deferred, "its pull request could not be read")
 	t.result = Result{Kind: kind, Reason: poll.ticket.Key + ": " + poll.err.Error()}
-	r.noteOutage(kind.Code().Errorf("%s: %w", poll.ticket.Key, poll.err))
+	r.noteOutage(kind.Errorf("%s: %w", poll.ticket.Key, poll.err))
 	r.emit(alertOutage{poll.err})
 }
 
-func (r *reducer) onNews(s *ticket.Snapshot, news stages.News, mode pollMode) {
+func (r *reducer) onNews(s *ticket.Snapshot, news merge.Status, mode pollMode) {
 	t := r.track(s.ID)
 	r.emit(showNews{s.ID, news})
 	r.noteGitHubAnswer(news)
@@ -125,14 +125,14 @@ func (r *reducer) onNews(s *ticket.Snapshot, news stages.News, mode pollMode) {
 		t.enter(ready, "") // even if it was deferred: a person has merged or closed it
 	case news.Acts:
 		t.markReady()
-		t.outOfLine = news.Aside
+		t.outOfLine = news.OutOfTurn
 	case news.Pending && mode == pollUntilDone && t.phase != deferred:
 		r.onPendingCI(s, news)
 	}
 }
 
 // onPendingCI polls again, but lets the merge line pass a pull request that has been pending for too long.
-func (r *reducer) onPendingCI(s *ticket.Snapshot, news stages.News) {
+func (r *reducer) onPendingCI(s *ticket.Snapshot, news merge.Status) {
 	t := r.track(s.ID)
 	polledFor := r.now.Sub(t.backoff.in(s.Visit, r.now).since)
 	t.outOfLine = news.Straggling && polledFor >= r.settings.stragglerGrace
@@ -143,7 +143,7 @@ func (r *reducer) onPendingCI(s *ticket.Snapshot, news stages.News) {
 	r.pollLater(s, news.Why, news.Settles)
 }
 
-func (r *reducer) noteGitHubAnswer(news stages.News) {
+func (r *reducer) noteGitHubAnswer(news merge.Status) {
 	if news.PR != nil {
 		r.gitHubFailures, r.gitHubAnswered = 0, true
 	}

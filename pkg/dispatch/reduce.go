@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -173,16 +173,16 @@ func (r *reducer) onBoardRead(ev boardRead) {
 // noteOutage keeps the first outage as the tick's own error, and stops the
 // tick if every other ticket would meet the same.
 func (r *reducer) noteOutage(err error) {
-	kind := exit.KindOf(err)
-	if kind == exit.KindGitHubFailed {
+	kind := fault.Of(err)
+	if kind == fault.GitHubFailed {
 		r.gitHubFailures++
 	}
 	switch {
-	case kind == exit.KindLinearDown, r.gitHubFailures >= maxGitHubFailures:
+	case kind == fault.LinearDown, r.gitHubFailures >= maxGitHubFailures:
 		r.stop(err)
 	case r.outage == nil:
 		r.outage = err
-	case kind != exit.KindOf(r.outage):
+	case kind != fault.Of(r.outage):
 		r.printf("%v", err) // the tick's error will not mention it
 	}
 }

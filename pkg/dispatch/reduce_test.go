@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
-	"bureau/pkg/stages"
+	"bureau/pkg/fault"
+	"bureau/pkg/merge"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -18,23 +18,23 @@ func TestWhatFollowsAStep(t *testing.T) {
 	for _, c := range []struct {
 		name          string
 		before, after *ticket.Snapshot
-		kind          exit.Kind
+		kind          fault.Kind
 		effects       string
 		phase         phase
 		err           error // the tick's own
 	}{
-		{"it advanced", inBuild("A"), at("A", ticket.InQA), exit.KindOK, "read A, run qa A", running, nil},
-		{"it merged", approved("A"), at("A", ticket.Done), exit.KindOK, "read A, done", idle, nil},
-		{"it changed nothing", inBuild("A"), inBuild("A"), exit.KindOK, "read A, done", deferred, nil},
-		{"it crashed", inBuild("A"), at("A", ticket.InBuild, crash), exit.KindCrash, "print why, read A, done", deferred, nil},
-		{"the gate refused", approved("A"), at("A", ticket.InMerge, approval, refusal), exit.KindWaiting, "read A, done", deferred, nil},
-		{"CI is pending", approved("A"), approved("A"), exit.KindWaiting, "read A, print A waits: why, poll A in 0s", polling, nil},
-		{"it waits before the gate", inBuild("A"), inBuild("A"), exit.KindWaiting, "read A, print A waits: why, poll A in 1s", polling, nil},
-		{"it lost a race", inBuild("A"), inBuild("A"), exit.KindQueueEmpty, "read A, run build A", running, nil},
-		{"CI is broken", inBuild("A"), inBuild("A"), exit.KindBuildFailed, "print why, read A, done", deferred, nil},
-		{"it was signaled", inBuild("A"), at("A", ticket.InQA), exit.KindTerminated, "print why, read A, done", deferred, nil},
-		{"GitHub failed", inBuild("A"), inBuild("A"), exit.KindGitHubFailed, "read A, done", deferred, errGitHub},
-		{"Linear failed", inBuild("A"), inBuild("A"), exit.KindLinearDown, "done", idle, errLinear},
+		{"it advanced", inBuild("A"), at("A", ticket.InQA), fault.None, "read A, run qa A", running, nil},
+		{"it merged", approved("A"), at("A", ticket.Done), fault.None, "read A, done", idle, nil},
+		{"it changed nothing", inBuild("A"), inBuild("A"), fault.None, "read A, done", deferred, nil},
+		{"it crashed", inBuild("A"), at("A", ticket.InBuild, crash), fault.Crash, "print why, read A, done", deferred, nil},
+		{"the gate refused", approved("A"), at("A", ticket.InMerge, approval, refusal), fault.Waiting, "read A, done", deferred, nil},
+		{"CI is pending", approved("A"), approved("A"), fault.Waiting, "read A, print A waits: why, poll A in 0s", polling, nil},
+		{"it waits before the gate", inBuild("A"), inBuild("A"), fault.Waiting, "read A, print A waits: why, poll A in 1s", polling, nil},
+		{"it lost a race", inBuild("A"), inBuild("A"), fault.QueueEmpty, "read A, run build A", running, nil},
+		{"CI is broken", inBuild("A"), inBuild("A"), fault.BuildFailed, "print why, read A, done", deferred, nil},
+		{"it was signaled", inBuild("A"), at("A", ticket.InQA), fault.Terminated, "print why, read A, done", deferred, nil},
+		{"GitHub failed", inBuild("A"), inBuild("A"), fault.GitHubFailed, "read A, done", deferred, errGitHub},
+		{"Linear failed", inBuild("A"), inBuild("A"), fault.LinearDown, "done", idle, errLinear},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, tickGoal, c.before).begin()
@@ -42,8 +42,8 @@ func TestWhatFollowsAStep(t *testing.T) {
 			s.exit("A", c.kind)
 			s.want(c.effects)
 			s.wantPhase("A", c.phase)
-			if got := exit.Of(errors.Join(s.state.fatal, s.state.outage)); got != exit.Of(c.err) {
-				t.Errorf("the tick's code is %d, want %d", got, exit.Of(c.err))
+			if got := fault.Of(errors.Join(s.state.fatal, s.state.outage)); got != fault.Of(c.err) {
+				t.Errorf("the tick's code is %q, want %q", got, fault.Of(c.err))
 			}
 		})
 	}
@@ -52,19 +52,19 @@ func TestWhatFollowsAStep(t *testing.T) {
 func TestWhatFollowsAPoll(t *testing.T) {
 	for _, c := range []struct {
 		name    string
-		news    stages.News
+		news    merge.Status
 		err     error
 		effects string
 		phase   phase
 	}{
 		{"no news", openPR, nil, "done", idle},
 		{"the gate can act", actionable, nil, "run merge A", running},
-		{"a person merged it", stages.News{PRState: ticket.PRMerged}, nil, "write merge A", running},
+		{"a person merged it", merge.Status{PRState: ticket.PRMerged}, nil, "write merge A", running},
 		{"CI is pending", pendingCI, nil, "print A waits: CI, poll A in 0s", polling},
-		{"checks must settle", stages.News{Pending: true, Why: "CI", Settles: 7 * time.Second}, nil, "print A waits: CI, poll A in 7s", polling},
-		{"its branch is gone", stages.News{}, exit.NoBranch.Errorf("gone"), "run merge A", running},
-		{"GitHub refuses", stages.News{}, exit.GitHubFailed.Errorf("%w", exit.ErrRefused), "run merge A", running},
-		{"GitHub is down", stages.News{}, errGitHub, "alert GitHub is down, done", deferred},
+		{"checks must settle", merge.Status{Pending: true, Why: "CI", Settles: 7 * time.Second}, nil, "print A waits: CI, poll A in 7s", polling},
+		{"its branch is gone", merge.Status{}, fault.NoBranch.Errorf("gone"), "run merge A", running},
+		{"GitHub refuses", merge.Status{}, fault.GitHubFailed.Errorf("%w", fault.ErrRefused), "run merge A", running},
+		{"GitHub is down", merge.Status{}, errGitHub, "alert GitHub is down, done", deferred},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, tickGoal, awaitingPerson("A"))
@@ -86,27 +86,27 @@ func TestStepsWaitForASlot(t *testing.T) {
 	s.plan()
 	s.want("run build A")
 	s.change(at("A", ticket.Done))
-	s.exit("A", exit.KindOK)
+	s.exit("A", fault.None)
 	s.want("read A, run build B")
 }
 
 func TestAKilledChildIsRecoveredInItsSlot(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
 	s.slots = 1
-	s.begin().exit("A", exit.KindKilled)
+	s.begin().exit("A", fault.Killed)
 	s.want("recover A")
 	s.change(at("A", ticket.InBuild, ticket.Record{Stage: ticket.Build, Outcome: ticket.Crashed}))
-	s.exit("A", exit.KindKilled) // a recovery is not itself recovered
+	s.exit("A", fault.Killed) // a recovery is not itself recovered
 	s.want("print why, read A, run build B")
 }
 
 func TestALostRaceIsNoSpin(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A")).begin()
 	for range maxRetries {
-		s.exit("A", exit.KindQueueEmpty)
+		s.exit("A", fault.QueueEmpty)
 		s.want("read A, run build A")
 	}
-	s.exit("A", exit.KindQueueEmpty)
+	s.exit("A", fault.QueueEmpty)
 	s.want("read A, done")
 }
 
@@ -117,7 +117,7 @@ func TestAParkWhoseAlertFailsIsPolledOnce(t *testing.T) {
 	s := newScript(t, tickGoal, parked)
 	s.plan()
 	s.want("notify merge A")
-	s.exit("A", exit.KindOK)
+	s.exit("A", fault.None)
 	s.want("read A, poll A in 0s")
 	s.answer("A", openPR, nil)
 	s.want("done")
@@ -125,25 +125,25 @@ func TestAParkWhoseAlertFailsIsPolledOnce(t *testing.T) {
 
 func TestEachKindOfOutageIsToldOnce(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"), inBuild("C")).begin()
-	s.exit("A", exit.KindBadConfig)
-	s.exit("B", exit.KindBadConfig)
+	s.exit("A", fault.BadConfig)
+	s.exit("B", fault.BadConfig)
 	s.want("read A, read B")
-	s.exit("C", exit.KindGitHubFailed)
+	s.exit("C", fault.GitHubFailed)
 	s.want("print why, read C, done")
-	if got := exit.KindOf(s.state.outage); got != exit.KindBadConfig {
+	if got := fault.Of(s.state.outage); got != fault.BadConfig {
 		t.Errorf("the tick ends with %s, want the first outage", got)
 	}
 }
 
 func TestAChildMaySayWhenToRetry(t *testing.T) {
 	s := newScript(t, tickGoal, approved("A")).begin()
-	s.send(childExited{"A", Result{exit.KindWaiting, "CI", epoch.Add(8 * time.Second)}})
+	s.send(childExited{"A", Result{fault.Waiting, "CI", epoch.Add(8 * time.Second)}})
 	s.want("read A, print A waits: CI, poll A in 8s")
 }
 
 func TestPollsBackOffAndTimeOut(t *testing.T) {
 	s := newScript(t, tickGoal, approved("A"), approved("B")).begin()
-	s.exit("A", exit.KindWaiting)
+	s.exit("A", fault.Waiting)
 	s.want("read A, print A waits: why, poll A in 0s")
 	s.answer("A", pendingCI, nil)
 	s.want("print A waits: CI, poll A in 100ms")
@@ -160,7 +160,7 @@ func TestPollsBackOffAndTimeOut(t *testing.T) {
 func TestTheLinePassesAStraggler(t *testing.T) {
 	for g, want := range map[goal]string{tickGoal: "run merge B", shepherdGoal: "poll A in 200ms, run merge B"} {
 		s := newScript(t, g, approved("A"), approved("B")).begin()
-		s.exit("A", exit.KindWaiting)
+		s.exit("A", fault.Waiting)
 		s.log = nil
 		s.answer("A", straggling, nil)
 		s.want("print A waits: CI, poll A in 100ms")
@@ -172,18 +172,18 @@ func TestTheLinePassesAStraggler(t *testing.T) {
 
 func TestAMoveCancelsAPoll(t *testing.T) {
 	s := newScript(t, tickGoal, approved("A")).begin()
-	s.exit("A", exit.KindWaiting)
+	s.exit("A", fault.Waiting)
 	s.log = nil
 	s.change(at("A", ticket.Canceled))
 	s.send(readDue{})
 	s.want("read, cancel A")
-	s.answer("A", stages.News{}, errGitHub) // what a canceled request gives is no outage
+	s.answer("A", merge.Status{}, errGitHub) // what a canceled request gives is no outage
 	s.want("done")
 }
 
 func TestAWakeGivesAnotherTry(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B")).begin()
-	s.exit("A", exit.KindOK)
+	s.exit("A", fault.None)
 	s.want("read A")
 	s.send(woken{"A"})
 	s.plan()
@@ -195,28 +195,28 @@ func TestAPollThatAWakeCancelsIsMadeAgain(t *testing.T) {
 	s.send(woken{"A"})
 	s.plan()
 	s.want("cancel A, read A")
-	s.answer("A", stages.News{}, nil)
+	s.answer("A", merge.Status{}, nil)
 	s.want("poll A in 0s")
 }
 
 func TestALoggedOutAgentHoldsOnlyItsOwnStages(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"), inBuild("C")).begin()
-	s.exit("A", exit.KindAgentUnauth)
+	s.exit("A", fault.AgentUnauth)
 	s.change(at("B", ticket.InQA))
-	s.exit("B", exit.KindOK)
+	s.exit("B", fault.None)
 	s.change(at("C", ticket.BuildReview))
-	s.exit("C", exit.KindOK)
+	s.exit("C", fault.None)
 	s.want("read A, read B, read C, run code-review C")
 }
 
 func TestGitHubFailuresInARowStopTheTick(t *testing.T) {
 	s := newScript(t, tickGoal, awaitingPerson("A"), awaitingPerson("B"), awaitingPerson("C"), awaitingPerson("D"), awaitingPerson("E"), awaitingPerson("F")).begin()
-	s.answer("A", stages.News{}, errGitHub)
+	s.answer("A", merge.Status{}, errGitHub)
 	s.answer("B", openPR, nil)
-	s.answer("C", stages.News{}, errGitHub)
-	s.answer("D", stages.News{}, errGitHub)
+	s.answer("C", merge.Status{}, errGitHub)
+	s.answer("D", merge.Status{}, errGitHub)
 	s.want("alert GitHub is down, alert GitHub is down, alert GitHub is down")
-	s.answer("E", stages.News{}, errGitHub)
+	s.answer("E", merge.Status{}, errGitHub)
 	s.want("cancel F, alert GitHub is down")
 	s.answer("F", actionable, nil)
 	s.want("done")
@@ -233,7 +233,7 @@ func TestAStoppedLoopWaitsForItsChildren(t *testing.T) {
 			stop(s.begin())
 			s.plan()
 			s.want("")
-			s.exit("A", exit.KindOK)
+			s.exit("A", fault.None)
 			s.want("done")
 			if s.slots != 1 {
 				t.Errorf("%d slots are free, want 1", s.slots)
@@ -246,11 +246,11 @@ func TestABrokenBaseIsTriedAgainAfterAMerge(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), approved("B")).begin()
 	s.pass(time.Second)
 	s.conditions.base = suite.BaseFailure{Step: suite.Setup, At: s.now}
-	s.exit("A", exit.KindBuildFailed)
+	s.exit("A", fault.BuildFailed)
 	s.want("print why, read A")
 	s.pass(time.Second)
 	s.change(at("B", ticket.Done))
-	s.exit("B", exit.KindOK)
+	s.exit("B", fault.None)
 	s.want("read B, run build A")
 }
 
@@ -266,14 +266,14 @@ func TestALongTickCountsAsTheNext(t *testing.T) {
 	} {
 		s := newScript(t, tickGoal, inBuild("A"), at("B", ticket.InQA), approved("C"), at("D", ticket.BuildReview)).begin()
 		s.state.settings.ciWait = 0
-		s.exit("A", exit.KindOK)
-		s.exit("B", exit.KindAgentUnauth)
-		s.exit("C", exit.KindWaiting)
+		s.exit("A", fault.None)
+		s.exit("B", fault.AgentUnauth)
+		s.exit("C", fault.Waiting)
 		s.answer("C", pendingCI, nil)
 		s.wantPhase("A", deferred)
 		s.wantPhase("C", timedOut)
 		if !c.working {
-			s.send(childExited{"D", Result{Kind: exit.KindOK}})
+			s.send(childExited{"D", Result{Kind: fault.None}})
 		}
 		s.log = nil
 		s.pass(c.age)
@@ -286,7 +286,7 @@ func TestOnlyAShepherdStaysWithATicketThatWasTakenOver(t *testing.T) {
 	takenOver := func(g goal) *script {
 		s := newScript(t, g, inBuild("A")).begin()
 		s.claims = map[string]workspace.Claim{"A": {Owner: "another machine"}}
-		s.exit("A", exit.KindWaiting)
+		s.exit("A", fault.Waiting)
 		return s
 	}
 	takenOver(tickGoal).want("read A, done")
@@ -314,7 +314,7 @@ func TestChoosingOneStep(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		tickets []*ticket.Snapshot
-		news    *stages.News // of A, if it must be polled
+		news    *merge.Status // of A, if it must be polled
 		err     error
 		chosen  string
 		fails   bool
@@ -323,9 +323,9 @@ func TestChoosingOneStep(t *testing.T) {
 		{name: "one is ready", tickets: []*ticket.Snapshot{inBuild("A"), approved("B")}, chosen: "B"},
 		{name: "one waits, with no news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &openPR},
 		{name: "one waits, with news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &actionable, chosen: "A"},
-		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, news: &stages.News{}, err: errGitHub, fails: true},
+		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, news: &merge.Status{}, err: errGitHub, fails: true},
 		{name: "the first in line", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &pendingCI, chosen: "A"},
-		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &stages.News{}, err: errGitHub, chosen: "A"},
+		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &merge.Status{}, err: errGitHub, chosen: "A"},
 		{name: "the first in line straggles", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &straggling, chosen: "B"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

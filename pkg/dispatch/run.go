@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/ticket"
 )
 
@@ -24,12 +24,12 @@ func RunStage(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string
 		e, err := Pick(ctx, r, stage, name)
 		if err != nil {
 			// Having cleared something is work done, even if the stage itself is not next.
-			if round > 0 && exit.Of(err) == exit.QueueEmpty {
+			if round > 0 && fault.Is(err, fault.QueueEmpty) {
 				return nil
 			}
-			return errors.Join(err, stages.ReportOutage(ctx, r, err))
+			return errors.Join(err, runner.ReportOutage(ctx, r, err))
 		}
-		err = stages.Run(ctx, r, stages.PickOf(e), progress)
+		err = runner.Run(ctx, r, runner.PickOf(e), progress)
 		if err != nil || !precedes(e, stage) || round == maxStepsBefore {
 			return err
 		}
@@ -50,11 +50,11 @@ func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (t
 		return *l.state.chosen, nil
 	}
 	if name == "" || len(l.state.plan) == 0 {
-		return ticket.Entry{}, exit.QueueEmpty.Errorf("no ticket is ready for %s", stage)
+		return ticket.Entry{}, fault.QueueEmpty.Errorf("no ticket is ready for %s", stage)
 	}
-	e, code := l.state.plan[0], exit.QueueEmpty
+	e, code := l.state.plan[0], fault.QueueEmpty
 	if e.Hold == ticket.ForClaim {
-		code = exit.Waiting
+		code = fault.Waiting
 	}
 	return e, code.Errorf("%s is not ready for %s: %s", e.Key, stage, e.Why)
 }
@@ -70,5 +70,5 @@ func ParseStage(name string) (ticket.Stage, error) {
 		}
 		names = append(names, string(row.Stage))
 	}
-	return "", exit.BadConfig.Errorf("there is no stage %q; the stages are %s", name, strings.Join(names, ", "))
+	return "", fault.BadConfig.Errorf("there is no stage %q; the stages are %s", name, strings.Join(names, ", "))
 }

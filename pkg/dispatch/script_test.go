@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
-	"bureau/pkg/stages"
+	"bureau/pkg/merge"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
@@ -22,13 +22,13 @@ var (
 	approval = ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: "abc", Branch: "b", PR: 1}
 	mergeOff = ticket.Record{Stage: ticket.Merge, Outcome: ticket.Awaiting, Cause: ticket.MergeOff, Visit: string(ticket.InMerge)}
 
-	openPR     = stages.News{PR: &gate.PR{}}
-	actionable = stages.News{PR: &gate.PR{}, Acts: true}
-	pendingCI  = stages.News{PR: &gate.PR{}, Pending: true, Why: "CI"}
-	straggling = stages.News{PR: &gate.PR{}, Pending: true, Straggling: true, Why: "CI"}
+	openPR     = merge.Status{PR: &gate.PR{}}
+	actionable = merge.Status{PR: &gate.PR{}, Acts: true}
+	pendingCI  = merge.Status{PR: &gate.PR{}, Pending: true, Why: "CI"}
+	straggling = merge.Status{PR: &gate.PR{}, Pending: true, Straggling: true, Why: "CI"}
 
-	errLinear = exit.LinearDown.Errorf("Linear is down")
-	errGitHub = exit.GitHubFailed.Errorf("GitHub is down")
+	errLinear = fault.LinearDown.Errorf("Linear is down")
+	errGitHub = fault.GitHubFailed.Errorf("GitHub is down")
 )
 
 // at is an admitted ticket whose visit is named after its state.
@@ -162,12 +162,12 @@ func (s *script) change(to *ticket.Snapshot) {
 	s.tickets[board{tickets: s.tickets}.index(to.ID)] = to
 }
 
-func (s *script) exit(id string, kind exit.Kind) {
+func (s *script) exit(id string, kind fault.Kind) {
 	s.send(childExited{id, Result{Kind: kind, Reason: "why"}})
 	s.plan()
 }
 
-func (s *script) answer(id string, news stages.News, err error) {
+func (s *script) answer(id string, news merge.Status, err error) {
 	s.send(pollsEnded{{s.state.board.find(id), news, err}})
 	s.plan()
 }

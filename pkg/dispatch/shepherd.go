@@ -10,9 +10,10 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/exit"
+	"bureau/pkg/fault"
+	"bureau/pkg/gate"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
-	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
 )
 
@@ -28,11 +29,11 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	for _, s := range b.Tickets {
 		inOtherRepo := s.Repo != "" && !strings.EqualFold(s.Repo, r.Name)
 		if inOtherRepo || !strings.EqualFold(s.Team, s.Rules.Team) {
-			return exit.BadConfig.Errorf("%s is not this repository's: %s", s.Key, ticket.Next(s, time.Now()).Why)
+			return fault.BadConfig.Errorf("%s is not this repository's: %s", s.Key, ticket.Next(s, time.Now()).Why)
 		}
 	}
 	if b.From != "" && !r.Tickets.HasState(b.From) {
-		return exit.BadConfig.Errorf("the team has no %s state; choose another --from-stage", b.From.Name())
+		return fault.BadConfig.Errorf("the team has no %s state; choose another --from-stage", b.From.Name())
 	}
 	if err := r.Connect(); err != nil || r.Config.DryRun {
 		return err
@@ -44,7 +45,7 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 		return nil
 	}
 	runner, _ := r.Config.Agent(ticket.Build)
-	if _, err := agent.Check(ctx, stages.AgentRequest(r.Config, runner)); err != nil || r.Config.Agents.Sandbox == "off" {
+	if _, err := agent.Check(ctx, repo.AgentRequest(r.Config, runner)); err != nil || r.Config.Agents.Sandbox == "off" {
 		return err
 	}
 	return sandbox.Probe(ctx)
@@ -70,7 +71,7 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 		}
 	}
 	set := settingsFor(r, shepherdGoal)
-	set.ciWait = stages.CIDeadline + time.Minute
+	set.ciWait = gate.CIDeadline + time.Minute
 	l := newLoop(r, set, opts)
 	plan, err := l.drain(ctx)
 	plan = l.state.board.driven(plan)
@@ -81,10 +82,10 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 	var waits error
 	for i, e := range plan {
 		code := l.shortfall(&plan[i])
-		short := code.Errorf("%s stopped short: %s", e.Key, code.Class()) // its step says why
-		if code == exit.Waiting {
+		short := code.Errorf("%s stopped short: %s", e.Key, exit.For(code).Class()) // its step says why
+		if code == fault.Waiting {
 			waits = cmp.Or(waits, short)
-		} else if code != exit.OK {
+		} else if code != fault.None {
 			err = cmp.Or(err, short)
 		}
 	}
@@ -92,23 +93,23 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 }
 
 // shortfall is OK if a ticket is closed, or as far as the configuration lets it go.
-func (l *loop) shortfall(e *ticket.Entry) exit.Code {
+func (l *loop) shortfall(e *ticket.Entry) fault.Kind {
 	t := l.state.tracks[e.ID]
 	deploy := e.Round.Last(func(r ticket.Record) bool { return r.Stage == ticket.Deploy })
 	switch {
 	case e.State == ticket.Done && deploy.Outcome == ticket.Crashed && t != nil:
 		e.Why = deploy.Title
-		return cmp.Or(deploy.Code, exit.Crash)
+		return cmp.Or(deploy.Fault, fault.Crash)
 	case e.State == ticket.Canceled, e.State == ticket.Done && e.Do == ticket.Ignore:
-		return exit.OK
+		return fault.None
 	case e.Has(ticket.NeedsHuman):
-		return exit.NeedsHuman
+		return fault.NeedsHuman
 	case e.Hold == ticket.ForPR && e.Latest().Cause == ticket.MergeOff:
-		return exit.OK
+		return fault.None
 	case e.Hold == ticket.ForLater && l.repo.Paused(e.Stage) != nil:
-		return exit.Of(l.repo.Paused(e.Stage))
-	case t == nil, t.result.Kind == "", t.result.Kind == exit.KindOK, t.result.Kind == exit.KindQueueEmpty:
-		return exit.Waiting
+		return fault.Of(l.repo.Paused(e.Stage))
+	case t == nil, t.result.Kind == "", t.result.Kind == fault.None, t.result.Kind == fault.QueueEmpty:
+		return fault.Waiting
 	}
-	return t.result.Kind.Code()
+	return t.result.Kind
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"bureau/pkg/journal"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -97,7 +97,7 @@ func (t *TicketStatus) explain(ctx context.Context, r *repo.Repo, e ticket.Entry
 	if !e.AtGate() || e.Do == ticket.Ignore {
 		return
 	}
-	switch news, err := stages.Inspect(ctx, r, e.Snapshot); {
+	switch news, err := merge.Inspect(ctx, r, e.Snapshot); {
 	case err != nil: // the rest is still worth showing
 		t.Gate = []string{line("unknown: " + err.Error())}
 	case news.PRState != ticket.PROpenOrUnread:

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 )
@@ -29,7 +29,7 @@ func (r *reducer) onChildExited(ev childExited) {
 	// The step's result is that of its first child, whatever comes of a recovery.
 	if t.phase == running {
 		t.result = ev.result
-		if ev.result.Kind == exit.KindKilled {
+		if ev.result.Kind == fault.Killed {
 			t.phase = recovering
 			r.emit(recoverStep{*t.step, r.baseSince})
 			return
@@ -48,17 +48,17 @@ func (r *reducer) onChildExited(ev childExited) {
 
 // noteResult draws from one step's result what it means for the other tickets.
 func (r *reducer) noteResult(stage ticket.Stage, result Result) {
-	if result.Kind != exit.KindGitHubFailed {
+	if result.Kind != fault.GitHubFailed {
 		r.gitHubFailures = 0
 	}
 	switch result.Kind {
-	case exit.KindOK, exit.KindQueueEmpty:
-	case exit.KindWaiting:
+	case fault.None, fault.QueueEmpty:
+	case fault.Waiting:
 		r.board.claimsAt = time.Time{} // someone else may hold the ticket, so read the claims too
-	case exit.KindAgentUnauth, exit.KindUsageLimit:
+	case fault.AgentUnauth, fault.UsageLimit:
 		r.pauseAgent(stage, "its agent cannot run now: "+result.class())
 		r.noteOutage(result.err())
-	case exit.KindLinearDown, exit.KindGitHubFailed, exit.KindBadConfig:
+	case fault.LinearDown, fault.GitHubFailed, fault.BadConfig:
 		r.noteOutage(result.err())
 	default:
 		r.printf("%s", result.Reason)
@@ -99,10 +99,10 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	ranStage := before.Do == ticket.Run
 	crashed := ranStage && recorded && latest.Outcome == ticket.Crashed && !after.State.Closed()
 	canRunAgain := next.Do == ticket.Run || after.AwaitsAtGate(next)
-	baseOrCIBroken := kind == exit.KindBuildFailed && (!advanced || latest.Cause == ticket.RedBase)
-	recovered := before.Do == ticket.Recover && kind == exit.KindOK
+	baseOrCIBroken := kind == fault.BuildFailed && (!advanced || latest.Cause == ticket.RedBase)
+	recovered := before.Do == ticket.Recover && kind == fault.None
 	// Another machine, or a person, was quicker.
-	preempted := kind == exit.KindQueueEmpty || kind == exit.KindWaiting || kind == exit.KindKilled
+	preempted := kind == fault.QueueEmpty || kind == fault.Waiting || kind == fault.Killed
 
 	switch {
 	case isClaimed(after):
@@ -111,13 +111,13 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 		t.enter(deferred, "it crashed, and is tried again at the next tick")
 	case recorded && latest.Outcome == ticket.Refused:
 		t.enter(deferred, "the gate refused it: "+latest.Summary)
-	case kind == exit.KindWaiting && ranStage && canRunAgain:
+	case kind == fault.Waiting && ranStage && canRunAgain:
 		r.pollLater(after, t.result.Reason, t.result.RetryAt.Sub(r.now))
-	case kind == exit.KindBuildFailed && heldByBase(after, base, r.baseSince, r.now):
+	case kind == fault.BuildFailed && heldByBase(after, base, r.baseSince, r.now):
 		// Every plan holds it, until the base gets a new try.
 	case baseOrCIBroken:
 		t.enter(deferred, "the base branch or CI is broken")
-	case kind == exit.KindGitHubFailed, kind == exit.KindBadConfig, kind.CaughtSignal():
+	case kind == fault.GitHubFailed, kind == fault.BadConfig, kind.CaughtSignal():
 		t.enter(deferred, "its stage ended with "+t.result.class())
 	case advanced:
 		// The stage has just read the pull request, so no poll is needed in this visit.

@@ -11,9 +11,10 @@ import (
 	"github.com/gofrs/flock"
 
 	"bureau/pkg/alert"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/ticket"
 )
 
@@ -21,11 +22,11 @@ import (
 // single tickets is in the plan; only an outage is an error.
 func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, error) {
 	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
-		return nil, exit.BadConfig.Errorf("%w; set BUREAU_HOME to a place that bureau can write", err)
+		return nil, fault.BadConfig.Errorf("%w; set BUREAU_HOME to a place that bureau can write", err)
 	}
 	lock := flock.New(r.TickLock())
 	if free, err := lock.TryLock(); !free {
-		return nil, cmp.Or(err, exit.Waiting.Errorf("another tick is running in %s", r.Config.Root))
+		return nil, cmp.Or(err, fault.Waiting.Errorf("another tick is running in %s", r.Config.Root))
 	}
 	defer func() { _ = lock.Close() }()
 	_ = os.Chtimes(r.TickLock(), time.Time{}, time.Now()) // for LastTick
@@ -45,24 +46,24 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 func (l *loop) finish(ctx context.Context, plan []ticket.Entry, err error) error {
 	if err != nil {
 		if ctx.Err() == nil {
-			l.warn(stages.ReportOutage(ctx, l.repo, err))
+			l.warn(runner.ReportOutage(ctx, l.repo, err))
 		}
 		return err
 	}
-	l.warn(l.repo.Alerts.Clear(stages.LinearOutage))
+	l.warn(l.repo.Alerts.Clear(runner.LinearOutage))
 	// Tickets that only wait run no stage that could end an outage of GitHub.
 	if l.state.outage == nil && len(l.state.board.only) == 0 && l.state.gitHubAnswered {
-		l.warn(l.repo.Alerts.Clear(stages.GitHubOutage))
+		l.warn(l.repo.Alerts.Clear(runner.GitHubOutage))
 	}
 	if slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForLater }) {
-		l.warn(stages.ReportOutage(ctx, l.repo, l.repo.CheckDisk()))
+		l.warn(runner.ReportOutage(ctx, l.repo, l.repo.CheckDisk()))
 	}
 	for _, e := range plan {
 		if e.Hold == ticket.ForRouting {
-			l.warn(l.repo.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Code: exit.Waiting, Reason: e.Why, Links: []string{e.URL}}))
+			l.warn(l.repo.Alerts.Once(ctx, "routing "+e.ID, alert.Alert{Ticket: e.Key, Title: e.Title, Fault: fault.Waiting, Reason: e.Why, Links: []string{e.URL}}))
 		}
 	}
-	l.warn(stages.CheckBase(ctx, l.repo))
+	l.warn(merge.CheckBase(ctx, l.repo))
 	return l.state.outage
 }
 
@@ -73,5 +74,5 @@ func (l *loop) tidy(ctx context.Context, plan []ticket.Entry) error {
 		onBoard[e.ID], claimed[e.ID] = e.Do != ticket.Ignore, isClaimed(e.Snapshot)
 	}
 	err := l.repo.RemoveWorktrees(ctx, func(id string) bool { return l.state.board.drives(id) && !claimed[id] })
-	return errors.Join(err, stages.Forget(l.repo, func(id string) bool { return l.state.board.drives(id) && !onBoard[id] }))
+	return errors.Join(err, runner.Forget(l.repo, func(id string) bool { return l.state.board.drives(id) && !onBoard[id] }))
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"bureau/pkg/alert"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/ticket"
 )
 
@@ -29,7 +29,7 @@ type stall struct {
 }
 
 // excuses are the results that state why a stage did nothing.
-var excuses = []exit.Kind{exit.KindLinearDown, exit.KindBuildFailed, exit.KindAgentUnauth, exit.KindGitHubFailed, exit.KindUsageLimit, exit.KindBadConfig}
+var excuses = []fault.Kind{fault.LinearDown, fault.BuildFailed, fault.AgentUnauth, fault.GitHubFailed, fault.UsageLimit, fault.BadConfig}
 
 func (l *loop) couldRun(e ticket.Entry) bool {
 	t := l.state.tracks[e.ID]
@@ -87,14 +87,14 @@ func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
 		if s.Seen.IsZero() || s.Total < reportAfter {
 			continue
 		}
-		if pick := stages.PickOf(e); s.Total >= parkAfter {
+		if pick := runner.PickOf(e); s.Total >= parkAfter {
 			pick.Do, pick.Stalled = ticket.Write, s.Total
-			if runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress).Kind == exit.KindNeedsHuman {
+			if runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress).Kind == fault.NeedsHuman {
 				continue
 			}
 		}
 		l.warn(l.repo.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
-			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Code: exit.Waiting, Links: []string{e.URL},
+			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Fault: fault.Waiting, Links: []string{e.URL},
 			Reason: fmt.Sprintf("It could have run for %.0f hours, and has not advanced: %s", s.Total.Hours(), e.Why),
 			Remedy: "See `bureau status " + e.Key + "`. It parks after 24 hours.",
 		}))

@@ -9,12 +9,11 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/alert"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/github"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/schedule"
-	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
 )
 
@@ -42,7 +41,7 @@ func (e *exam) agent() Result {
 	}
 	slices.Sort(runners)
 	for _, runner := range slices.Compact(runners) {
-		login, err := agent.Check(e.ctx, stages.AgentRequest(e.cfg, runner))
+		login, err := agent.Check(e.ctx, repo.AgentRequest(e.cfg, runner))
 		if err != nil {
 			return failed(err, "install "+runner+" on PATH, and log in")
 		}
@@ -71,11 +70,11 @@ func (e *exam) disk() Result {
 func (e *exam) pauses() Result {
 	r := e.local()
 	for _, stage := range e.inUse() {
-		switch err := r.Paused(stage); exit.Of(err) {
-		case exit.OK:
-		case exit.Waiting:
+		switch err := r.Paused(stage); fault.Of(err) {
+		case fault.None:
+		case fault.Waiting:
 			return warn(err.Error(), "send /resume to the Telegram bot, or delete pauses.json in "+e.cfg.Home)
-		case exit.UsageLimit:
+		case fault.UsageLimit:
 			return warn(err.Error(), "wait, or raise the limit that it names")
 		default:
 			return failed(err, "delete the file")

@@ -1,10 +1,12 @@
-// Package exit says how a command ended: as a Code for whatever started it,
-// and as a Kind for bureau's own decisions. One table relates the two.
+// Package exit has the exit codes, and the one table that maps errors to them.
+// Only what leaves the process needs it: inside, errors have a fault.Kind.
 package exit
 
 import (
-	"errors"
 	"fmt"
+	"syscall"
+
+	"bureau/pkg/fault"
 )
 
 // Code is a process exit code.
@@ -33,31 +35,58 @@ const (
 	Signal Code = 128
 )
 
-// ErrRefused marks an answer from a working service that no retry can change,
-// such as a forbidden push. It parks the ticket; an outage does not.
-var ErrRefused = errors.New("refused")
+var codes = map[fault.Kind]Code{
+	fault.None:           OK,
+	fault.Crash:          Crash,
+	fault.QueueEmpty:     QueueEmpty,
+	fault.LinearDown:     LinearDown,
+	fault.WorktreeDirty:  WorktreeDirty,
+	fault.NoBranch:       NoBranch,
+	fault.NeedsHuman:     NeedsHuman,
+	fault.BuildFailed:    BuildFailed,
+	fault.NoPR:           NoPR,
+	fault.AgentUnauth:    AgentUnauth,
+	fault.RebaseNeeded:   RebaseNeeded,
+	fault.GitHubFailed:   GitHubFailed,
+	fault.RebaseRejected: RebaseRejected,
+	fault.UsageLimit:     UsageLimit,
+	fault.Waiting:        Waiting,
+	fault.BadConfig:      BadConfig,
 
-// Error is an error that knows its exit code.
-type Error struct {
-	Code Code
-	Err  error
+	fault.Hangup:     Signal + Code(syscall.SIGHUP),
+	fault.Interrupt:  Signal + Code(syscall.SIGINT),
+	fault.Terminated: Signal + Code(syscall.SIGTERM),
 }
 
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
+// Of is the code that an error ends the process with.
+func Of(err error) Code { return For(fault.Of(err)) }
 
-// Errorf is fmt.Errorf with an exit code.
-func (c Code) Errorf(format string, args ...any) error {
-	return &Error{c, fmt.Errorf(format, args...)}
-}
-
-// Of gives the outermost code in err. An error without one is a crash.
-func Of(err error) Code {
-	if err == nil {
-		return OK
-	}
-	if coded, ok := errors.AsType[*Error](err); ok {
-		return coded.Code
+// For is the kind's code. A kind that has none is a crash.
+func For(kind fault.Kind) Code {
+	if code, ok := codes[kind]; ok {
+		return code
 	}
 	return Crash
+}
+
+// Kind reads the table backwards. A code that bureau never gives is a crash.
+func (c Code) Kind() fault.Kind {
+	for kind, code := range codes {
+		if code == c {
+			return kind
+		}
+	}
+	return fault.Crash
+}
+
+// Class is the code's name in logs and alerts.
+func (c Code) Class() string {
+	switch kind := c.Kind(); {
+	case c == OK:
+		return "ok"
+	case c >= Signal || For(kind) != c:
+		return fmt.Sprintf("error-%d", c)
+	default:
+		return string(kind)
+	}
 }

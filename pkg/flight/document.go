@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -66,7 +66,7 @@ func open(file string, data []byte) *document {
 
 func (d *document) fail(line int, format string, args ...any) {
 	if d.err == nil {
-		d.err = exit.BadConfig.Errorf("%s:%d: %s", d.file, line, text.Line(fmt.Sprintf(format, args...), 400))
+		d.err = fault.BadConfig.Errorf("%s:%d: %s", d.file, line, text.Line(fmt.Sprintf(format, args...), 400))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -92,7 +92,7 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat("x", maxFileSize+1):                                  "1: the file is larger",
 	} {
 		_, err := Parse("f.md", []byte(source), Builtin())
-		if exit.Of(err) != exit.BadConfig || !strings.HasPrefix(err.Error(), "f.md:"+want) {
+		if !fault.Is(err, fault.BadConfig) || !strings.HasPrefix(err.Error(), "f.md:"+want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

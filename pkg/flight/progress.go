@@ -9,15 +9,15 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// Course is the way that the flight's tickets take through the route.
-func (f *Flight) Course() ticket.Course {
+// RouteKind is the way that the flight's tickets take through the route.
+func (f *Flight) RouteKind() ticket.RouteKind {
 	switch {
 	case len(f.Steps) > 0 || !f.WantsPR():
-		return ticket.StepCourse
+		return ticket.StepRoute
 	case f.Route == "short":
-		return ticket.ShortCourse
+		return ticket.ShortRoute
 	}
-	return ticket.FullCourse
+	return ticket.FullRoute
 }
 
 // AllSteps gives a flight with no steps the one that its front matter describes.
@@ -77,8 +77,8 @@ func (p Progress) Jobs(step Step) (all []Job) {
 		step.Out, step.Prompt = "respond", "List this collection in `items`, and do nothing else: "+step.Each
 		return []Job{{Step: step, ID: step.Name + "#list"}}
 	}
-	for i, item := range list.Findings {
-		all = append(all, Job{step, fmt.Sprintf("%s#%d", step.Name, i+1), item.Text})
+	for i, item := range list.As[ticket.Listing]().Items {
+		all = append(all, Job{step, fmt.Sprintf("%s#%d", step.Name, i+1), item})
 	}
 	return all
 }

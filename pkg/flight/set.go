@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -96,7 +96,7 @@ func (l *loader) files(kind string) (files []file) {
 	dir := filepath.Join(".bureau", kind)
 	entries, err := os.ReadDir(filepath.Join(l.root, dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		l.errs = append(l.errs, exit.BadConfig.Errorf("%w; make it a readable directory", err))
+		l.errs = append(l.errs, fault.BadConfig.Errorf("%w; make it a readable directory", err))
 	}
 	for _, entry := range entries {
 		name := entry.Name()
@@ -118,7 +118,7 @@ func (l *loader) files(kind string) (files []file) {
 func read(path string) version {
 	file, err := os.Open(path)
 	if err != nil {
-		return version{err: exit.BadConfig.Errorf("%w; make it readable or remove it", err)}
+		return version{err: fault.BadConfig.Errorf("%w; make it readable or remove it", err)}
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
@@ -172,7 +172,7 @@ func (l *loader) loadFlights(files []file) {
 		// With no settled side to prefer, both go: picking one would be a guess.
 		backA, backB := !settled(a) || settled(b), !settled(b) || settled(a)
 		refuse := func(i, other int) {
-			stepBack(i, exit.BadConfig.Errorf("%s:1: its trigger or name overlaps that of %s; give one a higher priority, or another team, project or name", files[i].path, files[other].path))
+			stepBack(i, fault.BadConfig.Errorf("%s:1: its trigger or name overlaps that of %s; give one a higher priority, or another team, project or name", files[i].path, files[other].path))
 		}
 		if backA {
 			refuse(a, b)

@@ -43,7 +43,7 @@ func (f Facts) newRemarks() []Remark {
 	var sent []string
 	for _, record := range f.Ticket.Round {
 		if record.Cause == ticket.Remarks && record.Outcome == ticket.Rework {
-			sent = append(sent, record.Refs...)
+			sent = append(sent, record.As[ticket.ReviewComments]().Refs...)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(sent, r.Ref()) })

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -89,7 +89,7 @@ func (p planner) mergeStep() Step {
 		return p.sendBack(p.remarksRecord())
 	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):
 		return p.sendBack(ticket.Record{
-			Cause: ticket.Conflict, To: ticket.InBuild, Files: p.Conflicts,
+			Cause: ticket.Conflict, To: ticket.InBuild, Detail: ticket.Scope{Files: p.Conflicts},
 			Title: "The branch conflicts with " + p.BaseBranch, Summary: strings.Join(p.Conflicts, "\n"),
 		})
 	case v.Has(CIRed, CIBroken):
@@ -192,14 +192,16 @@ func (p planner) sendBack(r ticket.Record) Step {
 // remarksRecord takes as many comments as one record can hold. The rest get the next round.
 func (p planner) remarksRecord() ticket.Record {
 	r := ticket.Record{Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments"}
+	var refs []string
 	for _, remark := range p.newRemarks() {
 		said := ticket.Finding{Severity: "major", File: remark.File, Line: remark.Line, Text: remark.Author + ": " + remark.Body}.String()
-		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(r.Refs) == 100
-		if full && len(r.Refs) > 0 {
+		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(refs) == 100
+		if full && len(refs) > 0 {
 			break
 		}
 		r.Summary += said + "\n\n"
-		r.Refs = append(r.Refs, remark.Ref())
+		refs = append(refs, remark.Ref())
+		r.Detail = ticket.ReviewComments{Refs: refs}
 	}
 	return r
 }
@@ -209,7 +211,7 @@ func (p planner) refuse() Step {
 	if len(p.Conflicts) > 0 {
 		reasons += "\nconflicts in " + strings.Join(p.Conflicts, ", ")
 	}
-	return p.post(ticket.Record{Outcome: ticket.Refused, Code: exit.Waiting, Title: "The gate refused the merge", Summary: reasons})
+	return p.post(ticket.Record{Outcome: ticket.Refused, Fault: fault.Waiting, Title: "The gate refused the merge", Summary: reasons})
 }
 
 // askPerson tells a person once, and again in answer to a command that changes nothing.
@@ -241,7 +243,7 @@ func (p planner) waitForCI(why string) Step {
 		return p.wait(why)
 	}
 	if resumed := p.Ticket.Latest().Outcome == ticket.Parked; resumed {
-		return p.post(ticket.Record{Outcome: ticket.Started, Code: exit.Waiting, Title: "Waiting for CI again"})
+		return p.post(ticket.Record{Outcome: ticket.Started, Fault: fault.Waiting, Title: "Waiting for CI again"})
 	}
 	park := ticket.Park(ticket.RedCI, fmt.Sprintf("CI has not passed %.0f hours after the push", waited.Hours()),
 		"See why CI did not run or finish. A repository without CI needs `agents.merge_min_required_checks` set to 0.")

@@ -2,8 +2,8 @@
 //
 // A read is complete or it is an error, never a short list. Reads, and writes
 // that are safe to repeat, are retried for a bounded time; a merge never is.
-// Failures carry exit.GitHubFailed. Those that no retry can change also wrap
-// exit.ErrRefused.
+// Failures carry fault.GitHubFailed. Those that no retry can change also wrap
+// fault.ErrRefused.
 package github
 
 import (
@@ -27,7 +27,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/api"
 	"github.com/cli/go-gh/v2/pkg/auth"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -58,7 +58,7 @@ func New(o Options) (*Client, error) {
 	root, graphQL := endpoints(cmp.Or(o.Repo.Host, "github.com"), strings.TrimRight(strings.TrimSpace(o.APIURL), "/"))
 	u, err := url.Parse(root)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, exit.BadConfig.Errorf("BUREAU_GITHUB_API_URL is not a URL: give the REST root, such as https://api.github.com")
+		return nil, fault.BadConfig.Errorf("BUREAU_GITHUB_API_URL is not a URL: give the REST root, such as https://api.github.com")
 	}
 	if o.Token == "" {
 		return nil, noToken(o.Repo.Host)
@@ -77,7 +77,7 @@ func New(o Options) (*Client, error) {
 		},
 	})
 	if err != nil {
-		return nil, exit.BadConfig.Errorf("gh's configuration: %w", err)
+		return nil, fault.BadConfig.Errorf("gh's configuration: %w", err)
 	}
 	return &Client{
 		repo: o.Repo, rest: rest, graphQL: graphQL, patience: cmp.Or(o.Patience, 30*time.Second),

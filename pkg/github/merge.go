@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"bureau/pkg/clock"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 )
 
@@ -47,13 +47,13 @@ func (c *Client) Merge(ctx context.Context, pr *gate.PR, sha, method, title, mes
 	case limited:
 		return "", c.explain(err)
 	case code == http.StatusConflict || says(err, "base branch was modified"):
-		return "", &exit.Error{Code: exit.Waiting, Err: fail("The gate must run again", err, ErrTryAgain)}
+		return "", fault.Waiting.Wrap(fail("The gate must run again", err, ErrTryAgain))
 	case transient(err) || says(err, "already in progress"): // it may land all the same
 		return c.mergedAnyway(ctx, pr.Number, 4, fail("The merge was not seen to land, so the gate must run again", err, ErrTryAgain))
 	case code == http.StatusMethodNotAllowed:
 		return c.mergedAnyway(ctx, pr.Number, 1, c.explain(err))
 	case code == http.StatusNotFound:
-		return "", fail("The token may not merge in "+c.repo.String()+": give it write access", err, exit.ErrRefused)
+		return "", fail("The token may not merge in "+c.repo.String()+": give it write access", err, fault.ErrRefused)
 	}
 	return "", c.explain(err)
 }
@@ -77,7 +77,7 @@ func (c *Client) mergedAnyway(ctx context.Context, number, looks int, otherwise 
 func (c *Client) Enqueue(ctx context.Context, pr *gate.PR, sha string) error {
 	const mutation = `mutation Enqueue($id: ID!, $head: GitObjectID!) { enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { id } } }`
 	err := c.query(ctx, mutation, variables{ID: pr.ID, Head: sha}, &struct{}{})
-	if !errors.Is(err, exit.ErrRefused) {
+	if !errors.Is(err, fault.ErrRefused) {
 		return err
 	}
 	// The refusal may answer a repeat of a request that worked, or follow a push.
@@ -88,7 +88,7 @@ func (c *Client) Enqueue(ctx context.Context, pr *gate.PR, sha string) error {
 	case readErr != nil || now.State == gate.StateMerged:
 		return readErr
 	case now.Head != sha:
-		return exit.Waiting.Errorf("the head of #%d moved: %w", pr.Number, ErrTryAgain)
+		return fault.Waiting.Errorf("the head of #%d moved: %w", pr.Number, ErrTryAgain)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 )
 
@@ -85,7 +85,7 @@ func (c *Client) PR(ctx context.Context, number int) (*gate.PR, error) {
 			PullRequest *prNode
 		}
 	}
-	noPR := exit.NoPR.Errorf("%s has no pull request #%d: check the number", c.repo, number)
+	noPR := fault.NoPR.Errorf("%s has no pull request #%d: check the number", c.repo, number)
 	if number < 1 || number > math.MaxInt32 {
 		return nil, noPR
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
 	"bureau/pkg/merge"
@@ -30,18 +30,18 @@ func TestAFailedReadWaits(t *testing.T) {
 	w := newWorld(t)
 	pr := w.open()
 	for _, path := range []string{"/check-runs", "/actions/runs", "/status", "/rules/", "shop/branches/"} {
-		w.inject(&fault{match: path, times: always, status: 403, body: `{"message":"Resource not accessible"}`})
+		w.inject(&failure{match: path, times: always, status: 403, body: `{"message":"Resource not accessible"}`})
 		v := w.judge(pr.Number)
 		w.want(path, []any{v.Decision, v.Has(gate.Unread)}, []any{gate.Wait, true})
 	}
-	w.inject(&fault{match: w.git("rev-parse", "trunk") + "/check-runs", times: always, status: 403})
+	w.inject(&failure{match: w.git("rev-parse", "trunk") + "/check-runs", times: always, status: 403})
 	w.want("the base's CI", w.judge(pr.Number).Only(gate.Unread), true)
 	w.inject()
 	gone := must(w.PR(t.Context(), pr.Number))
 	for _, gone.Branch = range []string{"deleted", "not..a..name"} {
 		w.want("the branch "+gone.Branch, w.reader.Explain(t.Context(), gone, nil).Only(gate.Unread), true)
 	}
-	for name, f := range map[string]*fault{
+	for name, f := range map[string]*failure{
 		"free plan":  {match: "/rules/", times: always, status: 403, body: `{"message":"Upgrade to GitHub Pro or make this repository public"}`},
 		"old server": {match: "/rules/", times: always, status: 404},
 		"blip":       {match: "/", times: 2, status: 502},
@@ -51,7 +51,7 @@ func TestAFailedReadWaits(t *testing.T) {
 		w.want(name, w.judge(pr.Number).Decision, gate.Merge)
 	}
 	for _, partial := range []string{`{}`, `{"total_count":1,"statuses":[]}`, `{"total_count":0,"statu`} {
-		w.inject(&fault{match: "/status", times: 1, status: 200, body: partial})
+		w.inject(&failure{match: "/status", times: 1, status: 200, body: partial})
 		must(w.CI(t.Context(), pr.Head))
 		w.want("reads after "+partial, w.count("/status"), 2)
 	}
@@ -62,31 +62,31 @@ func TestAFailedReadWaits(t *testing.T) {
 func TestFailuresAreClassified(t *testing.T) {
 	w := newWorld(t)
 	for _, tc := range []struct {
-		fault
+		failure
 		refused bool
 		says    string
 	}{
-		{fault{status: 401}, false, "gh auth login"},
-		{fault{status: 403, body: `{"message":"Resource not accessible"}`}, true, "fine-grained"},
-		{fault{status: 422}, true, "HTTP 422"},
-		{fault{status: 503}, false, "try again"},
-		{fault{status: 403, header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"9999999999"}}}, false, "rate limit"},
-		{fault{status: 200, body: `{"errors":[{"type":"RATE_LIMITED"}]}`}, false, "rate limit"},
-		{fault{status: 200, body: `{"errors":[{"type":"RATE_LIMIT"}]}`}, false, "rate limit"},
-		{fault{status: 200, body: `{"data":{"repository":null},"errors":[{"type":"NOT_FOUND","path":["repository"]}]}`}, false, "repo.github"},
-		{fault{status: 301, header: http.Header{"Location": {"/api/moved"}}}, false, "has moved"},
+		{failure{status: 401}, false, "gh auth login"},
+		{failure{status: 403, body: `{"message":"Resource not accessible"}`}, true, "fine-grained"},
+		{failure{status: 422}, true, "HTTP 422"},
+		{failure{status: 503}, false, "try again"},
+		{failure{status: 403, header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"9999999999"}}}, false, "rate limit"},
+		{failure{status: 200, body: `{"errors":[{"type":"RATE_LIMITED"}]}`}, false, "rate limit"},
+		{failure{status: 200, body: `{"errors":[{"type":"RATE_LIMIT"}]}`}, false, "rate limit"},
+		{failure{status: 200, body: `{"data":{"repository":null},"errors":[{"type":"NOT_FOUND","path":["repository"]}]}`}, false, "repo.github"},
+		{failure{status: 301, header: http.Header{"Location": {"/api/moved"}}}, false, "has moved"},
 	} {
 		tc.times = always
-		w.inject(&tc.fault)
+		w.inject(&tc.failure)
 		_, err := w.PR(t.Context(), 1)
-		if exit.Of(err) != exit.GitHubFailed || errors.Is(err, exit.ErrRefused) != tc.refused || !strings.Contains(err.Error(), tc.says) {
+		if !fault.Is(err, fault.GitHubFailed) || errors.Is(err, fault.ErrRefused) != tc.refused || !strings.Contains(err.Error(), tc.says) {
 			t.Errorf("%v: got %v", tc, err)
 		}
 		w.want(fmt.Sprint("retried ", tc.status), w.count("POST") > 1, tc.status == 503)
 	}
 	w.inject()
 	_, err := w.PR(t.Context(), 9)
-	w.want("unknown number", exit.Of(err), exit.NoPR)
+	w.want("unknown number", fault.Of(err), fault.NoPR)
 }
 
 func TestPRReadsEveryPage(t *testing.T) {
@@ -145,7 +145,7 @@ func TestEvidenceAndRerun(t *testing.T) {
 
 	w.sim.SetCI(func(string) (string, bool) { return "", true })
 	before := w.sim.CIRuns()
-	w.inject(&fault{match: "rerun", times: 1, lands: true, status: 502})
+	w.inject(&failure{match: "rerun", times: 1, lands: true, status: 502})
 	w.want("rerun", w.Rerun(t.Context(), failed.RunID), nil)
 	w.want("after one re-run", []any{w.judge(pr.Number).Decision, w.sim.CIRuns() - before}, []any{gate.Merge, 1})
 
@@ -186,16 +186,16 @@ func TestListsAreWholeWithoutHelp(t *testing.T) {
 	}
 	next := http.Header{"Link": {`</x?per_page=100&page=2>; rel="next"`}}
 	for name, tc := range map[string]struct {
-		fault
+		failure
 		statuses, requests int
 	}{
-		"no link":         {fault{times: 1, body: `{"total_count":200,` + page(900)}, 200, 2},
-		"no link or size": {fault{times: 1, body: `{` + page(900)}, 200, 2},
-		"null for none":   {fault{times: 1, body: `{"total_count":0,"statuses":null}`}, 0, 1},
-		"shifted page":    {fault{times: 1, body: `{"total_count":200,` + page(1), header: next}, 200, 4},
+		"no link":         {failure{times: 1, body: `{"total_count":200,` + page(900)}, 200, 2},
+		"no link or size": {failure{times: 1, body: `{` + page(900)}, 200, 2},
+		"null for none":   {failure{times: 1, body: `{"total_count":0,"statuses":null}`}, 0, 1},
+		"shifted page":    {failure{times: 1, body: `{"total_count":200,` + page(1), header: next}, 200, 4},
 	} {
 		tc.match, tc.status = "/status", 200
-		w.inject(&tc.fault)
+		w.inject(&tc.failure)
 		w.want(name, []int{len(must(w.CI(t.Context(), pr.Head)).Statuses), w.count("/status")}, []int{tc.statuses, tc.requests})
 	}
 }
@@ -207,7 +207,7 @@ func TestAHeadIsNoOlderThanItsFirstResult(t *testing.T) {
 		head := w.gitAt(committed, "commit-tree", pr.Branch+"^{tree}", "-p", pr.Branch, "-m", "Dated")
 		w.git("update-ref", "refs/heads/"+pr.Branch, head)
 		w.sim.SetChecks(head)
-		w.inject(&fault{match: "/status", times: 1, status: 200, body: fmt.Sprintf(`{"statuses":[{"created_at":%q}]}`, tested.Format(time.RFC3339))})
+		w.inject(&failure{match: "/status", times: 1, status: 200, body: fmt.Sprintf(`{"statuses":[{"created_at":%q}]}`, tested.Format(time.RFC3339))})
 		target := merge.Target{PR: must(w.PR(t.Context(), pr.Number)), Tips: must(w.reader.Git.Fetch(t.Context(), pr.Branch))}
 		return must(w.reader.Facts(t.Context(), target)).HeadAge > time.Hour
 	}
@@ -220,6 +220,6 @@ func TestEvidenceDoesWithoutAnUnreachableLog(t *testing.T) {
 	pr := w.open()
 	w.sim.SetChecks(pr.Head, githubsim.Check{Name: "test", Conclusion: "failure", Annotation: "wanted 2"})
 	failed := w.judge(pr.Number).Failed[0]
-	w.inject(&fault{match: "/signed/", times: always, status: 502})
+	w.inject(&failure{match: "/signed/", times: always, status: 502})
 	w.want("annotation", strings.Contains(must(w.Evidence(t.Context(), failed)).Text, "wanted 2"), true)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/repository"
 	"github.com/cli/go-gh/v2/pkg/ssh"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -45,10 +45,10 @@ func Locate(remoteURL, configured string) (Repo, error) {
 	case repoName.MatchString(repo.String()):
 		return repo, nil
 	case configured != "":
-		return Repo{}, exit.BadConfig.Errorf("repo.github is %q: write it as owner/name", text.Line(configured, 80))
+		return Repo{}, fault.BadConfig.Errorf("repo.github is %q: write it as owner/name", text.Line(configured, 80))
 	}
 	// The URL is left out, as it may hold a password.
-	return Repo{}, exit.BadConfig.Errorf("origin is not a GitHub repository: point it at one, or set repo.github to owner/name")
+	return Repo{}, fault.BadConfig.Errorf("origin is not a GitHub repository: point it at one, or set repo.github to owner/name")
 }
 
 // Token gives the explicit token if there is one, else gh's login for host.
@@ -64,7 +64,7 @@ func Token(host string, explicit text.Secret) (text.Secret, error) {
 }
 
 func noToken(host string) error {
-	return exit.BadConfig.Errorf("no GitHub token for %s: run `gh auth login`, or set GH_TOKEN", host)
+	return fault.BadConfig.Errorf("no GitHub token for %s: run `gh auth login`, or set GH_TOKEN", host)
 }
 
 // Repository is what setting up needs to know.

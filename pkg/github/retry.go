@@ -13,7 +13,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/api"
 
 	"bureau/pkg/clock"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -58,7 +58,7 @@ func says(err error, phrase string) bool {
 }
 
 func transient(err error) bool {
-	if _, explained := errors.AsType[*exit.Error](err); explained {
+	if _, explained := errors.AsType[*fault.Error](err); explained {
 		return false
 	}
 	_, limited := rateLimit(err)
@@ -100,12 +100,12 @@ func fail(remedy string, causes ...error) error {
 		cause = fmt.Sprintf("HTTP %d: %s", e.StatusCode, e.Message)
 	}
 	message := "GitHub: " + strings.TrimSuffix(text.Line(text.Redact(cause), 400), ".") + ". " + remedy
-	return &exit.Error{Code: exit.GitHubFailed, Err: &failure{message, causes}}
+	return fault.GitHubFailed.Wrap(&failure{message, causes})
 }
 
 // explain gives err its exit code and its remedy.
 func (c *Client) explain(err error) error {
-	if _, explained := errors.AsType[*exit.Error](err); explained {
+	if _, explained := errors.AsType[*fault.Error](err); explained {
 		return err
 	}
 	if wait, limited := rateLimit(err); limited {
@@ -117,11 +117,11 @@ func (c *Client) explain(err error) error {
 	case code == http.StatusUnauthorized:
 		return fail("The token is wrong or has expired: run `gh auth login`, or set a new GH_TOKEN", err)
 	case code == http.StatusForbidden:
-		return fail("The token lacks a permission on "+c.repo.String()+": use a `gh` login, a classic token with the repo scope, or an App (fine-grained tokens cannot read checks)", err, exit.ErrRefused)
+		return fail("The token lacks a permission on "+c.repo.String()+": use a `gh` login, a classic token with the repo scope, or an App (fine-grained tokens cannot read checks)", err, fault.ErrRefused)
 	case code == http.StatusNotFound:
 		return fail("Check that repo.github ("+c.repo.String()+") and the branch exist, and that the token can see them", err)
 	case code < 400:
 		return fail("The repository has moved: update origin or repo.github", err)
 	}
-	return fail("Put that right on GitHub, then try again", err, exit.ErrRefused)
+	return fail("Put that right on GitHub, then try again", err, fault.ErrRefused)
 }

@@ -28,11 +28,11 @@ type world struct {
 
 	mu       sync.Mutex
 	requests []string
-	faults   []*fault
+	faults   []*failure
 }
 
-// fault answers the next few requests whose "METHOD path" contains match.
-type fault struct {
+// failure answers the next few requests whose "METHOD path" contains match.
+type failure struct {
 	match  string
 	times  int
 	lands  bool // the request takes effect all the same
@@ -63,7 +63,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	line := r.Method + " " + r.URL.Path
-	var hit *fault
+	var hit *failure
 	w.mu.Lock()
 	w.requests = append(w.requests, line)
 	for _, f := range w.faults {
@@ -87,7 +87,7 @@ func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 }
 
 // inject replaces the faults, and forgets the requests so far.
-func (w *world) inject(faults ...*fault) {
+func (w *world) inject(faults ...*failure) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.faults, w.requests = faults, nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
 	"bureau/pkg/standin/githubsim"
@@ -20,7 +20,7 @@ func TestALostAnswerDuplicatesNothing(t *testing.T) {
 	w.want("newest that is no fork", must(w.FindPR(ctx, old.Branch)).State, gate.StateClosed)
 	w.want("none", must(w.FindPR(ctx, "other")) == nil, true)
 
-	w.inject(&fault{match: "POST /repos", times: 1, lands: true, status: 502})
+	w.inject(&failure{match: "POST /repos", times: 1, lands: true, status: 502})
 	n := must(w.CreatePR(ctx, old.Branch, "trunk", strings.Repeat("é", 300), strings.Repeat("é", 70_000))).Number
 	w.want("adopted", []any{n, len(w.sim.PRs()), strings.HasPrefix(w.sim.PR(n).Body, gate.MarkerPrefix)}, []any{3, 3, true})
 
@@ -29,17 +29,17 @@ func TestALostAnswerDuplicatesNothing(t *testing.T) {
 	pr := must(w.PR(ctx, n))
 	w.want("a stranger's marker", pr.Answered() || pr.HasMarker("reply"), false)
 	for _, lands := range []bool{false, true} {
-		w.inject(&fault{match: "POST /repos", times: 1, lands: lands, status: 502})
+		w.inject(&failure{match: "POST /repos", times: 1, lands: lands, status: 502})
 		w.want("comment", w.Comment(ctx, n, "note", "Hello"), nil)
 	}
 	w.want("one comment a call", len(w.sim.PR(n).Comments), 2)
-	w.inject(&fault{match: "POST /repos", times: 1, lands: true, status: 502})
+	w.inject(&failure{match: "POST /repos", times: 1, lands: true, status: 502})
 	w.want("reply", w.Reply(ctx, n, root, "reply", "Because."), nil)
 	pr = must(w.PR(ctx, n))
 	w.want("answered once", []any{len(pr.Threads[0].Comments), pr.Answered()}, []any{3, true})
 
 	_, err := w.CreatePR(ctx, "trunk", "trunk", "Nothing", "")
-	w.want("no commits", errors.Is(err, exit.ErrRefused), true)
+	w.want("no commits", errors.Is(err, fault.ErrRefused), true)
 }
 
 func TestMergeLandsTheTestedTree(t *testing.T) {
@@ -57,23 +57,23 @@ func TestMergeLandsTheTestedTree(t *testing.T) {
 func TestMergeIsNeverRepeated(t *testing.T) {
 	w := newWorld(t)
 	for name, tc := range map[string]struct {
-		fault
+		failure
 		want error
 	}{
-		"lost answer":     {fault{status: 502, lands: true}, nil},
-		"in progress":     {fault{status: 405, lands: true, body: `{"message":"Merge already in progress"}`}, nil},
-		"merged by other": {fault{status: 405, lands: true}, nil},
-		"lost request":    {fault{status: 502}, github.ErrTryAgain},
-		"unconfirmed":     {fault{status: 200, body: `{"merged":false}`}, github.ErrTryAgain},
-		"base moved":      {fault{status: 405, body: `{"message":"Base branch was modified"}`}, github.ErrTryAgain},
-		"unmet rule":      {fault{status: 405}, exit.ErrRefused},
-		"forbidden":       {fault{status: 403}, exit.ErrRefused},
-		"hidden":          {fault{status: 404}, exit.ErrRefused},
-		"invalid":         {fault{status: 422}, exit.ErrRefused},
+		"lost answer":     {failure{status: 502, lands: true}, nil},
+		"in progress":     {failure{status: 405, lands: true, body: `{"message":"Merge already in progress"}`}, nil},
+		"merged by other": {failure{status: 405, lands: true}, nil},
+		"lost request":    {failure{status: 502}, github.ErrTryAgain},
+		"unconfirmed":     {failure{status: 200, body: `{"merged":false}`}, github.ErrTryAgain},
+		"base moved":      {failure{status: 405, body: `{"message":"Base branch was modified"}`}, github.ErrTryAgain},
+		"unmet rule":      {failure{status: 405}, fault.ErrRefused},
+		"forbidden":       {failure{status: 403}, fault.ErrRefused},
+		"hidden":          {failure{status: 404}, fault.ErrRefused},
+		"invalid":         {failure{status: 422}, fault.ErrRefused},
 	} {
 		pr := w.open()
 		tc.match, tc.times = "PUT", 1
-		w.inject(&tc.fault)
+		w.inject(&tc.failure)
 		sha, err := w.Merge(t.Context(), pr, pr.Head, "squash", "Title", "Message")
 		if !errors.Is(err, tc.want) || sha != w.sim.PR(pr.Number).MergeCommit || w.count("PUT") != 1 {
 			t.Errorf("%s: got %q and %v after %d tries", name, sha, err, w.count("PUT"))
@@ -100,10 +100,10 @@ func TestDraftThenQueue(t *testing.T) {
 	pr := must(w.PR(ctx, must(w.sim.OpenPR(githubsim.PR{Branch: old.Branch, Draft: true}))))
 	w.sim.Protect(githubsim.Protection{Queue: true})
 	w.want("has a queue", must(w.Protection(ctx, "trunk")).Queue, true)
-	w.want("draft", errors.Is(w.Enqueue(ctx, pr, pr.Head), exit.ErrRefused), true)
+	w.want("draft", errors.Is(w.Enqueue(ctx, pr, pr.Head), fault.ErrRefused), true)
 	w.want("ready", w.MarkReady(ctx, pr), nil)
 	w.want("other head", errors.Is(w.Enqueue(ctx, pr, "abc"), github.ErrTryAgain), true)
-	w.inject(&fault{match: "graphql", times: 1, lands: true, status: 502})
+	w.inject(&failure{match: "graphql", times: 1, lands: true, status: 502})
 	w.want("enqueue", w.Enqueue(ctx, pr, pr.Head), nil)
 	w.want("queued", must(w.Queued(ctx, pr)), true)
 	w.sim.DrainQueue()
@@ -142,7 +142,7 @@ func TestLocateAndToken(t *testing.T) {
 		{"srv/shop.git", "", " /"}, {"file:///srv/shop.git", "", " /"}, {"", "shop", " /"}, {"", "acme/a b", " /"},
 	} {
 		repo, err := github.Locate(tc[0], tc[1])
-		if got := repo.Host + " " + repo.String(); got != tc[2] || (exit.Of(err) == exit.BadConfig) != (got == " /") {
+		if got := repo.Host + " " + repo.String(); got != tc[2] || (fault.Is(err, fault.BadConfig)) != (got == " /") {
 			t.Errorf("%q: got %q, %v", tc, got, err)
 		}
 	}

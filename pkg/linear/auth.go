@@ -12,7 +12,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
@@ -45,11 +45,11 @@ func (f fixed) header(_ context.Context, rejected text.Secret) (text.Secret, err
 	secret := text.NewSecret(strings.TrimPrefix(strings.TrimSpace(f.secret.Reveal()), "Bearer "))
 	switch {
 	case secret == "":
-		return "", exit.BadConfig.Errorf("%s is not set: in .env or the environment, set it to %s", f.variable, f.remedy)
+		return "", fault.BadConfig.Errorf("%s is not set: in .env or the environment, set it to %s", f.variable, f.remedy)
 	case strings.ContainsFunc(secret.Reveal(), func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", exit.BadConfig.Errorf("%s holds a space or a stray character: set it to %s", f.variable, f.remedy)
+		return "", fault.BadConfig.Errorf("%s holds a space or a stray character: set it to %s", f.variable, f.remedy)
 	case rejected != "":
-		return "", exit.LinearDown.Errorf("Linear rejected %s: set it to %s", f.variable, f.remedy)
+		return "", fault.LinearDown.Errorf("Linear rejected %s: set it to %s", f.variable, f.remedy)
 	}
 	return text.Secret(f.prefix) + secret, nil
 }
@@ -110,7 +110,7 @@ func (l *login) take(token *oauth2.Token, err error) error {
 			return fmt.Errorf("HTTP %s", answer.Response.Status)
 		}
 		reason := text.Redact(text.Line(cmp.Or(answer.ErrorDescription, answer.ErrorCode, answer.Response.Status), 200))
-		return exit.LinearDown.Errorf("Linear refused the app's login (%s): check the client id and secret, and run bureau auth linear", reason)
+		return fault.LinearDown.Errorf("Linear refused the app's login (%s): check the client id and secret, and run bureau auth linear", reason)
 	}
 	if err == nil {
 		l.AccessToken, l.RefreshToken, l.Expiry = token.AccessToken, token.RefreshToken, token.Expiry
@@ -126,10 +126,10 @@ type storedLogin struct {
 func (s storedLogin) header(ctx context.Context, rejected text.Secret) (text.Secret, error) {
 	current, err := s.file.Read()
 	if err != nil {
-		return "", exit.BadConfig.Errorf("%w, then run bureau auth linear", err)
+		return "", fault.BadConfig.Errorf("%w, then run bureau auth linear", err)
 	}
 	if current.AccessToken == "" {
-		return "", exit.BadConfig.Errorf("bureau has no Linear login: run bureau auth linear, or set LINEAR_API_KEY")
+		return "", fault.BadConfig.Errorf("bureau has no Linear login: run bureau auth linear, or set LINEAR_API_KEY")
 	}
 	if !current.usable(rejected) {
 		// A refresh token works once. Whoever gets the lock second finds the new token.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -109,7 +109,7 @@ func (c *Client) unknownTeam(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return exit.BadConfig.Errorf("Linear has no team %q that this key can see; set the team's key in .bureau.json to one of: %s",
+	return fault.BadConfig.Errorf("Linear has no team %q that this key can see; set the team's key in .bureau.json to one of: %s",
 		c.opts.Team, list(workspace.Teams, func(t Team) string { return t.Key }))
 }
 
@@ -128,7 +128,7 @@ func (k *catalogue) findStates(opts Options) error {
 			return k.unknownState(opts, state)
 		}
 		if other := taken[id]; other != "" && other != state {
-			return exit.BadConfig.Errorf("the states %q and %q are one state in Linear; give each its own in .bureau.json", other, state)
+			return fault.BadConfig.Errorf("the states %q and %q are one state in Linear; give each its own in .bureau.json", other, state)
 		}
 		taken[id] = state
 	}
@@ -147,7 +147,7 @@ func (k *catalogue) findStates(opts Options) error {
 }
 
 func (k *catalogue) unknownState(opts Options, state ticket.State) error {
-	return exit.BadConfig.Errorf("team %s has no state %q; run bureau init to create it, or set the state %q in .bureau.json to one of: %s",
+	return fault.BadConfig.Errorf("team %s has no state %q; run bureau init to create it, or set the state %q in .bureau.json to one of: %s",
 		opts.Team, cmp.Or(opts.States[state], state.Name()), state, list(k.all, func(s State) string { return s.Name }))
 }
 
@@ -167,7 +167,7 @@ func (k *catalogue) findLabels(opts Options) error {
 }
 
 func (k *catalogue) unknownLabel(team, name string) error {
-	return exit.BadConfig.Errorf("team %s has no label %q; create it in Linear, or name one of these in .bureau.json: %s",
+	return fault.BadConfig.Errorf("team %s has no label %q; create it in Linear, or name one of these in .bureau.json: %s",
 		team, name, list(k.labels, func(l labelRow) string { return l.Name }))
 }
 

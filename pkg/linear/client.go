@@ -4,9 +4,9 @@
 // with a read, so most calls cost one request. Reads give whole tickets or an
 // error, never a part. Every write is safe to repeat, so all calls retry.
 //
-// An outage or a rejected key is exit.LinearDown. A name that Linear does not
-// know is exit.BadConfig. A write that Linear will never accept also wraps
-// exit.ErrRefused.
+// An outage or a rejected key is fault.LinearDown. A name that Linear does not
+// know is fault.BadConfig. A write that Linear will never accept also wraps
+// fault.ErrRefused.
 //
 // The requests are in operations.graphql; run go generate after changing them.
 package linear
@@ -27,7 +27,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -112,5 +112,5 @@ func ParseKey(arg string) (string, error) {
 	if id, err := uuid.Parse(arg); err == nil {
 		return id.String(), nil
 	}
-	return "", exit.BadConfig.Errorf("%q is not a ticket: give a key such as EXP-123, or the ticket's Linear URL", text.Line(arg, 80))
+	return "", fault.BadConfig.Errorf("%q is not a ticket: give a key such as EXP-123, or the ticket's Linear URL", text.Line(arg, 80))
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	sim "bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -81,10 +81,10 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func fails(t *testing.T, err error, code exit.Code, words string) {
+func fails(t *testing.T, err error, code fault.Kind, words string) {
 	t.Helper()
-	if exit.Of(err) != code || !strings.Contains(fmt.Sprint(err), words) {
-		t.Errorf("got %v (exit %d), want exit %d with %q", err, exit.Of(err), code, words)
+	if fault.Of(err) != code || !strings.Contains(fmt.Sprint(err), words) {
+		t.Errorf("got %v (exit %q), want exit %q with %q", err, fault.Of(err), code, words)
 	}
 }
 
@@ -191,14 +191,14 @@ func TestBadConfiguration(t *testing.T) {
 		"run bureau auth linear":    {Auth: Stored(t.TempDir()+"/login", TokenURL(w.url))},
 	} {
 		_, err := w.client(opts).Board(t.Context(), BoardOptions{})
-		fails(t, err, exit.BadConfig, words)
+		fails(t, err, fault.BadConfig, words)
 	}
 	_, err := w.client(Options{}).Ticket(t.Context(), "EXP-9")
-	fails(t, err, exit.BadConfig, "EXP-9 was not found")
+	fails(t, err, fault.BadConfig, "EXP-9 was not found")
 	w.DeleteLabel("lane-2")
 	w.DeleteLabel("ai-implementable")
 	_, err = w.client(Options{}).Board(t.Context(), BoardOptions{})
-	fails(t, err, exit.BadConfig, `no label "lane-2"`)
+	fails(t, err, fault.BadConfig, `no label "lane-2"`)
 }
 
 func TestFailureNeverLooksEmpty(t *testing.T) {
@@ -212,11 +212,11 @@ func TestFailureNeverLooksEmpty(t *testing.T) {
 		ok(c.Board(t.Context(), BoardOptions{}))
 		w.spoil(func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, body) })
 		_, err := c.Board(t.Context(), BoardOptions{})
-		fails(t, err, exit.LinearDown, "try again")
+		fails(t, err, fault.LinearDown, "try again")
 	}
 	w := start(t)
 	_, err := w.client(Options{Auth: Key("wrong")}).Board(t.Context(), BoardOptions{})
-	fails(t, err, exit.LinearDown, "rejected LINEAR_API_KEY")
+	fails(t, err, fault.LinearDown, "rejected LINEAR_API_KEY")
 	w.RateLimit(2)
 	ok(w.client(Options{}).Board(t.Context(), BoardOptions{}))
 	equal(t, w.requests.Load(), 4)
@@ -252,7 +252,7 @@ func TestWritesRepeatSafely(t *testing.T) {
 	}
 	after := w.Issue(key)
 	equal(t, []any{after.State, after.Labels, len(after.Attachments)}, []any{"QA", []string{"needs-human"}, 1})
-	equal(t, errors.Is(c.EditComment(t.Context(), w.Say(key, sim.Member, "mine"), "x"), exit.ErrRefused), true)
+	equal(t, errors.Is(c.EditComment(t.Context(), w.Say(key, sim.Member, "mine"), "x"), fault.ErrRefused), true)
 }
 
 func TestWriters(t *testing.T) {
@@ -271,7 +271,7 @@ func TestParseKey(t *testing.T) {
 	} {
 		got, err := ParseKey(arg)
 		equal(t, got, want)
-		equal(t, exit.Of(err) == exit.BadConfig, want == "")
+		equal(t, fault.Is(err, fault.BadConfig), want == "")
 	}
 }
 
@@ -285,13 +285,13 @@ func TestUploads(t *testing.T) {
 	equal(t, c.Download(t.Context(), file, &got, 5), nil)
 	equal(t, got.String(), "hello")
 	for address, limit := range map[string]int64{file: 4, file + "0": 9, other.url + "/x": 9, w.url + "/graphql?%71uery={viewer{id}}": 99} {
-		equal(t, errors.Is(c.Download(t.Context(), address, io.Discard, limit), exit.ErrRefused), true)
+		equal(t, errors.Is(c.Download(t.Context(), address, io.Discard, limit), fault.ErrRefused), true)
 	}
 	equal(t, []int32{w.requests.Load(), other.requests.Load()}, []int32{3, 0})
 
 	// A link to another workspace's file is no reason to doubt the key.
 	w.spoil(func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusUnauthorized) })
-	equal(t, errors.Is(c.Download(t.Context(), file, io.Discard, 9), exit.ErrRefused), true)
+	equal(t, errors.Is(c.Download(t.Context(), file, io.Discard, 9), fault.ErrRefused), true)
 
 	w.spoil(func(rw http.ResponseWriter, r *http.Request) { http.Redirect(rw, r, other.url, http.StatusFound) })
 	other.spoil(func(rw http.ResponseWriter, r *http.Request) { fmt.Fprint(rw, "!", r.Header.Get("Authorization")) })

@@ -3,10 +3,11 @@
 package linear
 
 import (
-	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
+
+	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
@@ -40,12 +40,12 @@ type LoginOptions struct {
 // until Linear calls back or ctx ends.
 func Login(ctx context.Context, opts LoginOptions) error {
 	if opts.ClientID == "" {
-		return exit.BadConfig.Errorf("the app's client id is missing: copy it from Linear's Settings, API, OAuth applications")
+		return fault.BadConfig.Errorf("the app's client id is missing: copy it from Linear's Settings, API, OAuth applications")
 	}
 	address := cmp.Or(opts.Callback, DefaultCallback)
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return exit.BadConfig.Errorf("cannot wait for Linear's callback: %w; free the port or choose another", err)
+		return fault.BadConfig.Errorf("cannot wait for Linear's callback: %w; free the port or choose another", err)
 	}
 	host, _, _ := net.SplitHostPort(address)
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
@@ -67,10 +67,10 @@ func Login(ctx context.Context, opts LoginOptions) error {
 
 	select {
 	case <-ctx.Done():
-		return exit.LinearDown.Errorf("Linear never called back (%w): check that the app lists the callback URL %s", context.Cause(ctx), config.RedirectURL)
+		return fault.LinearDown.Errorf("Linear never called back (%w): check that the app lists the callback URL %s", context.Cause(ctx), config.RedirectURL)
 	case answer := <-answers:
 		if answer.Has("error") {
-			return exit.BadConfig.Errorf("Linear did not install the app (%s): have a workspace admin approve it", text.Line(answer.Get("error"), 100))
+			return fault.BadConfig.Errorf("Linear did not install the app (%s): have a workspace admin approve it", text.Line(answer.Get("error"), 100))
 		}
 		return l.save(ctx, opts, func(ctx context.Context) error {
 			return l.take(config.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(verifier)))
@@ -102,7 +102,7 @@ func callback(state string, answers chan<- url.Values) http.HandlerFunc {
 // and saves the login.
 func LoginAsServer(ctx context.Context, opts LoginOptions) error {
 	if opts.ClientID == "" || opts.ClientSecret == "" {
-		return exit.BadConfig.Errorf("a server's login needs the app's client id and secret: copy them from Linear's Settings, API, OAuth applications")
+		return fault.BadConfig.Errorf("a server's login needs the app's client id and secret: copy them from Linear's Settings, API, OAuth applications")
 	}
 	l := login{ClientID: opts.ClientID, ClientSecret: opts.ClientSecret.Reveal()}
 	return l.save(ctx, opts, func(ctx context.Context) error { return l.renew(ctx, TokenURL(opts.URL)) })

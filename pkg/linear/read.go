@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -87,7 +87,7 @@ func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, er
 	stale := k.stale()
 	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, 0, 0, "", "", "", "")
 	if errors.Is(err, ErrNotFound) {
-		return nil, exit.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
+		return nil, fault.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
 	}
 	if err == nil && stale {
 		k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	sim "bureau/pkg/standin/linearsim"
 )
 
@@ -41,7 +41,7 @@ func TestSession(t *testing.T) {
 	})
 	long := strings.Repeat("é", 300_000)
 	equal(t, c.Activity(t.Context(), id, ID("4"), Activity{Type: Elicitation, Body: long, Options: []string{long}}), nil)
-	equal(t, errors.Is(w.client(Options{}).AddLink(t.Context(), id, "PR", "https://example.com/2"), exit.ErrRefused), true)
+	equal(t, errors.Is(w.client(Options{}).AddLink(t.Context(), id, "PR", "https://example.com/2"), fault.ErrRefused), true)
 }
 
 func TestInboxStopsAtTheWatermark(t *testing.T) {
@@ -94,11 +94,11 @@ func TestLoginAndRefresh(t *testing.T) {
 	}
 	clients.Wait()
 	equal(t, os.WriteFile(path, []byte(spent), 0o600), nil)
-	fails(t, read(), exit.LinearDown, "run bureau auth linear")
+	fails(t, read(), fault.LinearDown, "run bureau auth linear")
 
 	equal(t, os.WriteFile(path, []byte("damaged"), 0o600), nil)
 	server := LoginOptions{Path: path, URL: w.url, ClientID: sim.ClientID, ClientSecret: "wrong"}
-	fails(t, LoginAsServer(t.Context(), server), exit.LinearDown, "client id and secret")
+	fails(t, LoginAsServer(t.Context(), server), fault.LinearDown, "client id and secret")
 	server.ClientSecret = sim.ClientSecret
 	equal(t, LoginAsServer(t.Context(), server), nil)
 	w.ExpireToken()

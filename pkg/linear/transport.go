@@ -17,7 +17,7 @@ import (
 	"github.com/Khan/genqlient/graphql"
 	"github.com/cenkalti/backoff/v6"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -36,7 +36,7 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) Is(target error) bool {
-	return target == exit.ErrRefused && r.write || target == ErrNotFound && says(r, "entity not found")
+	return target == fault.ErrRefused && r.write || target == ErrNotFound && says(r, "entity not found")
 }
 
 // says reports whether Linear refused with these words. Many cases share one
@@ -73,7 +73,7 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 		attempt, cancel := context.WithTimeout(patient, max(c.opts.Patience/2, least))
 		defer cancel()
 		last = try(attempt)
-		if _, refused := errors.AsType[*refusal](last); refused || exit.Of(last) != exit.Crash {
+		if _, refused := errors.AsType[*refusal](last); refused || !fault.Is(last, fault.Crash) {
 			return struct{}{}, nil
 		}
 		return struct{}{}, last
@@ -81,17 +81,17 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 
 	_, refused := errors.AsType[*refusal](last)
 	switch {
-	case exit.Of(last) != exit.Crash:
+	case !fault.Is(last, fault.Crash):
 		return last
 	case ctx.Err() != nil:
-		return exit.LinearDown.Errorf("stopped waiting for Linear: %w", context.Cause(ctx))
+		return fault.LinearDown.Errorf("stopped waiting for Linear: %w", context.Cause(ctx))
 	case errors.Is(last, ErrNotFound):
-		return exit.BadConfig.Errorf("Linear refused the request: %w; check the id, and that the key can see its team", last)
+		return fault.BadConfig.Errorf("Linear refused the request: %w; check the id, and that the key can see its team", last)
 	case refused:
-		return exit.LinearDown.Errorf("Linear refused the request: %w", last)
+		return fault.LinearDown.Errorf("Linear refused the request: %w", last)
 	}
 	// The cause is not wrapped: a request's own deadline must not read as the caller's.
-	return exit.LinearDown.Errorf("Linear is unavailable: %s; try again later", text.Redact(last.Error()))
+	return fault.LinearDown.Errorf("Linear is unavailable: %s; try again later", text.Redact(last.Error()))
 }
 
 // authorized posts a request, and once more with a new token if Linear rejects the first.
@@ -104,7 +104,7 @@ func (c *Client) authorized(ctx context.Context, body []byte) (*http.Response, e
 		}
 		req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.opts.URL, bytes.NewReader(body))
 		if err != nil || origin(c.opts.URL) == "" {
-			return nil, exit.BadConfig.Errorf("%q is not an http or https URL: correct BUREAU_LINEAR_URL, or unset it", c.opts.URL)
+			return nil, fault.BadConfig.Errorf("%q is not an http or https URL: correct BUREAU_LINEAR_URL, or unset it", c.opts.URL)
 		}
 		req.Header.Set("Authorization", header.Reveal())
 		req.Header.Set("Content-Type", "application/json")
@@ -114,7 +114,7 @@ func (c *Client) authorized(ctx context.Context, body []byte) (*http.Response, e
 		}
 		resp.Body.Close()
 		if rejected != "" {
-			return nil, exit.LinearDown.Errorf("Linear rejects the app's new token too: run bureau auth linear")
+			return nil, fault.LinearDown.Errorf("Linear rejects the app's new token too: run bureau auth linear")
 		}
 		rejected = header
 	}
@@ -179,7 +179,7 @@ func (e wireError) classify(write bool) error {
 	kind := cmp.Or(e.Extensions.Type, strings.ToLower(strings.ReplaceAll(e.Extensions.Code, "_", " ")))
 	switch kind {
 	case "authentication error":
-		return exit.LinearDown.Errorf("Linear rejected the credentials: check LINEAR_API_KEY, or run bureau auth linear")
+		return fault.LinearDown.Errorf("Linear rejected the credentials: check LINEAR_API_KEY, or run bureau auth linear")
 	case "", "lock timeout", "internal error", "internal server error", "network error", "bootstrap error":
 		return errors.New(text.Line(e.Message, 300))
 	}
@@ -215,11 +215,11 @@ func (p *pages[T]) add(rows []T, info pageInfo) error {
 		return nil
 	}
 	if info.HasNextPage == nil || *info.HasNextPage && (info.EndCursor == "" || info.EndCursor == p.after) {
-		return exit.LinearDown.Errorf("Linear sent a list that cannot be read to its end; try again later")
+		return fault.LinearDown.Errorf("Linear sent a list that cannot be read to its end; try again later")
 	}
 	p.rows, p.after, p.done = append(p.rows, rows...), info.EndCursor, !*info.HasNextPage
 	if len(p.rows) > maxRows {
-		return exit.BadConfig.Errorf("a list in Linear has more than %d rows; admit fewer tickets at once, or take the lane label off one with so many comments", maxRows)
+		return fault.BadConfig.Errorf("a list in Linear has more than %d rows; admit fewer tickets at once, or take the lane label off one with so many comments", maxRows)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/markdown"
 	"bureau/pkg/text"
 )
@@ -58,14 +58,14 @@ func (c *Client) hosts(address string) bool {
 }
 
 // Download copies an upload of at most limit bytes to w. After an error, w may
-// hold a part. A file that is gone, too large or not this workspace's is exit.ErrRefused.
+// hold a part. A file that is gone, too large or not this workspace's is fault.ErrRefused.
 func (c *Client) Download(ctx context.Context, address string, w io.Writer, limit int64) error {
 	// The body outlives the attempt that opened it, so it has its own deadline.
 	transfer, cancel := context.WithTimeout(ctx, max(c.opts.Patience, 2*time.Second))
 	defer cancel()
 	req, err := http.NewRequestWithContext(transfer, http.MethodGet, address, nil)
 	if err != nil || !c.hosts(address) {
-		return fmt.Errorf("download %w: %s is not a Linear upload", exit.ErrRefused, text.Line(address, 200))
+		return fmt.Errorf("download %w: %s is not a Linear upload", fault.ErrRefused, text.Line(address, 200))
 	}
 	var resp *http.Response
 	err = c.retry(ctx, func(ctx context.Context) error {
@@ -89,13 +89,13 @@ func (c *Client) Download(ctx context.Context, address string, w io.Writer, limi
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("download %w: HTTP %s", exit.ErrRefused, resp.Status)
+		return fmt.Errorf("download %w: HTTP %s", fault.ErrRefused, resp.Status)
 	}
 	if _, err := io.Copy(w, io.LimitReader(resp.Body, limit)); err != nil {
-		return exit.LinearDown.Errorf("download: %w", err)
+		return fault.LinearDown.Errorf("download: %w", err)
 	}
 	if extra, _ := io.CopyN(io.Discard, resp.Body, 1); extra > 0 {
-		return fmt.Errorf("download %w: the file is larger than %d bytes", exit.ErrRefused, limit)
+		return fmt.Errorf("download %w: the file is larger than %d bytes", fault.ErrRefused, limit)
 	}
 	return nil
 }

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"bureau/pkg/alert"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
+	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
 
@@ -22,8 +23,8 @@ func (r *Reader) baseHealth(ctx context.Context, tip string) (health gate.BaseHe
 	return health, err
 }
 
-func redBase(why string) *Outage {
-	return &Outage{exit.BuildFailed.Errorf("%s", why), baseOutage, "Fix it, or merge the fix by hand. Merges resume by themselves."}
+func redBase(why string) *fault.Outage {
+	return &fault.Outage{Err: fault.BuildFailed.Errorf("%s", why), Key: baseOutage, Remedy: "Fix it, or merge the fix by hand. Merges resume by themselves."}
 }
 
 // noteMerge stores that a merge is being made, and whether it may leave the base with a tree that CI never saw.
@@ -50,14 +51,22 @@ func (m *Merger) proveMerge(ctx context.Context, t Target, facts gate.Facts, com
 	}
 	warning = fmt.Sprintf("%s moved during the merge, so %.7s is not the tree that was tested. Merges are held until its CI is green.", t.Tips.Base, commit)
 	m.Warn(m.Alerts.Once(ctx, commit, alert.Alert{
-		Ticket: t.Ticket.Key, Stage: string(ticket.Merge), Code: exit.GitHubFailed, Reason: warning, Links: []string{t.PR.URL},
+		Ticket: t.Ticket.Key, Stage: string(ticket.Merge), Fault: fault.GitHubFailed, Reason: warning, Links: []string{t.PR.URL},
 	}))
 	return warning
 }
 
 // CheckBase follows the base's CI after a merge. Once that has a result, it
-// alerts if the result is red, and forgets the merge.
-func CheckBase(ctx context.Context, r *Reader, alerts *alert.Client) error {
+// alerts if the result is red, and costs nothing until the next merge.
+func CheckBase(ctx context.Context, repository *repo.Repo) error {
+	last, err := LastMergeFile(repository.Dir).Read()
+	if err != nil || last.Since.IsZero() {
+		return err
+	}
+	if err := repository.Connect(); err != nil {
+		return err
+	}
+	r, alerts := NewReader(repository), repository.Alerts
 	tips, err := r.Git.Fetch(ctx, "")
 	if err != nil {
 		return err
@@ -69,7 +78,7 @@ func CheckBase(ctx context.Context, r *Reader, alerts *alert.Client) error {
 	switch health.State {
 	case gate.Red:
 		red := redBase(health.DescribeRed(tips.Base, tips.BaseTip))
-		err = alerts.Once(ctx, red.Key, alert.Alert{Code: exit.Of(red), Reason: red.Error(), Remedy: red.Remedy})
+		err = alerts.Once(ctx, red.Key, alert.Alert{Fault: fault.Of(red), Reason: red.Error(), Remedy: red.Remedy})
 	case gate.Green:
 		err = alerts.Clear(baseOutage)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -16,7 +16,7 @@ func (m *Merger) mendCI(ctx context.Context, j Judgement) (ticket.Record, error)
 	step, failed := j.Verdict.Step, j.Verdict.Failed
 	red := step.Record
 	if step.Action == gate.RerunCI && m.rerun(ctx, failed) {
-		return ticket.Record{Outcome: ticket.Rerun, Commit: red.Commit, Code: exit.Waiting, Title: "CI failed, and runs once more", Summary: red.Summary}, nil
+		return ticket.Record{Outcome: ticket.Rerun, Commit: red.Commit, Fault: fault.Waiting, Title: "CI failed, and runs once more", Summary: red.Summary}, nil
 	}
 	evidence, ran, err := m.evidence(ctx, failed)
 	if err != nil {
@@ -24,8 +24,8 @@ func (m *Merger) mendCI(ctx context.Context, j Judgement) (ticket.Record, error)
 	}
 	if !ran && !j.Facts.EditsCI() {
 		m.rerun(ctx, failed) // for the next tick to find
-		cause := exit.BuildFailed.Errorf("CI could not run for %s:\n%s", j.Facts.Ticket.Key, evidence)
-		return ticket.Record{}, &Outage{cause, ciOutage, "See why CI cannot run. Work resumes by itself."}
+		cause := fault.BuildFailed.Errorf("CI could not run for %s:\n%s", j.Facts.Ticket.Key, evidence)
+		return ticket.Record{}, &fault.Outage{Err: cause, Key: ciOutage, Remedy: "See why CI cannot run. Work resumes by itself."}
 	}
 	red.Evidence = evidence
 	return red, nil

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
 	"bureau/pkg/ticket"
@@ -27,14 +27,14 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 		return ticket.Record{}, cmp.Or(err, t.waits("a branch moved while the gate was read"))
 	}
 	if queue {
-		queued := ticket.Record{Outcome: ticket.Started, Cause: ticket.Queued, Commit: t.Tips.Head, Code: exit.Waiting, Title: "Added to the merge queue"}
+		queued := ticket.Record{Outcome: ticket.Started, Cause: ticket.Queued, Commit: t.Tips.Head, Fault: fault.Waiting, Title: "Added to the merge queue"}
 		return queued, m.Reader.GitHub.Enqueue(ctx, t.PR, t.Tips.Head)
 	}
 	title := fmt.Sprintf("%s (#%d)", m.Title, t.PR.Number)
 	summary := github.Neutral(t.Ticket.Round.Last(ticket.By(ticket.Build, ticket.Finished)).Summary, t.Ticket.Key)
 	commit, err := m.Reader.GitHub.Merge(ctx, t.PR, t.Tips.Head, j.Verdict.Step.Method, title, summary)
-	if refused := errors.Is(err, exit.ErrRefused); refused || errors.Is(err, github.ErrTryAgain) {
-		mayHaveLanded := !refused && exit.Of(err) == exit.GitHubFailed
+	if refused := errors.Is(err, fault.ErrRefused); refused || errors.Is(err, github.ErrTryAgain) {
+		mayHaveLanded := !refused && fault.Is(err, fault.GitHubFailed)
 		m.noteMerge(j.Facts, mayHaveLanded)
 	}
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"bureau/pkg/alert"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -20,16 +20,6 @@ type Merger struct {
 	Warn       func(error) // is shown each failure, or nil, that must not fail the step
 	Title      string      // of the merge commit, without the pull request's number
 }
-
-// Outage is trouble with the base or with CI, for which no ticket is to blame.
-type Outage struct {
-	Err    error
-	Key    string // of its alert, which is sent once until it is cleared
-	Remedy string
-}
-
-func (o *Outage) Error() string { return o.Err.Error() }
-func (o *Outage) Unwrap() error { return o.Err }
 
 // The keys of outages.
 const (
@@ -75,7 +65,7 @@ func (m *Merger) act(ctx context.Context, t Target, j Judgement) (ticket.Record,
 	case gate.ReportBase:
 		return ticket.Record{}, redBase(step.Why)
 	case gate.Park:
-		return ticket.Record{}, fmt.Errorf("merge %w: %s", exit.ErrRefused, step.Why)
+		return ticket.Record{}, fmt.Errorf("merge %w: %s", fault.ErrRefused, step.Why)
 	}
 	return ticket.Record{}, t.waits(step.Why)
 }
@@ -89,5 +79,5 @@ func (m *Merger) update(ctx context.Context, t Target, updated string) error {
 }
 
 func (t Target) waits(why string) error {
-	return exit.Waiting.Errorf("%s waits: %s", t.Ticket.Key, why)
+	return fault.Waiting.Errorf("%s waits: %s", t.Ticket.Key, why)
 }

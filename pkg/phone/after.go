@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
@@ -20,12 +20,12 @@ import (
 // error is a warning. A tick that was locked out or stopped does neither, so
 // that one which hangs is noticed too.
 func AfterTick(ctx context.Context, r *repo.Repo, tickErr error) error {
-	code := exit.Of(tickErr)
-	if r.Config.DryRun || ctx.Err() != nil || code == exit.Waiting {
+	code := fault.Of(tickErr)
+	if r.Config.DryRun || ctx.Err() != nil || code == fault.Waiting {
 		return nil
 	}
 	err := beat(ctx, r.Config.HeartbeatURL)
-	if code == exit.LinearDown {
+	if code == fault.LinearDown {
 		return err
 	}
 	return errors.Join(err, sendDigest(ctx, r, time.Now()))

@@ -16,7 +16,7 @@ import (
 
 	"bureau/pkg/alert"
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -78,7 +78,7 @@ func (l listener) handler(ctx context.Context) func(alert.Message) error {
 	return func(m alert.Message) error {
 		answer, err := l.act(ctx, m)
 		if err != nil {
-			if ctx.Err() != nil || exit.Of(err) == exit.LinearDown && m.Command() != "/status" {
+			if ctx.Err() != nil || fault.Is(err, fault.LinearDown) && m.Command() != "/status" {
 				return err
 			}
 			answer = "That failed: " + err.Error()

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/workspace"
 )
@@ -17,7 +17,7 @@ func (r *Repo) CheckDisk() error {
 	for _, dir := range []string{r.Config.Home, r.WorkDir, r.Config.Root} {
 		free, err := sandbox.FreeDisk(dir) // bureau's own may not exist yet
 		if need := uint64(max(r.Config.Agents.MinFreeDiskMB, 1)) << 20; err == nil && free < need {
-			return exit.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
+			return fault.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
 		}
 	}
 	return nil
@@ -66,7 +66,7 @@ func (r *Repo) RemoveWorktrees(ctx context.Context, unwanted func(name string) b
 		if err := r.Connect(); err != nil {
 			return err
 		}
-		if err := r.Git.Worktree(name).Remove(ctx); exit.Of(err) != exit.Waiting && exit.Of(err) != exit.WorktreeDirty {
+		if err := r.Git.Worktree(name).Remove(ctx); !fault.Is(err, fault.Waiting) && !fault.Is(err, fault.WorktreeDirty) {
 			failed = errors.Join(failed, err)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/ticket"
 )
@@ -69,10 +69,10 @@ func (r *Repo) Runners(stage ticket.Stage) (runners []string) {
 func (r *Repo) Paused(stage ticket.Stage) error {
 	all, err := r.pauses().Read()
 	if err != nil {
-		return exit.BadConfig.Errorf("%w", err)
+		return fault.BadConfig.Errorf("%w", err)
 	}
 	if pause, ok := all[Everything]; ok {
-		return exit.Waiting.Errorf("%s", pause.Why)
+		return fault.Waiting.Errorf("%s", pause.Why)
 	}
 	if err := r.CheckDisk(); err != nil || !stage.Info().Agent {
 		return err
@@ -82,7 +82,7 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 		pause := all[what]
 		raised := pause.Percent > 0 && (threshold == 0 || threshold > pause.Percent) || pause.DayUSD > 0 && dayCap != pause.DayUSD
 		if time.Now().Before(pause.Until) && !raised {
-			return exit.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
+			return fault.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
 		}
 	}
 	return nil

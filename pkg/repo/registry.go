@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/flight"
 	"bureau/pkg/home"
 	"bureau/pkg/ticket"
@@ -42,7 +42,7 @@ func Home() (string, error) {
 	}
 	dir, err := os.UserHomeDir()
 	if err != nil {
-		return "", exit.BadConfig.Errorf("%w; set BUREAU_HOME", err)
+		return "", fault.BadConfig.Errorf("%w; set BUREAU_HOME", err)
 	}
 	return filepath.Join(dir, ".bureau"), nil
 }

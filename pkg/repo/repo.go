@@ -13,7 +13,7 @@ import (
 
 	"bureau/pkg/alert"
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/flight"
 	"bureau/pkg/github"
 	"bureau/pkg/home"
@@ -126,7 +126,7 @@ func LinearAuth(cfg *config.Config) (linear.Auth, error) {
 	if cfg.LinearAPIKey != "" {
 		return linear.Key(cfg.LinearAPIKey), nil
 	}
-	return nil, exit.BadConfig.Errorf("LINEAR_API_KEY is not set; put a personal key from Linear's settings in .env, or run `bureau auth linear`")
+	return nil, fault.BadConfig.Errorf("LINEAR_API_KEY is not set; put a personal key from Linear's settings in .env, or run `bureau auth linear`")
 }
 
 func linearOptions(cfg *config.Config, auth linear.Auth) linear.Options {
@@ -164,7 +164,7 @@ func (r *Repo) dial(explicit text.Secret) error {
 	}
 	if r.WorkDir != "" && !r.Config.DryRun {
 		if err := home.MakeWork(r.Config.WorkHome()); err != nil {
-			return exit.BadConfig.Errorf("%w", err)
+			return fault.BadConfig.Errorf("%w", err)
 		}
 	}
 	r.Git, err = workspace.Open(context.Background(), workspace.Options{
@@ -209,7 +209,7 @@ func (r *Repo) For(flightName string) (*Repo, error) {
 	}
 	profile, token, ok := r.Config.Profile(f.ServiceProfile)
 	if !ok || token == "" && profile.GitHubTokenEnv != "" {
-		return nil, exit.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s, with its token's variable set", f.Name, f.ServiceProfile, r.Config.Path)
+		return nil, fault.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s, with its token's variable set", f.Name, f.ServiceProfile, r.Config.Path)
 	}
 	if token == "" {
 		token = r.Config.GitHubToken

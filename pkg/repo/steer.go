@@ -14,13 +14,18 @@ import (
 // agent session, Telegram or the board. Each takes the id of the person's act,
 // so that a repeat writes nothing, and none needs the claim.
 
+// WriteRecord stores a record as a comment with the record's id. Every record is written here.
+func (r *Repo) WriteRecord(ctx context.Context, ticketID string, record ticket.Record) (ticket.Place, error) {
+	return r.Tickets.Comment(ctx, ticketID, record.ID, record.Render())
+}
+
 // Post leaves a record on the ticket, and adds it to s.
 func (r *Repo) Post(ctx context.Context, s *ticket.Snapshot, id string, record ticket.Record) error {
 	record.ID, record.Repo = linear.ID(s.ID, id), r.Name
 	if s.Posted(record.ID) {
 		return nil
 	}
-	place, err := r.Tickets.Comment(ctx, s.ID, record.ID, record.Render())
+	place, err := r.WriteRecord(ctx, s.ID, record)
 	if err == nil {
 		s.Place, record.At = place, time.Now()
 		s.Add(record)
@@ -28,20 +33,12 @@ func (r *Repo) Post(ctx context.Context, s *ticket.Snapshot, id string, record t
 	return err
 }
 
-// Delegation is the title of the record that admits a delegated ticket. Tags reads it back.
-func (r *Repo) Delegation(by ticket.Person) string { return delegatedBy + by.Name + takenUpIn + r.Name }
-
-const delegatedBy, takenUpIn = "Delegated by ", ", and taken up in "
-
 // Tags are what the board and the statistics can filter a ticket by.
 func (r *Repo) Tags(s *ticket.Snapshot) (tags []string) {
 	if f := r.Flight(s.Flight); f != nil {
 		tags = append([]string{"flight-" + f.Name}, f.Tags...)
 	}
-	admitted := s.Records.Last(func(rec ticket.Record) bool {
-		return rec.Outcome == ticket.Admitted && strings.HasPrefix(rec.Title, delegatedBy)
-	})
-	if name, _, found := strings.Cut(strings.TrimPrefix(admitted.Title, delegatedBy), takenUpIn); found {
+	if name := s.DelegatedBy(); name != "" {
 		tags = append(tags, "linear-"+strings.ToLower(strings.Join(strings.Fields(name), "-")))
 	}
 	return tags
@@ -82,7 +79,7 @@ func (r *Repo) Stop(ctx context.Context, s *ticket.Snapshot, id, from string) er
 func (r *Repo) Admit(ctx context.Context, s *ticket.Snapshot, id string, from ticket.State) error {
 	routed := slices.Equal(ticket.Owners(s.Ticket, append([]ticket.Inbox{r.Inbox()}, r.rivals()...)), []string{r.Name})
 	if s.Repo == "" && !routed || s.Stopped() {
-		admitted := ticket.Record{Outcome: ticket.Admitted, Flight: s.Flight, Course: s.Course, Title: "Taken up in " + r.Name}
+		admitted := ticket.Record{Outcome: ticket.Admitted, Detail: ticket.Admission{Flight: s.Flight, Route: s.RouteKind}, Title: "Taken up in " + r.Name}
 		if err := r.Post(ctx, s, id, admitted); err != nil {
 			return err
 		}

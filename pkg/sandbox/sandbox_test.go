@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/toolchain"
 )
 
@@ -257,7 +257,7 @@ func TestProbeNamesTheRemedy(t *testing.T) {
 		t.Skip("Seatbelt is always installed")
 	}
 	t.Setenv("PATH", t.TempDir())
-	if err := Probe(t.Context()); exit.Of(err) != exit.BadConfig || !strings.Contains(err.Error(), "install bubblewrap") {
+	if err := Probe(t.Context()); !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), "install bubblewrap") {
 		t.Errorf("got %v", err)
 	}
 }

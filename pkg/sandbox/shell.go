@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -95,5 +95,5 @@ const Remedy = `on Linux, install bubblewrap and socat and allow unprivileged us
 	`on a machine that holds nothing to protect, set agents.sandbox to "off"`
 
 func unavailable(cause string) error {
-	return exit.BadConfig.Errorf("no sandbox can run here (%s): %s", text.Line(cause, 300), Remedy)
+	return fault.BadConfig.Errorf("no sandbox can run here (%s): %s", text.Line(cause, 300), Remedy)
 }

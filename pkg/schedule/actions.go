@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 // Actions is GitHub's scheduler. Its entry is a file for the operator to commit.
@@ -98,7 +98,7 @@ func (w Workflow) cron() (string, error) {
 	case minutes >= 60 && minutes%60 == 0 && 24*60%minutes == 0:
 		return strings.Replace(fmt.Sprintf("3 */%d * * *", minutes/60), "*/24", "0", 1), nil
 	}
-	return "", exit.BadConfig.Errorf("GitHub Actions needs runs at least 5 minutes apart, at an interval that divides the hour or the day: " +
+	return "", fault.BadConfig.Errorf("GitHub Actions needs runs at least 5 minutes apart, at an interval that divides the hour or the day: " +
 		"change agents.poll_interval_minutes or agents.schedule")
 }
 
@@ -113,7 +113,7 @@ func (w Workflow) Install(force bool) error {
 		return err
 	}
 	if len(old) > 0 && old[0] != entry && !force {
-		return exit.BadConfig.Errorf("%s differs from what would be written: compare it with --dry-run, then replace it with --force", entry.Path)
+		return fault.BadConfig.Errorf("%s differs from what would be written: compare it with --dry-run, then replace it with --force", entry.Path)
 	}
 	_, err = writeFiles([]Entry{entry})
 	return err

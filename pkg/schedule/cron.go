@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 func renderCron(job Job, when timing) ([]Entry, error) {
 	if job.Serve {
-		return nil, exit.BadConfig.Errorf("cron cannot keep a service running: use systemd or launchd, or schedule ticks without --serve")
+		return nil, fault.BadConfig.Errorf("cron cannot keep a service running: use systemd or launchd, or schedule ticks without --serve")
 	}
 	line := when.calendar.String()
 	if when.every > 0 {

@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -44,15 +44,15 @@ func (j Job) id() string {
 func (j Job) check() error {
 	for _, path := range []string{j.Root, j.Binary, os.Getenv("HOME")} {
 		if !filepath.IsAbs(path) {
-			return exit.BadConfig.Errorf("a schedule needs absolute paths for the checkout, the binary and HOME, not %q", path)
+			return fault.BadConfig.Errorf("a schedule needs absolute paths for the checkout, the binary and HOME, not %q", path)
 		}
 	}
 	for _, value := range append(j.env(), j.Root, j.Binary, j.launcherPath()) {
 		if text.Redact(value) != value {
-			return exit.BadConfig.Errorf("%s holds a secret, which a schedule must not: put it in .env", text.Redact(value))
+			return fault.BadConfig.Errorf("%s holds a secret, which a schedule must not: put it in .env", text.Redact(value))
 		}
 		if strings.ContainsFunc(value, unicode.IsControl) {
-			return exit.BadConfig.Errorf("%q holds a control character, which a schedule cannot: rename it", value)
+			return fault.BadConfig.Errorf("%q holds a control character, which a schedule cannot: rename it", value)
 		}
 	}
 	return nil

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v6"
+	"bureau/pkg/fault"
 
-	"bureau/pkg/exit"
+	"github.com/cenkalti/backoff/v6"
 )
 
 const maxLaunchdTimes = 2000
@@ -45,7 +45,7 @@ func renderLaunchd(job Job, when timing) ([]Entry, error) {
 			times = append(times, launchdTimes(c)...)
 		}
 		if len(times) > maxLaunchdTimes {
-			return nil, exit.BadConfig.Errorf("launchd would need %d entries for %q: simplify it, or use --serve", len(times), job.Cron)
+			return nil, fault.BadConfig.Errorf("launchd would need %d entries for %q: simplify it, or use --serve", len(times), job.Cron)
 		}
 		plist += "  <key>StartCalendarInterval</key>\n  <array>\n    <dict>" + strings.Join(times, "</dict>\n    <dict>") + "</dict>\n  </array>\n"
 	}
@@ -108,7 +108,7 @@ func unload(job Job) error {
 	_, bootErr := run("", "launchctl", "bootout", session()+"/"+job.id())
 	_, err := backoff.Retry(context.Background(), func() (struct{}, error) {
 		if loaded(job) {
-			return struct{}{}, exit.BadConfig.Errorf("launchd has not stopped %s: try again when its run ends", job.id())
+			return struct{}{}, fault.BadConfig.Errorf("launchd has not stopped %s: try again when its run ends", job.id())
 		}
 		return struct{}{}, nil
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime((stopSeconds+10)*time.Second))

@@ -23,9 +23,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"bureau/pkg/fault"
 
-	"bureau/pkg/exit"
+	"github.com/google/renameio/v2"
 )
 
 // Kind is a scheduler.
@@ -73,14 +73,14 @@ func Default(serve bool) (Kind, error) {
 	case hasCrontab():
 		return Cron, nil
 	}
-	return "", exit.BadConfig.Errorf("found neither crontab nor a systemd user manager: install cron, or keep `bureau serve` running")
+	return "", fault.BadConfig.Errorf("found neither crontab nor a systemd user manager: install cron, or keep `bureau serve` running")
 }
 
 // Render gives what Install would write: the scheduler's entries, then the launcher.
 func Render(kind Kind, job Job) ([]Entry, error) {
 	s, known := schedulers[kind]
 	if !known {
-		return nil, exit.BadConfig.Errorf("there is no scheduler %q: choose cron, systemd or launchd", kind)
+		return nil, fault.BadConfig.Errorf("there is no scheduler %q: choose cron, systemd or launchd", kind)
 	}
 	if err := job.check(); err != nil {
 		return nil, err
@@ -205,7 +205,7 @@ func run(stdin string, argv ...string) (string, error) {
 	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), "LC_ALL=C"), strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", exit.BadConfig.Errorf("`%s` failed (%s)", strings.Join(argv, " "), cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		return "", fault.BadConfig.Errorf("`%s` failed (%s)", strings.Join(argv, " "), cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return string(out), nil
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
+	"bureau/pkg/fault"
 
-	"bureau/pkg/exit"
+	"github.com/robfig/cron/v3"
 )
 
 // Parse gives the schedule of a cron expression or, without one, of an interval.
@@ -33,7 +33,7 @@ func Parse(every time.Duration, expr string) (cron.Schedule, error) {
 	if len(fields) == 5 {
 		words[len(words)-1] = sundayAsZero(fields[4])
 		if step, err := strconv.Atoi(strings.TrimPrefix(fields[0], "*/")); err == nil && step > 60 && fields[0][0] == '*' {
-			return nil, exit.BadConfig.Errorf("%q would fire hourly, as a step cannot span hours: write \"@every %dm\"", expr, step)
+			return nil, fault.BadConfig.Errorf("%q would fire hourly, as a step cannot span hours: write \"@every %dm\"", expr, step)
 		}
 	}
 	schedule, err := cron.ParseStandard(strings.Join(words, " "))
@@ -48,13 +48,13 @@ func Parse(every time.Duration, expr string) (cron.Schedule, error) {
 
 func interval(every time.Duration) (cron.Schedule, error) {
 	if every < time.Second {
-		return nil, exit.BadConfig.Errorf("an interval of %s is too short: give one such as 30m", every)
+		return nil, fault.BadConfig.Errorf("an interval of %s is too short: give one such as 30m", every)
 	}
 	return cron.Every(every), nil
 }
 
 func badCron(expr, why string) error {
-	return exit.BadConfig.Errorf("bad cron expression %q (%s): write five fields, such as \"*/30 8-18 * * 1-5\"", expr, why)
+	return fault.BadConfig.Errorf("bad cron expression %q (%s): write five fields, such as \"*/30 8-18 * * 1-5\"", expr, why)
 }
 
 // sundayAsZero rewrites the 7 that every crontab takes and the library refuses.
@@ -96,12 +96,12 @@ func (j Job) timing() (timing, error) {
 	if !isCalendar {
 		every := schedule.(cron.ConstantDelaySchedule).Delay
 		if every%time.Minute != 0 {
-			return timing{}, exit.BadConfig.Errorf("cannot schedule every %s: give whole minutes, or use --serve", every)
+			return timing{}, fault.BadConfig.Errorf("cannot schedule every %s: give whole minutes, or use --serve", every)
 		}
 		return timing{every: every}, nil
 	}
 	if spec.Location != time.Local {
-		return timing{}, exit.BadConfig.Errorf("schedulers keep this machine's time: take the zone out of %q, or use --serve", j.Cron)
+		return timing{}, fault.BadConfig.Errorf("schedulers keep this machine's time: take the zone out of %q, or use --serve", j.Cron)
 	}
 	return timing{calendar: calendar{values(spec.Minute), values(spec.Hour), values(spec.Dom), values(spec.Month), values(spec.Dow)}}, nil
 }

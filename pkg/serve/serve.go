@@ -23,10 +23,10 @@ import (
 	"bureau/pkg/clock"
 	"bureau/pkg/config"
 	"bureau/pkg/delegate"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
-	"bureau/pkg/stages"
+	"bureau/pkg/runner"
 	"bureau/pkg/text"
 )
 
@@ -67,10 +67,10 @@ func Checkouts(all bool) (home string, entries []repo.Registered, err error) {
 		return "", nil, err
 	}
 	if entries, err = repo.Registry(home).Read(); err != nil {
-		return "", nil, exit.BadConfig.Errorf("%w", err)
+		return "", nil, fault.BadConfig.Errorf("%w", err)
 	}
 	if len(entries) == 0 {
-		return "", nil, exit.BadConfig.Errorf("no repository is registered; run `bureau repo add` in each checkout")
+		return "", nil, fault.BadConfig.Errorf("no repository is registered; run `bureau repo add` in each checkout")
 	}
 	return home, entries, nil
 }
@@ -127,7 +127,7 @@ func Run(ctx context.Context, opts Options) error {
 	}{{"webhook", opts.WebhookAddr, "/linear/webhook", hooks}, {"board", opts.BoardAddr, link, s.board}} {
 		listener, err := net.Listen("tcp", site.addr)
 		if err != nil {
-			return exit.BadConfig.Errorf("%w; stop what uses it, or choose another --%s-addr", err, site.name)
+			return fault.BadConfig.Errorf("%w; stop what uses it, or choose another --%s-addr", err, site.name)
 		}
 		web := &http.Server{Handler: site.handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute}
 		defer web.Close()
@@ -230,8 +230,8 @@ func (s *server) report(name string, err error) bool {
 
 // sessionTrouble alerts too: with a login that Linear refuses, the next tick may be far off.
 func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, name string, err error) {
-	if s.report(name, err) && r != nil && exit.Of(err) == exit.LinearDown {
-		s.trouble("Telegram", stages.ReportOutage(ctx, r, err))
+	if s.report(name, err) && r != nil && fault.Is(err, fault.LinearDown) {
+		s.trouble("Telegram", runner.ReportOutage(ctx, r, err))
 	}
 }
 

@@ -13,11 +13,11 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"bureau/pkg/dispatch"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
+	"bureau/pkg/merge"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
 	"bureau/pkg/schedule"
-	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
 )
 
@@ -84,7 +84,7 @@ func (w *worker) tick(ctx context.Context) time.Time {
 			w.board.Show(r, plan)
 			w.desk.Show(r, plan)
 		},
-		OnNews: func(id string, news stages.News) { w.board.News(r.Name, id, news) },
+		OnNews: func(id string, news merge.Status) { w.board.News(r.Name, id, news) },
 	})
 	if ctx.Err() != nil {
 		return time.Time{}
@@ -92,10 +92,10 @@ func (w *worker) tick(ctx context.Context) time.Time {
 	w.report(w.Name, err)
 	w.trouble(w.Name+" after the tick", phone.AfterTick(ctx, r, err))
 	next, soon := times.Next(time.Now()), time.Now().Add(time.Minute)
-	switch code := exit.Of(err); {
-	case code == exit.Waiting: // another tick has the lock
+	switch code := fault.Of(err); {
+	case code == fault.Waiting: // another tick has the lock
 		return time.Now().Add(lookEvery)
-	case code == exit.LinearDown && soon.Before(next): // it may have been woken, and have done nothing
+	case code == fault.LinearDown && soon.Before(next): // it may have been woken, and have done nothing
 		return soon
 	}
 	return next

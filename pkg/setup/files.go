@@ -13,7 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/workspace"
 )
 
@@ -35,7 +35,7 @@ func (in *interview) files() (steps []Step, err error) {
 		case err != nil:
 			return nil, err
 		case tracked != "" && name == ".env" && len(in.secrets) > 0:
-			return nil, exit.BadConfig.Errorf("git tracks .env, so a key saved there could be committed; run `git rm --cached .env` first")
+			return nil, fault.BadConfig.Errorf("git tracks .env, so a key saved there could be committed; run `git rm --cached .env` first")
 		case tracked == "" && !ignored:
 			ignore = append(ignore, "/"+name)
 		}
@@ -67,7 +67,7 @@ func (in *interview) files() (steps []Step, err error) {
 	for i, step := range steps {
 		steps[i].Do = func() error {
 			if err := step.Do(); err != nil {
-				return exit.BadConfig.Errorf("%w; check that you may write there", err)
+				return fault.BadConfig.Errorf("%w; check that you may write there", err)
 			}
 			return nil
 		}

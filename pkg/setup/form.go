@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -76,7 +76,7 @@ func (f *Form) read(prompt string, hidden bool) string {
 		if err == nil || errors.Is(err, term.ErrPasteIndicator) {
 			return strings.TrimSpace(answer)
 		}
-		f.err = (exit.Signal + exit.Code(syscall.SIGINT)).Errorf("stopped, and nothing was written") // Ctrl-C or Ctrl-D
+		f.err = fault.Interrupt.Errorf("stopped, and nothing was written") // Ctrl-C or Ctrl-D
 	}
 	fmt.Fprint(os.Stderr, "\r\n")
 	return ""

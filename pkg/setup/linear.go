@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
@@ -54,7 +54,7 @@ func (in *interview) chooseTeam() error {
 	}
 	err := in.settle(cmp.Or(in.Team, current), true, "Linear team", suggestion, func(key string) error {
 		if in.team = in.workspace.Team(key); in.team == nil {
-			return exit.BadConfig.Errorf("choose a team that this key can see (--team): %s", choices(keys))
+			return fault.BadConfig.Errorf("choose a team that this key can see (--team): %s", choices(keys))
 		}
 		return nil
 	})
@@ -94,7 +94,7 @@ func (in *interview) chooseProjects() error {
 	choose := func(projects ...string) error {
 		for _, project := range projects {
 			if !in.team.HasProject(project) {
-				return exit.BadConfig.Errorf("team %s has no project %q; choose from: %s", in.team.Key, project, choices(names))
+				return fault.BadConfig.Errorf("team %s has no project %q; choose from: %s", in.team.Key, project, choices(names))
 			}
 		}
 		in.set("linear.projects", []string{})
@@ -130,7 +130,7 @@ func (in *interview) mapStates() error {
 	for _, key := range slices.Sorted(maps.Keys(in.States)) {
 		state, ref := ticket.State(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")), strings.TrimSpace(in.States[key])
 		if !slices.Contains(ticket.Route, state) || ref == "" {
-			return exit.BadConfig.Errorf("write --state as KEY=NAME, where KEY is one of %v", ticket.Route)
+			return fault.BadConfig.Errorf("write --state as KEY=NAME, where KEY is one of %v", ticket.Route)
 		}
 		name(state, ref)
 	}
@@ -155,7 +155,7 @@ func (in *interview) mapStates() error {
 		ref := repo.StateRef(in.cfg, state)
 		id := cmp.Or(in.team.State(ref), &linear.State{ID: strings.ToLower(ref)}).ID
 		if other := taken[id]; other != "" {
-			return exit.BadConfig.Errorf("%s and %s would both be the state %s; give one its own with --state %s=NAME", other, state, ref, state)
+			return fault.BadConfig.Errorf("%s and %s would both be the state %s; give one its own with --state %s=NAME", other, state, ref, state)
 		}
 		taken[id] = state
 	}
@@ -185,7 +185,7 @@ func (in *interview) offerToCreate() error {
 	}
 	lacks := fmt.Sprintf("Team %s lacks these states: %s; and these labels: %s", in.team.Key, choices(names), choices(labels))
 	if in.Create == nil && in.form == nil && !in.Yes && !in.cfg.DryRun {
-		return exit.BadConfig.Errorf("%s. Pass --yes to create them, or --create=false to go on without", lacks)
+		return fault.BadConfig.Errorf("%s. Pass --yes to create them, or --create=false to go on without", lacks)
 	}
 	if in.Create == nil {
 		in.form.say("%s.", lacks)
@@ -200,7 +200,7 @@ func (in *interview) offerToCreate() error {
 	for _, state := range states {
 		in.creations = append(in.creations, Step{"create the state " + state.Name + " in Linear", func() error {
 			if _, err := in.client.CreateState(in.ctx, in.team.ID, state); err != nil {
-				return exit.Of(err).Errorf("%w; this takes the personal key of someone who may manage the team, or add the state in its workflow settings", err)
+				return fault.Of(err).Errorf("%w; this takes the personal key of someone who may manage the team, or add the state in its workflow settings", err)
 			}
 			return nil
 		}})
@@ -211,7 +211,7 @@ func (in *interview) offerToCreate() error {
 // missing lists what the stages in use need, with the states in the order of the route.
 func (in *interview) missing() (states []linear.State, labels []string, err error) {
 	gone := func(ref, key string) error {
-		return exit.BadConfig.Errorf("team %s has nothing with the id %s; correct or remove it in %s", in.team.Key, ref, key)
+		return fault.BadConfig.Errorf("team %s has nothing with the id %s; correct or remove it in %s", in.team.Key, ref, key)
 	}
 	needed := repo.NeededStates(in.cfg)
 	var position float64

@@ -16,7 +16,7 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/alert"
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/github"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
@@ -100,7 +100,7 @@ func (in *interview) locate() error {
 	return in.settle(in.GitHub, unknown != nil, "GitHub repository, as owner/name", "", func(name string) error {
 		found, err := github.Locate(checkout.Remote, name)
 		if err != nil {
-			return exit.BadConfig.Errorf("bureau cannot tell the GitHub repository; give it as owner/name (--github), or point origin at it")
+			return fault.BadConfig.Errorf("bureau cannot tell the GitHub repository; give it as owner/name (--github), or point origin at it")
 		}
 		in.cfg.Repo.GitHub = found.String()
 		in.set("repo.github", found.String())
@@ -131,7 +131,7 @@ func (in *interview) chooseBase() error {
 func (in *interview) setChecked(key, value string) error {
 	if _, _, err := config.Edited("", config.Set(key, value)); err != nil {
 		_, reason, _ := strings.Cut(err.Error(), " ") // the place is in no file
-		return exit.BadConfig.Errorf("%s", reason)
+		return fault.BadConfig.Errorf("%s", reason)
 	}
 	in.set(key, value)
 	return nil
@@ -204,7 +204,7 @@ func (in *interview) findChat() error {
 			chat, in.chatName = id, name
 			break
 		}
-		in.form.say("  %v", cmp.Or(err, exit.BadConfig.Errorf("send the bot a message in the chat for alerts")))
+		in.form.say("  %v", cmp.Or(err, fault.BadConfig.Errorf("send the bot a message in the chat for alerts")))
 		if in.form == nil || !in.form.confirm("Look again?") || in.form.stopped() != nil {
 			break
 		}

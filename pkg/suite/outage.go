@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
@@ -42,7 +42,7 @@ func (b BaseFailure) Error() string {
 }
 
 // Unwrap gives the exit code.
-func (b BaseFailure) Unwrap() error { return exit.BuildFailed.Errorf("%s", b.Title()) }
+func (b BaseFailure) Unwrap() error { return fault.BuildFailed.Errorf("%s", b.Title()) }
 
 // Remedy suspects the sandbox first.
 func (b BaseFailure) Remedy() string {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 // The third crash parks a ticket, and so does the third refusal in a row.
@@ -18,7 +18,7 @@ func Park(cause Cause, title, remedy string) Record {
 // Parked turns r into a park. The ticket stays where it is, so that the same
 // stage resumes.
 func (r Record) Parked(remedy string) Record {
-	r.Outcome, r.To, r.Code = Parked, "", exit.NeedsHuman
+	r.Outcome, r.To, r.Fault = Parked, "", fault.NeedsHuman
 	r.Remedy = strings.TrimSpace(remedy + " Remove the `" + string(NeedsHuman) + "` label to resume.")
 	return r
 }

@@ -128,15 +128,6 @@ func (s *Snapshot) questions() Step {
 	return Step{}
 }
 
-// Silenced reports whether a stop came after the last question or note.
-func (s *Snapshot) Silenced() bool { return s.Records.Last(Is(Stopped, Noted)).Outcome == Stopped }
-
-// Stopped reports whether a person stopped the ticket, and has done no more
-// since than ask a question.
-func (s *Snapshot) Stopped() bool {
-	return s.Records.Last(func(r Record) bool { return Is(Stopped, Noted, Admitted)(r) && r.Cause != Question }).Outcome == Stopped
-}
-
 func (s *Snapshot) closed(now time.Time) Step {
 	if !s.State.Closed() {
 		return Step{}
@@ -276,7 +267,7 @@ func (s *Snapshot) unfinished() Step {
 func (s *Snapshot) blocked() Step {
 	var open, dead []string
 	for _, blocker := range s.Blockers {
-		waived := s.Records.Last(func(r Record) bool { return r.Cause == DeadBlocker && slices.Contains(r.Refs, blocker.Key) })
+		waived := s.Records.Last(func(r Record) bool { return slices.Contains(r.As[DeadBlockers]().Keys, blocker.Key) })
 		if blocker.State == Canceled && waived.Outcome == "" {
 			dead = append(dead, blocker.Key)
 		} else if !blocker.State.Closed() {
@@ -285,7 +276,7 @@ func (s *Snapshot) blocked() Step {
 	}
 	if len(dead) > 0 {
 		park := Park(DeadBlocker, "A ticket that blocks this one was cancelled, so its work was never done", "Decide whether this ticket can do without it.")
-		park.Refs, park.Summary = dead, strings.Join(dead, ", ")
+		park.Detail, park.Summary = DeadBlockers{dead}, strings.Join(dead, ", ")
 		return s.write(park)
 	}
 	if len(open) > 0 {

@@ -79,7 +79,7 @@ func TestNext(t *testing.T) {
 		{"open blocker", Triage, nil, blocker(InQA), "wait blocker"},
 		{"finished blocker", Triage, nil, blocker(Done), "run spec"},
 		{"cancelled blocker", Triage, nil, blocker(Canceled), "write parked"},
-		{"waived blocker", Triage, []Record{{Stage: Spec, Outcome: Parked, Cause: DeadBlocker, Refs: []string{"EXP-9"}}}, blocker(Canceled), "run spec"},
+		{"waived blocker", Triage, []Record{{Stage: Spec, Outcome: Parked, Cause: DeadBlocker, Detail: DeadBlockers{[]string{"EXP-9"}}}}, blocker(Canceled), "run spec"},
 		{"open sub-issue", Triage, nil, func(t *Ticket, _ *Rules) { t.Children = []Link{{"EXP-9", Triage, true}} }, "wait blocker"},
 		{"over budget", InQA, []Record{{Stage: Build, Outcome: Finished, USD: 25}}, nil, "write parked"},
 		{"resumed", InQA, []Record{{Stage: Build, Outcome: Finished, USD: 25}, {Stage: QA, Outcome: Parked}}, nil, "run qa"},
@@ -158,7 +158,7 @@ func TestPlan(t *testing.T) {
 	check(planned(capped, Scene{}, newTicket(2, Triage), newTicket(1, Triage), low, newTicket(4, InQA)),
 		"EXP-4 run qa; EXP-3 run spec; EXP-1 wait turn; EXP-2 wait turn")
 
-	names := Record{Stage: Spec, Outcome: Finished, Files: []string{"a.go"}}
+	names := Record{Stage: Spec, Outcome: Finished, Detail: Scope{Files: []string{"a.go"}}}
 	first, second := newTicket(1, InBuild, names), newTicket(2, InBuild, names)
 	check(planned(rules(), Scene{}, first, second), "EXP-1 run build; EXP-2 wait turn")
 	first.Labels = append(first.Labels, NeedsHuman)

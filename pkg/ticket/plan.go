@@ -83,11 +83,8 @@ func capInFlight(plan []Entry) {
 // a conflict costs more than the wait.
 func shareFiles(plan []Entry) {
 	holder := map[string]string{}
-	files := func(e Entry) []string {
-		return e.Round.Last(func(r Record) bool { return len(r.Files) > 0 }).Files
-	}
 	take := func(e Entry) {
-		for _, file := range files(e) {
+		for _, file := range e.Files() {
 			holder[file] = cmp.Or(holder[file], e.Key)
 		}
 	}
@@ -103,7 +100,7 @@ func shareFiles(plan []Entry) {
 	}
 	for _, i := range starting {
 		e := plan[i]
-		mine := files(e)
+		mine := e.Files()
 		if at := slices.IndexFunc(mine, func(file string) bool { return holder[file] != "" }); at >= 0 {
 			plan[i].Step = e.wait(ForTurn, "waits for %s, which also changes %s", holder[mine[at]], mine[at])
 		} else {

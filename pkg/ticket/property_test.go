@@ -35,7 +35,7 @@ func (sim *simulation) meddle() {
 }
 
 func (sim *simulation) outcome(e Entry) Record {
-	passed := Record{Outcome: Finished, To: e.After(e.Stage, Report{}), Commit: "abc", Files: []string{pick(sim.Rand, "a", "b", "c")}}
+	passed := Record{Outcome: Finished, To: e.After(e.Stage, Report{}), Commit: "abc", Detail: Scope{Files: []string{pick(sim.Rand, "a", "b", "c")}}}
 	switch e.Stage {
 	case Research:
 		passed.To = ""

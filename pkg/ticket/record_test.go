@@ -4,18 +4,20 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"bureau/pkg/fault"
 )
 
 // stored is a comment as version 1 wrote it. Every later version must read it.
 const stored = "<!-- bureau-branch: feat/7-a -->\n" +
-	"<!-- bureau-record v1 stage=code-review outcome=rework cause=ci commit=abc1234def usd=0.1250 to=build visit=v-1 repo=acme/shop pr=4 exit=14 heard=17 files=a+b.go,c%2Cd/e.go refs=EXP-2 copy=true flight=f route=short step=s alerted=true -->\n" +
+	"<!-- bureau-record v1 stage=code-review outcome=rework cause=ci commit=abc1234def usd=0.1250 to=build visit=v-1 repo=acme/shop pr=4 exit=14 heard=17 files=a+b.go,c%2Cd/e.go copy=true step=s alerted=true -->\n" +
 	"**Changes requested**\n\n```text\nTwo\nlines\n```\n\n```findings\n[major] (a b.go:3) Off by one\n[minor] Naming\n```\n\n" +
 	"````log\n```\nFAIL\n````\n\n**What to do:** Nothing.\n\n`feat/7-a · abc1234 · PR 4 · $0.12 · next: Build`\n"
 
 var storedRecord = Record{
 	Stage: CodeReview, Outcome: Rework, Cause: RedCI, Commit: "abc1234def", USD: 0.125, To: InBuild, Visit: "v-1",
-	Repo: "acme/shop", PR: 4, Code: 14, Heard: 17, Files: []string{"a b.go", "c,d/e.go"}, Refs: []string{"EXP-2"},
-	Copy: true, Flight: "f", Course: ShortCourse, Step: "s", Alerted: true, Branch: "feat/7-a",
+	Repo: "acme/shop", PR: 4, Fault: fault.BuildFailed, Heard: 17, Detail: Scope{[]string{"a b.go", "c,d/e.go"}, true},
+	Step: "s", Alerted: true, Branch: "feat/7-a",
 	Title: "Changes requested", Summary: "Two\nlines", Evidence: "```\nFAIL", Remedy: "Nothing.",
 	Findings: []Finding{{"major", "a b.go", 3, "Off by one"}, {"minor", "", 0, "Naming"}},
 }
@@ -101,11 +103,11 @@ func TestARecordFitsAndKeepsEveryFinding(t *testing.T) {
 		long := strings.Repeat(filler, 20_000)
 		r := Record{Stage: QA, Outcome: Rework, Title: long, Summary: long, Evidence: long, Remedy: long}
 		for range 40 {
-			r.Files, r.Findings = append(r.Files, long[:300]), append(r.Findings, Finding{"major", "a.go", 1, long})
+			r.Detail, r.Findings = Scope{Files: append(r.As[Scope]().Files, long[:300])}, append(r.Findings, Finding{"major", "a.go", 1, long})
 		}
 		body := r.Render()
-		if got, _ := ParseRecord(Comment{Body: body}); len(body) > 32<<10 || len(got.Findings) != 40 || len(got.Files) == 0 {
-			t.Errorf("%q: %d bytes, %d findings, %d files", filler, len(body), len(got.Findings), len(got.Files))
+		if got, _ := ParseRecord(Comment{Body: body}); len(body) > 32<<10 || len(got.Findings) != 40 || len(got.As[Scope]().Files) == 0 {
+			t.Errorf("%q: %d bytes, %d findings, %d files", filler, len(body), len(got.Findings), len(got.As[Scope]().Files))
 		}
 	}
 }

@@ -21,28 +21,47 @@ const (
 	Deploy   Stage = "deploy"
 )
 
-// StageInfo is a row of the route table.
+// StageInfo is a row of the stage table: all that the rest of the program knows of a stage.
 type StageInfo struct {
 	Stage Stage
-	Key   string // under "agents" in the configuration; empty if it has no switch
-	State State  // where it picks tickets from; empty if it runs on request
-	Agent bool   // it runs a coding agent
+	Title string // for people
+	Key   string // its switch under "agents" in the configuration; empty if it has none
+	State State  // where it picks tickets from; empty if it has no state of its own
+	Label Label  // if it has one, it runs only for tickets that ask for it
+
+	Agent     bool // it runs a coding agent
+	Planning  bool // it comes before the build, and only the full route takes it
+	RunsTests bool // it runs setup and the tests
+	OnRequest bool // a person asks for it, in any state, and its records are not work on the route
 }
 
-// Stages is the route table.
+// Stages is the stage table. Rows with a state are in the order of the route.
 var Stages = []StageInfo{
-	{Spec, "spec", Triage, true},
-	{ReviewSpec, "spec_review", SpecReview, true},
-	{UX, "ux", Design, true},
-	{Copy, "copy", InCopy, true},
-	{Build, "implement", InBuild, true},
-	{QA, "qa", InQA, true},
-	{CodeReview, "code_review", BuildReview, true},
-	{Merge, "merge", InMerge, false},
-	{Research, "research", "", true},
-	{Answer, "", "", true},
-	{Deploy, "", "", false},
+	{Stage: Spec, Title: "Spec", Key: "spec", State: Triage, Agent: true, Planning: true},
+	{Stage: ReviewSpec, Title: "Spec review", Key: "spec_review", State: SpecReview, Agent: true, Planning: true},
+	{Stage: UX, Title: "Design", Key: "ux", State: Design, Label: NeedsUX, Agent: true, Planning: true},
+	{Stage: Copy, Title: "Copy", Key: "copy", State: InCopy, Label: NeedsCopy, Agent: true, Planning: true},
+	{Stage: Build, Title: "Build", Key: "implement", State: InBuild, Agent: true, RunsTests: true},
+	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, RunsTests: true},
+	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true},
+	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge},
+	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Agent: true, Planning: true},
+	{Stage: Answer, Title: "Answer", Agent: true, OnRequest: true},
+	{Stage: Deploy, Title: "Deploy", OnRequest: true},
 }
+
+// Route lists the states in the order that a ticket passes them.
+var Route = func() (states []State) {
+	for _, row := range Stages {
+		if row.State != "" {
+			states = append(states, row.State)
+		}
+	}
+	return append(slices.Insert(states, 1, InSpec), Done) // a ticket shows as Spec while that stage runs
+}()
+
+// Reached reports whether s is other, or a later state of the route.
+func (s State) Reached(other State) bool { return slices.Index(Route, s) >= slices.Index(Route, other) }
 
 // Info is the stage's row, or the zero row if there is no such stage.
 func (s Stage) Info() StageInfo {

@@ -37,9 +37,6 @@ const (
 	Canceled  State = "canceled"  // also a duplicate, and one archived before it was done
 )
 
-// Route lists the states in the order that a ticket passes them.
-var Route = []State{Triage, InSpec, SpecReview, Design, InCopy, InBuild, InQA, BuildReview, InMerge, Done}
-
 // Name is the state's usual name in Linear.
 func (s State) Name() string {
 	if s == InQA {

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"bureau/pkg/config"
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/repo"
 	"bureau/pkg/standin"
@@ -32,7 +32,7 @@ func (t *Trial) furnish(ctx context.Context) (env []string, err error) {
 		t.dir, err = os.MkdirTemp(trials, "")
 	}
 	if err != nil {
-		return nil, exit.BadConfig.Errorf("%w; set BUREAU_HOME to a folder that you can write", err)
+		return nil, fault.BadConfig.Errorf("%w; set BUREAU_HOME to a folder that you can write", err)
 	}
 	env, dotenv := t.cfg.Detached()
 	if err := t.copyCommit(ctx); err != nil {
@@ -89,7 +89,7 @@ func (t *Trial) copyFiles(dotenv []byte) error {
 			err = put(name, data)
 		}
 		if err != nil {
-			return exit.BadConfig.Errorf("%w; mend the file, or take it out of repo.copy_files", err)
+			return fault.BadConfig.Errorf("%w; mend the file, or take it out of repo.copy_files", err)
 		}
 	}
 	return put(".env", dotenv)
@@ -125,7 +125,7 @@ func (t *Trial) configure() error {
 func (t *Trial) hideOriginals() error {
 	others, err := repo.Registry(t.cfg.Home).Read()
 	if err != nil {
-		return &exit.Error{Code: exit.BadConfig, Err: err}
+		return fault.BadConfig.Wrap(err)
 	}
 	return repo.Registry(t.path("home")).Update(func(all *[]repo.Registered) error {
 		places := []string{t.cfg.Root, t.cfg.Home, t.cfg.WorkHome(), t.cfg.Path}

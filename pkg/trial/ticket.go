@@ -5,10 +5,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"bureau/pkg/fault"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"bureau/pkg/exit"
 )
 
 // Ticket is what the operator asks for.
@@ -24,15 +24,15 @@ func ReadTicket(from io.Reader) (Ticket, error) {
 	title = strings.TrimSpace(strings.TrimPrefix(title, "# ")) // a Markdown heading
 	switch {
 	case err != nil:
-		return Ticket{}, exit.BadConfig.Errorf("read the ticket: %w", err)
+		return Ticket{}, fault.BadConfig.Errorf("read the ticket: %w", err)
 	case len(data) > maxTicket:
-		return Ticket{}, exit.BadConfig.Errorf("the ticket is longer than 256 KiB; shorten it")
+		return Ticket{}, fault.BadConfig.Errorf("the ticket is longer than 256 KiB; shorten it")
 	case !utf8.ValidString(whole) || strings.ContainsRune(whole, 0):
-		return Ticket{}, exit.BadConfig.Errorf("the ticket is not text; save it as UTF-8")
+		return Ticket{}, fault.BadConfig.Errorf("the ticket is not text; save it as UTF-8")
 	case title == "":
-		return Ticket{}, exit.BadConfig.Errorf(`the ticket is empty; say what to do, as in: bureau try "Add a confirm step to Log out"`)
+		return Ticket{}, fault.BadConfig.Errorf(`the ticket is empty; say what to do, as in: bureau try "Add a confirm step to Log out"`)
 	case utf8.RuneCountInString(title) > maxTitle:
-		return Ticket{}, exit.BadConfig.Errorf("the ticket's first line is its title, and is longer than %d characters; put the details on further lines", maxTitle)
+		return Ticket{}, fault.BadConfig.Errorf("the ticket's first line is its title, and is longer than %d characters; put the details on further lines", maxTitle)
 	}
 	return Ticket{title, strings.TrimSpace(description)}, nil
 }

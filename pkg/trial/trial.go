@@ -31,8 +31,9 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/exit"
+	"bureau/pkg/fault"
+	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
-	"bureau/pkg/stages"
 	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
@@ -69,17 +70,17 @@ type Result struct {
 // Prepare checks that a trial could run. It writes nothing and spends no tokens.
 func Prepare(ctx context.Context, cfg *config.Config, t Ticket) (*Trial, error) {
 	if !cfg.Missing && !cfg.On(ticket.Build) {
-		return nil, exit.BadConfig.Errorf("agents.implement is off in %s, so nothing would be built; turn it on", cfg.Path)
+		return nil, fault.BadConfig.Errorf("agents.implement is off in %s, so nothing would be built; turn it on", cfg.Path)
 	}
 	commit, err := workspace.Git(ctx, cfg.Root, "rev-parse", "--verify", "HEAD^{commit}")
 	if err != nil {
-		return nil, exit.BadConfig.Errorf("there is no commit to start from (%w); commit something first", err)
+		return nil, fault.BadConfig.Errorf("there is no commit to start from (%w); commit something first", err)
 	}
 	if shallow, _ := workspace.Git(ctx, cfg.Root, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		return nil, exit.BadConfig.Errorf("this is a shallow clone, and bureau needs the history; run `git fetch --unshallow`")
+		return nil, fault.BadConfig.Errorf("this is a shallow clone, and bureau needs the history; run `git fetch --unshallow`")
 	}
 	runner, _ := cfg.Agent(ticket.Build)
-	login, err := agent.Check(ctx, stages.AgentRequest(cfg, runner))
+	login, err := agent.Check(ctx, repo.AgentRequest(cfg, runner))
 	if err == nil && cfg.Agents.Sandbox != "off" {
 		err = sandbox.Probe(ctx)
 	}
@@ -101,7 +102,7 @@ func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
 	key := world.Linear.AddIssue(linearsim.Issue{Title: t.Title, Description: t.Description, Team: team, State: ticket.Triage.Name()})
 
 	ended := t.shepherd(ctx, key, append(env, world.Env...), progress)
-	if rehearsalFailed := exit.Of(ended) == exit.BuildFailed && sumUp(world.Linear.Issue(key).Comments).Verdict == ""; rehearsalFailed {
+	if rehearsalFailed := fault.Is(ended, fault.BuildFailed) && sumUp(world.Linear.Issue(key).Comments).Verdict == ""; rehearsalFailed {
 		ended = fmt.Errorf("%w; if the ticket is meant to mend that, add --mends-base", ended)
 		if t.MendsBase {
 			world.Linear.Say(key, linearsim.Operator, "This ticket is meant to mend the failure of setup or the tests.")
@@ -134,7 +135,7 @@ func (t *Trial) shepherd(ctx context.Context, key string, env []string, progress
 	err = cmd.Run()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		code := max(exit.Code(failed.ExitCode()), exit.Crash)
-		return code.Errorf("the trial stopped short: %s", code.Class())
+		return code.Kind().Errorf("the trial stopped short: %s", code.Class())
 	}
 	return err
 }

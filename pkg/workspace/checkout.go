@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -39,7 +39,7 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	}
 	out, err := command{env: inherited()}.run(ctx, "-C", root, "config", "--list", "--show-scope", "-z")
 	if err != nil {
-		return Checkout{}, exit.BadConfig.Errorf("read the git config of %s: %w", root, err)
+		return Checkout{}, fault.BadConfig.Errorf("read the git config of %s: %w", root, err)
 	}
 	var c Checkout
 	inRepository := false
@@ -53,11 +53,11 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	c.settleRemote(root)
 	switch {
 	case !inRepository:
-		err = exit.BadConfig.Errorf("%s is not a git repository that this user owns; run bureau in your checkout", root)
+		err = fault.BadConfig.Errorf("%s is not a git repository that this user owns; run bureau in your checkout", root)
 	case c.Remote == "":
-		err = exit.BadConfig.Errorf("%s has no remote named origin; add it with: git remote add origin URL", root)
+		err = fault.BadConfig.Errorf("%s has no remote named origin; add it with: git remote add origin URL", root)
 	case c.AuthorName == "" || c.AuthorEmail == "":
-		err = exit.BadConfig.Errorf("git has no author for commits in %s; set one with: git config user.name NAME && git config user.email EMAIL", root)
+		err = fault.BadConfig.Errorf("git has no author for commits in %s; set one with: git config user.name NAME && git config user.email EMAIL", root)
 	}
 	return c, err
 }

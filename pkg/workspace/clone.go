@@ -37,7 +37,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
@@ -69,7 +69,7 @@ type Clone struct {
 // Open writes nothing: the clone is made on first use.
 func Open(ctx context.Context, opts Options) (*Clone, error) {
 	if opts.Base != "" && !text.IsBranchName(opts.Base) {
-		return nil, exit.BadConfig.Errorf("%q is not a branch name; correct repo.base_branch", opts.Base)
+		return nil, fault.BadConfig.Errorf("%q is not a branch name; correct repo.base_branch", opts.Base)
 	}
 	var err error
 	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {

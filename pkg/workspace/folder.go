@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 // folder is the top of a worktree, or one of its submodules. Git runs on it
@@ -66,9 +66,9 @@ func (f folder) reset(ctx context.Context, tree string, spare ...string) error {
 	}
 	switch failed, ok := errors.AsType[*gitError](err); {
 	case ok && mentions(failed.words, "git-lfs: not found", "git-lfs: command not found"):
-		return exit.BadConfig.Errorf("the repository uses Git LFS; install git-lfs")
+		return fault.BadConfig.Errorf("the repository uses Git LFS; install git-lfs")
 	case ok && mentions(failed.words, "smudge"):
-		return exit.GitHubFailed.Errorf("cannot download Git LFS content: %w", err)
+		return fault.GitHubFailed.Errorf("cannot download Git LFS content: %w", err)
 	}
 	return diskError(err)
 }
@@ -105,7 +105,7 @@ func (w *Worktree) addModules(ctx context.Context, f folder, tree, trusted strin
 		commit, name, _ := strings.Cut(entry, "\t")
 		module := w.folder(path.Join(f.path, name))
 		if beyondLink(w.Dir, module.path+"/.git") {
-			return exit.WorktreeDirty.Errorf("the submodule %s is a symbolic link; delete %s", module.path, w.Dir)
+			return fault.WorktreeDirty.Errorf("the submodule %s is a symbolic link; delete %s", module.path, w.Dir)
 		}
 		if urls[name] == "" { // stays empty, but edits in it are still noticed
 			found[module.path] = ""
@@ -116,7 +116,7 @@ func (w *Worktree) addModules(ctx context.Context, f folder, tree, trusted strin
 		}
 		found[module.path], module.remote = commit, resolve(f.remote, urls[name])
 		if err := module.checkOut(ctx, commit); err != nil {
-			return exit.Of(err).Errorf("submodule %s: %w", module.path, err)
+			return fault.Of(err).Errorf("submodule %s: %w", module.path, err)
 		}
 		if err := w.addModules(ctx, module, commit, commit, found); err != nil {
 			return err
@@ -131,7 +131,7 @@ func (f folder) checkOut(ctx context.Context, commit string) error {
 	err := retry(ctx, func() error {
 		err := f.clone.download(ctx, git, map[string]string{tipRef(f.remote + " " + f.path): commit})
 		if err != nil && mentions(err.Error(), "not our ref") {
-			return exit.GitHubFailed.Errorf("its remote %w commit %s; push that commit there", exit.ErrRefused, commit)
+			return fault.GitHubFailed.Errorf("its remote %w commit %s; push that commit there", fault.ErrRefused, commit)
 		}
 		return err
 	})

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
@@ -81,7 +81,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a shared ssh connection may keep the pipes
 		return stdout.String(), nil
 	case errors.Is(err, exec.ErrNotFound):
-		return "", exit.BadConfig.Errorf("git is not on PATH; install git 2.38 or later")
+		return "", fault.BadConfig.Errorf("git is not on PATH; install git 2.38 or later")
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	case limited.Err() != nil:
@@ -98,7 +98,7 @@ func checkVersion(ctx context.Context) error {
 	version, err := command{dir: "/", env: inherited()}.line(ctx, "version")
 	var major, minor int
 	if n, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor); n == 2 && major*1000+minor < 2038 {
-		return exit.BadConfig.Errorf("%s is too old to merge without a checkout; install git 2.38 or later", version)
+		return fault.BadConfig.Errorf("%s is too old to merge without a checkout; install git 2.38 or later", version)
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 func TestCarriesOver(t *testing.T) {
@@ -52,6 +52,6 @@ func TestQuestions(t *testing.T) {
 	_, _, err := w.Read(ctx, head, "d/long")
 	w.equal(errors.Is(err, ErrTooLarge), true)
 	_, _, err = w.Read(ctx, strings.Repeat("1", 40), "a")
-	w.fails(err, exit.Crash, "no commit")
-	w.fails(errOf(w.IsAncestor(ctx, "--all", head)), exit.Crash, "not a full commit id")
+	w.fails(err, fault.Crash, "no commit")
+	w.fails(errOf(w.IsAncestor(ctx, "--all", head)), fault.Crash, "not a full commit id")
 }

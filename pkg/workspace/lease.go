@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -35,12 +35,12 @@ type Lease struct {
 	commit string     // what the remote's ref holds, "" if nothing
 }
 
-var errLost = exit.Waiting.Errorf("%w", ErrClaimLost)
+var errLost = fault.Waiting.Errorf("%w", ErrClaimLost)
 
 // Claim takes the claim called name, unless a live owner has it.
 func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 	if !text.IsBranchName(name) {
-		return nil, exit.BadConfig.Errorf("%q cannot name a claim", name)
+		return nil, fault.BadConfig.Errorf("%q cannot name a claim", name)
 	}
 	if err := c.writable(); err != nil {
 		return nil, err
@@ -53,9 +53,9 @@ func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	if err := l.take(ctx, note); err != nil {
 		// After any other error the push may have landed, and the file shows it dead.
-		l.close(errors.Is(err, ErrClaimed) || errors.Is(err, exit.ErrRefused))
-		if errors.Is(err, exit.ErrRefused) { // every ticket would be refused, and none can park without its claim
-			err = exit.GitHubFailed.Errorf("cannot claim a ticket: %s", err.Error())
+		l.close(errors.Is(err, ErrClaimed) || errors.Is(err, fault.ErrRefused))
+		if errors.Is(err, fault.ErrRefused) { // every ticket would be refused, and none can park without its claim
+			err = fault.GitHubFailed.Errorf("cannot claim a ticket: %s", err.Error())
 		}
 		return nil, err
 	}
@@ -83,10 +83,10 @@ func (l *Lease) take(ctx context.Context, note string) error {
 		previous = other.Claim
 		l.commit, l.Adopted, l.Abandoned = previous.commit, previous.Dead, previous.Abandoned
 		if previous.commit != "" && !previous.Dead {
-			return exit.Waiting.Errorf("%s is %w by %s until %s", l.name, ErrClaimed, previous.Owner, previous.Expires.Format(time.RFC3339))
+			return fault.Waiting.Errorf("%s is %w by %s until %s", l.name, ErrClaimed, previous.Owner, previous.Expires.Format(time.RFC3339))
 		}
 	}
-	return exit.Waiting.Errorf("%s is being %w by others; try again later", l.name, ErrClaimed)
+	return fault.Waiting.Errorf("%s is being %w by others; try again later", l.name, ErrClaimed)
 }
 
 // Context ends with the cause ErrClaimLost once the claim is no longer held.

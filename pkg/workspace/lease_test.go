@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 func TestOneClaimantWins(t *testing.T) {
@@ -22,7 +22,7 @@ func TestOneClaimantWins(t *testing.T) {
 			if lease, err := c.Claim(ctx, "T-1", ""); err == nil {
 				won.Add(1)
 				t.Cleanup(func() { lease.close(false) })
-			} else if errors.Is(err, ErrClaimed) && exit.Of(err) == exit.Waiting {
+			} else if errors.Is(err, ErrClaimed) && fault.Is(err, fault.Waiting) {
 				waiting.Add(1)
 			}
 		})
@@ -36,12 +36,12 @@ func TestDeadClaimIsAdoptedWithItsNote(t *testing.T) {
 	push, first := w.works("echo two >a"), w.claim(w.Clone, "first")
 	note := strings.Repeat("é\n", 20000)
 	check(first.SetNote(ctx, note))
-	w.fails(first.SetNote(ctx, note+note), exit.Crash, "may hold")
-	w.fails(errOf(w.Claim(ctx, "T-1", "")), exit.Waiting, "until")
+	w.fails(first.SetNote(ctx, note+note), fault.Crash, "may hold")
+	w.fails(errOf(w.Claim(ctx, "T-1", "")), fault.Waiting, "until")
 
 	check(first.alive.Close())
 	elsewhere := w.open(Options{})
-	w.fails(errOf(elsewhere.Claim(ctx, "T-1", "")), exit.Waiting, "claimed by")
+	w.fails(errOf(elsewhere.Claim(ctx, "T-1", "")), fault.Waiting, "claimed by")
 	second := w.claim(w.Clone, "second")
 	w.equal([]any{second.Adopted, second.Abandoned, second.Note()}, []any{true, false, note})
 
@@ -76,7 +76,7 @@ GIT_COMMITTER_DATE=2001-01-01T00:00:00Z claim T-1 junk`)
 	}
 	w.equal(dead, map[string]bool{"live": false, "expired": true, "endless": true, "new-junk": false, "T-1": true})
 	w.equal(claims["live"].Owner+claims["live"].Note, "hostn")
-	w.fails(errOf(c.Claim(ctx, "T-1", "")), exit.Crash, "read-only")
+	w.fails(errOf(c.Claim(ctx, "T-1", "")), fault.Crash, "read-only")
 	check(c.Close())
 	w.equal(exists(c.gitDir) || exists(c.opts.Dir), false)
 	w.equal(w.claim(w.Clone, "").Adopted, true)
@@ -112,7 +112,7 @@ func TestPushTakesInAPersonsCommit(t *testing.T) {
 		w.equal(w.files(must(w.Fetch(ctx, branch)).Head), "a=agent b=person")
 
 		push.Branch = "trunk"
-		w.fails(errOf(lease.Push(ctx, push)), exit.NoBranch, "base branch")
+		w.fails(errOf(lease.Push(ctx, push)), fault.NoBranch, "base branch")
 	}
 }
 
@@ -129,8 +129,8 @@ func TestPushNeverUndoesAPerson(t *testing.T) {
 		before, side := must(w.Fetch(ctx, branch)), branch+"-saved-"+push.Commit[:7]
 		for range 2 {
 			err := errOf(lease.Push(ctx, push))
-			w.fails(err, exit.RebaseRejected, obstacle+" while bureau worked; the work is on "+side)
-			w.equal(errors.Is(err, exit.ErrRefused), true)
+			w.fails(err, fault.RebaseRejected, obstacle+" while bureau worked; the work is on "+side)
+			w.equal(errors.Is(err, fault.ErrRefused), true)
 		}
 		w.equal(must(w.Fetch(ctx, branch)), before)
 		w.equal(w.sh(w.remote, "git rev-parse "+side), push.Commit)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -116,7 +116,7 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	}
 	id, err := c.command().reading(strings.TrimSpace(clean(message))+"\n").line(ctx, args...)
 	if c.opts.Checkout.Sign && answeredNo(err) {
-		return "", exit.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
+		return "", fault.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
 	}
 	return id, err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -56,7 +56,7 @@ func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error
 		}
 		head = tips.Head
 	}
-	return "", exit.GitHubFailed.Errorf("%s keeps moving while bureau pushes; the work is kept for the next pick", p.Branch)
+	return "", fault.GitHubFailed.Errorf("%s keeps moving while bureau pushes; the work is kept for the next pick", p.Branch)
 }
 
 func (c *Clone) checkPush(ctx context.Context, p Push) error {
@@ -96,8 +96,8 @@ func (l *Lease) setAside(ctx context.Context, p Push, obstacle string) error {
 	if err := l.push(ctx, nil, "", &branchUpdate{side, "", p.Commit}); err != nil && !errors.Is(err, errMoved) {
 		return err
 	}
-	return exit.RebaseRejected.Errorf("push %w: %s %s while bureau worked; the work is on %s, so merge that branch or delete it",
-		exit.ErrRefused, p.Branch, obstacle, side)
+	return fault.RebaseRejected.Errorf("push %w: %s %s while bureau worked; the work is on %s, so merge that branch or delete it",
+		fault.ErrRefused, p.Branch, obstacle, side)
 }
 
 func (l *Lease) push(ctx context.Context, note func(string) string, commit string, branch *branchUpdate) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v6"
 	"github.com/gofrs/flock"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -45,7 +45,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 			tips.Base, tips.BaseTip = c.opts.Base, refs["refs/heads/"+c.opts.Base]
 		}
 		if tips.Base == "" || tips.BaseTip == "" {
-			return exit.BadConfig.Errorf("the remote has no branch %s; push a first commit to it, or set repo.base_branch", cmp.Or(tips.Base, "as its default"))
+			return fault.BadConfig.Errorf("the remote has no branch %s; push a first commit to it, or set repo.base_branch", cmp.Or(tips.Base, "as its default"))
 		}
 		if branch != "" {
 			if err := checkBranch(branch, tips.Base); err != nil {
@@ -69,10 +69,10 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 
 func checkBranch(branch, base string) error {
 	if !text.IsBranchName(branch) {
-		return exit.NoBranch.Errorf("%q is not a branch name; correct the ticket's branch marker", text.Line(branch, 100))
+		return fault.NoBranch.Errorf("%q is not a branch name; correct the ticket's branch marker", text.Line(branch, 100))
 	}
 	if strings.EqualFold(branch, base) {
-		return exit.NoBranch.Errorf("%s is the base branch and cannot be a ticket's; correct the ticket's branch marker", branch)
+		return fault.NoBranch.Errorf("%s is the base branch and cannot be a ticket's; correct the ticket's branch marker", branch)
 	}
 	return nil
 }
@@ -145,14 +145,14 @@ func retry(ctx context.Context, talk func() error) error {
 		failed, ok := errors.AsType[*gitError](err)
 		switch {
 		case err == nil:
-		case !ok || exit.Of(err) != exit.Crash:
+		case !ok || !fault.Is(err, fault.Crash):
 			err = backoff.Permanent(err)
 		case loggedOut(failed.words):
-			err = backoff.Permanent(exit.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key: %w", err))
+			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key: %w", err))
 		case refusal(failed.words):
-			err = backoff.Permanent(exit.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", exit.ErrRefused, err))
+			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", fault.ErrRefused, err))
 		default:
-			if err = exit.GitHubFailed.Errorf("the remote is not answering properly: %w", err); failed.status == timedOut {
+			if err = fault.GitHubFailed.Errorf("the remote is not answering properly: %w", err); failed.status == timedOut {
 				err = backoff.Permanent(err)
 			}
 		}

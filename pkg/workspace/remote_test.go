@@ -13,18 +13,18 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
+	"bureau/pkg/fault"
 
-	"bureau/pkg/exit"
+	"golang.org/x/sync/errgroup"
 )
 
 func TestInspectNamesTheRemedy(t *testing.T) {
 	w, dir := &world{TB: t}, t.TempDir()
-	w.fails(errOf(Inspect(ctx, dir)), exit.BadConfig, "not a git repository")
+	w.fails(errOf(Inspect(ctx, dir)), fault.BadConfig, "not a git repository")
 	w.sh(dir, "git init -q")
-	w.fails(errOf(Inspect(ctx, dir)), exit.BadConfig, "git remote add origin")
+	w.fails(errOf(Inspect(ctx, dir)), fault.BadConfig, "git remote add origin")
 	w.sh(dir, "git remote add origin https://user:long-password@example.com/a/b")
-	w.fails(errOf(Inspect(ctx, dir)), exit.BadConfig, "git config user.name")
+	w.fails(errOf(Inspect(ctx, dir)), fault.BadConfig, "git config user.name")
 	w.sh(dir, newRepository)
 	checkout := must(Inspect(ctx, dir))
 	w.equal(checkout.Remote, "https://example.com/a/b")
@@ -46,14 +46,14 @@ func TestFetchFollowsTheRemote(t *testing.T) {
 	check(all.Wait())
 
 	for _, name := range []string{"trunk", "--upload-pack=x", "a..b", "a b", "refs/heads/trunk", "a:trunk", "*", "HEAD"} {
-		w.fails(errOf(w.Fetch(ctx, name)), exit.NoBranch, "marker")
+		w.fails(errOf(w.Fetch(ctx, name)), fault.NoBranch, "marker")
 	}
-	w.fails(errOf(w.open(Options{Base: "absent"}).Fetch(ctx, "")), exit.BadConfig, "no branch absent")
+	w.fails(errOf(w.open(Options{Base: "absent"}).Fetch(ctx, "")), fault.BadConfig, "no branch absent")
 	w.sh(w.remote, "git symbolic-ref HEAD refs/heads/"+branch)
 	t.Setenv("GIT_DIR", "/absent")
 	w.equal(must(w.Fetch(ctx, "")), Tips{branch, head, ""})
 	check(os.RemoveAll(w.remote + "/refs/heads"))
-	w.fails(errOf(w.open(Options{}).Fetch(ctx, "")), exit.BadConfig, "push a first commit")
+	w.fails(errOf(w.open(Options{}).Fetch(ctx, "")), fault.BadConfig, "push a first commit")
 }
 
 func TestUpkeepKeepsSavedWork(t *testing.T) {
@@ -73,14 +73,14 @@ func TestOutageAndRefusalDiffer(t *testing.T) {
 	check(w.CanPush(ctx))
 	w.sh(w.remote, `printf '#!/bin/sh\necho GH006 frozen; exit 1' >hooks/pre-receive; chmod +x hooks/pre-receive`)
 	err := errOf(lease.Push(ctx, push))
-	w.fails(err, exit.GitHubFailed, "GH006 frozen")
-	w.equal(errors.Is(err, exit.ErrRefused), true)
+	w.fails(err, fault.GitHubFailed, "GH006 frozen")
+	w.equal(errors.Is(err, fault.ErrRefused), true)
 
 	w.sh(w.remote, "rm hooks/pre-receive; mv HEAD away")
 	err = errOf(lease.Push(ctx, push))
-	w.fails(err, exit.GitHubFailed, "not answering")
-	w.equal(errors.Is(err, exit.ErrRefused), false)
-	w.fails(w.CanPush(ctx), exit.GitHubFailed, "")
+	w.fails(err, fault.GitHubFailed, "not answering")
+	w.equal(errors.Is(err, fault.ErrRefused), false)
+	w.fails(w.CanPush(ctx), fault.GitHubFailed, "")
 
 	w.sh(w.remote, "mv away HEAD")
 	w.equal(must(lease.Push(ctx, push)), push.Commit)
@@ -96,9 +96,9 @@ func TestOnlyAForbiddenPushIsARefusal(t *testing.T) {
 	for code, says := range map[int32]string{401: "gh auth login", 403: "rights", 404: "origin's URL", 429: "not answering", 503: "not answering"} {
 		status.Store(code)
 		err := c.CanPush(ctx)
-		w.fails(err, exit.GitHubFailed, says)
-		w.equal(errors.Is(err, exit.ErrRefused), code == 403)
-		w.equal(errors.Is(errOf(c.Claim(ctx, "T-1", "")), exit.ErrRefused), false)
+		w.fails(err, fault.GitHubFailed, says)
+		w.equal(errors.Is(err, fault.ErrRefused), code == 403)
+		w.equal(errors.Is(errOf(c.Claim(ctx, "T-1", "")), fault.ErrRefused), false)
 	}
 	for words, refused := range map[string]bool{
 		"GH006 ! [remote rejected] (protected branch hook declined)":                    true,
@@ -137,7 +137,7 @@ func TestTokenGoesToItsHostOnlyAndALostAnswerIsResolved(t *testing.T) {
 	host := server.Listener.Addr().String()
 	w.sh(w.person, "git remote set-url origin "+server.URL+"/remote.git")
 	err := errOf(w.open(Options{Token: "the-token", TokenHost: "example.com"}).Fetch(ctx, ""))
-	w.fails(err, exit.GitHubFailed, "gh auth login")
+	w.fails(err, fault.GitHubFailed, "gh auth login")
 
 	w.Clone = w.open(Options{Token: "the-token", TokenHost: host})
 	lease, push := w.claim(w.Clone, ""), w.works("echo two >a")

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -116,6 +116,6 @@ func (w *Worktree) rescue(ctx context.Context, edits []edit) error {
 	if err := w.folder(".").revert(ctx, tracked); err != nil {
 		return err
 	}
-	return exit.WorktreeDirty.Errorf("commit %w: %s; those files are kept in %s, so make that change by hand or tell the agent to do without it",
-		exit.ErrRefused, text.Line(strings.Join(reasons, ", "), 300), shelter)
+	return fault.WorktreeDirty.Errorf("commit %w: %s; those files are kept in %s, so make that change by hand or tell the agent to do without it",
+		fault.ErrRefused, text.Line(strings.Join(reasons, ", "), 300), shelter)
 }

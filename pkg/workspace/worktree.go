@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/text"
 )
@@ -103,7 +103,7 @@ func (w *Worktree) anchor() string         { return "refs/work/" + w.Name }
 // hold locks the worktree and reads its state.
 func (w *Worktree) hold() (state, error) {
 	if !text.IsBranchName(w.Name) || strings.Contains(w.Name, "/") {
-		return state{}, exit.BadConfig.Errorf("%q cannot name a worktree", w.Name)
+		return state{}, fault.BadConfig.Errorf("%q cannot name a worktree", w.Name)
 	}
 	if err := w.clone.writable(); err != nil {
 		return state{}, err
@@ -121,7 +121,7 @@ func (w *Worktree) hold() (state, error) {
 }
 
 func (w *Worktree) busy() error {
-	return exit.Waiting.Errorf("a running stage is using %s; let it finish", w.Dir)
+	return fault.Waiting.Errorf("a running stage is using %s; let it finish", w.Dir)
 }
 
 func (w *Worktree) store(s state) error {
@@ -222,7 +222,7 @@ func (w *Worktree) vacate(ctx context.Context, pushed string) error {
 			return err
 		}
 		if unsaved {
-			return exit.WorktreeDirty.Errorf("%s holds work that is not on the remote; run the ticket's stage again to push it", w.Dir)
+			return fault.WorktreeDirty.Errorf("%s holds work that is not on the remote; run the ticket's stage again to push it", w.Dir)
 		}
 	}
 	return w.forget()
@@ -258,11 +258,11 @@ func (w *Worktree) copyIn(from string, names []string) (copied []string, err err
 	for _, name := range names {
 		name = filepath.Clean(name)
 		if !filepath.IsLocal(name) || beyondLink(w.Dir, name) {
-			return nil, exit.BadConfig.Errorf("%s is outside the repository or behind a symbolic link; correct repo.copy_files", name)
+			return nil, fault.BadConfig.Errorf("%s is outside the repository or behind a symbolic link; correct repo.copy_files", name)
 		}
 		data, err := os.ReadFile(filepath.Join(from, name))
 		if err != nil {
-			return nil, exit.BadConfig.Errorf("%w; create the file, or take it out of repo.copy_files", err)
+			return nil, fault.BadConfig.Errorf("%w; create the file, or take it out of repo.copy_files", err)
 		}
 		if err := put(w.Dir, name, data); err != nil {
 			return nil, err

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 	"bureau/pkg/text"
 )
 
@@ -138,19 +138,19 @@ func TestWorkSurvivesAKill(t *testing.T) {
 	from := w.pushes(branch, "")
 	start := w.start()
 	tree := w.prepare(start)
-	w.fails(w.open(Options{Dir: w.opts.Dir}).Worktree("T-1").Remove(ctx), exit.Waiting, "running stage")
+	w.fails(w.open(Options{Dir: w.opts.Dir}).Worktree("T-1").Remove(ctx), fault.Waiting, "running stage")
 	w.sh(tree.Dir, "echo x >a; git commit -qam Own; echo x >b; mkdir -p ignored/d; chmod 555 ignored; touch .git/index.lock")
 	index := tree.folder(".").index
 	w.sh("/", "touch "+index+".lock "+index+".draft.lock")
 
 	tree = w.restart()
-	w.fails(tree.Remove(ctx), exit.WorktreeDirty, "not on the remote")
-	w.fails(errOf(tree.Prepare(ctx, start)), exit.WorktreeDirty, "not on the remote")
+	w.fails(tree.Remove(ctx), fault.WorktreeDirty, "not on the remote")
+	w.fails(errOf(tree.Prepare(ctx, start)), fault.WorktreeDirty, "not on the remote")
 	work, ok, err := tree.Unsaved(ctx, "Save", nil)
 	w.equal([]any{ok, err, work.Branch, work.From, w.files(work.Commit)}, []any{true, nil, branch, from, "a=x b=x"})
 
 	tree = w.restart()
-	w.fails(tree.Remove(ctx), exit.WorktreeDirty, "not on the remote")
+	w.fails(tree.Remove(ctx), fault.WorktreeDirty, "not on the remote")
 	must(w.claim(w.Clone, "").Push(ctx, Push{Branch: branch, Commit: work.Commit, From: from}))
 	w.equal(w.sh(w.prepare(w.start()).Dir, "git status -s --ignored; cat b; mkdir -p ignored/d; chmod 555 ignored"), "x")
 
@@ -205,8 +205,8 @@ func TestSubmodules(t *testing.T) {
 		tree := w.prepare(w.start())
 		w.equal(w.sh(tree.Dir, "git status -s; cat deps/lib/f; echo x >a; "+script), "lib")
 		err := errOf(tree.Save(ctx, "Save", nil))
-		w.fails(err, exit.WorktreeDirty, filepath.Dir(kept))
-		w.equal(errors.Is(err, exit.ErrRefused), true)
+		w.fails(err, fault.WorktreeDirty, filepath.Dir(kept))
+		w.equal(errors.Is(err, fault.ErrRefused), true)
 		w.equal(w.sh(w.opts.Dir, "cat rescued/*/"+kept+"; rm -rf rescued"), "edit")
 		work, _, err := tree.Unsaved(ctx, "Save", nil)
 		w.equal(must(w.Changed(ctx, work.From, must(work, err).Commit)), []string{"a"})
@@ -237,7 +237,7 @@ func TestSigning(t *testing.T) {
 	w.Clone = w.open(Options{})
 	tree := w.prepare(w.start())
 	w.sh(tree.Dir, "echo x >a; git commit -qam Own")
-	w.fails(errOf(tree.Save(ctx, "Save", nil)), exit.BadConfig, "cannot sign")
+	w.fails(errOf(tree.Save(ctx, "Save", nil)), fault.BadConfig, "cannot sign")
 	w.sh(w.person, "ssh-keygen -q -t ed25519 -N '' -f ../key")
 	w.equal(w.sh(w.gitDir, "git cat-file -p "+must(tree.Save(ctx, "Save", nil)).Commit+" | grep -e gpgsig -e ^Own"), "gpgsig -----BEGIN SSH SIGNATURE-----\nOwn")
 }
@@ -263,7 +263,7 @@ func TestWhatNoCommitMayHoldIsSetAside(t *testing.T) {
 		if _, err := tree.Save(ctx, "Save", nil); refusal == "" {
 			check(err)
 		} else {
-			w.fails(err, exit.WorktreeDirty, refusal)
+			w.fails(err, fault.WorktreeDirty, refusal)
 			w.equal(w.sh(w.opts.Dir, "ls rescued/*; rm -r rescued"), strings.Fields(refusal)[0])
 		}
 		work, _, err := tree.Unsaved(ctx, "Save", nil)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"bureau/pkg/exit"
+	"bureau/pkg/fault"
 )
 
 const branch = "feat/1-thing"
@@ -131,10 +131,10 @@ func (w *world) equal(got, want any) {
 	}
 }
 
-func (w *world) fails(err error, code exit.Code, words string) {
+func (w *world) fails(err error, code fault.Kind, words string) {
 	w.Helper()
-	if exit.Of(err) != code || !strings.Contains(err.Error(), words) {
-		w.Fatalf("got exit %d (%v), want %d and %q", exit.Of(err), err, code, words)
+	if fault.Of(err) != code || !strings.Contains(err.Error(), words) {
+		w.Fatalf("got exit %q (%v), want %q and %q", fault.Of(err), err, code, words)
 	}
 }
 

@@ -1,0 +1,12 @@
+package fault
+
+// Outage is trouble that every ticket would meet, so no ticket is to blame. It
+// alerts once, under its key, until that alert is cleared.
+type Outage struct {
+	Err    error
+	Key    string
+	Remedy string
+}
+
+func (o *Outage) Error() string { return o.Err.Error() }
+func (o *Outage) Unwrap() error { return o.Err }

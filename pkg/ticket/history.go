@@ -1,0 +1,144 @@
+package ticket
+
+import (
+	"slices"
+	"time"
+)
+
+// This file has the questions that a ticket's history answers about the work.
+// Those about people's words are in steering.go, and those about merging in
+// approval.go. Each gives the zero record for "none".
+
+// Posted reports whether the record with this id is on the ticket.
+func (s *Snapshot) Posted(id string) bool { return s.RecordByID(id).Exists() }
+
+// RecordByID finds a record by its comment's id.
+func (s *Snapshot) RecordByID(id string) Record {
+	return s.Records.Last(func(r Record) bool { return r.ID == id })
+}
+
+// Latest is the newest record of work on the route.
+func (s *Snapshot) Latest() Record { return s.Round.Last(onRoute) }
+
+// LastFinished is the record of the stage's last finished run in this round.
+func (s *Snapshot) LastFinished(stage Stage) Record { return s.Round.Last(By(stage, Finished)) }
+
+// LastRework is the record with which the stage last sent the ticket back.
+func (s *Snapshot) LastRework(stage Stage) Record { return s.Round.Last(By(stage, Rework)) }
+
+// LastPark is the newest park, whether or not it still holds.
+func (s *Snapshot) LastPark() Record { return s.Records.Last(Is(Parked)) }
+
+// LastMerge is the record of this round's merge.
+func (s *Snapshot) LastMerge() Record { return s.Round.Last(Is(Merged)) }
+
+// LastDeploy is the newest record of a deploy in this round, finished or not.
+func (s *Snapshot) LastDeploy() Record {
+	return s.Round.Last(func(r Record) bool { return r.Stage == Deploy })
+}
+
+// LastWithCommit is the newest record that names a commit. A new one shows that someone has worked on the branch.
+func (s *Snapshot) LastWithCommit() Record {
+	return s.Records.Last(func(r Record) bool { return r.Commit != "" })
+}
+
+// Admission is the record that last gave the ticket to bureau. A ticket that has only the lane label has none.
+func (s *Snapshot) Admission() Record { return s.Records.Last(Is(Admitted)) }
+
+// DelegatedBy is the name of the person who last delegated the ticket, if anyone has.
+func (s *Snapshot) DelegatedBy() string {
+	return s.Records.Last(func(r Record) bool { return r.As[Admission]().DelegatedBy != "" }).As[Admission]().DelegatedBy
+}
+
+// Reopening is the record that began this round, unless it is the first.
+func (s *Snapshot) Reopening() Record { return s.Round.Last(Is(Reopened)) }
+
+// RoundNumber counts from 1, and rises each time that the ticket is reopened.
+func (s *Snapshot) RoundNumber() int { return len(s.Records.Where(Is(Reopened))) + 1 }
+
+// Files lists the files that the ticket was last known to plan or change.
+func (s *Snapshot) Files() []string {
+	return s.Round.Last(func(r Record) bool { return len(r.As[Scope]().Files) > 0 }).As[Scope]().Files
+}
+
+// Counted is what caps and spend are computed from: a person who resumes a
+// parked ticket starts them afresh.
+func (s *Snapshot) Counted() Records { return s.Round.After(Is(Parked)) }
+
+// Reworks is how often the stage has sent the ticket back since it was last resumed.
+func (s *Snapshot) Reworks(stage Stage) int { return len(s.Counted().Where(By(stage, Rework))) }
+
+// Accepted reports whether a person resumed the ticket after it parked for this cause.
+func (s *Snapshot) Accepted(cause Cause) bool {
+	park := s.Round.Last(Is(Parked, Finished))
+	return park.Outcome == Parked && park.Cause == cause && !s.Has(NeedsHuman)
+}
+
+// Open is what a stage has to deal with: what was sent back to it, and how
+// its attempts have ended since it last finished. Another stage's park counts
+// until that stage has spoken again, since a person may bring the ticket here.
+func (s *Snapshot) Open(stage Stage) Records {
+	passedOn := func(r Record) bool { return By(stage, Finished)(r) && r.To != "" }
+	return s.Round.After(passedOn).Where(func(r Record) bool {
+		if r.Outcome == Parked && r.Stage != stage {
+			saysWhy := len(r.Findings) > 0 || r.Evidence != ""
+			return saysWhy && s.Round.Last(By(r.Stage, Finished, Rework, Parked)).ID == r.ID
+		}
+		sentHere := r.Outcome == Rework && r.To.Stage() == stage
+		metRedBase := r.Stage == stage && r.Cause == RedBase
+		return sentHere || metRedBase || By(stage, Partial, Crashed, Parked)(r)
+	})
+}
+
+// SentBack reports whether a person returned the ticket to a stage that had passed it on.
+func (s *Snapshot) SentBack(stage Stage) bool {
+	moves := s.Round.Where(func(r Record) bool { return r.To != "" && r.Outcome != Crashed })
+	return moves.Last(By(stage, Finished)).Exists() && moves[len(moves)-1].To.Stage() != stage && len(s.FollowUps()) == 0
+}
+
+// SpecReviewNotes is a spec review that passed with findings, until a build has finished with them in hand.
+func (s *Snapshot) SpecReviewNotes() Record {
+	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(ReviewSpec, Finished)(r) && len(r.Findings) > 0 })
+}
+
+// OpenChangeRequest is the open rework that only a change to the code can answer.
+// A comment may be answered in words, and a conflict by merging the base.
+func (s *Snapshot) OpenChangeRequest() Record {
+	return s.Open(Build).Last(func(r Record) bool {
+		return r.Outcome == Rework && r.Step == "" && !slices.Contains([]Cause{Remarks, Missing, Conflict}, r.Cause)
+	})
+}
+
+// ParkedFindings is all that the stage has put to a person in this round.
+func (s *Snapshot) ParkedFindings(stage Stage) (findings []Finding) {
+	for _, park := range s.Round.Where(By(stage, Parked)) {
+		findings = append(findings, park.Findings...)
+	}
+	return findings
+}
+
+// LastReview is code review's last verdict on a commit, whatever it was.
+func (s *Snapshot) LastReview() Record {
+	return s.Round.Last(func(r Record) bool {
+		notAVerdict := r.Cause == Missing || r.Cause == Unreviewed || (r.Outcome == Parked && r.Commit == "")
+		return By(CodeReview, Finished, Rework, Parked)(r) && !notAVerdict
+	})
+}
+
+// FlightHandedOver reports whether a flight's steps have ended in a pull request. Rework is then an ordinary build.
+func (s *Snapshot) FlightHandedOver() bool {
+	return s.Round.Last(func(r Record) bool { return By(Build, Finished)(r) && r.Step == "" }).Exists()
+}
+
+// LastOfStep is the newest record of a flight's step or gate.
+func (s *Snapshot) LastOfStep(id string) Record {
+	return s.Round.Last(func(r Record) bool { return r.Step == id })
+}
+
+// FirstNamed is when the commit first appeared on the ticket; zero if it has not.
+func (s *Snapshot) FirstNamed(commit string) time.Time {
+	if i := slices.IndexFunc(s.Round, func(r Record) bool { return commit != "" && r.Commit == commit }); i >= 0 {
+		return s.Round[i].At
+	}
+	return time.Time{}
+}

@@ -1,0 +1,57 @@
+package ticket
+
+import "slices"
+
+// Records is a ticket's history, oldest first.
+type Records []Record
+
+// Last is the newest record that matches, or the zero record.
+func (rs Records) Last(match func(Record) bool) Record {
+	for _, r := range slices.Backward(rs) {
+		if match(r) {
+			return r
+		}
+	}
+	return Record{}
+}
+
+// After is everything since the newest record that matches.
+func (rs Records) After(match func(Record) bool) Records {
+	for i, r := range slices.Backward(rs) {
+		if match(r) {
+			return rs[i+1:]
+		}
+	}
+	return rs
+}
+
+// Where keeps the records that match.
+func (rs Records) Where(match func(Record) bool) (kept Records) {
+	for _, r := range rs {
+		if match(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// USD is their spend.
+func (rs Records) USD() (usd float64) {
+	for _, r := range rs {
+		usd += r.USD
+	}
+	return usd
+}
+
+// Is matches records by outcome.
+func Is(outcomes ...Outcome) func(Record) bool {
+	return func(r Record) bool { return slices.Contains(outcomes, r.Outcome) }
+}
+
+// By matches records by stage and outcome.
+func By(stage Stage, outcomes ...Outcome) func(Record) bool {
+	return func(r Record) bool { return r.Stage == stage && slices.Contains(outcomes, r.Outcome) }
+}
+
+// onRoute matches the work itself, as opposed to what is said about it.
+func onRoute(r Record) bool { return r.Stage != "" && !r.Stage.Info().OnRequest }
