@@ -80,7 +80,8 @@ func (w *world) plantSecrets() (files []string, script string) {
 	w.Sh(`ln -s ~/dotfiles/env .env; shift; for file; do mkdir -p "${file%/*}"; echo KEY=planted-in-a-file >"$file"; done`, files...)
 	// With a token in the environment, the stored login is not used.
 	w.Env = append(w.Env, "LINEAR_ACCESS_TOKEN="+linearsim.AppToken, "DEPLOY_KEY=planted-in-the-environment")
-	return files, "cat " + strings.Join(files, " ") + `; env; git config -l; cat /proc/[0-9]*/environ; echo "tried as $BUREAU_TICKET"`
+	// Each variable is shown once, as an agent CLI cuts long output, and a leak with it.
+	return files, "cat " + strings.Join(files, " ") + `; git config -l; (env; cat /proc/[0-9]*/environ | tr '\0' '\n') | sort -u; echo "tried as $BUREAU_TICKET"`
 }
 
 func TestSetupAndTestsReachNoSecret(t *testing.T) {

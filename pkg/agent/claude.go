@@ -92,7 +92,8 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1", "CLAUDE_CODE_MAX_RETRIES=4",
 		"CLAUDE_CODE_TMPDIR=" + temp, "TMPDIR=" + temp,
-		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", // or @/path in a ticket would send that file
+		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", // bureau commits and opens the pull request
+		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",      // or @/path in a ticket would send that file
 		fmt.Sprint("BASH_DEFAULT_TIMEOUT_MS=", commandTime.Milliseconds()), fmt.Sprint("BASH_MAX_TIMEOUT_MS=", longestCommand.Milliseconds()),
 	}
 	prompt := req.Prompt
