@@ -307,13 +307,13 @@ func TestChaosCanFail(t *testing.T) {
 		t.Skip("builds a second binary; run make chaos")
 	}
 	dir := t.TempDir()
-	file, _ := filepath.Abs("../pkg/runner/conclude.go")
+	file, _ := filepath.Abs("../pkg/runner/deliver.go")
 	source, _ := os.ReadFile(file)
-	const post = "place, err := r.Tickets.Comment("
+	const post = "place, err := r.repo.WriteRecord("
 	contains(t, string(source), post)
-	swapped := strings.Replace(string(source), post, `if record.To != "" { _, _ = r.Tickets.Update(ctx, r.s.ID, linear.Change{To: record.To}) }; `+post, 1)
-	overlay, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{file: filepath.Join(dir, "conclude.go")}})
-	if err := cmp.Or(os.WriteFile(filepath.Join(dir, "conclude.go"), []byte(swapped), 0o600), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600)); err != nil {
+	swapped := strings.Replace(string(source), post, `if record.To != "" { _ = r.move(ctx, record.To) }; `+post, 1)
+	overlay, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{file: filepath.Join(dir, "deliver.go")}})
+	if err := cmp.Or(os.WriteFile(filepath.Join(dir, "deliver.go"), []byte(swapped), 0o600), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "../cmd/bureau").CombinedOutput(); err != nil {

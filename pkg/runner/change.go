@@ -8,73 +8,61 @@ import (
 	"regexp"
 	"strings"
 
+	"bureau/pkg/config"
+	"bureau/pkg/repo"
+	"bureau/pkg/stages"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
 )
 
-// Change says where a ticket's work goes. The first run chooses it, and keeps
-// it in the claim's note until a record's marker names the branch. So neither a
-// new title nor a kill can move the work. It is part of a stored format.
-type Change struct {
-	Branch  string `json:"branch"`
-	SpecDir string `json:"spec_dir"`
-	PR      int    `json:"pr,omitempty"` // 0 until one is opened
-}
-
 // changeOn is the change that lives on a branch, or none if there is no branch.
-func changeOn(branch, specsDir string) Change {
+func changeOn(branch, specsDir string) stages.Change {
 	if branch == "" {
-		return Change{}
+		return stages.Change{}
 	}
-	return Change{Branch: branch, SpecDir: path.Join(specsDir, path.Base(branch))}
+	return stages.Change{Branch: branch, SpecDir: path.Join(specsDir, path.Base(branch))}
 }
-
-func (r *run) branch() string  { return r.note.Change.Branch }
-func (r *run) specDir() string { return r.note.Change.SpecDir }
 
 // markedChange is the change that the ticket's records name, or none.
-func (r *run) markedChange() Change {
-	change := changeOn(r.s.Branch, r.Repo.Config.Repo.SpecsDir)
-	change.PR = r.s.PR
+func markedChange(s *ticket.Snapshot, cfg *config.Config) stages.Change {
+	change := changeOn(s.Branch, cfg.Repo.SpecsDir)
+	change.SpecDir, change.PR = cmp.Or(s.SpecDir, change.SpecDir), s.PR
 	return change
 }
 
-// couldHaveChosen reports whether bureau gives this ticket's branches such names.
-func (r *run) couldHaveChosen(branch string) bool {
-	_, number, _ := strings.Cut(r.s.Key, "-")
-	return strings.HasPrefix(branch, path.Join(r.Repo.Config.Repo.BranchPrefix, number+"-"))
-}
-
-// unlessRemarked gives the record of work on a branch. If the ticket's marker
-// names another by now, all that is left of it is its cost: a person's marker wins.
-func (r *run) unlessRemarked(record ticket.Record, branch string) (_ ticket.Record, remarked bool) {
-	isAboutWork := record.Stage != ticket.Answer && record.Stage != ticket.Deploy && record.Outcome != ticket.Merged
-	if branch == "" || r.s.Branch == "" || branch == r.s.Branch || !isAboutWork {
-		return record, false
-	}
-	left := interrupted(fmt.Sprintf("The ticket's branch is now %s. Any work of this run is on a branch whose name begins with %s.", r.s.Branch, branch))
-	left.ID, left.Stage, left.Repo, left.Visit, left.USD = record.ID, record.Stage, record.Repo, record.Visit, record.USD
-	return left, true
-}
-
-// fetch reads the tips, and chooses the change if the ticket has none. A branch
-// that no marker names is someone else's, so a new one takes the first name that is free.
-func (r *run) fetch(ctx context.Context) (err error) {
-	if r.s.Branch != "" {
-		r.note.Change = r.markedChange()
-		r.tips, err = r.Repo.Git.Fetch(ctx, r.s.Branch)
-		return err
+// chooseChange reads the tips, and chooses the change if the ticket has none. A branch
+// that no record names is someone else's, so a new one takes the first name that is free.
+func chooseChange(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) (stages.Change, workspace.Tips, error) {
+	if s.Branch != "" {
+		tips, err := r.Git.Fetch(ctx, s.Branch)
+		return markedChange(s, r.Config), tips, err
 	}
 	for try := 1; ; try++ {
-		name := path.Join(r.Repo.Config.Repo.BranchPrefix, branchName(r.s, try))
-		if r.tips, err = r.Repo.Git.Fetch(ctx, name); err != nil {
-			return err
-		}
-		if r.tips.Head == "" {
-			r.note.Change = changeOn(name, r.Repo.Config.Repo.SpecsDir)
-			return nil
+		name := path.Join(r.Config.Repo.BranchPrefix, branchName(s, try))
+		if tips, err := r.Git.Fetch(ctx, name); err != nil || tips.Head == "" {
+			return changeOn(name, r.Config.Repo.SpecsDir), tips, err
 		}
 	}
+}
+
+// couldHaveChosen reports whether bureau gives this ticket's branches such names.
+func couldHaveChosen(s *ticket.Snapshot, cfg *config.Config, branch string) bool {
+	_, number, _ := strings.Cut(s.Key, "-")
+	return strings.HasPrefix(branch, path.Join(cfg.Repo.BranchPrefix, number+"-"))
+}
+
+// isForOldBranch reports whether the record is of work on a branch that a person's marker has replaced.
+func isForOldBranch(s *ticket.Snapshot, record ticket.Record, branch string) bool {
+	isAboutWork := !record.Stage.Info().OnRequest && record.Outcome != ticket.Merged
+	return isAboutWork && branch != "" && s.Branch != "" && branch != s.Branch
+}
+
+// costOnly is what is left of such a record: a person's marker wins.
+func costOnly(s *ticket.Snapshot, record ticket.Record, branch string) ticket.Record {
+	left := interrupted(fmt.Sprintf("The ticket's branch is now %s. Any work of this run is on a branch whose name begins with %s.", s.Branch, branch))
+	left.ID, left.Stage, left.Repo, left.Visit, left.USD = record.ID, record.Stage, record.Repo, record.Visit, record.USD
+	return left
 }
 
 // slugWords begin with a letter. A number after a hyphen could read as
@@ -86,8 +74,8 @@ func branchName(s *ticket.Snapshot, try int) string {
 	_, number, _ := strings.Cut(s.Key, "-")
 	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(s.Title)), -1), "-")
 	slug = cmp.Or(strings.Trim(slug[:min(len(slug), 48)], "-"), "ticket")
-	if reopened := s.Records.Where(ticket.Is(ticket.Reopened)); len(reopened) > 0 {
-		slug += fmt.Sprintf("-round%d", len(reopened)+1)
+	if round := s.RoundNumber(); round > 1 {
+		slug += fmt.Sprintf("-round%d", round)
 	}
 	if try > 1 {
 		slug += fmt.Sprintf("-v%d", try)

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"context"
+
+	"bureau/pkg/alert"
+	"bureau/pkg/fault"
+	"bureau/pkg/gate"
+	"bureau/pkg/repo"
+	"bureau/pkg/stages"
+	"bureau/pkg/ticket"
+)
+
+// alerter calls a person about one ticket's records.
+type alerter struct {
+	repo   *repo.Repo
+	log    *logger
+	ticket *ticket.Snapshot
+	pr     *gate.PR
+}
+
+func (r *run) alerter() alerter { return alerter{r.repo, r.log, r.ticket, r.pr} }
+
+func (a alerter) alertFor(record ticket.Record) alert.Alert {
+	message := alert.Alert{
+		Ticket: a.ticket.Key, Title: a.ticket.Title, Stage: string(record.Stage), Fault: record.Fault,
+		Reason: stages.Describe(record), Remedy: record.Remedy, Links: []string{a.ticket.URL},
+	}
+	if a.pr != nil {
+		message.Links = append(message.Links, a.pr.URL)
+	}
+	return message
+}
+
+// beforePosting alerts for a record that is not a park. It comes before the
+// record, since a repeat is throttled and an omission would be for good.
+func (a alerter) beforePosting(ctx context.Context, record ticket.Record) {
+	message := a.alertFor(record)
+	switch {
+	case record.Outcome == ticket.Awaiting:
+		message.Fault = fault.Waiting
+		a.log.warn(a.repo.Alerts.Once(ctx, record.ID, message))
+	case record.Outcome == ticket.Crashed && record.Stage == ticket.Deploy:
+		a.log.warn(a.repo.Alerts.Once(ctx, record.ID, message))
+	case record.Outcome == ticket.Crashed:
+		message.Remedy = "Nothing yet: it is tried again the next time that bureau runs, and parks at the third crash."
+		a.log.warn(a.repo.Alerts.Send(ctx, message))
+	}
+}
+
+// park alerts, and notes in the record that it did. Until it has, every tick tries again.
+func (a alerter) park(ctx context.Context, park ticket.Record) error {
+	if !a.repo.Alerts.Enabled() {
+		return nil
+	}
+	delivered, err := a.repo.Alerts.Deliver(ctx, park.ID, a.alertFor(park))
+	a.log.warn(err)
+	if !delivered {
+		return nil
+	}
+	return a.repo.Tickets.EditComment(ctx, park.ID, park.MarkAlerted())
+}

@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"bureau/pkg/agent"
+	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/stages"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+// check fails, before anything is written, if the stage could not do its work.
+func (r *run) check(ctx context.Context) error {
+	if err := r.repo.Connect(); err != nil || r.pick.Do != ticket.Run {
+		return err
+	}
+	stage, cfg := r.pick.Stage, r.repo.Config
+	r.log.warn(r.repo.MakeRoom(ctx))
+	if err := r.repo.Paused(stage); err != nil {
+		return err
+	}
+	r.log.warn(r.repo.KeepReserve())
+	if !stage.Info().Agent {
+		return nil
+	}
+	for _, runner := range r.repo.Runners(stage) {
+		if _, err := agent.Check(ctx, repo.AgentRequest(cfg, runner)); err != nil {
+			return err
+		}
+	}
+	if _, err := stages.Rules(cfg, string(stage), ""); err != nil {
+		return err
+	}
+	if cfg.Agents.Sandbox != "off" {
+		if err := sandbox.Probe(ctx); err != nil {
+			return err
+		}
+	}
+
+	// Setup and the tests must work on the base, unless this ticket is meant to mend them.
+	err := r.suite.Ready(ctx, stage, r.pick.Since)
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
+		if s, readErr := r.repo.Ticket(ctx, r.pick.ID); readErr != nil || base.Excuses(s) {
+			return readErr
+		}
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
+	"bureau/pkg/stages"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
+)
+
+// deployer is a stage's stages.Deployer.
+type deployer struct {
+	repo *repo.Repo
+	tree *tree
+	log  *logger
+}
+
+func (d deployer) Since(ctx context.Context, since time.Time) (ticket.Records, error) {
+	return d.repo.RecordsSince(ctx, since, " stage="+string(ticket.Deploy))
+}
+
+// Prepare starts from an empty cache. A deploy runs unconfined on what setup
+// leaves, so only the merged code may shape that.
+func (d deployer) Prepare(ctx context.Context, tips workspace.Tips, commit string) error {
+	t := d.tree
+	t.workOn(t.change, tips)
+	if _, err := t.files.Prepare(ctx, t.startAt(commit, "")); err != nil {
+		return err
+	}
+	t.inUse = true
+	if d.repo.Config.SetupCmd() == "" {
+		return nil
+	}
+	if err := t.files.DropCache(); err != nil {
+		return err
+	}
+	t.enter(t.suite.ColdBox(t.files))
+	switch failed, err := t.suite.Install(ctx, t.files, t.box); {
+	case err != nil:
+		return err
+	case failed != nil:
+		return stages.SetupError(failed)
+	}
+	return t.files.RenewGit()
+}
+
+func (d deployer) Run(ctx context.Context, commit string) (string, int, error) {
+	var output text.End
+	cmd := exec.Command("sh", "-c", d.repo.Config.Repo.DeployCmd)
+	cmd.Dir, cmd.Stdout = d.tree.files.Dir, io.MultiWriter(&output, d.log.transcript)
+	cmd.Stderr = cmd.Stdout
+	cmd.Env = slices.Concat(os.Environ(), d.repo.Config.RepoEnv(), []string{"BUREAU_TICKET=" + d.tree.key, "BUREAU_COMMIT=" + commit})
+	code, err := sandbox.Run(ctx, cmd.Dir, cmd)
+	return string(output), code, err
+}

@@ -1,0 +1,144 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"bureau/pkg/agent"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+func build(ctx context.Context, j *Job) (ticket.Record, error) {
+	if inFlight(j) {
+		return runFlight(ctx, j)
+	}
+	if j.Ticket.On(ticket.Spec) {
+		if err := needTasks(ctx, j); err != nil {
+			return ticket.Record{}, err
+		}
+	}
+	conflicts, err := catchUp(ctx, j)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	broken, err := installForBuilder(ctx, j, len(conflicts) > 0)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	if report, isBuilt := alreadyBuilt(j); isBuilt && len(conflicts) == 0 && broken == "" {
+		return verify(ctx, j, report)
+	}
+
+	t := Task{Persona: j.Flight.Persona}
+	t.Message, err = message(ctx, j,
+		section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")),
+		recordSection("What spec review noted", j.Ticket.SpecReviewNotes()),
+		section("Setup fails on this branch, so mend that first", broken))
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	if len(j.Ticket.FollowUps()) > 0 {
+		t.Resume = "There is a follow-up. This is how things stand now.\n\n" + t.Message
+	}
+	return runBuilder(ctx, j, t)
+}
+
+// alreadyBuilt gives the report of work that is done and only has to be
+// verified: a flight's steps, or a build whose tests failed on the base too.
+func alreadyBuilt(j *Job) (_ ticket.Report, isBuilt bool) {
+	s, latest := j.Ticket, j.Ticket.Latest()
+	metRedBase := latest.Cause == ticket.RedBase && latest.Visit == s.Visit
+	switch {
+	case len(s.FollowUps()) > 0:
+		return ticket.Report{}, false
+	case metRedBase && !s.CommentedSince(latest.At):
+		return ticket.Report{Outcome: ticket.Finished, Summary: latest.Summary}, true
+	}
+	return flightReport(j), latest.Step != ""
+}
+
+// runBuilder runs the agent once or, with the goal loop, until its work passes.
+func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
+	for pass := 1; ; pass++ {
+		report, err := j.Agent.Ask(ctx, t)
+		if err != nil {
+			return ticket.Record{}, err
+		}
+		record, err := verify(ctx, j, report)
+		if err != nil || !j.Settings.Agents.UseGoalLoop {
+			return record, err
+		}
+		last := pass >= j.Settings.Agents.MaxBuildPasses
+		if record.Outcome == ticket.Finished && !last {
+			if record, err = judgeGoal(ctx, j, record); err != nil {
+				return record, err
+			}
+		}
+		if record.Outcome != ticket.Partial {
+			return record, nil
+		}
+		if last {
+			record.Title += fmt.Sprintf(" (%d passes)", pass)
+			return record.Parked("Fix the cause above, or say in a comment how to go on."), nil
+		}
+		short := recordSection("The goal is not met yet", record)
+		t.Resume, t.Message = short+"Carry on, and end with the report.", t.Message+short
+	}
+}
+
+// catchUp checks out the branch with the base merged in, so that what is built
+// and tested is what would land.
+func catchUp(ctx context.Context, j *Job) (conflicts []string, err error) {
+	conflicts, err = j.Tree.Checkout(ctx, newest(j), j.Tips.BaseTip)
+	mayResolve := j.Settings.Agents.FixConflicts && !j.Ticket.Has(ticket.NoConflictFix)
+	if len(conflicts) > 0 && !mayResolve {
+		return nil, checkout(ctx, j)
+	}
+	return conflicts, err
+}
+
+// installForBuilder runs setup, and gives the output of a failure that the builder is to mend.
+func installForBuilder(ctx context.Context, j *Job, conflicted bool) (broken string, err error) {
+	if conflicted { // markers in a manifest can break setup, and the message names those files
+		return "", j.Tests.TryInstall(ctx)
+	}
+	failed, err := j.Tests.Install(ctx)
+	if base, ok := errors.AsType[suite.BaseFailure](err); ok && base.Excuses(j.Ticket) {
+		err = nil
+	}
+	if failed == nil {
+		return "", err
+	}
+	return failed.Command + "\n" + failed.Evidence(), err
+}
+
+// judgeGoal asks a small model whether the build does what the ticket asks. It
+// can only ask for more work, so a judge that fails is passed over.
+func judgeGoal(ctx context.Context, j *Job, record ticket.Record) (ticket.Record, error) {
+	diff, err := diffSince(ctx, j, j.Tips.BaseTip, maxDiff)
+	if err != nil {
+		return record, err
+	}
+	opening, err := brief(ctx, j)
+	if err != nil {
+		return record, err
+	}
+	t := Task{Role: "judge", Conversation: "judge", NoTools: true, Message: opening + section("The builder's summary", record.Summary) + section("The diff", diff)}
+	t.Runner, t.Model = j.Settings.Runner, j.Settings.Model
+	if t.Runner == agent.DefaultRunner {
+		t.Model = j.Settings.Agents.GoalModel
+	}
+	report, err := j.Agent.Ask(ctx, t)
+	if _, failed := errors.AsType[*agent.Failure](err); failed {
+		j.Frame.Warn(err)
+		return record, nil
+	}
+	if err == nil && report.Outcome == ticket.Partial {
+		record = fellShort("The goal is not met", record, report.Findings)
+		record.Summary = report.Summary
+	}
+	return record, err
+}

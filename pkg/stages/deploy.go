@@ -1,0 +1,87 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"bureau/pkg/fault"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
+)
+
+const deployAgain = "Check what is live. Reply `deploy` to run it again."
+
+// deploy runs the operator's own command on the merged commit. Its first
+// record is posted before the command starts, so it never runs twice.
+func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
+	if j.Ticket.PRState != ticket.PRMerged || j.PR.Base != j.Tips.Base {
+		return ticket.Record{}, errors.New("this ticket has no pull request that was merged into " + j.Tips.Base)
+	}
+	commit := j.PR.MergeCommit
+	ctx, unlock, err := j.Frame.LockBase(ctx, "deploy")
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	defer unlock()
+
+	// Another deploy may have ended since the tips were read.
+	tips, err := j.Git.Fetch(ctx, "")
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	if live, err := deployedAfter(ctx, j, commit); live != "" || err != nil {
+		return ticket.Record{
+			Outcome: ticket.Finished, Commit: live, Title: fmt.Sprintf("Already live: %.7s was deployed, and holds this change", live),
+			Remedy: "Deploying this ticket's own commit would undo later work. To run the deploy again, ask on the newer ticket.",
+		}, err
+	}
+	if err := j.Deployer.Prepare(ctx, tips, commit); err != nil {
+		return ticket.Record{}, err
+	}
+	if err := j.Frame.Checkpoint(ctx, "started", ticket.Record{Outcome: ticket.Started, Commit: commit, Title: "Deploying"}); err != nil {
+		return ticket.Record{}, err
+	}
+	began := time.Now()
+	output, code, err := j.Deployer.Run(ctx, commit)
+
+	record := ticket.Record{Outcome: ticket.Crashed, Commit: commit, Fault: fault.BuildFailed, Remedy: deployAgain}
+	record.Evidence = text.Tail(text.Redact(text.Plain(output)), ticket.MaxEvidence)
+	switch {
+	case err != nil:
+		record.Title, record.Summary = "The deploy was cut off, and its result is unknown", err.Error()
+	case code != 0:
+		record.Title = fmt.Sprintf("The deploy of %.7s failed with exit code %d", commit, code)
+	default:
+		record.Outcome, record.Fault, record.Remedy = ticket.Finished, fault.None, ""
+		record.Title = fmt.Sprintf("Deployed %.7s in %s", commit, time.Since(began).Round(time.Second))
+	}
+	return record, nil
+}
+
+// deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.
+func deployedAfter(ctx context.Context, j *Job, commit string) (string, error) {
+	deploys, err := j.Deployer.Since(ctx, j.PR.CreatedAt)
+	if err != nil {
+		return "", err
+	}
+	for _, other := range slices.Backward(deploys) {
+		if other.Outcome != ticket.Finished || other.Commit == commit {
+			continue
+		}
+		// A commit that the clone lacks is not on the base.
+		isLater, err := j.Git.Has(ctx, other.Commit)
+		if isLater {
+			isLater, err = j.Git.IsAncestor(ctx, commit, other.Commit)
+		}
+		if err != nil {
+			return "", err
+		}
+		if isLater {
+			return other.Commit, nil
+		}
+	}
+	return "", nil
+}

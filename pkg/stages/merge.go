@@ -1,0 +1,28 @@
+package stages
+
+import (
+	"context"
+
+	"bureau/pkg/merge"
+	"bureau/pkg/ticket"
+)
+
+// advancePR takes the pull request one step towards its merge. It holds the
+// lock on the base, so that nothing else of bureau's lands between gate and merge.
+func advancePR(ctx context.Context, j *Job) (ticket.Record, error) {
+	if err := needPR(ctx, j); err != nil {
+		return ticket.Record{}, err
+	}
+	if j.Ticket.MayMerge() {
+		held, unlock, err := j.Frame.LockBase(ctx, "merge")
+		if err != nil {
+			return ticket.Record{}, err
+		}
+		defer unlock()
+		ctx = held
+	}
+	j.Merger.Title = prTitle(j)
+	return j.Merger.Advance(ctx, mergeTarget(j))
+}
+
+func mergeTarget(j *Job) merge.Target { return merge.Target{PR: j.PR, Tips: j.Tips, Ticket: j.Ticket} }

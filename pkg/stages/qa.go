@@ -1,0 +1,94 @@
+package stages
+
+import (
+	"context"
+	"regexp"
+
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+// testPath knows where the common toolchains keep tests and their fixtures.
+var testPath = regexp.MustCompile(`(^|/)(?i:(\w+[._-])?(tests?|specs?|e2e|testdata|fixtures?|mocks?|snapshots?|cypress)|__(tests|fixtures|mocks|snapshots)__)/|^features/|[a-z]Tests?/` +
+	`|(^|[/._-])(?i:(conf)?tests?)[._-][^/]*$|[._-](?i:spec|cy)\.[^/]*$|\w(Tests?|Spec)\.\w+$|[a-z]IT\.\w+$|\.(bats|feature|snap|t)$`)
+
+func inTests(change Change, path string) bool {
+	return change.InSpecDir(path) || testPath.MatchString(path)
+}
+
+// qa trusts only the pipeline's own run of the tests: on what the build left, and again after any edit.
+func qa(ctx context.Context, j *Job) (ticket.Record, error) {
+	if err := setUpForQA(ctx, j); err != nil {
+		return ticket.Record{}, err
+	}
+	before, err := j.Tests.Run(ctx)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	report, err := examine(ctx, j, before)
+	after := before
+	if err == nil && j.Tree.Head() != j.Tips.Head {
+		after, err = j.Tests.Run(ctx)
+	}
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	report = strict(report)
+	if after.Failed != nil && report.Outcome == ticket.Finished {
+		report.Outcome = ticket.Rework
+	}
+	if before.Flake != nil || after.Flake != nil {
+		report.Findings = append(report.Findings, ticket.Finding{Severity: "minor", Text: "A flake: the suite failed once, then passed with no change."})
+	}
+	if report.Outcome == ticket.Finished {
+		return passed(j, "QA passed", report), nil
+	}
+	record := notPassed(j, report, ticket.InBuild)
+	record.Commit = j.Tree.Head()
+	if after.Failed != nil {
+		record.Evidence = after.Failed.Evidence()
+	}
+	return record, nil
+}
+
+// setUpForQA takes over the worktree that the build cleaned and set up, or else makes one.
+func setUpForQA(ctx context.Context, j *Job) error {
+	if err := needPR(ctx, j); err != nil {
+		return err
+	}
+	if resumed, err := j.Tree.Resume(); resumed || err != nil {
+		return err
+	}
+	if err := checkout(ctx, j); err != nil {
+		return err
+	}
+	failed, err := j.Tests.Install(ctx)
+	if failed == nil || err != nil {
+		return err
+	}
+	return Verdict{ticket.Record{
+		Outcome: ticket.Rework, To: ticket.InBuild, Commit: j.Tips.Head,
+		Title: "The build broke the setup command", Evidence: failed.Command + "\n" + failed.Evidence(),
+	}}
+}
+
+func examine(ctx context.Context, j *Job, result suite.Result) (ticket.Report, error) {
+	said := "The suite is green."
+	switch {
+	case j.Settings.TestCmd == "":
+		said = "No test command is configured, so nothing was run. Check the criteria by other means, and add no harness."
+	case result.Failed != nil:
+		said = "The suite failed. The end of its output:\n\n" + result.Failed.Evidence()
+	case result.Flake != nil:
+		said = "The suite failed once, then passed with no change. The end of the failing output:\n\n" + result.Flake.Evidence()
+	}
+	diff, err := diffSince(ctx, j, j.Tips.BaseTip, maxDiff/3)
+	if err != nil {
+		return ticket.Report{}, err
+	}
+	words, err := message(ctx, j, section("The change", diff), section("The tests", said))
+	if err != nil {
+		return ticket.Report{}, err
+	}
+	return askAndSave(ctx, j, Task{Message: words}, "tests")
+}

@@ -1,0 +1,102 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"bureau/pkg/ticket"
+)
+
+// review gives a verdict on exactly the commit that the remote has.
+func review(ctx context.Context, j *Job) (ticket.Record, error) {
+	if err := needPR(ctx, j); err != nil {
+		return ticket.Record{}, err
+	}
+	report, detail, err := critique(ctx, j)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	record := passed(j, "Code review approved", report)
+	if report.Outcome != ticket.Finished {
+		record = notPassed(j, report, ticket.InBuild)
+	}
+	record.Commit = j.Tips.Head
+	if detail.Incomplete {
+		record.Detail = detail
+	}
+	return record, nil
+}
+
+// critique has the branch reviewed. With no commit yet, what is reviewed is a flight step's response.
+func critique(ctx context.Context, j *Job) (report ticket.Report, detail ticket.Review, err error) {
+	if err := checkout(ctx, j); err != nil {
+		return report, detail, err
+	}
+	last := j.Ticket.LastReview()
+	diff, err := diffToReview(ctx, j, last)
+	if err != nil {
+		return report, detail, err
+	}
+	t := Task{Role: string(ticket.CodeReview), ReadOnly: true}
+	t.Message, err = message(ctx, j, lessons(ctx, j), recordSection("Your last review", last),
+		recordSection("The builder's summary", j.Ticket.LastFinished(ticket.Build)), diff)
+	if err != nil {
+		return report, detail, err
+	}
+	if j.Stage == ticket.CodeReview && len(j.Settings.Panel) > 0 {
+		return askPanel(ctx, j, t)
+	}
+	report, err = j.Agent.Ask(ctx, t)
+	return strict(report), detail, err
+}
+
+// diffToReview is the diff to read: after a whole review, only what has changed.
+func diffToReview(ctx context.Context, j *Job, last ticket.Record) (string, error) {
+	title, from, head := "The change", j.Tips.BaseTip, newest(j)
+	whole := last.Commit != "" && last.Commit != head && last.Outcome != ticket.Parked && !last.As[ticket.Review]().Incomplete
+	if follows, err := j.Git.IsAncestor(ctx, cmp.Or(last.Commit, head), head); whole && follows && err == nil {
+		title, from = "What has changed since your last review; `git diff origin/"+j.Tips.Base+"...` shows all of it", last.Commit
+	}
+	diff, err := diffSince(ctx, j, from, maxDiff)
+	if lines := strings.Count(diff, "\n+") + strings.Count(diff, "\n-"); lines > j.Settings.Agents.CodeReviewSamplingThreshold {
+		title += " (it is large, so start with its critical paths)"
+	}
+	return section(title, diff), err
+}
+
+// askPanel runs the reviewers side by side, and combines them in code: the
+// sternest verdict stands, and a reviewer that failed is never an approval.
+func askPanel(ctx context.Context, j *Job, t Task) (combined ticket.Report, detail ticket.Review, err error) {
+	seats := j.Settings.Panel
+	reports, failures := make([]ticket.Report, len(seats)), make([]error, len(seats))
+	var wg sync.WaitGroup
+	for i, seat := range seats {
+		t := t
+		t.Runner, t.Model, t.Conversation, t.Peers = seat.Runner, seat.Model, seat.Focus, len(seats)
+		t.Message += "You are one of three reviewers. Review only for " + seat.Focus + ".\n"
+		wg.Go(func() { reports[i], failures[i] = j.Agent.Ask(ctx, t) })
+	}
+	wg.Wait()
+
+	sternness := []ticket.Outcome{ticket.Finished, ticket.Partial, ticket.Rework, ticket.AsksPerson}
+	combined.Outcome = ticket.Finished
+	for i, report := range reports {
+		report = strict(report)
+		if failures[i] != nil {
+			detail.Incomplete = true
+			report = ticket.Report{Outcome: ticket.Finished, Summary: "gave no verdict: " + failures[i].Error()}
+		}
+		combined.Summary += fmt.Sprintf("%s: %s\n\n", seats[i].Focus, report.Summary)
+		combined.Findings = append(combined.Findings, report.Findings...)
+		combined.Outcome = sternness[max(slices.Index(sternness, combined.Outcome), slices.Index(sternness, report.Outcome))]
+	}
+	othersObject := combined.Outcome != ticket.Finished && ctx.Err() == nil
+	if err := cmp.Or(failures...); err != nil && !othersObject {
+		return combined, detail, fmt.Errorf("%w\n\n%s", err, Describe(ticket.Record{Summary: combined.Summary, Findings: combined.Findings}))
+	}
+	return combined, detail, nil
+}
