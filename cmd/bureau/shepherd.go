@@ -75,7 +75,7 @@ func foresee(r *repo.Repo, batch dispatch.Batch) []ticket.Entry {
 			s.Add(ticket.Record{Outcome: ticket.NoMerge})
 		}
 	}
-	plan := ticket.Plan(batch.Tickets, ticket.Scene{Now: time.Now()})
+	plan := ticket.Plan(batch.Tickets, ticket.PlanContext{Now: time.Now()})
 	for i, e := range plan {
 		for _, stage := range e.Ahead() {
 			if stage != e.Stage && e.Acts() {

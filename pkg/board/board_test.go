@@ -314,7 +314,7 @@ func (g *rig) crowd(n int) []ticket.Entry {
 		}, &ticket.Rules{Inbox: rules})
 		tickets[i].Branch = "feat/" + key
 	}
-	return ticket.Plan(tickets, ticket.Scene{})
+	return ticket.Plan(tickets, ticket.PlanContext{})
 }
 
 func TestALargeBoardIsBounded(t *testing.T) {

@@ -27,9 +27,9 @@ type board struct {
 
 // conditions is what holds tickets back on this machine, apart from the board.
 type conditions struct {
-	paused  map[ticket.Stage]string // why a stage cannot start
-	base    suite.BaseFailure       // zero if setup and the tests work on the base
-	flights map[string]int          // the most tickets that a flight may build at once, by name
+	paused       map[ticket.Stage]string // why a stage cannot start
+	base         suite.BaseFailure       // zero if setup and the tests work on the base
+	flightLimits map[string]int          // the most tickets that a flight may build at once, by name
 }
 
 func (b board) clone() board {
@@ -101,22 +101,22 @@ func (b *board) forget(id string) {
 	delete(b.prs, id)
 }
 
-// scene is what holds tickets back before a dispatcher has done anything.
-func (b board) scene(now time.Time, c conditions, baseSince time.Time) ticket.Scene {
-	scene := ticket.Scene{
-		Now: now, Paused: map[ticket.Stage]string{}, Flights: c.flights,
-		Busy: map[string]string{}, Resting: map[string]string{}, Woken: map[string]bool{}, Aside: map[string]bool{},
+// planContext is what holds tickets back before a dispatcher has done anything.
+func (b board) planContext(now time.Time, c conditions, baseSince time.Time) ticket.PlanContext {
+	pc := ticket.PlanContext{
+		Now: now, Paused: map[ticket.Stage]string{}, FlightLimits: c.flightLimits,
+		Busy: map[string]string{}, Deferred: map[string]string{}, PRChanged: map[string]bool{}, OutOfLine: map[string]bool{},
 	}
-	maps.Copy(scene.Paused, c.paused)
+	maps.Copy(pc.Paused, c.paused)
 	for _, s := range b.tickets {
 		switch {
 		case !b.drives(s.ID):
-			scene.Resting[s.ID] = "it was not named"
+			pc.Deferred[s.ID] = "it was not named"
 		case heldByBase(s, c.base, baseSince, now):
-			scene.Resting[s.ID] = c.base.Title() + "; each tick tries again, and `bureau doctor --run` says more"
+			pc.Deferred[s.ID] = c.base.Title() + "; each tick tries again, and `bureau doctor --run` says more"
 		}
 	}
-	return scene
+	return pc
 }
 
 // heldByBase reports whether the ticket's next stage would only meet a failure

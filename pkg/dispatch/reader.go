@@ -145,7 +145,7 @@ func (r reader) conditions(b board) conditions {
 	if len(b.tickets) == 0 {
 		return conditions{}
 	}
-	c := conditions{paused: map[ticket.Stage]string{}, base: suite.Outage(r.repo), flights: map[string]int{}}
+	c := conditions{paused: map[ticket.Stage]string{}, base: suite.Outage(r.repo), flightLimits: map[string]int{}}
 	for _, row := range ticket.Stages {
 		if err := r.repo.Paused(row.Stage); err != nil {
 			c.paused[row.Stage] = err.Error()
@@ -153,7 +153,7 @@ func (r reader) conditions(b board) conditions {
 	}
 	for _, s := range b.tickets {
 		if f := r.repo.Flight(s.Flight); f != nil {
-			c.flights[s.Flight] = f.MaxConcurrent
+			c.flightLimits[s.Flight] = f.MaxConcurrent
 		}
 	}
 	return c
@@ -181,5 +181,5 @@ func readPlan(ctx context.Context, r *repo.Repo, baseSince time.Time, named []*t
 	if err := read.readAll(ctx, &b); err != nil {
 		return nil, err
 	}
-	return ticket.Plan(b.tickets, b.scene(time.Now(), read.conditions(b), baseSince)), nil
+	return ticket.Plan(b.tickets, b.planContext(time.Now(), read.conditions(b), baseSince)), nil
 }

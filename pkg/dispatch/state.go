@@ -102,18 +102,18 @@ func (s state) trackIDs(match func(*track) bool) (ids []string) {
 
 // makePlan is ticket.Plan, told what this dispatcher has done and found.
 func (s state) makePlan(now time.Time, c conditions) []ticket.Entry {
-	scene := s.board.scene(now, c, s.baseSince)
-	maps.Copy(scene.Paused, s.agentDown)
+	pc := s.board.planContext(now, c, s.baseSince)
+	maps.Copy(pc.Paused, s.agentDown)
 	for id, t := range s.tracks {
-		scene.Aside[id] = t.outOfLine
+		pc.OutOfLine[id] = t.outOfLine
 		switch t.phase {
 		case ready:
-			scene.Woken[id] = true
+			pc.PRChanged[id] = true
 		case running, recovering, polling, timedOut:
-			scene.Busy[id] = t.why
+			pc.Busy[id] = t.why
 		case deferred:
-			scene.Resting[id] = t.why
+			pc.Deferred[id] = t.why
 		}
 	}
-	return ticket.Plan(s.board.tickets, scene)
+	return ticket.Plan(s.board.tickets, pc)
 }

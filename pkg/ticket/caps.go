@@ -23,7 +23,7 @@ func (r Record) Parked(remedy string) Record {
 	return r
 }
 
-// OverBudget is the park of a ticket at its spend cap, with extra not yet recorded.
+// OverBudget is the park of a ticket at its spend cap. extra is spend that no record holds yet.
 func (s *Snapshot) OverBudget(extra float64) Record {
 	title := fmt.Sprintf("This ticket has spent $%.2f, and its cap is $%.2f", s.Counted().USD()+extra, s.Rules.MaxUSD)
 	return Park(OverBudget, title, "Split the ticket, or raise `agents.max_ticket_usd`. Resuming grants the same amount again.")
@@ -31,32 +31,37 @@ func (s *Snapshot) OverBudget(extra float64) Record {
 
 // Capped is r, or a park if r would take one of the ticket's loops past its cap.
 func (s *Snapshot) Capped(r Record) Record {
-	earlier := s.Counted().Where(onRoute)
-	var limit int
-	var what string
-	switch {
-	case !onRoute(r):
+	if !onRoute(r) {
 		return r
-	case r.Outcome == Crashed:
-		earlier, limit, what = earlier.Where(Is(Crashed)), maxStrikes, "crashes"
-	case r.Outcome == Refused:
-		earlier = earlier.After(func(e Record) bool { return !Is(Refused, Started)(e) }).Where(Is(Refused))
-		limit, what = maxStrikes, "refusals in a row"
-	case r.Outcome == Partial:
-		earlier = earlier.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial))
-		limit, what = s.Rules.MaxPasses, "passes"
-	case r.Outcome == Rework:
-		earlier = earlier.Where(func(e Record) bool { return By(r.Stage, Rework)(e) && e.Cause == r.Cause })
-		limit, what = s.Rules.MaxFixes+1, "rounds"
+	}
+	earlier, limit, unit := s.capFor(r)
+	count := len(earlier) + 1
+	if unit == "" || count < limit {
+		return r
+	}
+	r.Title = fmt.Sprintf("%s (%d %s)", r.Title, count, unit)
+	return r.Parked("Fix the cause above, or say in a comment how to go on.")
+}
+
+// capFor gives the earlier records that count towards the same cap as r, the
+// count at which the ticket parks, and what is counted. unit is empty if r has no cap.
+func (s *Snapshot) capFor(r Record) (earlier Records, limit int, unit string) {
+	work := s.Counted().Where(onRoute)
+	switch r.Outcome {
+	case Crashed:
+		return work.Where(Is(Crashed)), maxStrikes, "crashes"
+	case Refused:
+		endsStreak := func(e Record) bool { return e.Outcome != Refused && e.Outcome != Started }
+		return work.After(endsStreak).Where(Is(Refused)), maxStrikes, "refusals in a row"
+	case Partial:
+		return work.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial)), s.Rules.MaxPasses, "passes"
+	case Rework:
+		allowed := s.Rules.MaxFixes
 		if r.Stage == CodeReview {
-			limit = s.Rules.MaxReviews + 1
+			allowed = s.Rules.MaxReviews
 		}
-	default:
-		return r
+		sameCause := func(e Record) bool { return e.Cause == r.Cause }
+		return work.Where(By(r.Stage, Rework)).Where(sameCause), allowed + 1, "rounds"
 	}
-	if count := len(earlier) + 1; count >= limit {
-		r.Title = fmt.Sprintf("%s (%d %s)", r.Title, count, what)
-		return r.Parked("Fix the cause above, or say in a comment how to go on.")
-	}
-	return r
+	return nil, 0, ""
 }

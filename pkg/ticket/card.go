@@ -29,7 +29,12 @@ func (e Entry) Card() Card {
 	return Card{
 		Ticket: e.Key, Title: text.Line(text.Redact(e.Title), 200), URL: e.URL, State: text.Line(e.StateName, 40), Since: e.Since,
 		Stage: e.Stage, Action: e.Do, Hold: e.Hold, Why: text.Line(text.Redact(e.Why), 300),
-		NeedsYou: e.Hold == ForPerson || e.Hold == ForPR || e.Hold == ForRouting || e.Do != Ignore && e.Has(NeedsHuman),
-		USD:      e.Records.USD(), Branch: e.Branch, PR: e.PR, Flight: e.Flight,
+		NeedsYou: e.needsPerson(), USD: e.Records.USD(), Branch: e.Branch, PR: e.PR, Flight: e.Flight,
 	}
+}
+
+func (e Entry) needsPerson() bool {
+	waitsForOne := e.Hold == ForPerson || e.Hold == ForPR || e.Hold == ForRouting
+	parked := e.Do != Ignore && e.Has(NeedsHuman)
+	return waitsForOne || parked
 }

@@ -6,8 +6,9 @@ import (
 )
 
 // This file has the questions that a ticket's history answers about the work.
-// Those about people's words are in steering.go, and those about merging in
-// approval.go. Each gives the zero record for "none".
+// Those about people's words are in steering.go, those about merging in
+// approval.go, and those about its place in position.go.
+// Each gives the zero record for "none".
 
 // Posted reports whether the record with this id is on the ticket.
 func (s *Snapshot) Posted(id string) bool { return s.RecordByID(id).Exists() }
@@ -61,8 +62,8 @@ func (s *Snapshot) Files() []string {
 	return s.Round.Last(func(r Record) bool { return len(r.As[Scope]().Files) > 0 }).As[Scope]().Files
 }
 
-// Counted is what caps and spend are computed from: a person who resumes a
-// parked ticket starts them afresh.
+// Counted is the records since the last park. Caps and spend are computed from
+// them, so a person who resumes a parked ticket resets both.
 func (s *Snapshot) Counted() Records { return s.Round.After(Is(Parked)) }
 
 // Reworks is how often the stage has sent the ticket back since it was last resumed.
@@ -76,7 +77,7 @@ func (s *Snapshot) Accepted(cause Cause) bool {
 
 // Open is what a stage has to deal with: what was sent back to it, and how
 // its attempts have ended since it last finished. Another stage's park counts
-// until that stage has spoken again, since a person may bring the ticket here.
+// until that stage gives a newer result, since a person may bring the ticket here.
 func (s *Snapshot) Open(stage Stage) Records {
 	passedOn := func(r Record) bool { return By(stage, Finished)(r) && r.To != "" }
 	return s.Round.After(passedOn).Where(func(r Record) bool {
@@ -93,10 +94,14 @@ func (s *Snapshot) Open(stage Stage) Records {
 // SentBack reports whether a person returned the ticket to a stage that had passed it on.
 func (s *Snapshot) SentBack(stage Stage) bool {
 	moves := s.Round.Where(func(r Record) bool { return r.To != "" && r.Outcome != Crashed })
-	return moves.Last(By(stage, Finished)).Exists() && moves[len(moves)-1].To.Stage() != stage && len(s.FollowUps()) == 0
+	if !moves.Last(By(stage, Finished)).Exists() {
+		return false
+	}
+	movedHereByBureau := moves[len(moves)-1].To.Stage() == stage || len(s.FollowUps()) > 0
+	return !movedHereByBureau
 }
 
-// SpecReviewNotes is a spec review that passed with findings, until a build has finished with them in hand.
+// SpecReviewNotes is a spec review that passed with findings, until a later build has finished.
 func (s *Snapshot) SpecReviewNotes() Record {
 	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(ReviewSpec, Finished)(r) && len(r.Findings) > 0 })
 }
@@ -109,7 +114,7 @@ func (s *Snapshot) OpenChangeRequest() Record {
 	})
 }
 
-// ParkedFindings is all that the stage has put to a person in this round.
+// ParkedFindings is every finding with which the stage has parked the ticket in this round.
 func (s *Snapshot) ParkedFindings(stage Stage) (findings []Finding) {
 	for _, park := range s.Round.Where(By(stage, Parked)) {
 		findings = append(findings, park.Findings...)
@@ -120,9 +125,58 @@ func (s *Snapshot) ParkedFindings(stage Stage) (findings []Finding) {
 // LastReview is code review's last verdict on a commit, whatever it was.
 func (s *Snapshot) LastReview() Record {
 	return s.Round.Last(func(r Record) bool {
-		notAVerdict := r.Cause == Missing || r.Cause == Unreviewed || (r.Outcome == Parked && r.Commit == "")
+		parkedBeforeReading := r.Outcome == Parked && r.Commit == ""
+		notAVerdict := r.Cause == Missing || r.Cause == Unreviewed || parkedBeforeReading
 		return By(CodeReview, Finished, Rework, Parked)(r) && !notAVerdict
 	})
+}
+
+// LastConclusion is the newest park or record of a stage, apart from reminders that a person is waited for.
+func (s *Snapshot) LastConclusion() Record {
+	return s.Records.Last(func(r Record) bool {
+		byStage := r.Stage != "" && r.Outcome != Awaiting
+		return byStage || r.Outcome == Parked
+	})
+}
+
+// EverReworked reports whether any stage has sent the ticket back, in any round.
+func (s *Snapshot) EverReworked() bool { return s.Records.Last(Is(Rework)).Exists() }
+
+// hasUnreadableRecord reports whether a record is from a later version of bureau.
+func (s *Snapshot) hasUnreadableRecord() bool { return s.Records.Last(Is(unreadable)).Exists() }
+
+// mergeRecords counts this round's records of the merge. Each return to Done adds one.
+func (s *Snapshot) mergeRecords() int { return len(s.Round.Where(Is(Merged))) }
+
+// pendingMove is the destination of a record whose visit is still open: its
+// run was cut off between the record and the move.
+func (s *Snapshot) pendingMove() State {
+	r := s.Round.Last(func(r Record) bool { return r.To != "" })
+	if r.Visit == "" || r.Visit != s.Visit || r.To == s.State {
+		return ""
+	}
+	return r.To
+}
+
+// parkedForClosedPR reports whether the closing of the current pull request has already parked the ticket.
+func (s *Snapshot) parkedForClosedPR() bool {
+	park := s.Round.Last(func(r Record) bool { return r.Outcome == Parked && r.Cause == ClosedPR })
+	return park.Exists() && park.PR == s.PR
+}
+
+// parkedForBlocker reports whether this blocker's cancellation has already parked the ticket.
+func (s *Snapshot) parkedForBlocker(key string) bool {
+	return s.Records.Last(func(r Record) bool { return slices.Contains(r.As[DeadBlockers]().Keys, key) }).Exists()
+}
+
+// finishedSince reports whether the stage has finished since the other last did.
+func (s *Snapshot) finishedSince(stage, other Stage) bool {
+	return s.Round.After(By(other, Finished)).Last(By(stage, Finished)).Exists()
+}
+
+// buildBegun reports whether the build has run, and no conflict has sent the ticket back since.
+func (s *Snapshot) buildBegun() bool {
+	return s.Round.Last(func(r Record) bool { return r.Stage == Build || r.Cause == Conflict }).Stage == Build
 }
 
 // FlightHandedOver reports whether a flight's steps have ended in a pull request. Rework is then an ordinary build.

@@ -1,359 +1,291 @@
 package ticket
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 )
 
-// Action is what a step does.
-type Action string
-
-// Every action but Ignore and Wait is taken by a stage's process, under the claim.
-const (
-	Ignore  Action = "ignore"  // not bureau's, or finished
-	Wait    Action = "wait"    // for the stated reason
-	Run     Action = "run"     // the stage's work
-	Write   Action = "write"   // a record, a move or both, with no agent
-	Recover Action = "recover" // from a claim whose owner died
-	Notify  Action = "notify"  // of a park whose alert was not delivered
-)
-
-// Hold is the kind of thing that a ticket waits for.
-type Hold string
-
-// The kinds of wait.
-const (
-	ForPerson  Hold = "person"
-	ForPR      Hold = "pull-request" // for a person to review or merge it
-	ForBlocker Hold = "blocker"
-	ForClaim   Hold = "claim"
-	ForTurn    Hold = "turn"
-	ForLater   Hold = "later" // a pause, an outage or the next tick
-	ForRouting Hold = "routing"
-)
-
-// Step says what happens next to a ticket, and why.
-type Step struct {
-	Do     Action
-	Stage  Stage
-	Why    string
-	Hold   Hold   // for Wait
-	Record Record // for Write: a move if it has To, a comment if it has an Outcome
-}
-
-// Acts reports whether the step changes anything.
-func (s Step) Acts() bool { return s.Do != Ignore && s.Do != Wait }
-
 // DeployWindow is how long after Done a deploy can be asked for.
 const DeployWindow = 7 * 24 * time.Hour
 
-// Next is the one place that decides what happens to a ticket.
+// Next is the one place that decides what happens to a ticket. It tries the
+// rules in order, and the first that gives a step wins.
 func Next(s *Snapshot, now time.Time) Step {
-	for _, rule := range []func() Step{s.ownership, s.claimed, s.questions, func() Step { return s.closed(now) }, s.admission, s.merged, s.held, s.unfinished, s.blocked} {
+	d := decider{s, now}
+	for _, rule := range []func() Step{
+		d.notOurs,      // another team's or repository's ticket is left alone
+		d.claimed,      // a live claim is waited for, and a dead one is recovered
+		d.question,     // a person's question is answered, even on a closed or parked ticket
+		d.closed,       // a closed ticket is ignored, unless it is to be reopened or deployed
+		d.notAdmitted,  // a ticket that nobody gave to bureau, or started, is ignored
+		d.merged,       // a ticket whose pull request has merged goes to Done
+		d.heldByPerson, // a park, a holding label or a stop is waited out
+		d.cutOffMove,   // a move that a killed run did not make is made
+		d.offRoute,     // a ticket in a state that no stage reads is reported, once
+		d.closedPR,     // a pull request that was closed without a merge parks its ticket
+		d.crashed,      // a ticket that a crash sent to Triage goes back to where it was
+		d.blocked,      // open blockers and sub-issues are waited for
+		d.followUp,     // a follow-up that came after the build sends the ticket back to Build
+		d.atGate,       // an approved ticket goes to the merge stage, or waits for a person
+	} {
 		if step := rule(); step.Do != "" {
 			return step
 		}
 	}
-	return s.work()
+	return d.work() // otherwise the stage of its state runs
 }
 
-func (s *Snapshot) step(do Action, format string, args ...any) Step {
-	return Step{Do: do, Stage: s.State.Stage(), Why: fmt.Sprintf(format, args...)}
+// decider has Next's rules as its methods. One that does not apply gives the zero Step.
+type decider struct {
+	*Snapshot
+	now time.Time
 }
 
-func (s *Snapshot) wait(hold Hold, format string, args ...any) Step {
-	step := s.step(Wait, format, args...)
-	step.Hold = hold
-	return step
-}
-
-func (s *Snapshot) move(to State, why string) Step {
-	step := s.step(Write, "%s: moves to %s", why, to.Name())
-	step.Record.To = to
-	return step
-}
-
-func (s *Snapshot) write(r Record) Step {
-	step := s.step(Write, "%s", r.Title)
-	if r.Stage == "" {
-		r.Stage = step.Stage
-	}
-	step.Record = r
-	return step
-}
-
-func run(stage Stage) Step { return Step{Do: Run, Stage: stage, Why: "ready for " + string(stage)} }
-
-// ownership keeps a ticket with the repository that first worked on it.
-func (s *Snapshot) ownership() Step {
-	rules := s.Rules
+// notOurs keeps a ticket with the repository that first worked on it.
+func (d decider) notOurs() Step {
+	rules := d.Rules
 	switch {
-	case !strings.EqualFold(s.Team, rules.Team):
-		return s.step(Ignore, "it is in team %s, and this repository serves %s", s.Team, rules.Team)
-	case s.Records.Last(Is(unreadable)).Outcome != "":
-		return s.wait(ForRouting, "it has a record that this version cannot read: upgrade bureau, or delete that comment")
-	case strings.EqualFold(s.Repo, rules.Repo):
+	case !strings.EqualFold(d.Team, rules.Team):
+		return d.step(Ignore, "it is in team %s, and this repository serves %s", d.Team, rules.Team)
+	case d.hasUnreadableRecord():
+		return d.wait(ForRouting, "it has a record that this version cannot read: upgrade bureau, or delete that comment")
+	case strings.EqualFold(d.Repo, rules.Repo):
 		return Step{}
-	case s.Repo != "":
-		return s.step(Ignore, "it is being worked on in %s", s.Repo)
+	case d.Repo != "":
+		return d.step(Ignore, "it is being worked on in %s", d.Repo)
 	}
-	owners := Owners(s.Ticket, append([]Inbox{rules.Inbox}, rules.Rivals...))
+	owners := Owners(d.Ticket, append([]Inbox{rules.Inbox}, rules.Rivals...))
+	active := d.State != Unstarted && !d.State.Closed()
 	switch {
 	case len(owners) == 0:
-		return s.step(Ignore, "its project is not in linear.projects")
+		return d.step(Ignore, "its project is not in linear.projects")
 	case !slices.Contains(owners, rules.Repo):
-		return s.step(Ignore, "it is routed to %s", strings.Join(owners, " or "))
-	case len(owners) > 1 && s.State != Unstarted && !s.State.Closed():
-		return s.wait(ForRouting, "it fits %s equally: give it a project or a routing label", strings.Join(owners, " and "))
+		return d.step(Ignore, "it is routed to %s", strings.Join(owners, " or "))
+	case len(owners) > 1 && active:
+		return d.wait(ForRouting, "it fits %s equally: give it a project or a routing label", strings.Join(owners, " and "))
 	}
 	return Step{}
 }
 
-func (s *Snapshot) claimed() Step {
+func (d decider) claimed() Step {
 	switch {
-	case s.Claim.Dead:
-		return s.step(Recover, "its last run was cut off")
-	case s.Claim.Owner != "":
-		return s.wait(ForClaim, "%s is working on it", s.Claim.Owner)
+	case d.Claim.Dead:
+		return d.step(Recover, "its last run was cut off")
+	case d.Claim.Owner != "":
+		return d.wait(ForClaim, "%s is working on it", d.Claim.Owner)
 	}
 	return Step{}
 }
 
-func (s *Snapshot) questions() Step {
-	if len(s.Questions()) > 0 && !s.Silenced() {
+func (d decider) question() Step {
+	if len(d.Questions()) > 0 && !d.Silenced() {
 		return run(Answer)
 	}
 	return Step{}
 }
 
-func (s *Snapshot) closed(now time.Time) Step {
-	if !s.State.Closed() {
+func (d decider) closed() Step {
+	if !d.State.Closed() {
 		return Step{}
 	}
-	if reopened := s.Round.Last(Is(Reopened)); reopened.Visit == s.Visit && reopened.To != "" {
-		return s.move(reopened.To, "it was reopened")
-	}
-	last := s.Round.Last(func(r Record) bool { return r.Stage == Deploy })
-	asked := s.Requested(DeployIt)
-	if last.Outcome == "" && s.Described() == DeployIt {
-		asked = now
-	}
+	reopening, deploy := d.Reopening(), d.LastDeploy()
 	switch {
-	case last.Outcome == Started:
-		return s.write(Record{
-			Stage: Deploy, Outcome: Crashed, Commit: last.Commit, Title: "The deploy was cut off, and its result is unknown",
+	case reopening.Visit == d.Visit && reopening.To != "":
+		return d.move(reopening.To, "it was reopened")
+	case deploy.Outcome == Started:
+		return d.write(Record{
+			Stage: Deploy, Outcome: Crashed, Commit: deploy.Commit, Title: "The deploy was cut off, and its result is unknown",
 			Remedy: "Check what is live. Reply `deploy` to run it again.",
 		})
-	case s.State == Done && s.Rules.Deploys && s.Branch != "" && now.Sub(s.Since) < DeployWindow &&
-		asked.After(last.At) && asked.After(s.Round.Last(Is(Reopened)).At):
+	case d.canDeploy() && d.deployRequested():
 		return run(Deploy)
 	}
-	return s.step(Ignore, "it is %s", s.StateName)
+	return d.step(Ignore, "it is %s", d.StateName)
 }
 
-// IsAdmitted reports whether someone gave the ticket to bureau. A delegation
-// counts once its record says that the person was allowed to.
-func (s *Snapshot) IsAdmitted() bool {
-	return s.Has(Lane) ||
-		s.Has(Implementable) && (len(s.Records) > 0 || slices.Index(Route, s.State) >= slices.Index(Route, InBuild)) ||
-		s.Delegated && s.Records.Last(Is(Admitted)).Outcome != ""
+func (d decider) canDeploy() bool {
+	recentlyDone := d.State == Done && d.now.Sub(d.Since) < DeployWindow
+	return recentlyDone && d.Rules.Deploys && d.Branch != ""
 }
 
-func (s *Snapshot) admission() Step {
+// deployRequested reports whether a request is newer than the last deploy and
+// the last reopening. One in the description counts for the first deploy only.
+func (d decider) deployRequested() bool {
+	last, requested := d.LastDeploy(), d.Requested(DeployIt)
+	if !last.Exists() && d.Described() == DeployIt {
+		requested = d.now
+	}
+	return requested.After(last.At) && requested.After(d.Reopening().At)
+}
+
+func (d decider) notAdmitted() Step {
+	neverStarted := d.State == Unstarted && d.pendingMove() == "" && !d.Latest().Exists()
 	switch {
-	case !s.IsAdmitted():
-		return s.step(Ignore, "it is not admitted: add the lane label, delegate it, or run `bureau shepherd %s`", s.Key)
-	case s.State == Unstarted && s.pendingMove() == "" && s.Latest().Outcome == "":
-		return s.step(Ignore, "it is in %s: move it to Triage to start it", s.StateName)
+	case !d.IsAdmitted():
+		return d.step(Ignore, "it is not admitted: add the lane label, delegate it, or run `bureau shepherd %s`", d.Key)
+	case neverStarted:
+		return d.step(Ignore, "it is in %s: move it to Triage to start it", d.StateName)
 	}
 	return Step{}
 }
 
-// merged never builds a ticket again by accident, and never fights a person
-// for long: the second time that it is moved back, it asks.
-func (s *Snapshot) merged() Step {
-	merges := s.Round.Where(Is(Merged))
-	last := merges.Last(Is(Merged))
+// merged keeps a merged ticket from being built again by accident. The first
+// time that someone moves it out of Done, it is moved back. The second time it
+// parks, and resuming it starts a new round.
+func (d decider) merged() Step {
+	last := d.LastMerge()
 	switch {
-	case len(merges) == 0 && s.PRState == PRMerged:
-		return s.write(Record{Stage: Merge, Outcome: Merged, To: Done, Title: "The pull request was merged"})
-	case len(merges) == 0:
+	case !last.Exists() && d.PRState == PRMerged:
+		return d.write(Record{Stage: Merge, Outcome: Merged, To: Done, Title: "The pull request was merged"})
+	case !last.Exists():
 		return Step{}
-	case last.Visit == s.Visit:
-		return s.move(Done, "its pull request is merged")
-	case len(merges) == 1:
-		return s.write(Record{
+	case last.Visit == d.Visit:
+		return d.move(Done, "its pull request is merged")
+	case d.mergeRecords() == 1:
+		return d.write(Record{
 			Stage: Merge, Outcome: Merged, Commit: last.Commit, To: Done, Title: "The pull request is already merged",
 			Remedy: "To have more work done on this ticket, move it back once more.",
 		})
-	case s.Has(NeedsHuman):
+	case d.Has(NeedsHuman):
 		return Step{}
-	case s.Accepted(MergedPR):
-		return s.write(Record{Outcome: Reopened, To: Triage, Title: "Reopened: the work starts again on a new branch", Summary: "The latest comments say what is still to do."})
+	case d.Accepted(MergedPR):
+		return d.write(Record{Outcome: Reopened, To: Triage, Title: "Reopened: the work starts again on a new branch", Summary: "The latest comments say what is still to do."})
 	}
-	return s.write(Park(MergedPR, "This ticket was moved back after its pull request merged", "Say in a comment what is still to do."))
+	return d.write(Park(MergedPR, "This ticket was moved back after its pull request merged", "Say in a comment what is still to do."))
 }
 
-func (s *Snapshot) held() Step {
-	latest := s.Latest()
+func (d decider) heldByPerson() Step {
+	latest := d.Latest()
+	parked := d.Has(NeedsHuman) && latest.Outcome == Parked
 	switch {
-	case s.Has(NeedsHuman) && latest.Outcome != Parked:
-		return s.wait(ForPerson, "it has the %s label", NeedsHuman)
-	case s.Has(NeedsHuman) && s.Rules.Alerts && !latest.Alerted:
-		return s.step(Notify, "parked, and its alert is yet to be delivered: %s", latest.Title)
-	case s.Has(NeedsHuman):
-		return s.wait(ForPerson, "parked: %s", latest.Title)
-	case s.Has(Blocked):
-		return s.wait(ForPerson, "it has the %s label", Blocked)
-	case s.Has(WIP):
-		return s.wait(ForPerson, "it has the %s label", WIP)
-	case s.Stopped():
-		return s.wait(ForPerson, "it was stopped, and goes on at the next reply")
+	case parked && d.Rules.Alerts && !latest.Alerted:
+		return d.step(Notify, "parked, and its alert is yet to be delivered: %s", latest.Title)
+	case parked:
+		return d.wait(ForPerson, "parked: %s", latest.Title)
+	case d.holdingLabel() != "":
+		return d.wait(ForPerson, "it has the %s label", d.holdingLabel())
+	case d.Stopped():
+		return d.wait(ForPerson, "it was stopped, and goes on at the next reply")
 	}
 	return Step{}
 }
 
-// Overruled says how a person has taken the ticket away from a run that began
-// in this visit. It is empty if nobody has.
-func (s *Snapshot) Overruled(visit string) string {
-	switch {
-	case s.Visit != visit || s.State.Closed():
-		return "it was moved to " + s.StateName
-	case !s.IsAdmitted():
-		return "it was taken from bureau"
-	}
-	return s.held().Why
-}
-
-// pendingMove is the destination of a record whose visit is still open: its
-// run was cut off between the record and the move.
-func (s *Snapshot) pendingMove() State {
-	r := s.Round.Last(func(r Record) bool { return r.To != "" })
-	if r.Visit == "" || r.Visit != s.Visit || r.To == s.State {
-		return ""
-	}
-	return r.To
-}
-
-func (s *Snapshot) unfinished() Step {
-	latest := s.Latest()
-	closed := s.Round.Last(func(r Record) bool { return r.Outcome == Parked && r.Cause == ClosedPR })
-	switch {
-	case s.pendingMove() != "":
-		return s.move(s.pendingMove(), "its last run was cut off before the move")
-	case s.State == Unstarted, s.State == Elsewhere && latest.Outcome == "":
-		return s.step(Ignore, "it is in %s, which is not on the route: move it to Triage", s.StateName)
-	case s.State == Elsewhere && latest.Cause == OffRoute && latest.Visit == s.Visit:
-		return s.wait(ForPerson, "it is in %s, which is not on the route", s.StateName)
-	case s.State == Elsewhere:
-		return s.write(Record{
-			Outcome: Awaiting, Cause: OffRoute, Title: "This ticket is in a state that no stage reads", Summary: s.StateName,
-			Remedy: "Move it back to a state on the route. If a Linear automation moved it, `bureau doctor` names it.",
-		})
-	case s.PRState == PRClosed && (closed.Outcome == "" || closed.PR != s.PR):
-		return s.write(Park(ClosedPR, "The pull request was closed without a merge", "Cancel the ticket, or have a new pull request opened."))
-	case s.State == Triage && latest.Outcome == Crashed && latest.Visit == s.LastVisit && latest.Stage != Spec && latest.Stage != Research:
-		to := latest.Stage.Info().State
-		if to == InMerge && !s.Rules.MergeState {
-			to = BuildReview
-		}
-		return s.move(to, "it resumes where it crashed")
+func (d decider) cutOffMove() Step {
+	if to := d.pendingMove(); to != "" {
+		return d.move(to, "its last run was cut off before the move")
 	}
 	return Step{}
 }
 
-func (s *Snapshot) blocked() Step {
-	var open, dead []string
-	for _, blocker := range s.Blockers {
-		waived := s.Records.Last(func(r Record) bool { return slices.Contains(r.As[DeadBlockers]().Keys, blocker.Key) })
-		if blocker.State == Canceled && waived.Outcome == "" {
-			dead = append(dead, blocker.Key)
+func (d decider) offRoute() Step {
+	if d.State != Unstarted && d.State != Elsewhere {
+		return Step{}
+	}
+	latest := d.Latest()
+	reported := latest.Cause == OffRoute && latest.Visit == d.Visit
+	switch {
+	case d.State == Unstarted, !latest.Exists():
+		return d.step(Ignore, "it is in %s, which is not on the route: move it to Triage", d.StateName)
+	case reported:
+		return d.wait(ForPerson, "it is in %s, which is not on the route", d.StateName)
+	}
+	return d.write(Record{
+		Outcome: Awaiting, Cause: OffRoute, Title: "This ticket is in a state that no stage reads", Summary: d.StateName,
+		Remedy: "Move it back to a state on the route. If a Linear automation moved it, `bureau doctor` names it.",
+	})
+}
+
+func (d decider) closedPR() Step {
+	if d.PRState == PRClosed && !d.parkedForClosedPR() {
+		return d.write(Park(ClosedPR, "The pull request was closed without a merge", "Cancel the ticket, or have a new pull request opened."))
+	}
+	return Step{}
+}
+
+func (d decider) crashed() Step {
+	latest := d.Latest()
+	sentHereByCrash := d.State == Triage && latest.Outcome == Crashed && latest.Visit == d.LastVisit
+	resumeIn := latest.Stage.Info().State
+	if resumeIn == InMerge {
+		resumeIn = d.GateState()
+	}
+	if !sentHereByCrash || resumeIn == "" || resumeIn == Triage {
+		return Step{}
+	}
+	return d.move(resumeIn, "it resumes where it crashed")
+}
+
+func (d decider) blocked() Step {
+	var cancelled, blockers, children []string
+	for _, blocker := range d.Blockers {
+		if blocker.State == Canceled && !d.parkedForBlocker(blocker.Key) {
+			cancelled = append(cancelled, blocker.Key)
 		} else if !blocker.State.Closed() {
-			open = append(open, blocker.Key)
+			blockers = append(blockers, blocker.Key)
 		}
 	}
-	if len(dead) > 0 {
-		park := Park(DeadBlocker, "A ticket that blocks this one was cancelled, so its work was never done", "Decide whether this ticket can do without it.")
-		park.Detail, park.Summary = DeadBlockers{dead}, strings.Join(dead, ", ")
-		return s.write(park)
-	}
-	if len(open) > 0 {
-		return s.wait(ForBlocker, "blocked by %s", strings.Join(open, ", "))
-	}
-	for _, child := range s.Children {
+	for _, child := range d.Children {
 		if child.Admitted && !child.State.Closed() {
-			open = append(open, child.Key)
+			children = append(children, child.Key)
 		}
 	}
-	if len(open) > 0 {
-		return s.wait(ForBlocker, "waits for its sub-issues %s", strings.Join(open, ", "))
+	switch {
+	case len(cancelled) > 0:
+		park := Park(DeadBlocker, "A ticket that blocks this one was cancelled, so its work was never done", "Decide whether this ticket can do without it.")
+		park.Detail, park.Summary = DeadBlockers{cancelled}, strings.Join(cancelled, ", ")
+		return d.write(park)
+	case len(blockers) > 0:
+		return d.wait(ForBlocker, "blocked by %s", strings.Join(blockers, ", "))
+	case len(children) > 0:
+		return d.wait(ForBlocker, "waits for its sub-issues %s", strings.Join(children, ", "))
 	}
 	return Step{}
 }
 
-// AtGate reports whether only the merge is left. A team with no Merge state
-// keeps such tickets in Build Review.
-func (s *Snapshot) AtGate() bool {
-	return s.State == InMerge || s.State == BuildReview && !s.Rules.MergeState &&
-		(!s.On(CodeReview) || s.Approval().Visit == s.Visit && s.Approval().Outcome != "")
+func (d decider) followUp() Step {
+	if d.Outdated() {
+		return d.move(InBuild, "it has a follow-up")
+	}
+	return Step{}
 }
 
-// Outdated reports whether a follow-up came after the build.
-func (s *Snapshot) Outdated() bool {
-	return slices.Index(Route, s.State) > slices.Index(Route, InBuild) && len(s.FollowUps()) > 0
-}
-
-// AwaitsAtGate reports whether step is a wait that only the pull request, or a
-// reply, can end. The merge stage may look at such a ticket.
-func (s *Snapshot) AwaitsAtGate(step Step) bool {
-	return step.Do == Wait && s.AtGate() && step.Hold == ForPR
-}
-
-// MayHavePR reports whether it is worth asking GitHub about the ticket.
-func (s *Snapshot) MayHavePR() bool {
-	return s.Branch != "" && (s.PR != 0 || !slices.Contains(Route[:slices.Index(Route, InBuild)], s.State))
-}
-
-func (s *Snapshot) work() Step {
-	stage, latest := s.State.Stage(), s.Latest()
+func (d decider) atGate() Step {
+	if !d.AtGate() {
+		return Step{}
+	}
+	latest := d.Latest()
+	mergeNowAllowed := latest.Cause == MergeOff && d.MayMerge() && d.On(CodeReview)
+	step := run(Merge)
 	switch {
-	case s.Outdated():
-		return s.move(InBuild, "it has a follow-up")
-	case s.AtGate():
-		return s.gate()
-	case stage == Build && !s.On(Build):
-		return s.wait(ForPerson, "agents.implement is off")
-	case !s.On(stage):
-		return s.move(s.After(stage, Report{}), string(stage)+" is off")
-	case stage == Build && latest.Cause == FlightOver && latest.Visit == s.Visit && len(s.FollowUps()) == 0:
-		return s.wait(ForPerson, "%s", latest.Title)
-	case s.Rules.MaxUSD > 0 && s.Counted().USD() >= s.Rules.MaxUSD:
-		return s.write(s.OverBudget(0))
-	case stage == Spec && s.On(Research) && s.Has(NeedsResearch) && s.Round.After(By(Spec, Finished)).Last(By(Research, Finished)).Outcome == "":
-		return run(Research)
+	case d.On(CodeReview) && !d.Approval().Exists():
+		step = d.write(Record{Outcome: Rework, Cause: Unreviewed, To: BuildReview, Title: "No review names this commit, so it is reviewed first"})
+	case d.Told() && !mergeNowAllowed:
+		step = d.wait(ForPR, "%s", latest.Title)
+	}
+	step.Stage = Merge // also where the gate's state is Build Review
+	return step
+}
+
+func (d decider) work() Step {
+	stage, latest := d.State.Stage(), d.Latest()
+	flightEnded := latest.Cause == FlightOver && latest.Visit == d.Visit
+	overBudget := d.Rules.MaxUSD > 0 && d.Counted().USD() >= d.Rules.MaxUSD
+	switch {
+	case stage == Build && !d.On(Build):
+		return d.wait(ForPerson, "agents.implement is off")
+	case !d.On(stage):
+		return d.move(d.After(stage, Report{}), string(stage)+" is off")
+	case stage == Build && flightEnded && len(d.FollowUps()) == 0:
+		return d.wait(ForPerson, "%s", latest.Title)
+	case overBudget:
+		return d.write(d.OverBudget(0))
+	}
+	for _, row := range Stages {
+		wantedFirst := row.Before == stage && d.On(row.Stage) && d.Has(row.Label)
+		if wantedFirst && !d.finishedSince(row.Stage, stage) {
+			return run(row.Stage)
+		}
 	}
 	return run(stage)
-}
-
-// Told reports whether a person was told that it is their turn, and has given no command since.
-func (s *Snapshot) Told() bool {
-	latest := s.Latest()
-	return latest.Outcome == Awaiting && latest.Visit == s.Visit && !s.Requested(MergeIt, DeployIt).After(latest.At)
-}
-
-func (s *Snapshot) gate() Step {
-	latest := s.Latest()
-	var step Step
-	switch {
-	case s.Approval().Outcome == "" && s.On(CodeReview):
-		step = s.write(Record{Outcome: Rework, Cause: Unreviewed, To: BuildReview, Title: "No review names this commit, so it is reviewed first"})
-	case s.Told() && (latest.Cause != MergeOff || !s.MayMerge() || !s.On(CodeReview)):
-		step = s.wait(ForPR, "%s", latest.Title)
-	default:
-		step = run(Merge)
-	}
-	step.Stage = Merge
-	return step
 }

@@ -132,13 +132,13 @@ func TestAMergeReplyCoversOneCommit(t *testing.T) {
 	}
 }
 
-func planned(r *Rules, scene Scene, tickets ...*Ticket) string {
+func planned(r *Rules, c PlanContext, tickets ...*Ticket) string {
 	var board []*Snapshot
 	for _, t := range tickets {
 		board = append(board, Read(t, r))
 	}
 	var steps []string
-	for _, e := range Plan(board, scene) {
+	for _, e := range Plan(board, c) {
 		steps = append(steps, e.Key+" "+brief(e.Step))
 	}
 	return strings.Join(steps, "; ")
@@ -155,18 +155,18 @@ func TestPlan(t *testing.T) {
 	low.Priority = 4
 	capped := rules()
 	capped.MaxInFlight = 2
-	check(planned(capped, Scene{}, newTicket(2, Triage), newTicket(1, Triage), low, newTicket(4, InQA)),
+	check(planned(capped, PlanContext{}, newTicket(2, Triage), newTicket(1, Triage), low, newTicket(4, InQA)),
 		"EXP-4 run qa; EXP-3 run spec; EXP-1 wait turn; EXP-2 wait turn")
 
 	names := Record{Stage: Spec, Outcome: Finished, Detail: Scope{Files: []string{"a.go"}}}
 	first, second := newTicket(1, InBuild, names), newTicket(2, InBuild, names)
-	check(planned(rules(), Scene{}, first, second), "EXP-1 run build; EXP-2 wait turn")
+	check(planned(rules(), PlanContext{}, first, second), "EXP-1 run build; EXP-2 wait turn")
 	first.Labels = append(first.Labels, NeedsHuman)
-	check(planned(rules(), Scene{}, first, second), "EXP-1 wait person; EXP-2 run build")
+	check(planned(rules(), PlanContext{}, first, second), "EXP-1 wait person; EXP-2 run build")
 
 	late, early := newTicket(1, InMerge, names, approved), newTicket(2, InMerge, approved)
-	check(planned(rules(), Scene{}, late, early), "EXP-1 wait turn; EXP-2 run merge")
-	check(planned(rules(), Scene{Resting: map[string]string{"EXP-2": "refused"}}, late, early), "EXP-1 run merge; EXP-2 wait later")
+	check(planned(rules(), PlanContext{}, late, early), "EXP-1 wait turn; EXP-2 run merge")
+	check(planned(rules(), PlanContext{Deferred: map[string]string{"EXP-2": "refused"}}, late, early), "EXP-1 run merge; EXP-2 wait later")
 }
 
 func BenchmarkPlan(b *testing.B) {
@@ -177,7 +177,7 @@ func BenchmarkPlan(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				planned(rules(), Scene{}, tickets...)
+				planned(rules(), PlanContext{}, tickets...)
 			}
 		})
 	}

@@ -12,103 +12,132 @@ type Entry struct {
 	Step
 }
 
-// Scene is what a dispatcher knows beyond the tickets. Maps are by ticket ID.
-type Scene struct {
-	Now     time.Time
-	Paused  map[Stage]string  // why a stage cannot start
-	Busy    map[string]string // what this dispatcher is doing with a ticket
-	Resting map[string]string // why a ticket sits out the rest of this tick
-	Woken   map[string]bool   // it was waiting at the gate, and its pull request has news
-	Aside   map[string]bool   // its pull request is in trouble, so it neither waits in the merge line nor holds it up
-	Flights map[string]int    // the most tickets that a flight may build at once, by name
+// PlanContext is what a dispatcher knows beyond the tickets.
+type PlanContext struct {
+	Now          time.Time
+	Paused       map[Stage]string // why a stage cannot start
+	FlightLimits map[string]int   // the most tickets that a flight may build at once, by its name
+
+	// These are by ticket ID.
+	Busy      map[string]string // what this dispatcher is doing with it
+	Deferred  map[string]string // why it is left until the next tick
+	PRChanged map[string]bool   // it was waiting at the gate, and a poll found work for the merge stage
+	OutOfLine map[string]bool   // its pull request is slow or failing, so it neither waits in the merge line nor holds it up
 }
 
 // Plan gives every ticket its next step, in the order in which to take them:
 // nearest to Done first, then by priority, then oldest.
-func Plan(board []*Snapshot, scene Scene) []Entry {
+func Plan(board []*Snapshot, c PlanContext) []Entry {
 	plan := make([]Entry, len(board))
 	for i, s := range board {
-		step := Next(s, scene.Now)
-		if scene.Woken[s.ID] && s.AwaitsAtGate(step) {
-			step = run(Merge)
-		}
-		if why, ok := scene.Busy[s.ID]; ok {
-			step = s.wait(ForClaim, "%s", why)
-		} else if why, ok := scene.Resting[s.ID]; ok && step.Acts() {
-			step = s.wait(ForLater, "%s", why)
-		} else if why, ok := scene.Paused[step.Stage]; ok && step.Do == Run {
-			step = s.wait(ForLater, "%s", why)
-		}
-		plan[i] = Entry{s, step}
+		plan[i] = Entry{s, c.next(s)}
 	}
-	urgency := func(e Entry) int { return (e.Priority + 4) % 5 } // 0, no priority, comes last
-	slices.SortFunc(plan, func(a, b Entry) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(Route, b.State), slices.Index(Route, a.State)),
-			cmp.Compare(urgency(a), urgency(b)), a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key))
-	})
+	slices.SortFunc(plan, byUrgency)
 	capInFlight(plan)
-	shareFiles(plan)
-	capFlights(plan, scene.Flights)
-	formLine(plan, scene.Aside)
+	serializeSharedFiles(plan)
+	capFlights(plan, c.FlightLimits)
+	formMergeLine(plan, c.OutOfLine)
 	return plan
 }
 
-// moving reports whether the ticket is getting on by itself. Only such tickets
-// can make another wait, so that a stuck one starves nobody.
-func (e Entry) moving() bool { return e.Acts() || e.Hold == ForClaim || e.Hold == ForTurn }
+// next is Next, corrected by what the dispatcher knows of this one ticket.
+func (c PlanContext) next(s *Snapshot) Step {
+	step := Next(s, c.Now)
+	if c.PRChanged[s.ID] && s.AwaitsAtGate(step) {
+		step = run(Merge)
+	}
+	if why, busy := c.Busy[s.ID]; busy {
+		return s.wait(ForClaim, "%s", why)
+	}
+	if why, deferred := c.Deferred[s.ID]; deferred && step.Acts() {
+		return s.wait(ForLater, "%s", why)
+	}
+	if why, paused := c.Paused[step.Stage]; paused && step.Do == Run {
+		return s.wait(ForLater, "%s", why)
+	}
+	return step
+}
+
+func byUrgency(a, b Entry) int {
+	rank := func(e Entry) int { return (e.Priority + 4) % 5 } // 0, no priority, comes last
+	return cmp.Or(
+		cmp.Compare(slices.Index(Route, b.State), slices.Index(Route, a.State)),
+		cmp.Compare(rank(a), rank(b)),
+		a.Created.Compare(b.Created),
+		cmp.Compare(a.Key, b.Key),
+	)
+}
+
+// runs reports whether the step is the work of this stage.
+func (e Entry) runs(stage Stage) bool { return e.Do == Run && e.Stage == stage }
+
+// progressing reports whether the ticket will advance with no help. Only such
+// tickets can make another wait, so that a stuck one starves nobody.
+func (e Entry) progressing() bool { return e.Acts() || e.Hold == ForClaim || e.Hold == ForTurn }
+
+// isNew reports whether no stage has begun on the ticket.
+func (e Entry) isNew() bool { return e.State == Triage && !e.Latest().Exists() && e.Hold != ForClaim }
+
+// inFlight reports whether the ticket counts towards agents.max_concurrent_issues.
+func (e Entry) inFlight() bool {
+	open := e.Do != Ignore && e.State.OnRoute() && e.State != Done
+	held := e.holdingLabel() != "" || e.Stopped() || e.Hold == ForBlocker
+	return open && !held && !e.isNew()
+}
 
 // capInFlight holds new tickets in Triage while too many are under way.
 func capInFlight(plan []Entry) {
-	fresh := func(e Entry) bool { return e.State == Triage && e.Latest().Outcome == "" && e.Hold != ForClaim }
 	count := 0
 	for _, e := range plan {
-		held := e.Has(NeedsHuman) || e.Has(Blocked) || e.Has(WIP) || e.Stopped() || e.Hold == ForBlocker
-		if e.Do != Ignore && !held && !fresh(e) && slices.Contains(Route[:len(Route)-1], e.State) {
+		if e.inFlight() {
 			count++
 		}
 	}
 	for i, e := range plan {
-		if limit := e.Rules.MaxInFlight; limit > 0 && fresh(e) && e.Stage != Answer && (e.Do == Run || e.Record.To != "") {
-			if count >= limit {
-				plan[i].Step = e.wait(ForTurn, "%d tickets are in flight, and the cap is %d", count, limit)
-			} else {
-				count++
-			}
+		limit := e.Rules.MaxInFlight
+		startsWork := (e.Do == Run || e.Record.To != "") && !e.Stage.Info().OnRequest
+		if limit <= 0 || !startsWork || !e.isNew() {
+			continue
+		}
+		if count >= limit {
+			plan[i].Step = e.wait(ForTurn, "%d tickets are in flight, and the cap is %d", count, limit)
+		} else {
+			count++
 		}
 	}
 }
 
-// shareFiles lets tickets that name the same file build one after the other:
-// a conflict costs more than the wait.
-func shareFiles(plan []Entry) {
-	holder := map[string]string{}
-	take := func(e Entry) {
+// serializeSharedFiles lets tickets that name the same file build one after
+// the other: a conflict costs more than the wait.
+func serializeSharedFiles(plan []Entry) {
+	holder := map[string]string{} // ticket key, by file
+	reserve := func(e Entry) {
 		for _, file := range e.Files() {
 			holder[file] = cmp.Or(holder[file], e.Key)
 		}
 	}
 	var starting []int
 	for i, e := range plan {
-		built := e.Round.Last(func(r Record) bool { return r.Stage == Build || r.Cause == Conflict })
+		hasUnmergedCode := e.State.Reached(InBuild) && !e.State.Closed()
 		switch {
-		case e.Do == Run && e.Stage == Build && built.Stage != Build:
+		case e.runs(Build) && !e.buildBegun():
 			starting = append(starting, i)
-		case e.moving() && !e.State.Closed() && slices.Index(Route, e.State) >= slices.Index(Route, InBuild):
-			take(e)
+		case hasUnmergedCode && e.progressing():
+			reserve(e)
 		}
 	}
 	for _, i := range starting {
 		e := plan[i]
-		mine := e.Files()
-		if at := slices.IndexFunc(mine, func(file string) bool { return holder[file] != "" }); at >= 0 {
-			plan[i].Step = e.wait(ForTurn, "waits for %s, which also changes %s", holder[mine[at]], mine[at])
+		files := e.Files()
+		if at := slices.IndexFunc(files, func(file string) bool { return holder[file] != "" }); at >= 0 {
+			plan[i].Step = e.wait(ForTurn, "waits for %s, which also changes %s", holder[files[at]], files[at])
 		} else {
-			take(e)
+			reserve(e)
 		}
 	}
 }
 
+// capFlights keeps each flight within its max_concurrent builds.
 func capFlights(plan []Entry, limits map[string]int) {
 	building := map[string]int{}
 	for _, e := range plan {
@@ -117,24 +146,29 @@ func capFlights(plan []Entry, limits map[string]int) {
 		}
 	}
 	for i, e := range plan {
-		if limit := limits[e.Flight]; limit > 0 && e.Do == Run && e.Stage == Build {
-			if building[e.Flight]++; building[e.Flight] > limit {
-				plan[i].Step = e.wait(ForTurn, "the flight %s builds %d at a time", e.Flight, limit)
-			}
+		limit := limits[e.Flight]
+		if limit <= 0 || !e.runs(Build) {
+			continue
+		}
+		building[e.Flight]++
+		if building[e.Flight] > limit {
+			plan[i].Step = e.wait(ForTurn, "the flight %s builds %d at a time", e.Flight, limit)
 		}
 	}
 }
 
-// formLine lets only the first approved pull request go to the gate. Every
+// formMergeLine lets only the first approved pull request go to the gate. Every
 // merge puts the others behind the base, so updating them early wastes CI.
-func formLine(plan []Entry, aside map[string]bool) {
+func formMergeLine(plan []Entry, outOfLine map[string]bool) {
 	var line []*Entry
 	for i, e := range plan {
-		if e.AtGate() && e.MayMerge() && !aside[e.ID] && (e.Do == Run && e.Stage == Merge || e.Hold == ForClaim) {
+		merging := e.runs(Merge) || e.Hold == ForClaim
+		if merging && e.AtGate() && e.MayMerge() && !outOfLine[e.ID] {
 			line = append(line, &plan[i])
 		}
 	}
 	slices.SortStableFunc(line, func(a, b *Entry) int { return a.Approval().At.Compare(b.Approval().At) })
+	// One that is already being merged stays first.
 	if i := slices.IndexFunc(line, func(e *Entry) bool { return e.Hold == ForClaim }); i > 0 {
 		line[0], line[i] = line[i], line[0]
 	}

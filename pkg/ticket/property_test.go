@@ -61,9 +61,10 @@ func (sim *simulation) act(t *testing.T) ([]Entry, bool) {
 		}
 		board = append(board, Read(ticket, sim.rules))
 	}
-	plan := Plan(board, Scene{})
+	plan := Plan(board, PlanContext{})
 	for _, e := range plan {
-		if e.Why == "" || e.Do == Wait && e.Hold == "" {
+		waitsForNothing := e.Do == Wait && e.Hold == ""
+		if e.Why == "" || waitsForNothing {
 			t.Fatalf("rule 8: %s has no stated reason: %+v", e.Key, e.Step)
 		}
 		// A merged pull request is the one thing that outranks a hold.
@@ -83,7 +84,8 @@ func (sim *simulation) act(t *testing.T) ([]Entry, bool) {
 	if r = e.Capped(r); r.Outcome == Parked {
 		e.Labels = append(e.Labels, NeedsHuman)
 	}
-	if r.Visit = e.Visit; r.Outcome != "" {
+	r.Visit = e.Visit
+	if r.Exists() {
 		e.say(operator, r.Render())
 	}
 	if killed := r.Outcome != "" && sim.IntN(5) == 0; r.To != "" && r.To != e.State && !killed {

@@ -27,7 +27,8 @@ func TestStoredFormat(t *testing.T) {
 		t.Errorf("rendered:\n%s", got)
 	}
 	got, ok := ParseRecord(Comment{Body: stored})
-	if got.Body = ""; !ok || !reflect.DeepEqual(got, storedRecord) {
+	got.Body = ""
+	if !ok || !reflect.DeepEqual(got, storedRecord) {
 		t.Errorf("read back %+v", got)
 	}
 }

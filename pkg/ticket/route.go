@@ -19,8 +19,10 @@ func (s *Snapshot) On(stage Stage) bool {
 		return false
 	case stage.Info().Planning:
 		return s.RouteKind == FullRoute
+	case stage.Info().SkipIfShort:
+		return s.RouteKind != ShortRoute
 	}
-	return stage != QA || s.RouteKind != ShortRoute
+	return true
 }
 
 // After is where the ticket goes when the stage passes it on, or is off.
@@ -38,7 +40,8 @@ func (s *Snapshot) After(stage Stage, report Report) State {
 	return s.GateState()
 }
 
-// agentAsksFor reports whether the report of the stage that is ending, or spec review's before it, asks for an optional stage.
+// agentAsksFor reports whether an agent asked for the optional stage: in the
+// report of the stage that is ending, or earlier in spec review's.
 func (s *Snapshot) agentAsksFor(optional, ending Stage, report Report) bool {
 	switch optional {
 	case UX:

@@ -24,7 +24,8 @@ type Rules struct {
 
 func (p Person) in(list []string) bool {
 	return p.ID != "" && slices.ContainsFunc(list, func(entry string) bool {
-		return strings.EqualFold(entry, p.ID) || p.Email != "" && strings.EqualFold(entry, p.Email)
+		isEmail := p.Email != "" && strings.EqualFold(entry, p.Email)
+		return isEmail || strings.EqualFold(entry, p.ID)
 	})
 }
 
@@ -41,49 +42,13 @@ func (r *Rules) MayApprove(p Person) bool {
 
 // MaySteer reports whether p's words may start work or reach an agent.
 func (r *Rules) MaySteer(p Person) bool {
-	if len(r.Steerers) == 0 {
-		return p.ID != "" && !p.App && !p.Guest || r.MayApprove(p)
-	}
-	return !p.App && p.in(r.Steerers) || r.MayApprove(p)
-}
-
-// Inbox says which tickets belong to a repository.
-type Inbox struct {
-	Repo     string // owner/name
-	Team     string
-	Projects []string // ids or names; none means the whole team
-	Labels   []string
-}
-
-// fit ranks a routing label above a project, and a project above the team.
-func (in Inbox) fit(t *Ticket) int {
 	switch {
-	case !strings.EqualFold(in.Team, t.Team):
-		return 0
-	case slices.ContainsFunc(in.Labels, func(label string) bool { return t.Has(Label(label)) }):
-		return 3
-	case slices.ContainsFunc(in.Projects, func(project string) bool {
-		return strings.EqualFold(project, t.Project.ID) || strings.EqualFold(project, t.Project.Name)
-	}):
-		return 2
-	case len(in.Projects) == 0:
-		return 1
+	case p.App:
+		return false
+	case r.MayApprove(p):
+		return true
+	case len(r.Steerers) == 0:
+		return p.ID != "" && !p.Guest // any member of the workspace
 	}
-	return 0
-}
-
-// Owners lists the repositories that fit the ticket best. Unless there is
-// exactly one, a person has to choose.
-func Owners(t *Ticket, inboxes []Inbox) (repos []string) {
-	best := 1
-	for _, in := range inboxes {
-		fit := in.fit(t)
-		if fit > best {
-			best, repos = fit, nil
-		}
-		if fit == best && !slices.Contains(repos, in.Repo) {
-			repos = append(repos, in.Repo)
-		}
-	}
-	return repos
+	return p.in(r.Steerers)
 }

@@ -63,7 +63,9 @@ func (s *Snapshot) Add(r Record) {
 	case Admitted:
 		s.Flight, s.RouteKind = r.As[Admission]().Flight, r.As[Admission]().Route
 	}
-	if isNew := r.Branch != "" && r.Branch != s.Branch; isNew && (s.Branch == "" || r.marksBranch()) {
+	namesNewBranch := r.Branch != "" && r.Branch != s.Branch
+	maySetBranch := s.Branch == "" || r.marksBranch()
+	if namesNewBranch && maySetBranch {
 		s.Branch, s.SpecDir = r.Branch, ""
 	}
 	if r.Branch == s.Branch {

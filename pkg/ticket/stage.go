@@ -29,23 +29,28 @@ type StageInfo struct {
 	State State  // where it picks tickets from; empty if it has no state of its own
 	Label Label  // if it has one, it runs only for tickets that ask for it
 
-	Agent     bool // it runs a coding agent
-	Planning  bool // it comes before the build, and only the full route takes it
-	RunsTests bool // it runs setup and the tests
-	OnRequest bool // a person asks for it, in any state, and its records are not work on the route
+	Before  Stage  // for one with no state: the stage that it runs ahead of, for tickets with its label
+	LogName string // its name in logs/, where bash Bureau used another
+
+	Agent       bool // it runs a coding agent
+	Usual       bool // `bureau init` turns it on, and `bureau try` runs it with no configuration
+	Planning    bool // it comes before the build, and only the full route takes it
+	SkipIfShort bool // it comes after the build, and the short route skips it
+	RunsTests   bool // it runs setup and the tests
+	OnRequest   bool // a person asks for it, in any state, and its records are not work on the route
 }
 
 // Stages is the stage table. Rows with a state are in the order of the route.
 var Stages = []StageInfo{
-	{Stage: Spec, Title: "Spec", Key: "spec", State: Triage, Agent: true, Planning: true},
-	{Stage: ReviewSpec, Title: "Spec review", Key: "spec_review", State: SpecReview, Agent: true, Planning: true},
+	{Stage: Spec, Title: "Spec", Key: "spec", State: Triage, Agent: true, Usual: true, Planning: true},
+	{Stage: ReviewSpec, Title: "Spec review", Key: "spec_review", State: SpecReview, Agent: true, Usual: true, Planning: true},
 	{Stage: UX, Title: "Design", Key: "ux", State: Design, Label: NeedsUX, Agent: true, Planning: true},
 	{Stage: Copy, Title: "Copy", Key: "copy", State: InCopy, Label: NeedsCopy, Agent: true, Planning: true},
-	{Stage: Build, Title: "Build", Key: "implement", State: InBuild, Agent: true, RunsTests: true},
-	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, RunsTests: true},
-	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true},
-	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge},
-	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Agent: true, Planning: true},
+	{Stage: Build, Title: "Build", Key: "implement", State: InBuild, LogName: "implement", Agent: true, Usual: true, RunsTests: true},
+	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, Usual: true, SkipIfShort: true, RunsTests: true},
+	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true, Usual: true},
+	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge, Usual: true},
+	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Before: Spec, Agent: true, Planning: true},
 	{Stage: Answer, Title: "Answer", Agent: true, OnRequest: true},
 	{Stage: Deploy, Title: "Deploy", OnRequest: true},
 }
@@ -59,6 +64,9 @@ var Route = func() (states []State) {
 	}
 	return append(slices.Insert(states, 1, InSpec), Done) // a ticket shows as Spec while that stage runs
 }()
+
+// OnRoute reports whether s is a state of the route, Done included.
+func (s State) OnRoute() bool { return slices.Contains(Route, s) }
 
 // Reached reports whether s is other, or a later state of the route.
 func (s State) Reached(other State) bool { return slices.Index(Route, s) >= slices.Index(Route, other) }

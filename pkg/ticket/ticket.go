@@ -6,8 +6,15 @@
 // approvals and the place to resume are all computed from them (Snapshot).
 //
 // Next looks at one ticket and says what happens next and why. Plan does so
-// for a whole board, adding what tickets owe each other: their turn, the
-// in-flight cap and the merge line. Every command acts on those answers.
+// for a whole board, and adds the limits that tickets share: the in-flight cap,
+// files that two would change, and the merge line. Every command acts on those answers.
+//
+// # Words
+//
+// A visit is one stay of a ticket in one state. A round is the work on one
+// branch: reopening a merged ticket starts another. To park a ticket is to give
+// it the needs-human label and a record of why. The merge line is the approved
+// pull requests, of which only the first is brought up to date and merged.
 package ticket
 
 import (
@@ -93,7 +100,7 @@ type Link struct {
 	Admitted bool // it has the lane label, or is delegated to bureau
 }
 
-// Place is where a ticket stands. Linear cannot act as a lock, so the visit
+// Place is where a ticket stands. Linear cannot act as a lock, so a new visit
 // is what tells bureau that a person moved the ticket, even away and back.
 type Place struct {
 	State     State
