@@ -54,9 +54,6 @@ owner to linear.approvers if it is empty.`,
 	return cmd
 }
 
-// showSubcommands makes a group runnable, so that cobra refuses a word that is none of them.
-func showSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-
 func signInAsApp(cmd *cobra.Command, cfg *config.Config, opts linear.LoginOptions, asServer bool) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), 15*time.Minute)
 	defer cancel()
@@ -64,7 +61,7 @@ func signInAsApp(cmd *cobra.Command, cfg *config.Config, opts linear.LoginOption
 		patience := time.Duration(cfg.RetrySeconds * float64(time.Second))
 		return linear.New(linear.Options{URL: cfg.LinearURL, Auth: auth, Patience: patience}).Workspace(ctx)
 	}
-	// The key's owner comes first: once the login exists, only this keeps their records in force.
+	// Trust the key's owner before signing in. Afterwards bureau is the app, and would ignore the records that it wrote as them.
 	if cfg.LinearAPIKey != "" {
 		as, err := identify(linear.Key(cfg.LinearAPIKey))
 		if err != nil {

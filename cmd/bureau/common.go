@@ -25,8 +25,8 @@ func reports(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// load reads the configuration here. A command without --dry-run never
-// writes, so it is always a dry run.
+// load reads the configuration of the current directory. A command that has no
+// --dry-run flag must never write, so its configuration always says dry run.
 func load(cmd *cobra.Command, read func(dir string) (*config.Config, error)) (*config.Config, error) {
 	cfg, err := read(".")
 	if err != nil {
@@ -38,7 +38,16 @@ func load(cmd *cobra.Command, read func(dir string) (*config.Config, error)) (*c
 	return cfg, nil
 }
 
-// withRepo makes a command's body from a function of the repository here.
+// isDryRun is for a command that also works outside a checkout, where no configuration may load.
+func isDryRun(cmd *cobra.Command) bool {
+	if dry, _ := cmd.Flags().GetBool("dry-run"); dry {
+		return true
+	}
+	cfg, err := config.LoadOrDefaults(".")
+	return err == nil && cfg.DryRun
+}
+
+// withRepo opens the current directory's repository for a command's body, and closes it afterwards.
 func withRepo(body func(*cobra.Command, *repo.Repo, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := load(cmd, config.Load)
@@ -66,6 +75,9 @@ func report(cmd *cobra.Command, value any, plain func(w io.Writer)) error {
 	plain(table)
 	return table.Flush()
 }
+
+// showSubcommands is the body of a command that only groups others. Without one, cobra would accept an unknown subcommand.
+func showSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 // reportSteps prints each ticket's next step.
 func reportSteps(cmd *cobra.Command, plan []ticket.Entry) error {

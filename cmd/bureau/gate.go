@@ -76,7 +76,7 @@ func runGate(cmd *cobra.Command, args []string) error {
 		out.Note = "no open ticket has this pull request"
 	case fault.Is(err, fault.BadConfig):
 		out.Note = "no ticket was looked for (" + err.Error() + ")"
-	default: // it may have a ticket that holds it
+	default: // a ticket that could not be read may forbid the merge
 		out.Note, unread = "Linear did not answer", []string{"the tickets: " + err.Error()}
 	}
 	verdict := merge.NewReader(r).Explain(ctx, pr, s, unread...)

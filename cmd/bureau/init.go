@@ -51,7 +51,7 @@ Running it again keeps your edits, and changes only what a flag names.`,
 			if err != nil {
 				return err
 			}
-			return carryOut(cmd, cfg, steps)
+			return applySetup(cmd, cfg, steps)
 		},
 	}
 	flags := cmd.Flags()
@@ -71,8 +71,8 @@ Running it again keeps your edits, and changes only what a flag names.`,
 	return writes(cmd)
 }
 
-// carryOut does the steps, then shows what would still get in a ticket's way.
-func carryOut(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error {
+// applySetup does the steps, then shows what would still get in a ticket's way.
+func applySetup(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error {
 	out, lead := cmd.OutOrStdout(), "done:"
 	if cfg.DryRun {
 		lead = "would"
@@ -89,17 +89,17 @@ func carryOut(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) error 
 		fmt.Fprintln(out, "There is nothing to change.")
 	}
 	checks := []string{"git", "automations", "github", "ci", "protection", "telegram", "sandbox", doctor.Rehearsal}
-	if !cfg.DryRun { // the rehearsal must be of what a tick will read
+	if !cfg.DryRun { // check the files as they were just written
 		var err error
 		if cfg, err = load(cmd, config.LoadOrDefaults); err != nil {
 			return err
 		}
 	}
-	troubles := slices.DeleteFunc(doctor.Run(cmd.Context(), cfg, nil, cmd.ErrOrStderr(), checks...), func(r doctor.Result) bool { return r.Fix == "" })
+	problems := slices.DeleteFunc(doctor.Run(cmd.Context(), cfg, nil, cmd.ErrOrStderr(), checks...), func(r doctor.Result) bool { return r.Fix == "" })
 	return report(cmd, nil, func(w io.Writer) {
-		if len(troubles) > 0 {
+		if len(problems) > 0 {
 			fmt.Fprintln(w)
-			printChecks(w, troubles)
+			printChecks(w, problems)
 		}
 		if !cfg.DryRun {
 			fmt.Fprintf(w, "\nNext: bureau doctor\nThen: bureau shepherd %s-123 for one ticket, or give tickets the label %s and run bureau tick\n",

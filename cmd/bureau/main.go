@@ -21,7 +21,7 @@ import (
 var version = "dev"
 
 func main() {
-	// By default a panic exits 2, which would read as an empty queue.
+	// By default a panic exits 2, which is the code for an empty queue.
 	debug.SetTraceback("crash")
 	os.Exit(int(execute(os.Args[1:])))
 }
@@ -50,14 +50,14 @@ func execute(args []string) exit.Code {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}
-	if !errors.Is(err, errSaid) {
+	if !errors.Is(err, errReported) {
 		fmt.Fprintln(os.Stderr, "bureau:", text.Redact(text.Plain(err.Error())))
 	}
 	return exit.Of(err)
 }
 
-// errSaid marks an exit code whose reason has been shown already.
-var errSaid = errors.New("already said")
+// errReported marks an error that sets the exit code and is not printed, since its reason has been shown.
+var errReported = errors.New("already reported")
 
 // commands is filled by the file of each command.
 var commands []func() *cobra.Command

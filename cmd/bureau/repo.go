@@ -58,12 +58,12 @@ func removeRepo(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	path, _ := filepath.Abs(args[0])
-	meant := func(e repo.Registered) bool { return e.Root == path || e.Called(args[0]) }
+	isNamed := func(e repo.Registered) bool { return e.Root == path || e.Called(args[0]) }
 	return editRegistry(cmd, home, "remove", func(entries []repo.Registered) (gone repo.Registered, rest []repo.Registered, err error) {
-		if rest = slices.DeleteFunc(slices.Clone(entries), meant); len(rest) != len(entries)-1 {
+		if rest = slices.DeleteFunc(slices.Clone(entries), isNamed); len(rest) != len(entries)-1 {
 			return gone, nil, fault.BadConfig.Errorf("%q names %d registered repositories; give one as `bureau repo list` shows it", args[0], len(entries)-len(rest))
 		}
-		return entries[slices.IndexFunc(entries, meant)], rest, nil
+		return entries[slices.IndexFunc(entries, isNamed)], rest, nil
 	})
 }
 
@@ -73,19 +73,15 @@ func editRegistry(cmd *cobra.Command, home, verb string, edit func([]repo.Regist
 		changed, *entries, err = edit(*entries)
 		return err
 	}
-	dry, _ := cmd.Flags().GetBool("dry-run")
-	if cfg, err := config.LoadOrDefaults("."); err == nil && cfg.DryRun {
-		dry = true
-	}
 	done := map[string]string{"add": "Added", "remove": "Removed"}[verb]
-	if dry {
+	if isDryRun(cmd) {
 		entries, readErr := repo.Registry(home).Read()
 		done, err = "Would "+verb, cmp.Or(readErr, apply(&entries))
 	} else {
 		err = repo.Registry(home).Update(apply)
 	}
 	if err != nil {
-		return fault.BadConfig.Errorf("%w", err)
+		return fault.BadConfig.Wrap(err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s).\n", done, changed.Name, changed.Root)
 	return nil
@@ -98,7 +94,7 @@ func listRepos(cmd *cobra.Command, _ []string) error {
 	}
 	entries, err := repo.Registry(home).Read()
 	if err != nil {
-		return fault.BadConfig.Errorf("%w", err)
+		return fault.BadConfig.Wrap(err)
 	}
 	type row struct {
 		repo.Registered
@@ -108,7 +104,8 @@ func listRepos(cmd *cobra.Command, _ []string) error {
 	for i, e := range entries {
 		inbox, err := e.Inbox()
 		e.Team, e.Projects, e.Labels = inbox.Team, inbox.Projects, inbox.Labels
-		if rows[i].Registered = e; err != nil {
+		rows[i].Registered = e
+		if err != nil {
 			rows[i].Error = text.Line(text.Redact(err.Error()), 300)
 		}
 	}

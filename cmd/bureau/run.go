@@ -33,7 +33,7 @@ func runCommand() *cobra.Command {
 			switch {
 			case r.Config.DryRun:
 				e, err := dispatch.Pick(cmd.Context(), r, stage, name)
-				if code := fault.Of(err); code == fault.QueueEmpty || code == fault.Waiting {
+				if fault.Is(err, fault.QueueEmpty, fault.Waiting) {
 					_, err = fmt.Fprintln(cmd.OutOrStdout(), err)
 				} else if err == nil {
 					err = reportSteps(cmd, []ticket.Entry{e})
@@ -64,5 +64,5 @@ func runPicked(cmd *cobra.Command, r *repo.Repo, picked string) error {
 	if result.Kind == fault.None {
 		return nil
 	}
-	return result.Kind.Errorf("%w", errSaid) // the dispatcher decides what is worth printing
+	return result.Kind.Errorf("%w", errReported) // the dispatcher decides what is worth printing
 }

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/repo"
 	"bureau/pkg/schedule"
-	"bureau/pkg/ticket"
 )
 
 func init() { commands = append(commands, scheduleCommand) }
@@ -32,7 +29,7 @@ func scheduleCommand() *cobra.Command {
 	return cmd
 }
 
-// withJob needs no key, and gives the workflow, which holds this machine's job.
+// withJob gives a command's body this checkout's job, inside the workflow that would run it on Actions. It needs no key.
 func withJob(read func(string) (*config.Config, error), body func(*cobra.Command, *config.Config, schedule.Workflow) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		cfg, err := load(cmd, read)
@@ -49,31 +46,6 @@ func withJob(read func(string) (*config.Config, error), body func(*cobra.Command
 	}
 }
 
-func workflowOf(r *repo.Repo, job schedule.Job) schedule.Workflow {
-	w := schedule.Workflow{Job: job, Parallel: r.Config.Agents.MaxParallel, Variables: slices.Concat(r.Config.Agents.PassEnv, r.Config.Repo.Env)}
-	for _, name := range runnersInUse(r.Config) {
-		runner := agent.About(name)
-		w.Packages, w.Variables = append(w.Packages, runner.Package), append(w.Variables, runner.Token)
-	}
-	for _, profile := range r.Config.ServiceProfiles {
-		w.Variables = append(w.Variables, profile.GitHubTokenEnv)
-	}
-	w.Variables = slices.DeleteFunc(w.Variables, func(name string) bool { return name == "" || name == "GH_TOKEN" || strings.Contains(name, "=") })
-	slices.Sort(w.Variables)
-	w.Variables = slices.Compact(w.Variables)
-	return w
-}
-
-func runnersInUse(cfg *config.Config) (names []string) {
-	for _, row := range ticket.Stages {
-		if cfg.On(row.Stage) {
-			names = append(names, (&repo.Repo{Config: cfg}).Runners(row.Stage)...)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func scheduleInstallCommand() *cobra.Command {
 	var scheduler string
 	var actions, force bool
@@ -88,8 +60,10 @@ your PATH or the binary's place change. Keys are read from .env, never from the 
 		RunE: withJob(config.Load, func(cmd *cobra.Command, cfg *config.Config, w schedule.Workflow) (err error) {
 			kind := schedule.Kind(strings.ToLower(strings.TrimSpace(scheduler)))
 			switch {
-			case actions && (w.Serve || kind != ""), force && !actions:
-				return fault.BadConfig.Errorf("--github-actions takes neither --serve nor --scheduler, and --force needs it")
+			case actions && w.Serve, actions && kind != "":
+				return fault.BadConfig.Errorf("--github-actions takes neither --serve nor --scheduler; leave one out")
+			case force && !actions:
+				return fault.BadConfig.Errorf("--force only replaces a workflow; add --github-actions, or leave it out")
 			case actions:
 				return installWorkflow(cmd, cfg, w, force)
 			case kind == "":
@@ -127,39 +101,6 @@ your PATH or the binary's place change. Keys are read from .env, never from the 
 	return reports(writes(cmd))
 }
 
-func installWorkflow(cmd *cobra.Command, cfg *config.Config, w schedule.Workflow, force bool) error {
-	entry, err := w.Render()
-	switch {
-	case err != nil:
-		return err
-	case cfg.Agents.Sandbox == "off":
-		return fault.BadConfig.Errorf(`with agents.sandbox off, the agent could read every secret of its job: set it to "required"`)
-	case cfg.DryRun:
-		return reportEntries(cmd, []schedule.Entry{entry}, "Would write", true)
-	}
-	if err := w.Install(force); err != nil {
-		return err
-	}
-	cmd.PrintErr(`Before you commit it, give the jobs a binary. bureau has no hosted release, so build
-one in its source folder, and attach it to a release of your own repository:
-  CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o /tmp/bureau ./cmd/bureau
-  gh release create bureau-binary /tmp/bureau --prerelease --notes 'For the bureau workflow'
-Then set the secrets. BUREAU_GH_TOKEN is a classic personal token with the repo scope.
-  base64 <.bureau.json | tr -d '\n' | gh secret set BUREAU_CONFIG_BASE64
-`)
-	for _, name := range append([]string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID"}, w.Variables...) {
-		cmd.PrintErrln("  gh secret set", schedule.SecretFor(name))
-	}
-	for _, name := range runnersInUse(cfg) {
-		runner := agent.About(name)
-		hasKey := slices.ContainsFunc(runner.Keys, func(key string) bool { return slices.Contains(w.Variables, key) })
-		if runner.Token == "" && !hasKey {
-			cmd.PrintErrf("%s has no login there: name %s in agents.pass_env, and install again with --force.\n", name, runner.Keys[0])
-		}
-	}
-	return reportEntries(cmd, []schedule.Entry{entry}, "Wrote", false)
-}
-
 func scheduleRemoveCommand() *cobra.Command {
 	var actions bool
 	cmd := &cobra.Command{
@@ -187,7 +128,7 @@ func scheduleRemoveCommand() *cobra.Command {
 			return reportEntries(cmd, entries, verb, false)
 		}),
 	}
-	cmd.Flags().BoolVar(&actions, "github-actions", false, "delete the workflow's file in place of that, for you to commit")
+	cmd.Flags().BoolVar(&actions, "github-actions", false, "delete the workflow's file instead; you commit the deletion")
 	return reports(writes(cmd))
 }
 
@@ -208,13 +149,14 @@ func scheduleShowCommand() *cobra.Command {
 	})
 }
 
-func reportEntries(cmd *cobra.Command, entries []schedule.Entry, verb string, whole bool) error {
+func reportEntries(cmd *cobra.Command, entries []schedule.Entry, verb string, withText bool) error {
 	return report(cmd, append([]schedule.Entry{}, entries...), func(w io.Writer) {
 		if len(entries) == 0 {
 			fmt.Fprintln(w, "Nothing is scheduled for this checkout.")
 		}
 		for _, entry := range entries {
-			if fmt.Fprintf(w, "%s %s (%s)\n", verb, entry.Path, entry.Kind); whole {
+			fmt.Fprintf(w, "%s %s (%s)\n", verb, entry.Path, entry.Kind)
+			if withText {
 				fmt.Fprintln(w, entry.Text)
 			}
 		}

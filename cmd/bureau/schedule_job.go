@@ -32,17 +32,17 @@ func scheduleJobCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{Use: "job", Short: "Steps of the GitHub Actions workflow", Hidden: true}
 	cmd.AddCommand(
-		step("start STATE", "Take up the throttles and pauses", func(_ *cobra.Command, _ *repo.Repo, carry schedule.Carry, args []string) error {
+		step("start STATE", "Restore the throttles and pauses", func(_ *cobra.Command, _ *repo.Repo, carry schedule.Carry, args []string) error {
 			return cmp.Or(carry.Unpack(args[0]), carry.Hold())
 		}),
 		step("end STATE", "Pack the throttles and pauses", func(_ *cobra.Command, _ *repo.Repo, carry schedule.Carry, args []string) error {
 			return carry.Pack(args[0])
 		}),
-		step("errands STATE [JOB...]", "Do the part of a tick that is no ticket's", func(cmd *cobra.Command, r *repo.Repo, carry schedule.Carry, args []string) error {
+		step("errands STATE [JOB...]", "Do the part of a tick that belongs to no ticket", func(cmd *cobra.Command, r *repo.Repo, carry schedule.Carry, args []string) error {
 			if err := carry.Unpack(args[0], args[1:]...); err != nil {
 				return err
 			}
-			warning, err := errands(cmd.Context(), r)
+			warning, err := housekeeping(cmd.Context(), r)
 			if warning != nil {
 				cmd.PrintErrln("warning:", text.Redact(text.Plain(warning.Error())))
 			}
@@ -52,8 +52,10 @@ func scheduleJobCommand() *cobra.Command {
 	return cmd
 }
 
-// errands reads the board too, since the dry run that plans cannot report an outage.
-func errands(ctx context.Context, r *repo.Repo) (warning, err error) {
+// housekeeping is the part of a tick that belongs to no ticket: alerts, Telegram
+// commands and the digest. It reads the board only to report an outage of
+// Linear, which the workflow's planning job, a dry run, cannot do.
+func housekeeping(ctx context.Context, r *repo.Repo) (warning, err error) {
 	warning = errors.Join(r.Alerts.Flush(ctx), phone.Obey(ctx, []*repo.Repo{r}, 0, nil))
 	if _, err = dispatch.Plan(ctx, r); err != nil {
 		warning = errors.Join(warning, runner.ReportOutage(ctx, r, err))

@@ -33,9 +33,8 @@ A signal stops it once the running stages have saved their work.`,
 			if opts.Poll < 0 {
 				return fault.BadConfig.Errorf("--poll cannot be negative; give a time such as 5s")
 			}
-			dry, _ := cmd.Flags().GetBool("dry-run")
-			if cfg, err := config.LoadOrDefaults("."); dry || err == nil && cfg.DryRun {
-				return foreseeServing(cmd, opts.All)
+			if isDryRun(cmd) {
+				return previewServe(cmd, opts.All)
 			}
 			opts.Progress = cmd.ErrOrStderr()
 			return serve.Run(cmd.Context(), opts)
@@ -48,15 +47,15 @@ A signal stops it once the running stages have saved their work.`,
 	return reports(writes(cmd))
 }
 
-// foreseeServing prints what the first ticks would do.
-func foreseeServing(cmd *cobra.Command, all bool) error {
+// previewServe prints what the first ticks would do.
+func previewServe(cmd *cobra.Command, all bool) error {
 	_, entries, err := serve.Checkouts(all)
 	if err != nil {
 		return err
 	}
 	var plan []ticket.Entry
 	for _, e := range entries {
-		steps, err := foreseeTick(cmd, e.Root)
+		steps, err := previewTick(cmd, e.Root)
 		if err != nil && !all {
 			return err
 		} else if err != nil {
@@ -67,7 +66,7 @@ func foreseeServing(cmd *cobra.Command, all bool) error {
 	return reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool { return e.Do == ticket.Ignore }))
 }
 
-func foreseeTick(cmd *cobra.Command, root string) ([]ticket.Entry, error) {
+func previewTick(cmd *cobra.Command, root string) ([]ticket.Entry, error) {
 	cfg, err := config.Load(root)
 	if err != nil {
 		return nil, err

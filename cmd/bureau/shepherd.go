@@ -31,7 +31,8 @@ allows, in blocker order. It waits for CI. If it is stopped, a tick carries on.`
 			ctx := cmd.Context()
 			if from != "" {
 				stage, err := dispatch.ParseStage(from)
-				if batch.From = stage.Info().State; batch.From == "" {
+				batch.From = stage.Info().State
+				if batch.From == "" {
 					return cmp.Or(err, fault.BadConfig.Errorf("%s is not on the route; choose another --from-stage", stage))
 				}
 			}
@@ -48,7 +49,7 @@ allows, in blocker order. It waits for CI. If it is stopped, a tick carries on.`
 				return err
 			}
 			if r.Config.DryRun {
-				return reportSteps(cmd, foresee(r, batch))
+				return reportSteps(cmd, previewBatch(r, batch))
 			}
 			plan, err := dispatch.Shepherd(ctx, r, batch, dispatch.Options{Progress: cmd.ErrOrStderr()})
 			for i, e := range plan {
@@ -64,8 +65,8 @@ allows, in blocker order. It waits for CI. If it is stopped, a tick carries on.`
 	return reports(writes(cmd))
 }
 
-// foresee is the batch's first steps once it is admitted, each with the route after it.
-func foresee(r *repo.Repo, batch dispatch.Batch) []ticket.Entry {
+// previewBatch plans the batch as if it had been admitted, and adds to each step the stages that would follow.
+func previewBatch(r *repo.Repo, batch dispatch.Batch) []ticket.Entry {
 	for _, s := range batch.Tickets {
 		s.Labels, s.Repo = append(s.Labels, ticket.Lane), r.Name
 		if to := cmp.Or(batch.From, ticket.Triage); batch.From != "" || s.State == ticket.Unstarted {

@@ -29,8 +29,8 @@ func statsCommand() *cobra.Command {
 		Example: "  bureau stats --since 7d\n  bureau stats --since 2026-06-01 --until 2026-06-30 --json\n  bureau stats --flight hotfix",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			from, sinceErr := parseMoment("--since", since, 0)
-			to, untilErr := parseMoment("--until", until, 1)
+			from, sinceErr := parseTimeFlag("--since", since, 0)
+			to, untilErr := parseTimeFlag("--until", until, 1)
 			cfg, err := load(cmd, config.LoadOrDefaults)
 			if err := cmp.Or(sinceErr, untilErr, err); err != nil {
 				return err
@@ -45,15 +45,15 @@ func statsCommand() *cobra.Command {
 			return report(cmd, stats, func(w io.Writer) { printStats(w, stats) })
 		},
 	}
-	cmd.Flags().StringVar(&since, "since", "", "begin so long ago (7d, 24h), or on a date (2026-06-01)")
-	cmd.Flags().StringVar(&until, "until", "", "end so long ago, or with that date")
+	cmd.Flags().StringVar(&since, "since", "", "start this long ago (7d, 24h), or on this date (2026-06-01)")
+	cmd.Flags().StringVar(&until, "until", "", "end this long ago, or at the end of this date")
 	cmd.Flags().StringVar(&filter.Flight, "flight", "", "count only this flight's runs")
 	cmd.Flags().StringVar(&filter.Tag, "tag", "", "count only runs with this tag")
 	return reports(cmd)
 }
 
-// parseMoment reads a time ago, or the midnight that is plusDays after a date.
-func parseMoment(flag, typed string, plusDays int) (time.Time, error) {
+// parseTimeFlag reads an age such as 7d, or a date. A date gives its midnight, plus plusDays.
+func parseTimeFlag(flag, typed string, plusDays int) (time.Time, error) {
 	typed = strings.ToLower(strings.TrimSpace(typed))
 	if typed == "" {
 		return time.Time{}, nil
@@ -75,7 +75,7 @@ func printStats(w io.Writer, s journal.Stats) {
 		fmt.Fprintln(w, "No runs are on record here for that period.")
 		return
 	}
-	seconds := func(n float64) string { return roughly(time.Duration(n * float64(time.Second))) }
+	seconds := func(n float64) string { return shortDuration(time.Duration(n * float64(time.Second))) }
 	fmt.Fprintf(w, "Tickets\t%d merged, %d parked, %d reworked\nSpend\t$%.2f\n", s.Merged, s.Parked, s.Reworked, s.CostUSD)
 	if s.Merged > 0 {
 		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, seconds(s.LeadTime.P50), seconds(s.LeadTime.P90))

@@ -43,7 +43,7 @@ A named ticket also shows its records, and what the merge gate waits for.`,
 				if watch {
 					return watchStatus(cmd, r, name, every)
 				}
-				status, err := dispatch.Survey(cmd.Context(), r, name)
+				status, err := dispatch.ReadStatus(cmd.Context(), r, name)
 				if err != nil {
 					return err
 				}
@@ -52,24 +52,25 @@ A named ticket also shows its records, and what the merge gate waits for.`,
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "show it again and again, until interrupted")
-	cmd.Flags().DurationVar(&every, "interval", 15*time.Second, "the pause of --watch; each look spends Linear requests")
+	cmd.Flags().DurationVar(&every, "interval", 15*time.Second, "the time between refreshes of --watch; each makes Linear requests")
 	cmd.Flags().BoolVar(&settings, "config", false, "show each setting with its source, and no secret")
 	return reports(cmd)
 }
 
-// watchStatus outlasts an outage, but not a bad setting.
+// watchStatus prints the status at each interval. It carries on through an outage, and stops at a bad setting.
 func watchStatus(cmd *cobra.Command, r *repo.Repo, name string, every time.Duration) error {
 	out, _ := os.Stdout.Stat()
 	asJSON, _ := cmd.Flags().GetBool("json")
 	for ctx := cmd.Context(); ; {
-		status, err := dispatch.Survey(ctx, r, name)
+		status, err := dispatch.ReadStatus(ctx, r, name)
 		if ctx.Err() != nil || fault.Is(err, fault.BadConfig) {
 			return err
 		}
 		if err != nil {
 			cmd.PrintErrln("warning:", text.Line(text.Redact(err.Error()), 500))
 		} else {
-			if out != nil && out.Mode()&os.ModeCharDevice != 0 && !asJSON {
+			isTerminal := out != nil && out.Mode()&os.ModeCharDevice != 0
+			if isTerminal && !asJSON {
 				fmt.Fprint(cmd.OutOrStdout(), "\x1b[H\x1b[2J")
 			}
 			if err := reportStatus(cmd, status, name != ""); err != nil {
@@ -88,7 +89,7 @@ func reportStatus(cmd *cobra.Command, status dispatch.Status, named bool) error 
 	return report(cmd, status, func(w io.Writer) {
 		tick := "no tick has run in this checkout"
 		if !status.LastTick.IsZero() {
-			tick = "last tick " + roughly(time.Since(status.LastTick)) + " ago"
+			tick = "last tick " + shortDuration(time.Since(status.LastTick)) + " ago"
 		}
 		fmt.Fprintf(w, "%s: %s\n", status.Repo, tick)
 		for _, pause := range status.Pauses {
@@ -102,14 +103,14 @@ func reportStatus(cmd *cobra.Command, status dispatch.Status, named bool) error 
 		default:
 			fmt.Fprintln(w, "\nTICKET\tTITLE\tSTATE\tAGE\tSPEND\tPR\tNEXT")
 			for _, t := range status.Tickets {
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t$%.2f\t%s\t%s\n", t.Ticket, text.Line(t.Title, 32), t.State, roughly(time.Since(t.Since)), t.USD, prCell(t.PR), nextCell(t))
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t$%.2f\t%s\t%s\n", t.Ticket, text.Line(t.Title, 32), t.State, shortDuration(time.Since(t.Since)), t.USD, prCell(t.PR), nextCell(t))
 			}
 		}
 	})
 }
 
 func printTicketStatus(w io.Writer, t dispatch.TicketStatus) {
-	fmt.Fprintf(w, "\n%s %s\n%s\n\nState\t%s, for %s\nNext\t%s\n", t.Ticket, t.Title, text.Line(t.URL, 300), t.State, roughly(time.Since(t.Since)), nextCell(t))
+	fmt.Fprintf(w, "\n%s %s\n%s\n\nState\t%s, for %s\nNext\t%s\n", t.Ticket, t.Title, text.Line(t.URL, 300), t.State, shortDuration(time.Since(t.Since)), nextCell(t))
 	if t.Remedy != "" {
 		fmt.Fprintf(w, "To do\t%s\n", t.Remedy)
 	}
@@ -133,7 +134,7 @@ func printTicketStatus(w io.Writer, t dispatch.TicketStatus) {
 func nextCell(t dispatch.TicketStatus) string {
 	switch {
 	case t.Live != nil:
-		return fmt.Sprintf("%s is running (%s, $%.2f) %s", t.Live.Stage, roughly(time.Since(t.Live.Started)), t.Live.SpentUSD, text.Line(t.Live.Doing, 80))
+		return fmt.Sprintf("%s is running (%s, $%.2f) %s", t.Live.Stage, shortDuration(time.Since(t.Live.Started)), t.Live.SpentUSD, text.Line(t.Live.Doing, 80))
 	case t.NeedsYou:
 		return "NEEDS YOU: " + t.Why
 	}
@@ -147,8 +148,8 @@ func prCell(number int) string {
 	return fmt.Sprint("#", number)
 }
 
-// roughly is a length of time in its one most useful unit.
-func roughly(d time.Duration) string {
+// shortDuration is a length of time in its one most useful unit.
+func shortDuration(d time.Duration) string {
 	switch {
 	case d >= 48*time.Hour:
 		return fmt.Sprintf("%.0fd", d.Hours()/24)

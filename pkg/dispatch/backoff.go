@@ -17,8 +17,8 @@ type backoff struct {
 	retries int           // steps that were repeated with no pause
 }
 
-// in starts afresh if the ticket has moved since the last try.
-func (b *backoff) in(visit string, now time.Time) *backoff {
+// forVisit resets the backoff if the ticket has moved since the last try.
+func (b *backoff) forVisit(visit string, now time.Time) *backoff {
 	if b.visit != visit {
 		*b = backoff{visit: visit, since: now}
 	}

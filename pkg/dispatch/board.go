@@ -22,7 +22,7 @@ type board struct {
 	prs      map[string]ticket.PRState  // what polls found, by ticket id
 	readAt   time.Time
 	claimsAt time.Time
-	partial  bool // single tickets have been read since the whole was
+	partial  bool // some tickets have been read again since the last full read
 }
 
 // conditions is what holds tickets back on this machine, apart from the board.
@@ -72,7 +72,7 @@ func (b board) due() time.Time {
 	return b.readAt.Add(rereadEvery * time.Duration(1+len(b.tickets)/200))
 }
 
-// annotate adds to every snapshot what Linear does not know: its claim, and the fate of its pull request.
+// annotate adds to every snapshot what Linear does not know: its claim, and the state of its pull request.
 func (b *board) annotate() {
 	for i, s := range b.tickets {
 		b.tickets[i] = b.annotated(*s)
@@ -101,7 +101,7 @@ func (b *board) forget(id string) {
 	delete(b.prs, id)
 }
 
-// planContext is what holds tickets back before a dispatcher has done anything.
+// planContext is what holds tickets back on this machine, apart from the dispatcher's own work.
 func (b board) planContext(now time.Time, c conditions, baseSince time.Time) ticket.PlanContext {
 	pc := ticket.PlanContext{
 		Now: now, Paused: map[ticket.Stage]string{}, FlightLimits: c.flightLimits,
@@ -120,7 +120,7 @@ func (b board) planContext(now time.Time, c conditions, baseSince time.Time) tic
 }
 
 // heldByBase reports whether the ticket's next stage would only meet a failure
-// of the base that has been found since then.
+// of the base branch. One that was found before since is ignored, and so tried again.
 func heldByBase(s *ticket.Snapshot, base suite.BaseFailure, since, now time.Time) bool {
 	if !base.FoundAfter(since) {
 		return false

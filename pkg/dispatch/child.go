@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
@@ -30,13 +29,13 @@ func runChild(ctx context.Context, root string, pick runner.Pick, progress io.Wr
 	var answer bytes.Buffer
 	cmd := exec.CommandContext(ctx, self, "run", string(pick.Stage), pick.Key, "--picked", string(picked))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &answer, progress
-	// In a group of its own, a Ctrl-C reaches it once, from here, and spares the git that saves its work.
+	// With its own process group, the child gets a Ctrl-C only as our SIGTERM, and the git that saves its work gets none.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, saveTime
 	err := cmd.Run()
 	switch {
 	case cmd.ProcessState == nil:
-		return Result{Kind: fault.BadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that it is still installed there", err)}
+		return Result{Kind: fault.BadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that its binary has not been moved or deleted", err)}
 	case !cmd.ProcessState.Exited():
 		return Result{Kind: fault.Killed, Reason: fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)}
 	}
@@ -48,25 +47,15 @@ func runChild(ctx context.Context, root string, pick runner.Pick, progress io.Wr
 func parseResult(pick runner.Pick, answer []byte, code exit.Code) Result {
 	result := Result{Kind: code.Kind()}
 	_ = json.Unmarshal(answer, &result)
-	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, result.class()))
+	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, className(result.Kind)))
 	return result
 }
 
 // RunPicked is the child's side: it takes the step that a dispatcher chose, and gives the answer.
 func RunPicked(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.Writer) Result {
 	err := runner.Run(ctx, r, pick, progress)
-	return resultOf(pick, err, context.Cause(ctx))
+	return resultOf(err, context.Cause(ctx))
 }
 
-// resultOf turns a step's error into its result. If the step was stopped, whatever failed did so because of that.
-func resultOf(pick runner.Pick, err, stopped error) Result {
-	if err == nil {
-		return Result{Kind: fault.None}
-	}
-	result := Result{Kind: fault.Of(cmp.Or(stopped, err)), Reason: err.Error()}
-	if result.Kind == fault.Waiting {
-		// A stage's error names its ticket, and so does the line in which a dispatcher shows a wait.
-		result.Reason = strings.TrimPrefix(strings.TrimPrefix(result.Reason, pick.Key+" waits: "), pick.Key+": ")
-	}
-	return result
-}
+// className is how messages name a kind of result: as the logs name its exit code.
+func className(kind fault.Kind) string { return exit.For(kind).Class() }

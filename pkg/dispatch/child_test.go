@@ -21,10 +21,11 @@ func TestAChildsAnswerReachesItsParent(t *testing.T) {
 	}{
 		{nil, nil, fault.None, "build of EXP-1 ended with ok"},
 		{errors.New("EXP-1: two\nlines"), nil, fault.Crash, "EXP-1: two\nlines"},
-		{fault.Waiting.Errorf("EXP-1 waits: CI runs"), nil, fault.Waiting, "CI runs"},
+		{&fault.Wait{Ticket: "EXP-1", Reason: "CI runs"}, nil, fault.Waiting, "CI runs"},
+		{fault.Waiting.Errorf("EXP-1: text is never trimmed"), nil, fault.Waiting, "EXP-1: text is never trimmed"},
 		{errGitHub, fault.Terminated.Errorf("stopped"), fault.Terminated, "GitHub is down"},
 	} {
-		answer, err := json.Marshal(resultOf(buildPick, c.err, c.stopped))
+		answer, err := json.Marshal(resultOf(c.err, c.stopped))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -20,7 +20,7 @@ func (r *reducer) choose(c conditions) {
 	if r.busy() {
 		return
 	}
-	c.paused = nil // the stage itself reports a pause, with its exit code
+	c.paused = nil // the stage itself reports a pause, with its own kind of error
 	r.plan = r.board.driven(r.makePlan(r.now, c))
 	i := slices.IndexFunc(r.plan, func(e ticket.Entry) bool { return e.Acts() && serves(e, r.settings.stage) })
 	if i < 0 {
@@ -30,7 +30,7 @@ func (r *reducer) choose(c conditions) {
 	first := r.plan[i]
 	othersInLine := slices.ContainsFunc(r.plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForTurn && e.AtGate() })
 	if r.settings.stage == ticket.Merge && othersInLine {
-		// A straggler lets the line pass, as it does in a tick.
+		// If its CI has been pending for too long, the next in line is chosen, as in a tick.
 		r.pollUnlessPolled(first.Snapshot, pollForTurn)
 	}
 	if !r.busy() {
@@ -38,7 +38,7 @@ func (r *reducer) choose(c conditions) {
 	}
 }
 
-// pollWaitingForStage polls the tickets that news of their pull request could make ready.
+// pollWaitingForStage polls the tickets that a change to their pull request could make ready.
 func (r *reducer) pollWaitingForStage() {
 	for _, s := range r.board.tickets {
 		step := ticket.Next(s, r.now)
@@ -49,7 +49,7 @@ func (r *reducer) pollWaitingForStage() {
 	}
 }
 
-// pollUnlessPolled needs no visit, since the board is read only once for a choice.
+// pollUnlessPolled polls a ticket at most once. It cannot have moved, since a choice reads the board only once.
 func (r *reducer) pollUnlessPolled(s *ticket.Snapshot, mode pollMode) {
 	if _, polled := r.tracks[s.ID]; !polled {
 		r.startPoll(s, mode, 0)
@@ -62,14 +62,14 @@ func (r *reducer) noteForChoice(poll pollResult, mode pollMode) {
 	switch {
 	case mode == pollForTurn:
 		// An error can be left to the stage, which will meet it too.
-		if poll.news.Straggling {
-			t.enter(deferred, poll.news.Why)
+		if poll.status.Straggling {
+			t.enter(deferred, poll.status.Why)
 		}
 	case poll.err != nil:
 		r.stop(poll.err)
 	default:
-		r.board.setPRState(poll.ticket.ID, poll.news.PRState)
-		if poll.news.Acts {
+		r.board.setPRState(poll.ticket.ID, poll.status.PRState)
+		if poll.status.Acts {
 			t.markReady()
 		}
 	}
@@ -77,8 +77,7 @@ func (r *reducer) noteForChoice(poll pollResult, mode pollMode) {
 
 // serves reports whether a step is the stage's own, or clears the way for it.
 func serves(e ticket.Entry, stage ticket.Stage) bool {
-	onRequest := e.Stage == ticket.Answer || e.Stage == ticket.Deploy
-	inItsState := e.State.Stage() == stage && !onRequest && !e.AtGate()
+	inItsState := e.State.Stage() == stage && !e.Stage.Info().OnRequest && !e.AtGate()
 	resumesThere := e.State == ticket.Triage && e.Record.To != "" && onlyMovesTo(e, stage)
 	return e.Stage == stage || inItsState || resumesThere
 }
@@ -86,10 +85,10 @@ func serves(e ticket.Entry, stage ticket.Stage) bool {
 // precedes reports whether a step only clears the way for the stage, which is then still to run.
 func precedes(e ticket.Entry, stage ticket.Stage) bool {
 	movesThere := e.Do == ticket.Write && onlyMovesTo(e, stage)
-	researchesFirst := e.Stage == ticket.Research && stage == ticket.Spec
-	return e.Do == ticket.Recover || movesThere || researchesFirst
+	runsFirst := e.Stage.Info().Before == stage
+	return e.Do == ticket.Recover || movesThere || runsFirst
 }
 
 func onlyMovesTo(e ticket.Entry, stage ticket.Stage) bool {
-	return e.Record.Outcome == "" && e.Record.To.Stage() == stage
+	return !e.Record.Exists() && e.Record.To.Stage() == stage
 }

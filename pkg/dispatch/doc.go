@@ -1,5 +1,5 @@
 // Package dispatch decides which steps to start, and starts each as a child
-// process, so that a stage which is killed outright is still trapped.
+// process, so that a stage which is killed outright can still be recovered.
 //
 // # The reducer and the loop
 //
@@ -11,7 +11,7 @@
 //
 // To change what the dispatcher decides, change the reducer (reduce.go,
 // steps.go, polls.go, choose.go) and add a row to its tests. To let it do
-// something new, add an effect, and a case to loop.perform.
+// something new, add an effect (effect.go) and its case in perform.go.
 //
 // # Goals
 //
@@ -27,6 +27,9 @@
 //
 // A poll reads a pull request with no claim and no slot, so waiting for CI
 // keeps nobody from working.
+//
+// A straggler is a pull request whose CI has been pending for so long that
+// those behind it in the merge line may pass.
 //
 // A track is what the dispatcher has done about one ticket, and its phase says
 // where that stands:

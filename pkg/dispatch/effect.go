@@ -47,10 +47,10 @@ type (
 	// showPlan is for Options.OnPlan.
 	showPlan struct{ plan []ticket.Entry }
 
-	// showNews is for Options.OnNews.
-	showNews struct {
-		id   string
-		news merge.Status
+	// showPRStatus is for Options.OnNews.
+	showPRStatus struct {
+		id     string
+		status merge.Status
 	}
 
 	// printLine is for Options.Progress.
@@ -60,14 +60,14 @@ type (
 	alertOutage struct{ err error }
 )
 
-func (startSteps) isEffect()  {}
-func (recoverStep) isEffect() {}
-func (releaseSlot) isEffect() {}
-func (startPoll) isEffect()   {}
-func (cancelPoll) isEffect()  {}
-func (readBoard) isEffect()   {}
-func (readClaims) isEffect()  {}
-func (showPlan) isEffect()    {}
-func (showNews) isEffect()    {}
-func (printLine) isEffect()   {}
-func (alertOutage) isEffect() {}
+func (startSteps) isEffect()   {}
+func (recoverStep) isEffect()  {}
+func (releaseSlot) isEffect()  {}
+func (startPoll) isEffect()    {}
+func (cancelPoll) isEffect()   {}
+func (readBoard) isEffect()    {}
+func (readClaims) isEffect()   {}
+func (showPlan) isEffect()     {}
+func (showPRStatus) isEffect() {}
+func (printLine) isEffect()    {}
+func (alertOutage) isEffect()  {}

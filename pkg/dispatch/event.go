@@ -28,7 +28,7 @@ type (
 		result Result
 	}
 
-	// pollsEnded holds every poll that is ready, or a thousand polls would cost a thousand plans.
+	// pollsEnded holds every poll that is ready, so that many polls cost one plan.
 	pollsEnded []pollResult
 
 	// boardRead answers readBoard.
@@ -45,8 +45,8 @@ type (
 		err   error
 	}
 
-	// woken says that a ticket has news, or with no id that any may have.
-	woken struct{ id string }
+	// wakeReceived says that a ticket has changed, or with no id that any may have.
+	wakeReceived struct{ id string }
 
 	// readDue says that the time of state.nextRead has come.
 	readDue struct{}
@@ -58,7 +58,7 @@ type (
 // pollResult comes once for each startPoll, even a canceled one.
 type pollResult struct {
 	ticket *ticket.Snapshot // as it was when the poll began
-	news   merge.Status
+	status merge.Status
 	err    error
 }
 
@@ -69,6 +69,6 @@ func (childExited) isEvent()  {}
 func (pollsEnded) isEvent()   {}
 func (boardRead) isEvent()    {}
 func (claimsRead) isEvent()   {}
-func (woken) isEvent()        {}
+func (wakeReceived) isEvent() {}
 func (readDue) isEvent()      {}
 func (interrupted) isEvent()  {}

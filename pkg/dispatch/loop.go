@@ -7,11 +7,8 @@ import (
 	"io"
 	"time"
 
-	"bureau/pkg/clock"
 	"bureau/pkg/merge"
 	"bureau/pkg/repo"
-	"bureau/pkg/runner"
-	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 )
 
@@ -25,15 +22,16 @@ type Options struct {
 	Slots chan struct{}
 	// Also names tickets to read that the board may lack, such as a closed one with a question.
 	Also func() []string
-	// Wake carries the id of a ticket that has news, or "" for any.
+	// Wake carries the id of a ticket that has changed, or "" for any.
 	Wake <-chan string
 	// OnPlan is shown every plan. It must not block, nor change what it is shown.
 	OnPlan func([]ticket.Entry)
 	// OnNews is shown what every poll of a pull request finds.
-	OnNews func(ticketID string, news merge.Status)
+	OnNews func(ticketID string, status merge.Status)
 }
 
-// GitHub works out a merge state only once it is asked, so even an old pull request is polled for this long.
+// stragglerGrace is how long a slow pull request is polled before the merge line passes it.
+// GitHub computes mergeability only when asked, so even an old one looks pending at first.
 const stragglerGrace = 10 * time.Second
 
 // pollSlots bounds the pull requests that this process reads at once.
@@ -100,7 +98,7 @@ func (l *loop) await(ctx context.Context) {
 	if !busy && !l.state.needsSlot {
 		select {
 		case id := <-l.opts.Wake:
-			l.handle(ctx, woken{id})
+			l.handle(ctx, wakeReceived{id})
 		default:
 			l.handle(ctx, drained{})
 		}
@@ -126,7 +124,7 @@ func (l *loop) await(ctx context.Context) {
 	case freeSlot <- struct{}{}:
 		<-l.opts.Slots // the next plan says who gets it
 	case id := <-l.opts.Wake:
-		l.handle(ctx, woken{id})
+		l.handle(ctx, wakeReceived{id})
 	case <-readTime:
 		l.handle(ctx, readDue{})
 	case <-canceled:
@@ -166,82 +164,6 @@ func (l *loop) handle(ctx context.Context, ev event) {
 			l.handle(ctx, answer)
 		}
 	}
-}
-
-// perform does one effect, and gives the event that answers it at once, if any.
-func (l *loop) perform(ctx context.Context, e effect) event {
-	switch e := e.(type) {
-	case startSteps:
-		return l.startSteps(ctx, e)
-	case recoverStep:
-		e.step.Do = ticket.Recover
-		l.startChild(ctx, e.step, e.baseSince)
-	case releaseSlot:
-		<-l.opts.Slots
-	case startPoll:
-		l.startPoll(ctx, e)
-	case cancelPoll:
-		if cancel, ok := l.polls[e.id]; ok { // it may have ended in the same batch
-			cancel()
-		}
-	case readBoard:
-		b := l.state.board.clone()
-		err := l.reader.refresh(ctx, &b, e.id)
-		return boardRead{b, suite.Outage(l.repo), err}
-	case readClaims:
-		if clock.Sleep(ctx, e.pause) {
-			b := l.state.board.clone()
-			err := l.reader.readClaims(ctx, &b)
-			return claimsRead{e.id, b, err}
-		}
-	case showPlan:
-		if l.opts.OnPlan != nil {
-			l.opts.OnPlan(e.plan)
-		}
-	case showNews:
-		if l.opts.OnNews != nil {
-			l.opts.OnNews(e.id, e.news)
-		}
-	case printLine:
-		fmt.Fprintln(l.opts.Progress, e.text)
-	case alertOutage:
-		l.warn(runner.ReportOutage(ctx, l.repo, e.err))
-	}
-	return nil
-}
-
-func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStarted) {
-	for _, step := range e.steps {
-		select {
-		case l.opts.Slots <- struct{}{}:
-			l.startChild(ctx, step, e.baseSince)
-			started.steps = append(started.steps, step)
-		default:
-			started.needsSlot = true
-		}
-	}
-	return started
-}
-
-func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
-	pick := runner.PickOf(step)
-	pick.Since = baseSince
-	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress)} }()
-}
-
-func (l *loop) startPoll(ctx context.Context, e startPoll) {
-	ctx, cancel := context.WithCancel(ctx)
-	l.polls[e.ticket.ID] = cancel
-	go func() {
-		defer cancel()
-		poll := pollResult{ticket: e.ticket}
-		if clock.Sleep(ctx, e.pause) {
-			pollSlots <- struct{}{}
-			poll.news, poll.err = merge.Poll(ctx, l.repo, e.ticket)
-			<-pollSlots
-		}
-		l.reports <- pollsEnded{poll}
-	}()
 }
 
 func (l *loop) warn(err error) {

@@ -40,7 +40,7 @@ func (r *reducer) pollLater(s *ticket.Snapshot, why string, atLeast time.Duratio
 		t.printed = why
 		r.printf("%-8s waits: %s", s.Key, strings.ReplaceAll(why, "\n", "; "))
 	}
-	pause, ok := t.backoff.in(s.Visit, r.now).nextPause(r.now, atLeast, r.settings.ciWait)
+	pause, ok := t.backoff.forVisit(s.Visit, r.now).nextPause(r.now, atLeast, r.settings.ciWait)
 	if !ok {
 		t.enter(timedOut, "it waits: "+why)
 		return
@@ -53,7 +53,7 @@ func (r *reducer) pollLater(s *ticket.Snapshot, why string, atLeast time.Duratio
 	r.startPoll(s, pollUntilDone, pause)
 }
 
-// startPoll keeps to one poll for a ticket: one that is under way serves in place of a second.
+// startPoll starts a poll of the ticket. If one is under way, it only changes that one's mode.
 func (r *reducer) startPoll(s *ticket.Snapshot, mode pollMode, pause time.Duration) {
 	t := r.track(s.ID)
 	if r.stopping() || t.poll == pollCanceled {
@@ -97,16 +97,16 @@ func (r *reducer) onPollEnded(poll pollResult) {
 	case poll.err != nil:
 		r.onPollError(poll)
 	default:
-		r.onNews(poll.ticket, poll.news, mode)
+		r.onPRStatus(poll.ticket, poll.status, mode)
 	}
 }
 
 func (r *reducer) onPollError(poll pollResult) {
 	t, kind := r.track(poll.ticket.ID), fault.Of(poll.err)
-	ticketsOwnFault := errors.Is(poll.err, fault.ErrRefused) || kind == fault.NoBranch || kind == fault.NoPR
+	ticketsOwnFault := errors.Is(poll.err, fault.ErrRefused) || fault.Is(poll.err, fault.NoBranch, fault.NoPR)
 	if ticketsOwnFault {
 		t.markReady() // its stage can park it
-		r.noteGitHubAnswer(poll.news)
+		r.noteGitHubAnswer(poll.status)
 		return
 	}
 	t.enter(deferred, "its pull request could not be read")
@@ -115,36 +115,36 @@ func (r *reducer) onPollError(poll pollResult) {
 	r.emit(alertOutage{poll.err})
 }
 
-func (r *reducer) onNews(s *ticket.Snapshot, news merge.Status, mode pollMode) {
+func (r *reducer) onPRStatus(s *ticket.Snapshot, status merge.Status, mode pollMode) {
 	t := r.track(s.ID)
-	r.emit(showNews{s.ID, news})
-	r.noteGitHubAnswer(news)
+	r.emit(showPRStatus{s.ID, status})
+	r.noteGitHubAnswer(status)
 	switch {
-	case news.PRState != ticket.PROpenOrUnread:
-		r.board.setPRState(s.ID, news.PRState)
+	case status.PRState != ticket.PROpenOrUnread:
+		r.board.setPRState(s.ID, status.PRState)
 		t.enter(ready, "") // even if it was deferred: a person has merged or closed it
-	case news.Acts:
+	case status.Acts:
 		t.markReady()
-		t.outOfLine = news.OutOfTurn
-	case news.Pending && mode == pollUntilDone && t.phase != deferred:
-		r.onPendingCI(s, news)
+		t.outOfLine = status.OutOfTurn
+	case status.Pending && mode == pollUntilDone && t.phase != deferred:
+		r.onPendingCI(s, status)
 	}
 }
 
 // onPendingCI polls again, but lets the merge line pass a pull request that has been pending for too long.
-func (r *reducer) onPendingCI(s *ticket.Snapshot, news merge.Status) {
+func (r *reducer) onPendingCI(s *ticket.Snapshot, status merge.Status) {
 	t := r.track(s.ID)
-	polledFor := r.now.Sub(t.backoff.in(s.Visit, r.now).since)
-	t.outOfLine = news.Straggling && polledFor >= r.settings.stragglerGrace
+	polledFor := r.now.Sub(t.backoff.forVisit(s.Visit, r.now).since)
+	t.outOfLine = status.Straggling && polledFor >= r.settings.stragglerGrace
 	if t.outOfLine && r.settings.goal != shepherdGoal {
-		t.enter(deferred, news.Why)
+		t.enter(deferred, status.Why)
 		return
 	}
-	r.pollLater(s, news.Why, news.Settles)
+	r.pollLater(s, status.Why, status.Settles)
 }
 
-func (r *reducer) noteGitHubAnswer(news merge.Status) {
-	if news.PR != nil {
+func (r *reducer) noteGitHubAnswer(status merge.Status) {
+	if status.PR != nil {
 		r.gitHubFailures, r.gitHubAnswered = 0, true
 	}
 }

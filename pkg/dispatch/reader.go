@@ -65,7 +65,8 @@ func (r reader) readForStage(ctx context.Context, b *board, stage ticket.Stage, 
 		return err
 	}
 	b.only, b.tickets = []string{s.ID}, []*ticket.Snapshot{s}
-	if stage == ticket.Spec && r.repo.Config.Agents.MaxConcurrentIssues > 0 {
+	startsTickets := stage.Info().State == ticket.Triage
+	if startsTickets && r.repo.Config.Agents.MaxConcurrentIssues > 0 {
 		return r.readAll(ctx, b) // the others count towards the in-flight cap
 	}
 	err = r.readClaims(ctx, b)
@@ -81,11 +82,11 @@ func (r reader) refresh(ctx context.Context, b *board, id string) error {
 	b.partial = true
 	err := r.replace(ctx, b, id)
 	if s := b.find(id); err == nil && s != nil && s.State.Closed() {
-		freed := b.dependents(s)
-		if len(freed) > len(b.tickets)/smallBoard {
+		unblocked := b.dependents(s)
+		if len(unblocked) > len(b.tickets)/smallBoard {
 			return r.readAll(ctx, b)
 		}
-		err = r.replace(ctx, b, freed...)
+		err = r.replace(ctx, b, unblocked...)
 	}
 	if err == nil {
 		err = r.readStaleClaims(ctx, b)
@@ -127,7 +128,8 @@ func (r reader) readClaims(ctx context.Context, b *board) (err error) {
 	if err := r.repo.Connect(); err != nil {
 		return err
 	}
-	if b.claims, err = r.repo.Git.Claims(ctx); err != nil {
+	b.claims, err = r.repo.Git.Claims(ctx)
+	if err != nil {
 		return err
 	}
 	b.claimsAt = time.Now()
@@ -157,29 +159,4 @@ func (r reader) conditions(b board) conditions {
 		}
 	}
 	return c
-}
-
-// Plan is where each ticket stands, with the named ones even if they are not on
-// the board. It shows any known failure of the base, and writes nothing to Linear or the remote.
-func Plan(ctx context.Context, r *repo.Repo, named ...*ticket.Snapshot) ([]ticket.Entry, error) {
-	return readPlan(ctx, r, time.Time{}, named)
-}
-
-// DryRun is the Plan that a tick would begin with, which tries the base again.
-// On GitHub Actions, only the tickets that act in it get a job.
-func DryRun(ctx context.Context, r *repo.Repo) ([]ticket.Entry, error) {
-	return readPlan(ctx, r, time.Now(), nil)
-}
-
-func readPlan(ctx context.Context, r *repo.Repo, baseSince time.Time, named []*ticket.Snapshot) ([]ticket.Entry, error) {
-	var ids []string
-	for _, s := range named {
-		ids = append(ids, s.ID)
-	}
-	read := reader{repo: r, also: func() []string { return ids }}
-	var b board
-	if err := read.readAll(ctx, &b); err != nil {
-		return nil, err
-	}
-	return ticket.Plan(b.tickets, b.planContext(time.Now(), read.conditions(b), baseSince)), nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A tick that has work keeps other ticks out. After this long it does what the next would have done.
+	// renewEvery is how long a busy tick runs before it retries what it deferred. No other tick can start meanwhile.
 	renewEvery = 30 * time.Minute
 	// claimPause is how often a shepherd asks whether another dispatcher still has its ticket.
 	claimPause = 5 * time.Second
@@ -40,8 +40,8 @@ func reduce(s state, now time.Time, ev event) (state, []effect) {
 		r.onBoardRead(ev)
 	case claimsRead:
 		r.onClaimsRead(ev)
-	case woken:
-		r.onWoken(ev.id)
+	case wakeReceived:
+		r.onWake(ev.id)
 	case readDue:
 		r.reread("")
 	case interrupted:
@@ -147,7 +147,7 @@ func (r *reducer) onClaimsRead(ev claimsRead) {
 	r.awaitClaim(ev.id)
 }
 
-func (r *reducer) onWoken(id string) {
+func (r *reducer) onWake(id string) {
 	if t := r.tracks[id]; t != nil {
 		t.reset()
 		r.cancelPoll(id)

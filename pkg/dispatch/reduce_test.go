@@ -52,7 +52,7 @@ func TestWhatFollowsAStep(t *testing.T) {
 func TestWhatFollowsAPoll(t *testing.T) {
 	for _, c := range []struct {
 		name    string
-		news    merge.Status
+		status  merge.Status
 		err     error
 		effects string
 		phase   phase
@@ -70,7 +70,7 @@ func TestWhatFollowsAPoll(t *testing.T) {
 			s := newScript(t, tickGoal, awaitingPerson("A"))
 			s.plan()
 			s.want("poll A in 0s")
-			s.answer("A", c.news, c.err)
+			s.answer("A", c.status, c.err)
 			s.want(c.effects)
 			s.wantPhase("A", c.phase)
 		})
@@ -135,12 +135,6 @@ func TestEachKindOfOutageIsToldOnce(t *testing.T) {
 	}
 }
 
-func TestAChildMaySayWhenToRetry(t *testing.T) {
-	s := newScript(t, tickGoal, approved("A")).begin()
-	s.send(childExited{"A", Result{fault.Waiting, "CI", epoch.Add(8 * time.Second)}})
-	s.want("read A, print A waits: CI, poll A in 8s")
-}
-
 func TestPollsBackOffAndTimeOut(t *testing.T) {
 	s := newScript(t, tickGoal, approved("A"), approved("B")).begin()
 	s.exit("A", fault.Waiting)
@@ -185,14 +179,14 @@ func TestAWakeGivesAnotherTry(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B")).begin()
 	s.exit("A", fault.None)
 	s.want("read A")
-	s.send(woken{"A"})
+	s.send(wakeReceived{"A"})
 	s.plan()
 	s.want("read A, run build A")
 }
 
 func TestAPollThatAWakeCancelsIsMadeAgain(t *testing.T) {
 	s := newScript(t, tickGoal, awaitingPerson("A")).begin()
-	s.send(woken{"A"})
+	s.send(wakeReceived{"A"})
 	s.plan()
 	s.want("cancel A, read A")
 	s.answer("A", merge.Status{}, nil)
@@ -314,27 +308,27 @@ func TestChoosingOneStep(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		tickets []*ticket.Snapshot
-		news    *merge.Status // of A, if it must be polled
+		status  *merge.Status // of A, if it must be polled
 		err     error
 		chosen  string
 		fails   bool
 	}{
 		{name: "none is at the stage", tickets: []*ticket.Snapshot{inBuild("A")}},
 		{name: "one is ready", tickets: []*ticket.Snapshot{inBuild("A"), approved("B")}, chosen: "B"},
-		{name: "one waits, with no news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &openPR},
-		{name: "one waits, with news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, news: &actionable, chosen: "A"},
-		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, news: &merge.Status{}, err: errGitHub, fails: true},
-		{name: "the first in line", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &pendingCI, chosen: "A"},
-		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &merge.Status{}, err: errGitHub, chosen: "A"},
-		{name: "the first in line straggles", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, news: &straggling, chosen: "B"},
+		{name: "one waits, with no news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, status: &openPR},
+		{name: "one waits, with news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, status: &actionable, chosen: "A"},
+		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, status: &merge.Status{}, err: errGitHub, fails: true},
+		{name: "the first in line", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &pendingCI, chosen: "A"},
+		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &merge.Status{}, err: errGitHub, chosen: "A"},
+		{name: "the first in line straggles", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &straggling, chosen: "B"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, pickGoal, c.tickets...)
 			s.conditions.paused = map[ticket.Stage]string{ticket.Merge: "for the stage itself to report"}
 			s.plan()
-			if c.news != nil {
+			if c.status != nil {
 				s.want("poll A in 0s")
-				s.answer("A", *c.news, c.err)
+				s.answer("A", *c.status, c.err)
 			}
 			s.want("done")
 			chosen := ""

@@ -52,11 +52,11 @@ func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (t
 	if name == "" || len(l.state.plan) == 0 {
 		return ticket.Entry{}, fault.QueueEmpty.Errorf("no ticket is ready for %s", stage)
 	}
-	e, code := l.state.plan[0], fault.QueueEmpty
+	e, kind := l.state.plan[0], fault.QueueEmpty
 	if e.Hold == ticket.ForClaim {
-		code = fault.Waiting
+		kind = fault.Waiting
 	}
-	return e, code.Errorf("%s is not ready for %s: %s", e.Key, stage, e.Why)
+	return e, kind.Errorf("%s is not ready for %s: %s", e.Key, stage, e.Why)
 }
 
 // ParseStage reads a stage as a person types it: its name, its key in the

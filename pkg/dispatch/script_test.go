@@ -167,8 +167,8 @@ func (s *script) exit(id string, kind fault.Kind) {
 	s.plan()
 }
 
-func (s *script) answer(id string, news merge.Status, err error) {
-	s.send(pollsEnded{{s.state.board.find(id), news, err}})
+func (s *script) answer(id string, status merge.Status, err error) {
+	s.send(pollsEnded{{s.state.board.find(id), status, err}})
 	s.plan()
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"bureau/pkg/agent"
-	"bureau/pkg/exit"
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/repo"
@@ -38,10 +37,11 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	if err := r.Connect(); err != nil || r.Config.DryRun {
 		return err
 	}
-	// Stages check this themselves. Only a batch that writes first has to know now.
-	if !slices.ContainsFunc(b.Tickets, func(s *ticket.Snapshot) bool {
-		return b.From != "" || b.NoMerge || !s.IsAdmitted() || s.State == ticket.Unstarted
-	}) {
+	// Each stage checks the agent and the sandbox itself. They are checked here
+	// only if Shepherd will write to a ticket before any stage runs.
+	needsAdmitting := func(s *ticket.Snapshot) bool { return !s.IsAdmitted() || s.State == ticket.Unstarted }
+	writesFirst := b.From != "" || b.NoMerge || slices.ContainsFunc(b.Tickets, needsAdmitting)
+	if !writesFirst {
 		return nil
 	}
 	runner, _ := r.Config.Agent(ticket.Build)
@@ -51,7 +51,7 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 	return sandbox.Probe(ctx)
 }
 
-// Shepherd admits the tickets and sees them as far as they can go. It gives
+// Shepherd admits the tickets and takes them as far as they can go. It gives
 // their last steps, and the error of the first that did not get there.
 func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticket.Entry, error) {
 	for _, s := range b.Tickets {
@@ -60,7 +60,8 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 			continue
 		}
 		// The hold comes first: once the ticket is admitted, any tick may take it.
-		if held := s.Round.Last(ticket.Is(ticket.NoMerge)); b.NoMerge && (held.Outcome == "" || s.MayMerge()) {
+		alreadyHeld := s.MergeHold().Exists() && !s.MayMerge()
+		if b.NoMerge && !alreadyHeld {
 			hold := ticket.Record{Outcome: ticket.NoMerge, Title: "bureau will not merge this ticket by itself", Remedy: "Merge its pull request by hand, or reply `merge` once it is approved."}
 			if err := r.Post(ctx, s, rand.Text(), hold); err != nil {
 				return nil, err
@@ -76,26 +77,27 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 	plan, err := l.drain(ctx)
 	plan = l.state.board.driven(plan)
 	if err == nil {
-		l.warn(l.tidy(ctx, plan))
+		l.warn(l.cleanUp(ctx, plan))
 	}
-	err = l.finish(ctx, plan, err)
+	err = l.alertAfterRun(ctx, plan, err)
 	var waits error
 	for i, e := range plan {
-		code := l.shortfall(&plan[i])
-		short := code.Errorf("%s stopped short: %s", e.Key, exit.For(code).Class()) // its step says why
-		if code == fault.Waiting {
+		kind := l.outcome(&plan[i])
+		short := kind.Errorf("%s stopped short: %s", e.Key, className(kind)) // its step says why
+		if kind == fault.Waiting {
 			waits = cmp.Or(waits, short)
-		} else if code != fault.None {
+		} else if kind != fault.None {
 			err = cmp.Or(err, short)
 		}
 	}
 	return plan, cmp.Or(err, waits)
 }
 
-// shortfall is OK if a ticket is closed, or as far as the configuration lets it go.
-func (l *loop) shortfall(e *ticket.Entry) fault.Kind {
+// outcome says why a ticket stopped short. It is fault.None if the ticket is closed, or
+// as far as the configuration lets it go. A failed deploy's title replaces e.Why.
+func (l *loop) outcome(e *ticket.Entry) fault.Kind {
 	t := l.state.tracks[e.ID]
-	deploy := e.Round.Last(func(r ticket.Record) bool { return r.Stage == ticket.Deploy })
+	deploy := e.LastDeploy()
 	switch {
 	case e.State == ticket.Done && deploy.Outcome == ticket.Crashed && t != nil:
 		e.Why = deploy.Title
@@ -108,7 +110,7 @@ func (l *loop) shortfall(e *ticket.Entry) fault.Kind {
 		return fault.None
 	case e.Hold == ticket.ForLater && l.repo.Paused(e.Stage) != nil:
 		return fault.Of(l.repo.Paused(e.Stage))
-	case t == nil, t.result.Kind == "", t.result.Kind == fault.None, t.result.Kind == fault.QueueEmpty:
+	case t == nil, t.result.Kind == fault.None, t.result.Kind == fault.QueueEmpty:
 		return fault.Waiting
 	}
 	return t.result.Kind

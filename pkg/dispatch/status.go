@@ -23,14 +23,14 @@ type Status struct {
 // TicketStatus is a card, with more for a ticket that was named.
 type TicketStatus struct {
 	ticket.Card
-	Live    *journal.Run `json:"live,omitempty"` // on this machine
-	Records []Happening  `json:"records,omitempty"`
-	Remedy  string       `json:"remedy,omitempty"`
-	Gate    []string     `json:"gate,omitempty"` // what its pull request waits for
+	Live    *journal.Run    `json:"live,omitempty"` // on this machine
+	Records []RecordSummary `json:"records,omitempty"`
+	Remedy  string          `json:"remedy,omitempty"`
+	Gate    []string        `json:"gate,omitempty"` // what its pull request waits for
 }
 
-// Happening is a record in short.
-type Happening struct {
+// RecordSummary is a record in short.
+type RecordSummary struct {
 	At       time.Time      `json:"at"`
 	Stage    ticket.Stage   `json:"stage,omitempty"`
 	Outcome  ticket.Outcome `json:"outcome"`
@@ -40,8 +40,8 @@ type Happening struct {
 	Findings []string       `json:"findings,omitempty"`
 }
 
-// Survey gives the status of the board or, if name is not empty, of that ticket. It writes nothing.
-func Survey(ctx context.Context, r *repo.Repo, name string) (Status, error) {
+// ReadStatus gives the status of the board or, if name is not empty, of that ticket. It writes nothing.
+func ReadStatus(ctx context.Context, r *repo.Repo, name string) (Status, error) {
 	var named []*ticket.Snapshot
 	if name != "" {
 		s, err := r.Ticket(ctx, name)
@@ -63,7 +63,11 @@ func Survey(ctx context.Context, r *repo.Repo, name string) (Status, error) {
 	}
 	urgent := 0
 	for _, e := range plan {
-		if name == "" && e.Do == ticket.Ignore || name != "" && e.ID != named[0].ID {
+		shown := e.Do != ticket.Ignore
+		if name != "" {
+			shown = e.ID == named[0].ID
+		}
+		if !shown {
 			continue
 		}
 		t := TicketStatus{Card: e.Card()}
@@ -82,14 +86,15 @@ func Survey(ctx context.Context, r *repo.Repo, name string) (Status, error) {
 	return status, err
 }
 
+// explain adds the ticket's records, and what its pull request waits for.
 func (t *TicketStatus) explain(ctx context.Context, r *repo.Repo, e ticket.Entry) {
 	line := func(s string) string { return text.Line(text.Redact(s), 500) }
 	for _, record := range e.Records {
-		h := Happening{record.At, record.Stage, record.Outcome, record.USD, line(record.Title), line(record.Summary), nil}
+		summary := RecordSummary{record.At, record.Stage, record.Outcome, record.USD, line(record.Title), line(record.Summary), nil}
 		for _, finding := range record.Findings {
-			h.Findings = append(h.Findings, line(finding.String()))
+			summary.Findings = append(summary.Findings, line(finding.String()))
 		}
-		t.Records = append(t.Records, h)
+		t.Records = append(t.Records, summary)
 	}
 	if t.NeedsYou {
 		t.Remedy = line(e.Latest().Remedy)
@@ -97,17 +102,17 @@ func (t *TicketStatus) explain(ctx context.Context, r *repo.Repo, e ticket.Entry
 	if !e.AtGate() || e.Do == ticket.Ignore {
 		return
 	}
-	switch news, err := merge.Inspect(ctx, r, e.Snapshot); {
+	switch status, err := merge.Inspect(ctx, r, e.Snapshot); {
 	case err != nil: // the rest is still worth showing
 		t.Gate = []string{line("unknown: " + err.Error())}
-	case news.PRState != ticket.PROpenOrUnread:
+	case status.PRState != ticket.PROpenOrUnread:
 		t.Gate = []string{"the pull request is no longer open, which the next tick acts on"}
-	case news.Gate != nil:
-		for _, reason := range news.Gate.Reasons {
+	case status.Gate != nil:
+		for _, reason := range status.Gate.Reasons {
 			t.Gate = append(t.Gate, line(reason.Text))
 		}
-		if len(t.Gate) == 0 && news.Why != "" {
-			t.Gate = []string{line(news.Why)}
+		if len(t.Gate) == 0 && status.Why != "" {
+			t.Gate = []string{line(status.Why)}
 		}
 	}
 }

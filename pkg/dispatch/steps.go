@@ -46,7 +46,7 @@ func (r *reducer) onChildExited(ev childExited) {
 	r.reread(ev.id)
 }
 
-// noteResult draws from one step's result what it means for the other tickets.
+// noteResult applies what one step's result means for the other tickets, such as an outage.
 func (r *reducer) noteResult(stage ticket.Stage, result Result) {
 	if result.Kind != fault.GitHubFailed {
 		r.gitHubFailures = 0
@@ -56,7 +56,7 @@ func (r *reducer) noteResult(stage ticket.Stage, result Result) {
 	case fault.Waiting:
 		r.board.claimsAt = time.Time{} // someone else may hold the ticket, so read the claims too
 	case fault.AgentUnauth, fault.UsageLimit:
-		r.pauseAgent(stage, "its agent cannot run now: "+result.class())
+		r.pauseAgent(stage, "its agent cannot run now: "+className(result.Kind))
 		r.noteOutage(result.err())
 	case fault.LinearDown, fault.GitHubFailed, fault.BadConfig:
 		r.noteOutage(result.err())
@@ -81,7 +81,7 @@ func (r *reducer) afterStep(id string, base suite.BaseFailure) {
 	t.enter(idle, "")
 	finished := after == nil || after.State == ticket.Done
 	if t.step.Stage == ticket.Merge && finished {
-		r.baseSince = r.now // the merge may have mended the base
+		r.baseSince = r.now // the merge may have fixed the base
 	}
 	if after != nil && !r.stopping() {
 		r.judgeStep(t, after, base)
@@ -89,7 +89,7 @@ func (r *reducer) afterStep(id string, base suite.BaseFailure) {
 }
 
 // judgeStep decides, from a step's result and what it left on the ticket,
-// whether the ticket goes on in this tick. One that is left idle does.
+// whether the ticket goes on in this tick. It does if its track is left idle.
 func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFailure) {
 	before, kind := t.step, t.result.Kind
 	latest, next := after.Latest(), ticket.Next(after, r.now)
@@ -99,10 +99,12 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	ranStage := before.Do == ticket.Run
 	crashed := ranStage && recorded && latest.Outcome == ticket.Crashed && !after.State.Closed()
 	canRunAgain := next.Do == ticket.Run || after.AwaitsAtGate(next)
-	baseOrCIBroken := kind == fault.BuildFailed && (!advanced || latest.Cause == ticket.RedBase)
+	notItsOwnFailure := !advanced || latest.Cause == ticket.RedBase
+	baseOrCIBroken := kind == fault.BuildFailed && notItsOwnFailure
 	recovered := before.Do == ticket.Recover && kind == fault.None
 	// Another machine, or a person, was quicker.
 	preempted := kind == fault.QueueEmpty || kind == fault.Waiting || kind == fault.Killed
+	worthRetrying := recovered || preempted
 
 	switch {
 	case isClaimed(after):
@@ -112,22 +114,22 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	case recorded && latest.Outcome == ticket.Refused:
 		t.enter(deferred, "the gate refused it: "+latest.Summary)
 	case kind == fault.Waiting && ranStage && canRunAgain:
-		r.pollLater(after, t.result.Reason, t.result.RetryAt.Sub(r.now))
+		r.pollLater(after, t.result.Reason, 0)
 	case kind == fault.BuildFailed && heldByBase(after, base, r.baseSince, r.now):
 		// Every plan holds it, until the base gets a new try.
 	case baseOrCIBroken:
 		t.enter(deferred, "the base branch or CI is broken")
 	case kind == fault.GitHubFailed, kind == fault.BadConfig, kind.CaughtSignal():
-		t.enter(deferred, "its stage ended with "+t.result.class())
+		t.enter(deferred, "its stage ended with "+className(t.result.Kind))
 	case advanced:
 		// The stage has just read the pull request, so no poll is needed in this visit.
 		t.backoff, t.polledVisit = backoff{}, after.Visit
-	case (recovered || preempted) && t.backoff.in(after.Visit, r.now).retry():
+	case worthRetrying && t.backoff.forVisit(after.Visit, r.now).retry():
 		// The next plan starts it again.
 	case before.Do == ticket.Notify:
 		t.enter(deferred, "parked: "+latest.Title)
 		r.startPoll(after, pollUntilDone, 0)
 	case r.agentDown[before.Stage] == "":
-		t.enter(deferred, "its "+string(before.Stage)+" stage ended with "+t.result.class()+", and changed nothing")
+		t.enter(deferred, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// Tick drains the board, tidies up, and gives the last plan. What became of
+// Tick runs steps until no ticket can advance, cleans up, and gives the last plan. What became of
 // single tickets is in the plan; only an outage is an error.
 func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, error) {
 	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
@@ -36,14 +36,14 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 	plan, err := l.drain(ctx)
 	if err == nil {
 		l.warn(l.watchdog(ctx, plan))
-		l.warn(l.tidy(ctx, plan))
+		l.warn(l.cleanUp(ctx, plan))
 		l.warn(r.Journal.Prune())
 	}
-	return plan, l.finish(ctx, plan, err)
+	return plan, l.alertAfterRun(ctx, plan, err)
 }
 
-// finish raises and clears the alerts that are due once the loop is over, and gives the error of the whole run.
-func (l *loop) finish(ctx context.Context, plan []ticket.Entry, err error) error {
+// alertAfterRun raises and clears the alerts that are due once the loop is over, and gives the error of the whole run.
+func (l *loop) alertAfterRun(ctx context.Context, plan []ticket.Entry, err error) error {
 	if err != nil {
 		if ctx.Err() == nil {
 			l.warn(runner.ReportOutage(ctx, l.repo, err))
@@ -51,8 +51,9 @@ func (l *loop) finish(ctx context.Context, plan []ticket.Entry, err error) error
 		return err
 	}
 	l.warn(l.repo.Alerts.Clear(runner.LinearOutage))
-	// Tickets that only wait run no stage that could end an outage of GitHub.
-	if l.state.outage == nil && len(l.state.board.only) == 0 && l.state.gitHubAnswered {
+	// A stage clears this alert when GitHub works again. If every ticket only waits, a poll has to.
+	wholeBoardWorked := l.state.outage == nil && len(l.state.board.only) == 0
+	if wholeBoardWorked && l.state.gitHubAnswered {
 		l.warn(l.repo.Alerts.Clear(runner.GitHubOutage))
 	}
 	if slices.ContainsFunc(plan, func(e ticket.Entry) bool { return e.Hold == ticket.ForLater }) {
@@ -67,8 +68,8 @@ func (l *loop) finish(ctx context.Context, plan []ticket.Entry, err error) error
 	return l.state.outage
 }
 
-// tidy frees what this machine holds for tickets that wait, and forgets those that have left the board.
-func (l *loop) tidy(ctx context.Context, plan []ticket.Entry) error {
+// cleanUp removes the worktrees of unclaimed tickets, and the local notes of those that have left the board.
+func (l *loop) cleanUp(ctx context.Context, plan []ticket.Entry) error {
 	onBoard, claimed := map[string]bool{}, map[string]bool{}
 	for _, e := range plan {
 		onBoard[e.ID], claimed[e.ID] = e.Do != ticket.Ignore, isClaimed(e.Snapshot)

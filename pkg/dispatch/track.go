@@ -9,13 +9,13 @@ type phase int
 
 const (
 	idle       phase = iota // the plan alone says what happens to it
-	ready                   // its pull request has news for the merge stage
+	ready                   // a poll found work for the merge stage
 	running                 // a child is taking its step
 	recovering              // that child was killed, and a second is saving its work
 	ended                   // its step is over, and the ticket is being read again
 	polling                 // it was told "not yet", and keeps its place in the merge line
 	timedOut                // it keeps that place, but this tick has polled it for long enough
-	deferred                // it sits out the rest of this tick
+	deferred                // it is left until the next tick
 )
 
 // pollMode says what is to be done with the answer of a poll that is under way.
@@ -51,7 +51,7 @@ func (t *track) hasChild() bool { return t.phase == running || t.phase == recove
 
 func (t *track) waits() bool { return t.phase == polling || t.phase == timedOut }
 
-// markReady lets the merge stage act on news, unless the ticket sits out this tick.
+// markReady lets the merge stage run, unless the ticket is deferred.
 func (t *track) markReady() {
 	if t.phase != deferred {
 		t.enter(ready, "")

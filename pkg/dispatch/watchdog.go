@@ -15,10 +15,12 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// The watchdog catches what no other rule foresaw.
+// The watchdog catches a ticket that could run and yet leaves no record, whatever
+// the cause. It alerts after the first of these times, and parks after the second.
 const reportAfter, parkAfter = 6 * time.Hour, 24 * time.Hour
 
-// A longer gap between ticks is a machine that slept, or an outage that ended them early.
+// longestGap is the most that one gap between ticks counts for. A longer one
+// means that the machine slept, or that an outage ended ticks early.
 const longestGap = time.Hour
 
 // stall is how long a ticket could have run since its last record.
@@ -28,23 +30,25 @@ type stall struct {
 	Seen    time.Time     `json:"seen,omitzero"` // when it last could have; zero while it waits for a reason
 }
 
-// excuses are the results that state why a stage did nothing.
-var excuses = []fault.Kind{fault.LinearDown, fault.BuildFailed, fault.AgentUnauth, fault.GitHubFailed, fault.UsageLimit, fault.BadConfig}
+// outageKinds are the results that explain why a stage did nothing, so that its time does not count.
+var outageKinds = []fault.Kind{fault.LinearDown, fault.BuildFailed, fault.AgentUnauth, fault.GitHubFailed, fault.UsageLimit, fault.BadConfig}
 
+// couldRun reports whether nothing known kept the ticket from its next step in this tick.
 func (l *loop) couldRun(e ticket.Entry) bool {
 	t := l.state.tracks[e.ID]
-	excused := t != nil && slices.Contains(excuses, t.result.Kind)
+	excused := t != nil && slices.Contains(outageKinds, t.result.Kind)
 	if excused || e.Hold == ticket.ForTurn {
 		return false
 	}
-	own := *e.Snapshot
-	own.Claim = ticket.Claim{}
-	step := ticket.Next(&own, time.Now())
-	return step.Acts() && step.Do != ticket.Notify && !e.State.Closed() && l.state.agentDown[step.Stage] == "" && l.repo.Paused(step.Stage) == nil
+	unclaimed := *e.Snapshot
+	unclaimed.Claim = ticket.Claim{}
+	step := ticket.Next(&unclaimed, time.Now())
+	hasWork := step.Acts() && step.Do != ticket.Notify && !e.State.Closed()
+	return hasWork && l.state.agentDown[step.Stage] == "" && l.repo.Paused(step.Stage) == nil
 }
 
-// count adds the time since the last tick to the tickets that could have run then and now.
-func count(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.Entry) bool, now time.Time) map[string]stall {
+// addStallTime adds the time since the last tick to the tickets that could have run then and now.
+func addStallTime(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.Entry) bool, now time.Time) map[string]stall {
 	var next map[string]stall
 	for _, e := range plan {
 		s := stalls[e.ID]
@@ -73,9 +77,10 @@ func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
 	plan = l.state.board.driven(plan)
 	var stalls map[string]stall
 	err := home.File[map[string]stall](filepath.Join(l.repo.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
-		stalls = count(*stored, plan, l.couldRun, time.Now())
+		stalls = addStallTime(*stored, plan, l.couldRun, time.Now())
 		// A tick for named tickets knows nothing of the others.
-		if maps.DeleteFunc(*stored, func(id string, _ stall) bool { return l.state.board.drives(id) }); len(*stored) == 0 {
+		maps.DeleteFunc(*stored, func(id string, _ stall) bool { return l.state.board.drives(id) })
+		if len(*stored) == 0 {
 			*stored = stalls
 		} else {
 			maps.Copy(*stored, stalls)

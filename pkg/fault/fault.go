@@ -32,18 +32,18 @@ const (
 	BadConfig      Kind = "bad-config"
 )
 
-// The kinds of an end by signal.
+// The kinds for a process that a signal ended.
 const (
 	Hangup     Kind = "hangup"
 	Interrupt  Kind = "interrupt"
 	Terminated Kind = "terminated"
-	Killed     Kind = "killed" // the process did not live to say anything
+	Killed     Kind = "killed" // by a signal that it could not catch, so it saved nothing
 )
 
-// Signals are those that bureau catches, so that it can save its work.
+// Signals gives the kind for each signal that bureau catches, so that it can save its work.
 var Signals = map[syscall.Signal]Kind{syscall.SIGHUP: Hangup, syscall.SIGINT: Interrupt, syscall.SIGTERM: Terminated}
 
-// CaughtSignal reports whether the process was asked to stop, and did so in good order.
+// CaughtSignal reports whether the process was asked to stop, and had time to save its work.
 func (k Kind) CaughtSignal() bool { return k == Hangup || k == Interrupt || k == Terminated }
 
 // ErrRefused marks an answer from a working service that no retry can change,

@@ -1,7 +1,7 @@
 package fault
 
 // Outage is trouble that every ticket would meet, so no ticket is to blame. It
-// alerts once, under its key, until that alert is cleared.
+// raises one alert, and no other with the same Key until that one is cleared.
 type Outage struct {
 	Err    error
 	Key    string

@@ -79,5 +79,5 @@ func (m *Merger) update(ctx context.Context, t Target, updated string) error {
 }
 
 func (t Target) waits(why string) error {
-	return fault.Waiting.Errorf("%s waits: %s", t.Ticket.Key, why)
+	return &fault.Wait{Ticket: t.Ticket.Key, Reason: why}
 }

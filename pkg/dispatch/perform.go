@@ -1,0 +1,89 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"bureau/pkg/clock"
+	"bureau/pkg/merge"
+	"bureau/pkg/runner"
+	"bureau/pkg/suite"
+	"bureau/pkg/ticket"
+)
+
+// perform does one effect, and gives the event that answers it at once, if any.
+func (l *loop) perform(ctx context.Context, e effect) event {
+	switch e := e.(type) {
+	case startSteps:
+		return l.startSteps(ctx, e)
+	case recoverStep:
+		e.step.Do = ticket.Recover
+		l.startChild(ctx, e.step, e.baseSince)
+	case releaseSlot:
+		<-l.opts.Slots
+	case startPoll:
+		l.startPoll(ctx, e)
+	case cancelPoll:
+		if cancel, ok := l.polls[e.id]; ok { // it may have ended in the same batch
+			cancel()
+		}
+	case readBoard:
+		b := l.state.board.clone()
+		err := l.reader.refresh(ctx, &b, e.id)
+		return boardRead{b, suite.Outage(l.repo), err}
+	case readClaims:
+		if clock.Sleep(ctx, e.pause) {
+			b := l.state.board.clone()
+			err := l.reader.readClaims(ctx, &b)
+			return claimsRead{e.id, b, err}
+		}
+	case showPlan:
+		if l.opts.OnPlan != nil {
+			l.opts.OnPlan(e.plan)
+		}
+	case showPRStatus:
+		if l.opts.OnNews != nil {
+			l.opts.OnNews(e.id, e.status)
+		}
+	case printLine:
+		fmt.Fprintln(l.opts.Progress, e.text)
+	case alertOutage:
+		l.warn(runner.ReportOutage(ctx, l.repo, e.err))
+	}
+	return nil
+}
+
+func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStarted) {
+	for _, step := range e.steps {
+		select {
+		case l.opts.Slots <- struct{}{}:
+			l.startChild(ctx, step, e.baseSince)
+			started.steps = append(started.steps, step)
+		default:
+			started.needsSlot = true
+		}
+	}
+	return started
+}
+
+func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
+	pick := runner.PickOf(step)
+	pick.Since = baseSince
+	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress)} }()
+}
+
+func (l *loop) startPoll(ctx context.Context, e startPoll) {
+	ctx, cancel := context.WithCancel(ctx)
+	l.polls[e.ticket.ID] = cancel
+	go func() {
+		defer cancel()
+		poll := pollResult{ticket: e.ticket}
+		if clock.Sleep(ctx, e.pause) {
+			pollSlots <- struct{}{}
+			poll.status, poll.err = merge.Poll(ctx, l.repo, e.ticket)
+			<-pollSlots
+		}
+		l.reports <- pollsEnded{poll}
+	}()
+}
