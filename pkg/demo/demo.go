@@ -50,7 +50,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return fault.BadConfig.Errorf("the demo needs git on PATH; install it and try again")
 	}
 	d := &demo{Options: opts}
-	if d.self, err = os.Executable(); err != nil {
+	d.self, err = os.Executable()
+	if err != nil {
 		return err
 	}
 	files, err := project()
@@ -83,7 +84,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer d.Close()
 	d.Env = append(d.Env, "TMPDIR="+dir)
 	if opts.Keep {
-		defer func() { err = errors.Join(err, d.leave()) }()
+		defer func() { err = errors.Join(err, d.printKeptFiles()) }()
 	}
 	fmt.Fprint(d.Progress, "The pipeline, git and the tests are real. Linear, GitHub and Telegram are local stand-ins.\n",
 		"The agent follows a script, and its costs are made up.\n")
@@ -122,8 +123,8 @@ func (d *demo) output(ctx context.Context, args ...string) (string, error) {
 	return string(out), err
 }
 
-// leave says how to look around in the directory that stays.
-func (d *demo) leave() error {
+// printKeptFiles says how to look around in the directory that stays.
+func (d *demo) printKeptFiles() error {
 	_, err := fmt.Fprintf(d.Out, "\nThe demo's files stay in %s. Its stand-ins have stopped.\n"+
 		"  git -C %s log --stat %s\n  cat %s/EXP-*/*.log\n  rm -rf %s\n",
 		d.Dir, quote(d.Remote), d.Base, quote(filepath.Join(d.Checkout, "logs")), quote(d.Dir))

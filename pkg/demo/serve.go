@@ -35,7 +35,7 @@ func (d *demo) serve(ctx context.Context) error {
 	if err := errors.Join(err, probe.Close(), d.inventHistory()); err != nil {
 		return err
 	}
-	file(d.World, stories, d.Pace)
+	fileTickets(d.World, stories, d.Pace)
 	d.Configure(fmt.Sprintf(`{"agents": {"max_parallel": 10, "max_day_usd": 0, "merge_settle_seconds": %d}}`, int(d.Pace.Seconds()/5)))
 
 	serve := d.bureau(ctx, "serve", "--board-addr", addr.String(), "--webhook-addr", "127.0.0.1:0")
@@ -72,19 +72,19 @@ func (d *demo) serve(ctx context.Context) error {
 
 // inventHistory gives the charts two weeks to show.
 func (d *demo) inventHistory() (err error) {
-	log, dice := journal.Open(d.Checkout), rand.New(rand.NewPCG(3, 7))
+	log, random := journal.Open(d.Checkout), rand.New(rand.NewPCG(3, 7))
 	flights := [][]string{{""}, {"pricing", "checkout"}, {"bugfix", "support"}}
 	number := 0
 	for day := 13; day > 0; day-- {
-		for range 2 + dice.IntN(6) {
+		for range 2 + random.IntN(6) {
 			number++
-			flight := flights[dice.IntN(len(flights))]
+			flight := flights[random.IntN(len(flights))]
 			e := journal.Event{
 				Time: time.Now().AddDate(0, 0, -day), Kind: journal.StageEnd, Stage: ticket.Merge, Outcome: journal.Merged,
 				Issue: fmt.Sprint("EXP-", number), Flight: flight[0], Tags: flight[1:],
-				Duration: time.Duration(12+day+dice.IntN(25)) * time.Minute, CostUSD: 0.9 + 1.5*dice.Float64(),
+				Duration: time.Duration(12+day+random.IntN(25)) * time.Minute, CostUSD: 0.9 + 1.5*random.Float64(),
 			}
-			if dice.IntN(8) == 0 {
+			if random.IntN(8) == 0 {
 				e.Stage, e.Outcome = ticket.Build, journal.Parked
 			}
 			err = errors.Join(err, log.Log(e))

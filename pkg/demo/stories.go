@@ -24,13 +24,13 @@ type story struct {
 	question             string // that spec review asks
 	flaw, mended, missed string // what code review finds, the code without it, and the check for it
 
-	// On the board, tickets hurry to different stages, so that it is full at once.
+	// With --board, the stages before slow take no time, so that tickets spread over the columns at once.
 	slow      ticket.Stage
 	blockedBy string // the name of an earlier story
 }
 
-// brief is how many of the stories the plain demo tells.
-const brief = 3
+// tourLength is how many of the stories the plain demo tells.
+const tourLength = 3
 
 var stories = []story{{
 	title: "Free shipping from $50", want: "Shipping costs $4.95, and nothing from $50 up.", flight: "pricing", name: "shipping",
@@ -77,14 +77,15 @@ var stories = []story{{
 	code: `refund() { total "$1" "$(tax "$1")"; }`, checks: "check 2165 refund 2000",
 }}
 
-// file puts the stories in Linear, scripts their agent, and gives their keys.
-func file(w *standin.World, told []story, pace time.Duration) (keys []string) {
+// fileTickets puts the stories in Linear, scripts their agent, and gives their keys.
+func fileTickets(w *standin.World, told []story, pace time.Duration) (keys []string) {
 	byName := map[string]string{}
 	for i, s := range told {
 		key := w.Linear.AddIssue(linearsim.Issue{
 			Number: firstNumber + i, Title: s.title, Description: s.want, Labels: []string{string(ticket.Lane)},
 		})
-		if keys, byName[s.name] = append(keys, key), key; s.blockedBy != "" {
+		keys, byName[s.name] = append(keys, key), key
+		if s.blockedBy != "" {
 			w.Linear.Block(byName[s.blockedBy], key)
 		}
 		if s.flight != "" { // as a delegation would record it

@@ -20,7 +20,7 @@ Next
 
 // tour takes the first stories as far as they go, then reads back what happened.
 func (d *demo) tour(ctx context.Context) error {
-	keys := file(d.World, stories[:brief], 0)
+	keys := fileTickets(d.World, stories[:tourLength], 0)
 
 	// CI stays unfinished for the first tick, so that the gate has something to wait for.
 	d.GitHub.HoldCI(true)
@@ -29,7 +29,7 @@ func (d *demo) tour(ctx context.Context) error {
 	if _, err := d.output(ctx, "tick"); err != nil {
 		return err
 	}
-	pr := strconv.Itoa(d.thread(keys[0]).PR)
+	pr := strconv.Itoa(d.snapshot(keys[0]).PR)
 	waiting, err := d.output(ctx, "gate", pr)
 	if err != nil {
 		return err
@@ -82,27 +82,27 @@ func (s story) ending() string {
 
 // ending is what the stand-ins say became of a ticket.
 func (d *demo) ending(key string) string {
-	issue, thread := d.Linear.Issue(key), d.thread(key)
+	issue, snapshot := d.Linear.Issue(key), d.snapshot(key)
 	switch {
-	case slices.Contains(issue.Labels, string(ticket.NeedsHuman)) && thread.Latest().Cause == ticket.Question && thread.Latest().Alerted:
+	case slices.Contains(issue.Labels, string(ticket.NeedsHuman)) && snapshot.Latest().Cause == ticket.Question && snapshot.Latest().Alerted:
 		return parked
-	case issue.State != ticket.Done.Name() || thread.PR == 0 || d.GitHub.PR(thread.PR).MergeCommit == "":
+	case issue.State != ticket.Done.Name() || snapshot.PR == 0 || d.GitHub.PR(snapshot.PR).MergeCommit == "":
 		return "stopped in " + issue.State
-	case len(thread.Records.Where(ticket.Is(ticket.Rework))) > 0:
+	case snapshot.EverReworked():
 		return reworked
 	}
 	return shipped
 }
 
-func (d *demo) thread(key string) *ticket.Snapshot {
+func (d *demo) snapshot(key string) *ticket.Snapshot {
 	return ticket.Read(&ticket.Ticket{Comments: d.Linear.Issue(key).Comments}, &ticket.Rules{Self: linearsim.Operator})
 }
 
 func (d *demo) showTicket(key string) {
 	var b strings.Builder
 	row := func(mark, name, words string) { fmt.Fprintf(&b, "%s %-12s %s\n", mark, name, text.Line(words, 110)) }
-	thread := d.thread(key)
-	for _, r := range thread.Records {
+	snapshot := d.snapshot(key)
+	for _, r := range snapshot.Records {
 		switch r.Outcome {
 		case ticket.Finished, ticket.Merged:
 			row("✓", string(r.Stage), r.Title)
@@ -115,14 +115,14 @@ func (d *demo) showTicket(key string) {
 			row(" ", "", finding.String())
 		}
 	}
-	if thread.PR != 0 {
-		pr := d.GitHub.PR(thread.PR)
+	if snapshot.PR != 0 {
+		pr := d.GitHub.PR(snapshot.PR)
 		row(" ", fmt.Sprint("PR #", pr.Number), fmt.Sprintf("%s (%s)", pr.Title, strings.ToLower(pr.State)))
 		if pr.MergeCommit != "" {
 			row(" ", "", d.Sh(`git -C "$1" diff --shortstat "$2^" "$2"`, d.Remote, pr.MergeCommit))
 		}
 	}
-	d.section(fmt.Sprintf("%s %s: %s, for $%.2f", key, d.Linear.Issue(key).Title, d.ending(key), thread.Records.USD()), b.String())
+	d.section(fmt.Sprintf("%s %s: %s, for $%.2f", key, d.Linear.Issue(key).Title, d.ending(key), snapshot.Records.USD()), b.String())
 }
 
 func (d *demo) section(heading, body string) {

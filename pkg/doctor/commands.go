@@ -13,18 +13,20 @@ import (
 	"bureau/pkg/text"
 )
 
-func (e *exam) hasSandbox() bool { return e.cfg.Agents.Sandbox == "off" || sandbox.Probe(e.ctx) == nil }
+func (c *checker) hasSandbox() bool {
+	return c.cfg.Agents.Sandbox == "off" || sandbox.Probe(c.ctx) == nil
+}
 
-func (e *exam) programs() Result {
-	if !e.hasSandbox() {
+func (c *checker) programs() Result {
+	if !c.hasSandbox() {
 		return skip("sandbox")
 	}
-	missing, err := suite.MissingPrograms(e.ctx, e.cfg)
+	missing, err := suite.MissingPrograms(c.ctx, c.cfg)
 	switch {
 	case err != nil:
 		return failed(err, sandbox.Remedy)
 	case len(missing) == 0:
-		return ok("the sandbox has those that setup and the tests name; `bureau doctor --run` runs them")
+		return ok("the sandbox has the programs that setup and the tests name; `bureau doctor --run` runs them")
 	}
 	if path, err := exec.LookPath(missing[0]); err == nil {
 		return fail("the sandbox hides "+path, "add it, and whatever it leads to, to sandbox.readable")
@@ -32,18 +34,18 @@ func (e *exam) programs() Result {
 	return fail("setup or the tests need "+list(missing)+", which cannot be found", "install it on PATH, or correct repo.setup_cmd and repo.test_cmd")
 }
 
-func (e *exam) rehearsal() Result {
+func (c *checker) rehearsal() Result {
 	switch {
-	case e.dryRun:
+	case c.dryRun:
 		return Result{Status: Skip, Detail: "a dry run runs nothing"}
-	case e.cfg.SetupCmd() == "" && e.cfg.TestCmd() == "":
+	case c.cfg.SetupCmd() == "" && c.cfg.TestCmd() == "":
 		return ok("there is no command to run")
-	case !e.hasSandbox():
+	case !c.hasSandbox():
 		return skip("sandbox")
 	}
-	writing := *e.cfg
+	writing := *c.cfg
 	writing.DryRun = false
-	r, err := repo.Keyless(e.ctx, &writing)
+	r, err := repo.Keyless(c.ctx, &writing)
 	if err != nil || r.Connect() != nil {
 		return skip("git and github")
 	}
@@ -51,15 +53,15 @@ func (e *exam) rehearsal() Result {
 
 	began := time.Now()
 	err = suite.New(r, func(command string) io.Writer {
-		fmt.Fprintln(e.progress, "rehearsing on the base:", text.Line(text.Redact(command), 200))
+		fmt.Fprintln(c.progress, "rehearsing on the base:", text.Line(text.Redact(command), 200))
 		return io.Discard
-	}).Rehearse(e.ctx)
+	}).Rehearse(c.ctx)
 	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
 		base.Output = text.Tail(base.Output, 800)
 		return fail(base.Error(), base.Remedy())
 	}
 	if err != nil {
-		return failed(err, "mend what the other checks report")
+		return failed(err, "fix what the other checks report")
 	}
 	return ok("setup and the tests pass on the base, in %s", time.Since(began).Round(100*time.Millisecond))
 }

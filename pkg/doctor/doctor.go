@@ -1,7 +1,7 @@
 // Package doctor checks everything that a run needs, and gives the fix for
 // whatever is wrong. It spends no tokens, and only the rehearsal writes.
 //
-// A check is a row of the table and a method of exam. All run at once, and
+// A check is a row of the table and a method of checker. All run at once, and
 // share what they read. One that needs what another has found broken is
 // skipped, so that each fault is reported once and hides no other.
 package doctor
@@ -39,51 +39,51 @@ type Result struct {
 	Fix    string `json:"fix,omitempty"`
 }
 
-// A check of files can run offline. One of git alone needs no configuration either.
-type reach int
+// scope is what a check needs.
+type scope int
 
 const (
-	gitAlone reach = iota
-	files
-	world
-	branchCode // runs the base's setup and tests, so it must be asked for
+	gitAlone   scope = iota // the checkout, even if the configuration does not load
+	files                   // the configuration and other local files
+	online                  // services or other programs, so --offline skips it
+	branchCode              // runs the base's setup and tests, so it must be asked for
 )
 
 type check struct {
 	name  string
-	reach reach
-	run   func(*exam) Result
+	scope scope
+	run   func(*checker) Result
 }
 
 func table() []check {
 	return []check{
-		{"config", gitAlone, (*exam).config},
-		{"stages", files, (*exam).stages},
-		{"commands", files, (*exam).commands},
-		{"flights", files, (*exam).flights},
-		{"env-file", gitAlone, (*exam).envFile},
-		{"keys", files, (*exam).keys},
-		{"git", gitAlone, (*exam).git},
-		{"linear", world, (*exam).linear},
-		{"team", world, (*exam).team},
-		{"states", world, onTeam((*exam).states)},
-		{"labels", world, onTeam((*exam).labels)},
-		{"automations", world, onTeam((*exam).automations)},
-		{"approvers", world, onTeam((*exam).approvers)},
-		{"github", world, (*exam).github},
-		{"push", world, onGitHub((*exam).push)},
-		{"ci", world, onGitHub((*exam).ci)},
-		{"protection", world, onGitHub((*exam).protection)},
-		{"agent", world, (*exam).agent},
-		{"model-key", files, (*exam).modelKey},
-		{"sandbox", world, (*exam).sandbox},
-		{"programs", world, (*exam).programs},
-		{Rehearsal, branchCode, (*exam).rehearsal},
-		{"disk", world, (*exam).disk},
-		{"pauses", files, (*exam).pauses},
-		{"schedule", world, (*exam).schedule},
-		{"last-tick", world, (*exam).lastTick},
-		{"telegram", world, (*exam).telegram},
+		{"config", gitAlone, (*checker).config},
+		{"stages", files, (*checker).stages},
+		{"commands", files, (*checker).commands},
+		{"flights", files, (*checker).flights},
+		{"env-file", gitAlone, (*checker).envFile},
+		{"keys", files, (*checker).keys},
+		{"git", gitAlone, (*checker).git},
+		{"linear", online, (*checker).linear},
+		{"team", online, (*checker).team},
+		{"states", online, onTeam((*checker).states)},
+		{"labels", online, onTeam((*checker).labels)},
+		{"automations", online, onTeam((*checker).automations)},
+		{"approvers", online, onTeam((*checker).approvers)},
+		{"github", online, (*checker).github},
+		{"push", online, onGitHub((*checker).push)},
+		{"ci", online, onGitHub((*checker).ci)},
+		{"protection", online, onGitHub((*checker).protection)},
+		{"agent", online, (*checker).agent},
+		{"model-key", files, (*checker).modelKey},
+		{"sandbox", online, (*checker).sandbox},
+		{"programs", online, (*checker).programs},
+		{Rehearsal, branchCode, (*checker).rehearsal},
+		{"disk", online, (*checker).disk},
+		{"pauses", files, (*checker).pauses},
+		{"schedule", online, (*checker).schedule},
+		{"last-tick", online, (*checker).lastTick},
+		{"telegram", online, (*checker).telegram},
 	}
 }
 
@@ -93,50 +93,51 @@ const Rehearsal = "rehearsal"
 // Checks names the checks that write nothing, in order: all, or those that read files alone.
 func Checks(offline bool) (names []string) {
 	for _, c := range table() {
-		if c.reach < world || (c.reach == world && !offline) {
+		skipped := offline && c.scope == online
+		if c.scope != branchCode && !skipped {
 			names = append(names, c.name)
 		}
 	}
 	return names
 }
 
-// exam is one run of the checks.
-type exam struct {
+// checker is one run of the checks.
+type checker struct {
 	ctx      context.Context
 	cfg      *config.Config
 	loadErr  error
-	dryRun   bool // as the operator asked; cfg always is
+	dryRun   bool // as the operator asked; cfg.DryRun is always set, so that no check writes
 	progress io.Writer
 
 	checkout  func() (workspace.Checkout, error)
 	workspace func() (*linear.Workspace, error)
-	hub       func() (*hub, error)
+	gitHub    func() (*gitHubRepo, error)
 }
 
-// patience is short, since somebody is waiting.
-const patience = 3 // seconds
+// maxRetrySeconds is short, since somebody is waiting.
+const maxRetrySeconds = 3
 
 // Run runs the named checks on what config.LoadOrDefaults gave for the current directory.
 func Run(ctx context.Context, cfg *config.Config, loadErr error, progress io.Writer, names ...string) []Result {
-	e := &exam{ctx: ctx, loadErr: loadErr, progress: progress}
+	c := &checker{ctx: ctx, loadErr: loadErr, progress: progress}
 	if loadErr == nil {
 		own := *cfg
-		own.DryRun, own.RetrySeconds = true, min(cfg.RetrySeconds, patience)
-		e.cfg, e.dryRun = &own, cfg.DryRun
+		own.DryRun, own.RetrySeconds = true, min(cfg.RetrySeconds, maxRetrySeconds)
+		c.cfg, c.dryRun = &own, cfg.DryRun
 	}
-	e.checkout = sync.OnceValues(func() (workspace.Checkout, error) { return workspace.Inspect(ctx, e.root()) })
-	e.workspace, e.hub = sync.OnceValues(e.readWorkspace), sync.OnceValues(e.readHub)
+	c.checkout = sync.OnceValues(func() (workspace.Checkout, error) { return workspace.Inspect(ctx, c.root()) })
+	c.workspace, c.gitHub = sync.OnceValues(c.readWorkspace), sync.OnceValues(c.readGitHub)
 
 	checks := slices.DeleteFunc(table(), func(c check) bool { return !slices.Contains(names, c.name) })
 	results := make([]Result, len(checks))
 	var running sync.WaitGroup
-	for i, c := range checks {
+	for i, check := range checks {
 		running.Go(func() {
 			r := skip("config")
-			if loadErr == nil || c.reach == gitAlone {
-				r = c.run(e)
+			if loadErr == nil || check.scope == gitAlone {
+				r = check.run(c)
 			}
-			results[i] = Result{c.name, r.Status, text.Line(text.Redact(r.Detail), 2000), text.Line(text.Redact(r.Fix), 1000)}
+			results[i] = Result{check.name, r.Status, text.Line(text.Redact(r.Detail), 2000), text.Line(text.Redact(r.Fix), 1000)}
 		})
 	}
 	running.Wait()
@@ -153,8 +154,8 @@ func skip(needs string) Result       { return Result{Status: Skip, Detail: "need
 
 // failed splits one of bureau's errors into its cause and its remedy. fix is for one that names none.
 func failed(err error, fix string) Result {
-	for _, joint := range []string{"; ", ". "} {
-		if cause, remedy, found := strings.Cut(err.Error(), joint); found {
+	for _, separator := range []string{"; ", ". "} {
+		if cause, remedy, found := strings.Cut(err.Error(), separator); found {
 			return fail(cause, remedy)
 		}
 	}

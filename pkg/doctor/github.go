@@ -11,58 +11,59 @@ import (
 	"bureau/pkg/workspace"
 )
 
-// hub is the repository on GitHub.
-type hub struct {
+// gitHubRepo is the repository on GitHub.
+type gitHubRepo struct {
 	github.Repository
 	client     *github.Client
 	name, base string
 	protection func() (gate.Protection, error)
 }
 
-func (e *exam) readHub() (h *hub, err error) {
-	h = &hub{}
-	if h.client, h.name, err = repo.OpenGitHub(e.ctx, e.cfg); err != nil {
+func (c *checker) readGitHub() (gh *gitHubRepo, err error) {
+	gh = &gitHubRepo{}
+	gh.client, gh.name, err = repo.OpenGitHub(c.ctx, c.cfg)
+	if err != nil {
 		return nil, err
 	}
-	h.Repository, err = h.client.Repository(e.ctx)
-	h.base = cmp.Or(e.cfg.Repo.BaseBranch, h.DefaultBranch)
-	h.protection = sync.OnceValues(func() (gate.Protection, error) { return h.client.Protection(e.ctx, h.base) })
-	return h, err
+	gh.Repository, err = gh.client.Repository(c.ctx)
+	gh.base = cmp.Or(c.cfg.Repo.BaseBranch, gh.DefaultBranch)
+	gh.protection = sync.OnceValues(func() (gate.Protection, error) { return gh.client.Protection(c.ctx, gh.base) })
+	return gh, err
 }
 
-func onGitHub(run func(*exam, *hub) Result) func(*exam) Result {
-	return func(e *exam) Result {
-		h, err := e.hub()
+func onGitHub(run func(*checker, *gitHubRepo) Result) func(*checker) Result {
+	return func(c *checker) Result {
+		gh, err := c.gitHub()
 		if err != nil {
 			return skip("github")
 		}
-		return run(e, h)
+		return run(c, gh)
 	}
 }
 
-func (e *exam) github() Result {
-	h, err := e.hub()
+func (c *checker) github() Result {
+	gh, err := c.gitHub()
 	if err != nil {
 		return failed(err, "check origin, repo.github and the GitHub login")
 	}
-	return ok("%s, base branch %s", h.name, h.base)
+	return ok("%s, base branch %s", gh.name, gh.base)
 }
 
-func (e *exam) push(h *hub) Result {
-	if !h.CanPush {
-		return fail("the token may read "+h.name+" but not write to it", "ask for write access, or set GH_TOKEN to a token that has it")
+func (c *checker) push(gh *gitHubRepo) Result {
+	if !gh.CanPush {
+		return fail("the token may read "+gh.name+" but not write to it", "ask for write access, or set GH_TOKEN to a token that has it")
 	}
-	checkout, _ := e.checkout()
+	checkout, _ := c.checkout()
 	if checkout.Remote == "" {
 		return skip("git")
 	}
-	// The API's word is not enough: git may log in another way, such as by SSH.
-	origin, _ := github.Locate(checkout.Remote, e.cfg.Repo.GitHub) // as the github check found it
-	token, _ := github.Token(origin.Host, e.cfg.GitHubToken)
-	clone, err := workspace.Open(e.ctx, workspace.Options{Checkout: checkout, Token: token, TokenHost: origin.Host, ReadOnly: true})
+	// The API's answer is not enough: git may log in another way, such as by SSH.
+	origin, _ := github.Locate(checkout.Remote, c.cfg.Repo.GitHub) // as the github check found it
+	token, _ := github.Token(origin.Host, c.cfg.GitHubToken)
+	clone, err := workspace.Open(c.ctx, workspace.Options{Checkout: checkout, Token: token, TokenHost: origin.Host, ReadOnly: true})
 	if err == nil {
 		defer clone.Close()
-		err = clone.CanPush(e.ctx)
+		err = clone.CanPush(c.ctx)
 	}
 	if err != nil {
 		return fail(err.Error(), "make `git push` work here without a prompt")
@@ -70,39 +71,39 @@ func (e *exam) push(h *hub) Result {
 	return ok("git may push to %s", checkout.Remote)
 }
 
-func (e *exam) ci(h *hub) Result {
-	ci, err := h.client.BranchCI(e.ctx, h.base)
+func (c *checker) ci(gh *gitHubRepo) Result {
+	ci, err := gh.client.BranchCI(c.ctx, gh.base)
 	if err != nil {
 		return failed(err, "check the token's rights")
 	}
-	rules, _ := h.protection() // its own check reports an error
-	agents := e.cfg.Agents
+	rules, _ := gh.protection() // its own check reports an error
+	agents := c.cfg.Agents
 	switch {
-	case e.cfg.On(ticket.Merge) && !agents.MergeRequireGreenCI:
+	case c.cfg.On(ticket.Merge) && !agents.MergeRequireGreenCI:
 		return warn("agents.merge_require_green_ci is off, so bureau merges without CI", "remove that setting once the repository has CI")
-	case h.HasWorkflows || len(ci.CheckRuns)+len(ci.Statuses)+len(rules.Required)+len(agents.RequiredChecks) > 0:
+	case gh.HasWorkflows || len(ci.CheckRuns)+len(ci.Statuses)+len(rules.Required)+len(agents.RequiredChecks) > 0:
 		return ok("the repository has CI, and the token can read its checks")
-	case e.cfg.On(ticket.Merge) && agents.MergeMinRequiredChecks > 0:
-		return fail(h.name+" has no workflow and no check on "+h.base+", and the gate merges nothing untested",
+	case c.cfg.On(ticket.Merge) && agents.MergeMinRequiredChecks > 0:
+		return fail(gh.name+" has no workflow and no check on "+gh.base+", and the gate merges nothing untested",
 			"add a workflow that tests pull requests, name another CI's check in agents.required_checks, or run `bureau init --merge=false`")
 	}
-	return warn(h.name+" has no CI", "add a workflow that tests pull requests")
+	return warn(gh.name+" has no CI", "add a workflow that tests pull requests")
 }
 
-func (e *exam) protection(h *hub) Result {
-	rules, err := h.protection()
+func (c *checker) protection(gh *gitHubRepo) Result {
+	rules, err := gh.protection()
 	if err != nil {
 		return failed(err, "check repo.base_branch")
 	}
-	if _, err := rules.Method(e.cfg.Agents.MergeStrategy); err != nil {
-		return fail("the rules of "+h.base+" leave no merge method", "allow squash, merge or rebase")
+	if _, err := rules.Method(c.cfg.Agents.MergeStrategy); err != nil {
+		return fail("the rules of "+gh.base+" leave no merge method", "allow squash, merge or rebase")
 	}
 	switch {
 	case len(rules.Required) == 0:
-		return warn(h.base+" requires no check, so only bureau's own gate guards it",
+		return warn(gh.base+" requires no check, so only bureau's own gate guards it",
 			"require your CI under Settings, Rules (private repositories need a paid plan)")
 	case rules.Reviews > 0:
-		return ok("%s requires checks, and each pull request waits for a person's review", h.base)
+		return ok("%s requires checks, and each pull request waits for a person's review", gh.base)
 	}
-	return ok("%s requires checks", h.base)
+	return ok("%s requires checks", gh.base)
 }

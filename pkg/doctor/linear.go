@@ -10,33 +10,33 @@ import (
 	"bureau/pkg/ticket"
 )
 
-func (e *exam) readWorkspace() (*linear.Workspace, error) {
-	auth, err := repo.LinearAuth(e.cfg)
+func (c *checker) readWorkspace() (*linear.Workspace, error) {
+	auth, err := repo.LinearAuth(c.cfg)
 	if err != nil {
 		return nil, err
 	}
-	_, found, err := repo.Survey(e.ctx, e.cfg, auth)
+	_, found, err := repo.Survey(c.ctx, c.cfg, auth)
 	return found, err
 }
 
-func onTeam(run func(*exam, *linear.Workspace, *linear.Team) Result) func(*exam) Result {
-	return func(e *exam) Result {
-		w, err := e.workspace()
+func onTeam(run func(*checker, *linear.Workspace, *linear.Team) Result) func(*checker) Result {
+	return func(c *checker) Result {
+		w, err := c.workspace()
 		if err != nil {
 			return skip("linear")
 		}
-		if team := w.Team(e.cfg.Team().Key); team != nil {
-			return run(e, w, team)
+		if team := w.Team(c.cfg.Team().Key); team != nil {
+			return run(c, w, team)
 		}
 		return skip("team")
 	}
 }
 
-func (e *exam) linear() Result {
-	if _, err := repo.LinearAuth(e.cfg); err != nil {
+func (c *checker) linear() Result {
+	if _, err := repo.LinearAuth(c.cfg); err != nil {
 		return skip("keys")
 	}
-	w, err := e.workspace()
+	w, err := c.workspace()
 	switch {
 	case err != nil:
 		return failed(err, "check the network, and LINEAR_API_KEY")
@@ -46,9 +46,9 @@ func (e *exam) linear() Result {
 	return ok("bureau writes as %s <%s>", w.Viewer.Name, w.Viewer.Email)
 }
 
-func (e *exam) team() Result {
-	w, err := e.workspace()
-	key := e.cfg.Team().Key
+func (c *checker) team() Result {
+	w, err := c.workspace()
+	key := c.cfg.Team().Key
 	if key == "" {
 		return skip("config")
 	} else if err != nil {
@@ -58,19 +58,19 @@ func (e *exam) team() Result {
 	if team == nil {
 		return fail("Linear has no team "+key+" that this key can see", "run `bureau init --team KEY`")
 	}
-	for _, project := range e.cfg.Linear.Projects {
+	for _, project := range c.cfg.Linear.Projects {
 		if !team.HasProject(project) {
 			return fail(fmt.Sprintf("team %s has no project %q", key, project), "correct linear.projects, or run `bureau init --project NAME`")
 		}
 	}
-	return ok("%s (%s), projects: %s", team.Key, team.Name, cmp.Or(list(e.cfg.Linear.Projects), "all"))
+	return ok("%s (%s), projects: %s", team.Key, team.Name, cmp.Or(list(c.cfg.Linear.Projects), "all"))
 }
 
-func (e *exam) states(_ *linear.Workspace, team *linear.Team) Result {
+func (c *checker) states(_ *linear.Workspace, team *linear.Team) Result {
 	var found, missing []string
 	taken := map[string]ticket.State{}
-	for _, state := range repo.NeededStates(e.cfg) {
-		ref := repo.StateRef(e.cfg, state)
+	for _, state := range repo.NeededStates(c.cfg) {
+		ref := repo.StateRef(c.cfg, state)
 		switch s := team.State(ref); {
 		case s == nil:
 			missing = append(missing, ref)
@@ -89,20 +89,20 @@ func (e *exam) states(_ *linear.Workspace, team *linear.Team) Result {
 	return ok("%s", list(found))
 }
 
-func (e *exam) labels(w *linear.Workspace, team *linear.Team) Result {
-	for label, ref := range e.cfg.LabelRefs() {
+func (c *checker) labels(w *linear.Workspace, team *linear.Team) Result {
+	for label, ref := range c.cfg.LabelRefs() {
 		if !strings.EqualFold(ref.Name, string(label)) && w.Label(team.Key, linear.Ref(ref)) == nil {
 			return fail(fmt.Sprintf("team %s has no label %q", team.Key, cmp.Or(ref.Name, ref.ID)), "correct linear.labels, or create the label in Linear")
 		}
 	}
-	for _, name := range e.cfg.Linear.RoutingLabels {
+	for _, name := range c.cfg.Linear.RoutingLabels {
 		if w.Label(team.Key, linear.Ref{Name: name}) == nil {
 			return warn(fmt.Sprintf("team %s has no label %q", team.Key, name), "correct linear.routing_labels, or create the label in Linear")
 		}
 	}
 	var found, missing []string
-	for _, label := range repo.NeededLabels(e.cfg) {
-		switch l := w.Label(team.Key, repo.LabelRef(e.cfg, label)); {
+	for _, label := range repo.NeededLabels(c.cfg) {
+		switch l := w.Label(team.Key, repo.LabelRef(c.cfg, label)); {
 		case l == nil:
 			missing = append(missing, string(label))
 		case label == ticket.NeedsHuman && l.Group != "":
@@ -117,7 +117,7 @@ func (e *exam) labels(w *linear.Workspace, team *linear.Team) Result {
 	return ok("%s", list(found))
 }
 
-func (e *exam) automations(_ *linear.Workspace, team *linear.Team) Result {
+func (c *checker) automations(_ *linear.Workspace, team *linear.Team) Result {
 	var rules []string
 	for _, rule := range team.Automations {
 		if to := team.State(rule.State); rule.Event != "merge" || to == nil || to.Type != "completed" {
@@ -128,12 +128,12 @@ func (e *exam) automations(_ *linear.Workspace, team *linear.Team) Result {
 		return warn("a pull request that a person links to a ticket drags it off the route: "+list(rules),
 			`set these to "No action" in the team's workflow settings`)
 	}
-	return ok("none fights the route")
+	return ok("none moves a ticket off the route")
 }
 
-func (e *exam) approvers(w *linear.Workspace, _ *linear.Team) Result {
-	if w.Viewer.App && len(e.cfg.Linear.Approvers) == 0 {
+func (c *checker) approvers(w *linear.Workspace, _ *linear.Team) Result {
+	if w.Viewer.App && len(c.cfg.Linear.Approvers) == 0 {
 		return warn("bureau runs as an app and has no approvers, so nobody can reply `merge` or `deploy`", "list their emails in linear.approvers")
 	}
-	return ok("%s may reply `merge`", cmp.Or(list(e.cfg.Linear.Approvers), w.Viewer.Email))
+	return ok("%s may reply `merge`", cmp.Or(list(c.cfg.Linear.Approvers), w.Viewer.Email))
 }

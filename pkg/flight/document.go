@@ -89,7 +89,7 @@ func (d *document) unknown(line int, kind, name string, known []string) {
 // fields says what to do with each key of a mapping.
 type fields map[string]func(value *yaml.Node)
 
-// unsupported gives the reason for each key that Murmur has and bureau refuses.
+// unsupported gives the reason for each key of Murmur's flight format that bureau refuses.
 var unsupported = map[string]string{
 	"dequeue_strategy": "tickets go in the order of the route",
 	"daemon":           "a flight works on one ticket and ends",
@@ -133,8 +133,9 @@ func (d *document) word(into *string) func(*yaml.Node) {
 
 func (d *document) number(into *int, least int) func(*yaml.Node) {
 	return func(node *yaml.Node) {
-		var err error
-		if *into, err = strconv.Atoi(strings.TrimSpace(node.Value)); err != nil || *into < least {
+		n, err := strconv.Atoi(strings.TrimSpace(node.Value))
+		*into = n
+		if err != nil || n < least {
 			d.fail(node.Line, "expected a whole number, %d or more", least)
 		}
 	}
@@ -160,5 +161,5 @@ func (d *document) list(into *[]string) func(*yaml.Node) {
 	}
 }
 
-// fold is the one spelling of a name.
+// fold normalizes a name: lower case, with single spaces.
 func fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }

@@ -121,7 +121,7 @@ func (p parser) step(f *Flight, section *section) Step {
 	return s
 }
 
-// checkOrder proves that every step can start, by running the flight on paper.
+// checkOrder proves that every step can start, by marking steps done in the order that they would run.
 func (p parser) checkOrder(f *Flight) {
 	steps := map[string]Step{}
 	for _, step := range f.Steps {
@@ -144,7 +144,7 @@ func (p parser) checkOrder(f *Flight) {
 	if stuck < 0 || p.err != nil {
 		return
 	}
-	// A stuck step waits for another, so following them comes round.
+	// A stuck step waits for another, so following those links leads to a cycle.
 	name, path := f.Steps[stuck].Name, []string{}
 	for !slices.Contains(path, name) {
 		after := steps[name].After()

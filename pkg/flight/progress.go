@@ -20,7 +20,7 @@ func (f *Flight) RouteKind() ticket.RouteKind {
 	return ticket.FullRoute
 }
 
-// AllSteps gives a flight with no steps the one that its front matter describes.
+// AllSteps is the flight's steps or, if it has none, one made from its front matter.
 func (f *Flight) AllSteps() []Step {
 	if len(f.Steps) > 0 {
 		return f.Steps
@@ -50,17 +50,22 @@ func (j Job) Lists() bool { return j.ID == j.Name+"#list" }
 //	NAME@ci     a gate that it has passed
 type Progress map[string]ticket.Record
 
-// ReadProgress works it out. A gate that fails leaves a rework record, which
+// ReadProgress finds it in a round's records. A gate that fails leaves a rework record, which
 // makes its step, and the step's other gates, run again.
 func ReadProgress(records ticket.Records) Progress {
 	p := Progress{}
-	for _, record := range records.Where(func(r ticket.Record) bool { return r.Step != "" }) {
+	for _, record := range records {
+		if record.Step == "" {
+			continue
+		}
 		switch name, _, _ := strings.Cut(record.Step, "@"); record.Outcome {
 		case ticket.Finished:
 			p[record.Step] = record
 		case ticket.Rework:
 			maps.DeleteFunc(p, func(id string, _ ticket.Record) bool {
-				return id == name || strings.HasPrefix(id, name+"@") || strings.HasPrefix(id, name+"#") && id != name+"#list"
+				isGate := strings.HasPrefix(id, name+"@")
+				isCopy := strings.HasPrefix(id, name+"#") && id != name+"#list"
+				return id == name || isGate || isCopy
 			})
 		}
 	}
@@ -85,9 +90,9 @@ func (p Progress) Jobs(step Step) (all []Job) {
 
 // left is a step's jobs that have not finished or, if all have, its gates.
 func (p Progress) left(step Step) (jobs []Job, gates []string) {
-	jobs = slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return p[j.ID].Outcome != "" })
+	jobs = slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return p[j.ID].Exists() })
 	for _, name := range step.Gates {
-		if id := step.Name + "@" + name; len(jobs) == 0 && p[id].Outcome == "" {
+		if id := step.Name + "@" + name; len(jobs) == 0 && !p[id].Exists() {
 			gates = append(gates, id)
 		}
 	}

@@ -82,7 +82,7 @@ func Open(root string) *Journal {
 
 // Log appends an event.
 func (j *Journal) Log(e Event) error {
-	e = e.tidy()
+	e = e.normalized()
 	line := struct {
 		TS string `json:"ts"`
 		Event
@@ -91,7 +91,7 @@ func (j *Journal) Log(e Event) error {
 		Class    string     `json:"class,omitempty"`
 		Duration *int       `json:"duration_s,omitempty"`
 		Cycle    *int       `json:"cycle,omitempty"`
-	}{TS: e.Time.Format(time.RFC3339), Event: e, Stage: bashName(e.Stage)}
+	}{TS: e.Time.Format(time.RFC3339), Event: e, Stage: logName(e.Stage)}
 	if e.Kind == Escalation {
 		line.Cycle = &e.Cycle
 	} else if e.Stage != "" {
@@ -110,17 +110,17 @@ func (j *Journal) Log(e Event) error {
 
 // Escalate records a park in both logs. Call it once the label is on.
 func (j *Journal) Escalate(e Event) error {
-	e = e.tidy()
+	e = e.normalized()
 	e.Kind = Escalation
 	if err := j.Log(e); err != nil {
 		return err
 	}
 	return j.append("escalations.log", fmt.Sprintf("%s\tESCALATED\t%s\t%s\tcycle=%d\treason=\"%s\"\tpr=%d\tbranch=%s",
-		e.Time.Format(time.RFC3339), e.Issue, cmp.Or(bashName(e.Stage), "-"), e.Cycle,
+		e.Time.Format(time.RFC3339), e.Issue, cmp.Or(logName(e.Stage), "-"), e.Cycle,
 		strings.ReplaceAll(e.Reason, `"`, "'"), e.PR, cmp.Or(e.Branch, "-")))
 }
 
-func (e Event) tidy() Event {
+func (e Event) normalized() Event {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
@@ -132,18 +132,18 @@ func (e Event) tidy() Event {
 func clean(s string) string   { return text.Redact(text.Plain(s)) }
 func oneLine(s string) string { return text.Line(clean(s), 500) }
 
-func bashName(stage ticket.Stage) string {
-	if stage == ticket.Build {
-		return "implement"
-	}
-	return string(stage)
-}
+// logName is the stage as the logs spell it.
+func logName(stage ticket.Stage) string { return cmp.Or(stage.Info().LogName, string(stage)) }
 
+// stageOf reads a stage back from its name in a log.
 func stageOf(script string) ticket.Stage {
-	if name := strings.TrimSuffix(script, scriptSuffix); name != bashName(ticket.Build) {
-		return ticket.Stage(name)
+	name := strings.TrimSuffix(script, scriptSuffix)
+	for _, row := range ticket.Stages {
+		if name != "" && row.LogName == name {
+			return row.Stage
+		}
 	}
-	return ticket.Build
+	return ticket.Stage(name)
 }
 
 func (j *Journal) append(name, line string) error {

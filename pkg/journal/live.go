@@ -112,7 +112,7 @@ func (l *Runs) change(edit func([]Run) ([]Run, error)) error {
 	})
 }
 
-// dead probes with a shared lock, so that two readers do not take each other for the run.
+// dead reports whether the run's lock is free. It takes a shared lock, so that one reader's probe does not look like a live run to another.
 func (l *Runs) dead(run Run) bool {
 	probe := flock.New(l.lockPath(run), flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
@@ -153,7 +153,7 @@ func (h *Handle) save() {
 		return
 	}
 	h.unsaved = false
-	_ = h.runs.change(func(runs []Run) ([]Run, error) { // only a display is lost
+	_ = h.runs.change(func(runs []Run) ([]Run, error) { // on failure, only the progress shown is stale
 		for i, run := range runs {
 			if h.runs.lockPath(run) == h.lock.Path() {
 				runs[i].SpentUSD, runs[i].Doing = h.usd, oneLine(h.doing)

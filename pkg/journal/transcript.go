@@ -20,13 +20,13 @@ const (
 	maxLine = 32 << 10
 	margin  = 4 << 10 // longer than any key
 
-	// Names sort in the order of the runs. The pattern matches nothing of the operator's.
+	// Names sort in the order of the runs. The pattern is strict, so that pruning spares the operator's own files.
 	nameLayout  = "20060102T150405.000000Z"
 	namePattern = "????????T??????.??????Z-*.log"
 )
 
 // Transcript is the readable account of one run. It is safe for concurrent
-// use, and never fails: a log is not worth a stage.
+// use, and never fails: a log that cannot be written must not fail a stage.
 type Transcript struct {
 	mu      sync.Mutex
 	file    *os.File // nil if it could not be made, and then writes go nowhere
@@ -94,7 +94,8 @@ func (t *Transcript) endLine() {
 
 func (t *Transcript) emit(s string) {
 	if t.written < maxHead {
-		if t.written += len(s); t.written >= maxHead {
+		t.written += len(s)
+		if t.written >= maxHead {
 			s += "[this transcript is full; its end follows when the run ends]\n"
 		}
 		_, _ = t.file.WriteString(s)

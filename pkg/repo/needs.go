@@ -29,12 +29,9 @@ func LabelRef(cfg *config.Config, label ticket.Label) linear.Ref {
 // NeededLabels lists the labels by which people steer the stages in use.
 func NeededLabels(cfg *config.Config) []ticket.Label {
 	labels := []ticket.Label{ticket.Lane, ticket.NeedsHuman}
-	for _, optional := range []struct {
-		stage ticket.Stage
-		label ticket.Label
-	}{{ticket.UX, ticket.NeedsUX}, {ticket.Copy, ticket.NeedsCopy}, {ticket.Research, ticket.NeedsResearch}} {
-		if cfg.On(optional.stage) {
-			labels = append(labels, optional.label)
+	for _, row := range ticket.Stages {
+		if row.Label != "" && cfg.On(row.Stage) {
+			labels = append(labels, row.Label)
 		}
 	}
 	return labels

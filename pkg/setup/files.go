@@ -46,7 +46,7 @@ func (in *interview) files() (steps []Step, err error) {
 			example = append(example, name+"=")
 		}
 	}
-	steps = slices.Concat(in.extend(".gitignore", "# bureau", ignore), in.extend(".env.example", "# bureau. Only the Linear key is needed if gh is logged in.", example))
+	steps = slices.Concat(in.appendLines(".gitignore", "# bureau", ignore), in.appendLines(".env.example", "# bureau. Only the Linear key is needed if gh is logged in.", example))
 
 	if len(in.secrets) > 0 {
 		what := "save " + strings.Join(slices.Sorted(maps.Keys(in.secrets)), ", ") + " in .env"
@@ -75,8 +75,8 @@ func (in *interview) files() (steps []Step, err error) {
 	return steps, nil
 }
 
-// extend adds lines under a heading to the end of a file, if there are any.
-func (in *interview) extend(name, heading string, lines []string) []Step {
+// appendLines adds lines under a heading to the end of a file, if there are any.
+func (in *interview) appendLines(name, heading string, lines []string) []Step {
 	if len(lines) == 0 {
 		return nil
 	}

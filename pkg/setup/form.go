@@ -51,7 +51,8 @@ func (f *Form) read(prompt string, hidden bool) string {
 		return ""
 	}
 	before, err := term.MakeRaw(syscall.Stdin)
-	if f.err = err; err != nil {
+	if err != nil {
+		f.err = err
 		return ""
 	}
 	defer func() { _ = term.Restore(syscall.Stdin, before) }()
@@ -62,7 +63,8 @@ func (f *Form) read(prompt string, hidden bool) string {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		if f.line.SetPrompt(text.Plain(prompt)); hidden {
+		f.line.SetPrompt(text.Plain(prompt))
+		if hidden {
 			answer, err = f.line.ReadPassword(prompt)
 		} else {
 			answer, err = f.line.ReadLine()

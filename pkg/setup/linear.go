@@ -2,12 +2,9 @@ package setup
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
 
 	"bureau/pkg/config"
 	"bureau/pkg/fault"
@@ -33,7 +30,8 @@ func (in *interview) logIn() error {
 				break
 			}
 			in.cfg.LinearAPIKey, in.secrets["LINEAR_API_KEY"] = key, key.Reveal()
-			if in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, linear.Key(key)); err != nil {
+			in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, linear.Key(key))
+			if err != nil {
 				in.form.say("  %v", err)
 			}
 		}
@@ -49,11 +47,12 @@ func (in *interview) chooseTeam() error {
 	current, suggestion := in.cfg.Team().Key, ""
 	if len(keys) == 1 {
 		suggestion = keys[0]
-	} else if in.fresh && in.Team == "" {
+	} else if in.firstRun && in.Team == "" {
 		in.form.say("Teams: %s", choices(keys))
 	}
-	err := in.settle(cmp.Or(in.Team, current), true, "Linear team", suggestion, func(key string) error {
-		if in.team = in.workspace.Team(key); in.team == nil {
+	err := in.flagOrAsk(cmp.Or(in.Team, current), true, "Linear team", suggestion, func(key string) error {
+		in.team = in.workspace.Team(key)
+		if in.team == nil {
 			return fault.BadConfig.Errorf("choose a team that this key can see (--team): %s", choices(keys))
 		}
 		return nil
@@ -63,7 +62,7 @@ func (in *interview) chooseTeam() error {
 	}
 	if in.team.Key != current {
 		team := config.Team{Key: in.team.Key, States: in.cfg.Team().States}
-		if !in.fresh { // another team's states mean nothing here
+		if !in.firstRun { // another team's states mean nothing here
 			team.States = nil
 			in.set("linear.teams.0", nil)
 		}
@@ -105,7 +104,7 @@ func (in *interview) chooseProjects() error {
 	if len(in.Projects) > 0 {
 		return choose(in.Projects...)
 	}
-	if !in.fresh || len(names) == 0 || len(in.cfg.Linear.Projects) > 0 {
+	if !in.firstRun || len(names) == 0 || len(in.cfg.Linear.Projects) > 0 {
 		return nil
 	}
 	in.form.say("Projects: %s", choices(names))
@@ -163,8 +162,8 @@ func (in *interview) mapStates() error {
 }
 
 func (in *interview) chooseLabel() error {
-	open := in.fresh && in.cfg.LabelRefs()[ticket.Lane] == config.Ref{}
-	return in.settle(in.Label, open, "Label that hands a ticket to bureau", string(ticket.Lane), func(label string) error {
+	open := in.firstRun && in.cfg.LabelRefs()[ticket.Lane] == config.Ref{}
+	return in.flagOrAsk(in.Label, open, "Label that hands a ticket to bureau", string(ticket.Lane), func(label string) error {
 		if in.cfg.Linear.Labels == nil {
 			in.cfg.Linear.Labels = map[string]config.Ref{}
 		}
@@ -172,72 +171,4 @@ func (in *interview) chooseLabel() error {
 		in.set("linear.labels.lane2", label)
 		return nil
 	})
-}
-
-func (in *interview) offerToCreate() error {
-	states, labels, err := in.missing()
-	if err != nil || len(states)+len(labels) == 0 {
-		return err
-	}
-	var names []string
-	for _, state := range states {
-		names = append(names, state.Name)
-	}
-	lacks := fmt.Sprintf("Team %s lacks these states: %s; and these labels: %s", in.team.Key, choices(names), choices(labels))
-	if in.Create == nil && in.form == nil && !in.Yes && !in.cfg.DryRun {
-		return fault.BadConfig.Errorf("%s. Pass --yes to create them, or --create=false to go on without", lacks)
-	}
-	if in.Create == nil {
-		in.form.say("%s.", lacks)
-		in.Create = new(in.form.confirm("Create them?"))
-	}
-	if !*in.Create {
-		return nil
-	}
-	for _, label := range labels {
-		in.creations = append(in.creations, Step{"create the label " + label + " in Linear", func() error { return in.client.CreateLabel(in.ctx, label) }})
-	}
-	for _, state := range states {
-		in.creations = append(in.creations, Step{"create the state " + state.Name + " in Linear", func() error {
-			if _, err := in.client.CreateState(in.ctx, in.team.ID, state); err != nil {
-				return fault.Of(err).Errorf("%w; this takes the personal key of someone who may manage the team, or add the state in its workflow settings", err)
-			}
-			return nil
-		}})
-	}
-	return nil
-}
-
-// missing lists what the stages in use need, with the states in the order of the route.
-func (in *interview) missing() (states []linear.State, labels []string, err error) {
-	gone := func(ref, key string) error {
-		return fault.BadConfig.Errorf("team %s has nothing with the id %s; correct or remove it in %s", in.team.Key, ref, key)
-	}
-	needed := repo.NeededStates(in.cfg)
-	var position float64
-	for _, state := range in.team.States {
-		position = max(position, state.Position)
-	}
-	for _, state := range ticket.Route {
-		ref := repo.StateRef(in.cfg, state)
-		if wanted := slices.Contains(needed, state) || state == ticket.InMerge && in.cfg.On(ticket.Merge); !wanted || in.team.State(ref) != nil {
-			continue
-		}
-		if uuid.Validate(ref) == nil {
-			return nil, nil, gone(ref, "linear.teams[0].states")
-		}
-		position++
-		kind := map[ticket.State]string{ticket.Triage: "unstarted", ticket.Done: "completed"}[state]
-		states = append(states, linear.State{Name: ref, Type: kind, Position: position})
-	}
-	for _, label := range append(repo.NeededLabels(in.cfg), ticket.Blocked, ticket.WIP) {
-		switch ref := repo.LabelRef(in.cfg, label); {
-		case in.workspace.Label(in.team.Key, ref) != nil:
-		case ref.Name == "":
-			return nil, nil, gone(ref.ID, "linear.labels")
-		default:
-			labels = append(labels, ref.Name)
-		}
-	}
-	return states, labels, nil
 }

@@ -25,7 +25,7 @@ func (s *Suite) passFile() home.File[pass] {
 	return home.File[pass](filepath.Join(string(s.shared), "rehearsal.json"))
 }
 
-// lastPass is zero unless it was under today's settings.
+// lastPass is zero unless the commands passed under the current settings.
 func (s *Suite) lastPass() pass {
 	if p, _ := s.passFile().Read(); p.Settings == Settings(s.cfg) {
 		return p
@@ -39,14 +39,14 @@ func (s *Suite) Footprint() uint64 { return s.lastPass().Bytes }
 // HasCommands reports whether there is a setup or a test command.
 func (s *Suite) HasCommands() bool { return s.cfg.SetupCmd() != "" || s.cfg.TestCmd() != "" }
 
-// Ready is nil if an agent may be paid for this stage. It rehearses unless the
-// commands are known to work, and at most once for all who ask with one since.
+// Ready is nil if it is worth paying an agent for this stage. It rehearses unless
+// the commands are known to work, or have been found to fail after since.
 func (s *Suite) Ready(ctx context.Context, stage ticket.Stage, since time.Time) error {
 	proven := func() bool { return s.lastPass().Settings != "" && !Outage(s.repo).Stops(stage) }
-	if !s.HasCommands() || stage == ticket.Answer || proven() {
+	if !s.HasCommands() || stage.Info().OnRequest || proven() {
 		return nil
 	}
-	return s.inTurn(ctx, func() error {
+	return s.withBothLocks(ctx, func() error {
 		known := Outage(s.repo)
 		switch {
 		case proven():
@@ -60,21 +60,21 @@ func (s *Suite) Ready(ctx context.Context, stage ticket.Stage, since time.Time) 
 
 // Rehearse runs both commands on the base, whatever is known of them.
 func (s *Suite) Rehearse(ctx context.Context) error {
-	return s.inTurn(ctx, func() error { return s.rehearseTip(ctx, false) })
+	return s.withBothLocks(ctx, func() error { return s.rehearseTip(ctx, false) })
 }
 
-// inTurn is for a caller outside a stage. A stage takes the two locks in the same order.
-func (s *Suite) inTurn(ctx context.Context, act func() error) error {
+// withBothLocks takes the tests' lock and then the rehearsal's. A stage takes them in the same order, so none can deadlock.
+func (s *Suite) withBothLocks(ctx context.Context, act func() error) error {
 	release, err := s.TakeTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return s.alone(ctx, act)
+	return s.withRehearsalLock(ctx, act)
 }
 
-// alone keeps other processes from rehearsing meanwhile.
-func (s *Suite) alone(ctx context.Context, act func() error) error {
+// withRehearsalLock keeps other processes from rehearsing meanwhile.
+func (s *Suite) withRehearsalLock(ctx context.Context, act func() error) error {
 	release, err := lock(ctx, filepath.Join(string(s.shared), "rehearsal.lock"))
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (s *Suite) Warm(ctx context.Context, tips workspace.Tips, since time.Time) 
 	if s.shared.Edition().Inputs == inputs {
 		return s.shared.Confirm(inputs, tips.BaseTip)
 	}
-	return s.alone(ctx, func() error {
+	return s.withRehearsalLock(ctx, func() error {
 		if known := Outage(s.repo); known.FoundAfter(since) {
 			return known
 		}
@@ -114,7 +114,7 @@ func (s *Suite) Warm(ctx context.Context, tips workspace.Tips, since time.Time) 
 	})
 }
 
-// compiles reports whether it takes the tests to fill the cache.
+// compiles reports whether the project is compiled, so that the tests must run to fill the cache.
 func (s *Suite) compiles() bool {
 	for _, manifest := range []string{"go.mod", "Cargo.toml"} {
 		if _, err := os.Stat(filepath.Join(s.cfg.Root, manifest)); err == nil {
@@ -124,12 +124,14 @@ func (s *Suite) compiles() bool {
 	return false
 }
 
-// Blame gives a *BaseFailure if the base fails too, where a branch has failed.
-// A branch with new dependencies needed the registries, which only a cold
-// setup, from an empty cache, shows to be working.
+// Blame runs on the base what has failed on a branch, and gives a BaseFailure
+// if it fails there too. Pass cold for a branch with new dependencies: only a
+// setup from an empty cache shows whether the registries are working.
 func (s *Suite) Blame(ctx context.Context, tips workspace.Tips, failed *Failure, cold bool, since time.Time) error {
-	return s.alone(ctx, func() error {
-		if known := Outage(s.repo); known.FoundAfter(since) && (known.Step == Setup || failed.Step == Tests) {
+	return s.withRehearsalLock(ctx, func() error {
+		known := Outage(s.repo)
+		explainsIt := known.Step == Setup || failed.Step == Tests
+		if known.FoundAfter(since) && explainsIt {
 			return known
 		}
 		return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, tests: failed.Step == Tests})
@@ -146,7 +148,7 @@ type rehearsal struct {
 // cacheLife keeps versions that nobody uses any more from piling up.
 const cacheLife = 30 * 24 * time.Hour
 
-// rehearse notes the outcome, and shares the cache if setup passed.
+// rehearse runs the commands on the base, stores the outcome, and shares the cache if setup passed.
 func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	tree := s.repo.Git.Worktree("base")
 	discard := func() error {
@@ -170,7 +172,7 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	box.Env = append(box.Env, "BUREAU_STAGE=rehearsal")
 
 	took := map[Step]time.Duration{}
-	failed, err := s.perform(ctx, tree, box, r.tests, took)
+	failed, err := s.runSteps(ctx, tree, box, r.tests, took)
 	if err != nil {
 		return err
 	}
@@ -179,10 +181,11 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	}
 	footprint := tree.WrittenSince(time.Time{})
 	if failed != nil {
-		failed.Denied = append(failed.Denied, s.withheld(box, failed)...)
+		failed.Denied = append(failed.Denied, s.deniedBySandbox(box, failed)...)
 	}
 	if failed == nil || failed.Step == Tests {
-		if edition.Inputs, err = s.repo.Git.Fingerprint(ctx, r.tips.BaseTip, config.IsDependencyFile); err != nil {
+		edition.Inputs, err = s.repo.Git.Fingerprint(ctx, r.tips.BaseTip, config.IsDependencyFile)
+		if err != nil {
 			return err
 		}
 		// Setup alone would replace what the tests have compiled.
@@ -199,15 +202,16 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	return s.notePass(r, pass{Settings(s.cfg), took, footprint})
 }
 
-func (s *Suite) perform(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, tests bool, took map[Step]time.Duration) (*Failure, error) {
+func (s *Suite) runSteps(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, tests bool, took map[Step]time.Duration) (*Failure, error) {
 	began := time.Now()
 	failed, err := s.Install(ctx, tree, box)
-	if took[Setup] = time.Since(began); failed != nil || err != nil || !tests {
+	took[Setup] = time.Since(began)
+	if failed != nil || err != nil || !tests {
 		return failed, err
 	}
 	began = time.Now()
 	defer func() { took[Tests] = time.Since(began) }()
-	if Outage(s.repo).Step == Tests { // they have had their second chance
+	if Outage(s.repo).Step == Tests { // they already failed twice, so a flake is ruled out
 		return s.run(ctx, tree, box, Tests)
 	}
 	result, err := s.Test(ctx, tree, box)

@@ -19,8 +19,9 @@ var (
 	fileMention     = regexp.MustCompile(`[\w/@+-]*\.[\w./@+-]*\w`)
 )
 
-// withheld says what a failure on the base mentions that the operator has, and the sandbox lacks.
-func (s *Suite) withheld(box sandbox.Box, failed *Failure) []string {
+// deniedBySandbox lists the paths, hosts, variables and files that a failure on the base
+// mentions, and that the operator has but the sandbox does not.
+func (s *Suite) deniedBySandbox(box sandbox.Box, failed *Failure) []string {
 	denied := box.DeniedPaths(failed.Command, failed.Output)
 	if _, network := s.command(Tests); failed.Step == Tests {
 		denied = append(denied, box.DeniedHosts(failed.Command, failed.Output, network, sandbox.Exit{})...)
@@ -86,7 +87,8 @@ func programs(script string) (names []string) {
 		case *syntax.BinaryCmd:
 			certain = certain && node.Op != syntax.OrStmt
 		case *syntax.CallExpr:
-			if len(node.Args) == 0 || len(node.Assigns) > 0 && node.Assigns[0].Name.Value == "PATH" {
+			setsPath := len(node.Assigns) > 0 && node.Assigns[0].Name != nil && node.Assigns[0].Name.Value == "PATH"
+			if len(node.Args) == 0 || setsPath {
 				continue
 			}
 			name := node.Args[0].Lit()

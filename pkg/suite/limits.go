@@ -15,7 +15,8 @@ type hang string
 
 func (h hang) Error() string { return string(h) }
 
-// limits leave a stage the time to test the base too, and to report. Once the
+// limits give a command at most a third of the stage's time, which leaves enough
+// to test the base too, and to report. Once the
 // rehearsal has shown how long a command takes, they follow that.
 func (s *Suite) limits(step Step) limits {
 	most := time.Duration(s.cfg.Agents.StageTimeoutSeconds) * time.Second / 3

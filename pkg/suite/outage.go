@@ -3,7 +3,6 @@ package suite
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"bureau/pkg/fault"
@@ -41,10 +40,10 @@ func (b BaseFailure) Error() string {
 	return fmt.Sprintf("%s: %s\n%s", b.Title(), text.Line(text.Redact(b.Command), 200), text.Tail(b.Evidence(), 2500))
 }
 
-// Unwrap gives the exit code.
+// Unwrap gives the error its kind.
 func (b BaseFailure) Unwrap() error { return fault.BuildFailed.Errorf("%s", b.Title()) }
 
-// Remedy suspects the sandbox first.
+// Remedy says what to do. It points at the sandbox before the project.
 func (b BaseFailure) Remedy() string {
 	switch {
 	case b.NoRoom:
@@ -65,29 +64,28 @@ func (b BaseFailure) FoundAfter(since time.Time) bool { return b.Step != "" && b
 // Stops reports whether a stage would be paid for in vain. Where the commands
 // have worked, only the stages that run them wait.
 func (b BaseFailure) Stops(stage ticket.Stage) bool {
-	if b.Step == "" || stage == ticket.Answer || !stage.Info().Agent {
+	row := stage.Info()
+	if b.Step == "" || row.OnRequest || !row.Agent {
 		return false
 	}
-	return !b.Proven || stage == ticket.Build || stage == ticket.QA
+	return !b.Proven || row.RunsTests
 }
 
 // Excuses reports whether a person has commented on the ticket since it was
-// held, which is how they say that it is meant to mend the base.
+// held, which is how they say that it is meant to fix the base.
 func (b BaseFailure) Excuses(s *ticket.Snapshot) bool {
 	held := b.Since
 	if latest := s.Latest(); latest.Cause == ticket.RedBase {
 		held = latest.At
 	}
-	commented := slices.ContainsFunc(s.Feedback, func(c ticket.Comment) bool { return c.At.After(held) })
-	followedUp := s.Records.Last(ticket.Is(ticket.Noted)).At.After(held)
-	return commented || followedUp
+	return s.CommentedSince(held) || s.LastNote().At.After(held)
 }
 
 func outageFile(r *repo.Repo) home.File[BaseFailure] {
 	return home.File[BaseFailure](filepath.Join(r.Dir, "base-failure.json"))
 }
 
-// Outage is the failure that was last found under today's settings, unless it has ended.
+// Outage is the failure that was last found under the current settings, unless it has ended.
 func Outage(r *repo.Repo) BaseFailure {
 	if b, _ := outageFile(r).Read(); b.Step != "" && b.Settings == Settings(r.Config) {
 		return b
@@ -95,7 +93,7 @@ func Outage(r *repo.Repo) BaseFailure {
 	return BaseFailure{}
 }
 
-// noteOutage keeps the failure, and gives it.
+// noteOutage stores the failure, and returns it as the error.
 func (s *Suite) noteOutage(r rehearsal, failed *Failure, noRoom bool) error {
 	now := time.Now()
 	b := BaseFailure{

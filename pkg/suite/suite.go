@@ -121,7 +121,7 @@ func confine(cfg *config.Config, tools toolchain.Tools, dir, cache string) sandb
 }
 
 // Settings is a digest of all that the operator has chosen about the commands.
-// A result found under one holds under no other.
+// A stored result counts only while this digest is unchanged.
 func Settings(cfg *config.Config) string {
 	chosen := fmt.Sprintf("%q", []any{cfg.SetupCmd(), cfg.TestCmd(), cfg.RepoEnv(), cfg.Repo.CopyFiles,
 		fmt.Sprint(cfg.Repo.TestNetwork), cfg.Agents.Sandbox, cfg.Sandbox.Domains, cfg.ReadablePaths()})
@@ -133,7 +133,7 @@ func (s *Suite) Install(ctx context.Context, tree *workspace.Worktree, box sandb
 	return s.run(ctx, tree, box, Setup)
 }
 
-// Clean takes out of a worktree all that an agent left beside its commit.
+// Clean removes from a worktree whatever an agent left there and did not commit.
 func (s *Suite) Clean(ctx context.Context, tree *workspace.Worktree, sameDependencies bool) error {
 	return tree.Clean(ctx, s.shared, sameDependencies)
 }

@@ -25,8 +25,8 @@ import (
 // to github.com when it fetches a submodule.
 const origin = "https://standin.invalid/" + standin.Repo
 
-// furnish makes the trial's folder, and gives the child's environment.
-func (t *Trial) furnish(ctx context.Context) (env []string, err error) {
+// createFolder makes the trial's folder, and gives the child's environment.
+func (t *Trial) createFolder(ctx context.Context) (env []string, err error) {
 	trials := filepath.Join(t.cfg.WorkHome(), "trials")
 	if err = cmp.Or(home.MakeWork(t.cfg.WorkHome()), os.MkdirAll(trials, 0o700)); err == nil {
 		t.dir, err = os.MkdirTemp(trials, "")
@@ -89,7 +89,7 @@ func (t *Trial) copyFiles(dotenv []byte) error {
 			err = put(name, data)
 		}
 		if err != nil {
-			return fault.BadConfig.Errorf("%w; mend the file, or take it out of repo.copy_files", err)
+			return fault.BadConfig.Errorf("%w; fix the file, or take it out of repo.copy_files", err)
 		}
 	}
 	return put(".env", dotenv)
@@ -109,8 +109,10 @@ func (t *Trial) configure() error {
 		config.Set("repo.test_cmd", t.cfg.TestCmd()), config.Set("repo.setup_cmd", t.cfg.SetupCmd()),
 	}
 	if t.cfg.Missing {
-		for _, stage := range []ticket.Stage{ticket.Spec, ticket.ReviewSpec, ticket.Build, ticket.QA, ticket.CodeReview} {
-			changes = append(changes, config.Set("agents."+stage.Info().Key, true))
+		for _, row := range ticket.Stages {
+			if row.Usual && row.Agent {
+				changes = append(changes, config.Set("agents."+row.Key, true))
+			}
 		}
 	}
 	data, _, err := config.Edited(t.cfg.Path, changes...)
@@ -120,8 +122,9 @@ func (t *Trial) configure() error {
 	return os.WriteFile(t.path("bureau.json"), data, 0o600)
 }
 
-// hideOriginals lists the operator's places in the child's registry, all of
-// which a stage hides. Under the trial's own name, none competes for the ticket.
+// hideOriginals keeps the operator's checkouts and home out of the sandbox, which
+// hides every path in the child's registry. They are registered under the trial's
+// own repository name, so that none of them competes for the ticket.
 func (t *Trial) hideOriginals() error {
 	others, err := repo.Registry(t.cfg.Home).Read()
 	if err != nil {

@@ -43,7 +43,7 @@ import (
 // team is not the operator's, so that no commit message names a real ticket.
 const team = "TRY"
 
-// Trial is one that is ready to run.
+// Trial is a trial that has passed its checks, and is ready to run.
 type Trial struct {
 	Ticket
 	Commit string // where it starts
@@ -89,7 +89,7 @@ func Prepare(ctx context.Context, cfg *config.Config, t Ticket) (*Trial, error) 
 
 // Run gives a result once the pipeline has started, whatever the error.
 func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
-	env, err := t.furnish(ctx)
+	env, err := t.createFolder(ctx)
 	if err != nil {
 		return nil, errors.Join(err, workspace.RemoveAll(t.dir))
 	}
@@ -101,19 +101,19 @@ func (t *Trial) Run(ctx context.Context, progress io.Writer) (*Result, error) {
 	}
 	key := world.Linear.AddIssue(linearsim.Issue{Title: t.Title, Description: t.Description, Team: team, State: ticket.Triage.Name()})
 
-	ended := t.shepherd(ctx, key, append(env, world.Env...), progress)
-	if rehearsalFailed := fault.Is(ended, fault.BuildFailed) && sumUp(world.Linear.Issue(key).Comments).Verdict == ""; rehearsalFailed {
-		ended = fmt.Errorf("%w; if the ticket is meant to mend that, add --mends-base", ended)
+	runErr := t.shepherd(ctx, key, append(env, world.Env...), progress)
+	if rehearsalFailed := fault.Is(runErr, fault.BuildFailed) && summarize(world.Linear.Issue(key).Comments).Verdict == ""; rehearsalFailed {
+		runErr = fmt.Errorf("%w; if the ticket is meant to mend that, add --mends-base", runErr)
 		if t.MendsBase {
 			world.Linear.Say(key, linearsim.Operator, "This ticket is meant to mend the failure of setup or the tests.")
-			ended = t.shepherd(ctx, key, append(env, world.Env...), progress)
+			runErr = t.shepherd(ctx, key, append(env, world.Env...), progress)
 		}
 	}
-	result := sumUp(world.Linear.Issue(key).Comments)
+	result := summarize(world.Linear.Issue(key).Comments)
 	result.Start = t.Commit
-	// After a Ctrl-C the work is still brought home.
-	result.Branch, err = t.bringHome(context.WithoutCancel(ctx))
-	if err = cmp.Or(err, ended); err != nil {
+	// After a Ctrl-C the work is still imported.
+	result.Branch, err = t.importBranch(context.WithoutCancel(ctx))
+	if err = cmp.Or(err, runErr); err != nil {
 		result.Kept = t.dir
 		return result, err
 	}
@@ -129,7 +129,7 @@ func (t *Trial) shepherd(ctx context.Context, key string, env []string, progress
 	}
 	cmd := exec.CommandContext(ctx, self, "shepherd", key, "--no-merge")
 	cmd.Dir, cmd.Env, cmd.Stderr = t.path("checkout"), env, progress
-	// In a group of its own, it hears of a Ctrl-C once, and has time to save the work.
+	// With its own process group, it gets a Ctrl-C only as our SIGTERM, and has time to save the work.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Minute
 	err = cmd.Run()
@@ -140,20 +140,18 @@ func (t *Trial) shepherd(ctx context.Context, key string, env []string, progress
 	return err
 }
 
-// sumUp reads the ticket's records as bureau does.
-func sumUp(comments []ticket.Comment) *Result {
-	records := ticket.Read(&ticket.Ticket{Comments: comments}, &ticket.Rules{Self: linearsim.Operator}).Records
-	last := records.Last(func(r ticket.Record) bool {
-		return r.Outcome == ticket.Parked || r.Stage != "" && r.Outcome != ticket.Awaiting
-	})
+// summarize reads the ticket's records as bureau does.
+func summarize(comments []ticket.Comment) *Result {
+	s := ticket.Read(&ticket.Ticket{Comments: comments}, &ticket.Rules{Self: linearsim.Operator})
+	last := s.LastConclusion()
 	return &Result{
-		Approved: ticket.By(ticket.CodeReview, ticket.Finished)(last), USD: records.USD(),
+		Approved: ticket.By(ticket.CodeReview, ticket.Finished)(last), USD: s.Records.USD(),
 		Verdict: last.Title, Review: strings.TrimSpace(last.Summary + "\n\n" + last.Evidence), Findings: last.Findings,
 	}
 }
 
-// bringHome makes the ticket's branch a new branch of the operator's repository.
-func (t *Trial) bringHome(ctx context.Context) (string, error) {
+// importBranch makes the ticket's branch a new branch of the operator's repository.
+func (t *Trial) importBranch(ctx context.Context) (string, error) {
 	remote := t.path("remote.git")
 	found, err := workspace.Git(ctx, remote, "for-each-ref", "--count=1", "--no-merged", t.Commit, "--format=%(objectname) %(refname)", "refs/heads")
 	commit, ref, ok := strings.Cut(found, " ")
