@@ -16,12 +16,10 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
 	"bureau/pkg/fault"
-	"bureau/pkg/home"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -103,7 +101,7 @@ type Login struct {
 // Check finds out whether req could run and who would pay. It spends no tokens,
 // so it cannot see that a login has expired. See also sandbox.Probe.
 func Check(ctx context.Context, req Request) (Login, error) {
-	r, err := find(&req)
+	r, err := findRunner(&req)
 	if err != nil {
 		return Login{}, err
 	}
@@ -116,13 +114,13 @@ func Check(ctx context.Context, req Request) (Login, error) {
 	case limited.Err() != nil:
 		err = &Failure{Kind: Down, Detail: "the login check gave no answer in 30 s"}
 	}
-	return login, coded(req.Runner, err)
+	return login, withKind(req.Runner, err)
 }
 
 // Run runs the agent until it reports, fails or passes a limit. The error holds
 // a *Failure, unless ctx ended: then it is ctx's cause.
 func Run(ctx context.Context, req Request) (Result, error) {
-	r, err := find(&req)
+	r, err := findRunner(&req)
 	if err != nil {
 		return Result{}, err
 	}
@@ -136,7 +134,7 @@ func Run(ctx context.Context, req Request) (Result, error) {
 		req.Session, req.Prompt = "", cmp.Or(req.Fresh, req.Prompt)
 		result, err = r.run(ctx, req)
 	}
-	err = coded(req.Runner, err)
+	err = withKind(req.Runner, err)
 	if req.OnEvent != nil {
 		ended := Event{Ended, result.Report.Summary, result.Session, result.USD}
 		if err != nil {
@@ -171,73 +169,38 @@ func (r runner) run(ctx context.Context, req Request) (Result, error) {
 	return out.finish(code, string(*stderr), err)
 }
 
-// find settles req's runner, and checks that its programs are installed.
-func find(req *Request) (runner, error) {
+// findRunner fills in the default runner, and checks that its programs are installed.
+func findRunner(req *Request) (runner, error) {
 	req.Runner = cmp.Or(req.Runner, DefaultRunner)
 	r, ok := runners()[req.Runner]
 	if !ok {
 		return r, fault.BadConfig.Errorf("unknown agent runner %q: use %s", req.Runner, strings.Join(Names(), " or "))
 	}
-	err := installed(req.Runner, "install it with `npm install -g "+r.Package+"`")
+	err := checkInstalled(req.Runner, "install it with `npm install -g "+r.Package+"`")
 	if err == nil && req.Headroom && r.headroom {
-		err = installed("headroom", "install Headroom, or turn agents.headroom_wrap off")
+		err = checkInstalled("headroom", "install Headroom, or turn agents.headroom_wrap off")
 	}
-	return r, coded(req.Runner, err)
+	return r, withKind(req.Runner, err)
 }
 
-func installed(program, remedy string) error {
+func checkInstalled(program, remedy string) error {
 	if _, err := exec.LookPath(program); err != nil {
 		return &Failure{Kind: Misconfigured, Detail: program + " is not on PATH: " + remedy}
 	}
 	return nil
 }
 
-// environ is the CLI's environment. A model key in Box.Env is meant for the
-// application, and would silently change who pays.
-func environ(req Request, more ...string) []string {
-	env, own := req.Box.Environ(), About(req.Runner)
-	for _, other := range All() {
-		for _, prefix := range other.Prefixes {
-			env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
-		}
-	}
-	for _, name := range []string{own.Token, own.Home} {
-		if value := os.Getenv(name); value != "" {
-			env = append(env, name+"="+value)
-		}
-	}
-	env = slices.Concat(env, more, req.PassEnv)
-	for i, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		text.LearnVariable(name, value)
-		if name == "PATH" { // the CLI runs unconfined in the worktree, where ./bin is the branch's
-			env[i] = "PATH=" + home.AbsolutePath(value)
-		}
-	}
-	return env
-}
-
-// passed is PassEnv by name.
-func (req Request) passed() map[string]string {
-	values := map[string]string{}
-	for _, entry := range req.PassEnv {
-		name, value, _ := strings.Cut(entry, "=")
-		values[name] = value
-	}
-	return values
-}
-
-// askLogin puts the question to the CLI, away from any repository's settings.
+// askLogin runs the CLI's login check in /, away from any repository's settings.
 // Both CLIs say no with exit code 1, so any other means that it cannot run.
 func askLogin(ctx context.Context, req Request, args ...string) (stdout, stderr string, err error) {
-	var out, words strings.Builder
+	var out, errOut strings.Builder
 	cmd := exec.CommandContext(ctx, req.Runner, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay, cmd.Stdout, cmd.Stderr = "/", environ(req), time.Second, &out, &words
-	question := "`" + strings.Join(cmd.Args, " ") + "`"
+	cmd.Dir, cmd.Env, cmd.WaitDelay, cmd.Stdout, cmd.Stderr = "/", environ(req), time.Second, &out, &errOut
+	command := "`" + strings.Join(cmd.Args, " ") + "`"
 	if err = cmd.Run(); cmd.ProcessState.ExitCode() == 1 {
-		err = &Failure{Kind: Unauth, Detail: question + " finds no login"}
+		err = &Failure{Kind: Unauth, Detail: command + " finds no login"}
 	} else if err != nil {
-		err = &Failure{Kind: Misconfigured, Detail: "check the installation and PATH, since " + question + " fails with " + err.Error() + ": " + words.String()}
+		err = &Failure{Kind: Misconfigured, Detail: "check the installation and PATH, since " + command + " fails with " + err.Error() + ": " + errOut.String()}
 	}
-	return out.String(), words.String(), err
+	return out.String(), errOut.String(), err
 }

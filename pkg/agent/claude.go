@@ -28,7 +28,7 @@ func claude() runner {
 
 func checkClaude(ctx context.Context, req Request) (Login, error) {
 	if runtime.GOOS == "linux" && !req.Box.Off {
-		if err := installed("socat", sandbox.Remedy); err != nil {
+		if err := checkInstalled("socat", sandbox.Remedy); err != nil {
 			return Login{}, err
 		}
 	}
@@ -113,7 +113,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 // claudePrelude is the shell that runs before each command, inside its sandbox.
 func claudePrelude(req Request, view sandbox.View) string {
 	if req.Box.Off && len(req.PassEnv) > 0 { // no sandbox withholds them
-		return "unset " + strings.Join(slices.Sorted(maps.Keys(req.passed())), " ") + "\n"
+		return "unset " + strings.Join(slices.Sorted(maps.Keys(req.passedEnv())), " ") + "\n"
 	}
 	return req.Box.Prelude(view)
 }
@@ -134,67 +134,6 @@ func claudeTools(req Request) []string {
 
 // allows applies NoTools and a persona's lists to a tool.
 func (req Request) allows(tool string) bool {
-	return !req.NoTools && !slices.Contains(req.DisallowedTools, tool) && (len(req.Tools) == 0 || slices.Contains(req.Tools, tool))
-}
-
-func claudeSettings(req Request, view sandbox.View, temp string) []byte {
-	type variable struct {
-		Name string `json:"name"`
-		Mode string `json:"mode"`
-	}
-	var s struct {
-		Permissions struct {
-			Deny []string `json:"deny,omitempty"`
-		} `json:"permissions"`
-		Sandbox struct {
-			Enabled     bool `json:"enabled"`
-			Required    bool `json:"failIfUnavailable"`
-			Unsandboxed bool `json:"allowUnsandboxedCommands"`
-			Filesystem  struct {
-				DenyRead   []string `json:"denyRead,omitempty"`
-				AllowRead  []string `json:"allowRead,omitempty"`
-				AllowWrite []string `json:"allowWrite,omitempty"`
-				DenyWrite  []string `json:"denyWrite,omitempty"`
-			} `json:"filesystem"`
-			Network struct {
-				Domains      []string `json:"allowedDomains"`
-				LocalBinding bool     `json:"allowLocalBinding"`
-			} `json:"network"`
-			Credentials struct {
-				Variables []variable `json:"envVars,omitempty"`
-			} `json:"credentials"`
-		} `json:"sandbox"`
-		Attribution struct {
-			Commit string `json:"commit"`
-			PR     string `json:"pr"`
-		} `json:"attribution"`
-	}
-	box, files := &s.Sandbox, &s.Sandbox.Filesystem
-	box.Enabled, box.Required = !req.Box.Off, !req.Box.Off
-	box.Network.Domains, box.Network.LocalBinding = append([]string{}, req.Box.Reachable()...), true
-	for _, name := range slices.Sorted(maps.Keys(req.passed())) {
-		box.Credentials.Variables = append(box.Credentials.Variables, variable{name, "deny"})
-	}
-	s.Permissions.Deny = slices.Clone(req.DisallowedTools)
-	for _, dir := range req.Box.Readable {
-		s.Permissions.Deny = append(s.Permissions.Deny, "Edit(/"+dir+"/**)")
-	}
-	// A Read deny rule allows no exception, so only the sandbox is told. The
-	// sockets of the CLI's network proxy are in temp.
-	files.DenyRead, files.AllowRead = []string{"/"}, []string{temp}
-	for _, rule := range view.Rules {
-		switch rule.Access {
-		case sandbox.Deny:
-			files.DenyRead = append(files.DenyRead, rule.Path)
-		case sandbox.Read:
-			files.AllowRead = append(files.AllowRead, rule.Path)
-		case sandbox.Write:
-			files.AllowRead, files.AllowWrite = append(files.AllowRead, rule.Path), append(files.AllowWrite, rule.Path)
-		}
-	}
-	if req.ReadOnly {
-		files.DenyWrite = []string{req.Box.Dir}
-	}
-	data, _ := json.Marshal(s)
-	return data
+	listed := len(req.Tools) == 0 || slices.Contains(req.Tools, tool)
+	return listed && !req.NoTools && !slices.Contains(req.DisallowedTools, tool)
 }

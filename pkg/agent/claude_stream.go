@@ -81,7 +81,8 @@ type claudeWindow struct {
 }
 
 func (w claudeWindow) usage() (u Usage) {
-	if u.Percent = 100 * w.Utilization; w.Status == "rejected" {
+	u.Percent = 100 * w.Utilization
+	if w.Status == "rejected" {
 		u.Percent = max(u.Percent, 100)
 	}
 	if w.ResetsAt > 0 {
@@ -157,7 +158,7 @@ func (s *claudeStream) takeReply(e claudeEvent, size int) {
 		s.message, s.counted, s.written = e.Message.ID, claudeTokens{}, 0
 		clear(s.running)
 	}
-	// The stated output is from before the reply was written, so go by its size.
+	// The event's output count is from before the reply was written, so estimate it from the size.
 	const envelope = 500
 	s.written += max(0, size-envelope)
 	tokens := e.Message.Usage
@@ -173,17 +174,17 @@ func (s *claudeStream) takeReply(e claudeEvent, size int) {
 		case block.Type == "text":
 			s.emit(Said, block.Text)
 		case block.Name == "Bash":
-			s.began(block.ID, "Bash "+input.Command, min(cmp.Or(time.Duration(max(0, input.Timeout))*time.Millisecond, commandTime), longestCommand))
+			s.toolStarted(block.ID, "Bash "+input.Command, min(cmp.Or(time.Duration(max(0, input.Timeout))*time.Millisecond, commandTime), longestCommand))
 		case block.Name == "StructuredOutput":
 			s.ended = true // the CLI's own cap stops a run that goes on from here
 		case block.Type == "tool_use":
-			s.began(block.ID, block.Name+" "+cmp.Or(input.File, input.Pattern, input.Query, input.URL), 0)
+			s.toolStarted(block.ID, block.Name+" "+cmp.Or(input.File, input.Pattern, input.Query, input.URL), 0)
 		}
 	}
 }
 
-// takeSpend replaces the estimate. The total covers the whole session, so it
-// serves only where no share is stated.
+// takeSpend replaces the estimate with the cost that the CLI states. Its total
+// covers the whole session, so that is used only if this run's share is missing.
 func (s *claudeStream) takeSpend(e claudeEvent) {
 	for _, model := range e.Share {
 		s.stated.USD += model.CostUSD

@@ -28,7 +28,7 @@ func codex() runner {
 // codexKey names the API key in PassEnv, if there is one.
 func codexKey(req Request) string {
 	for _, name := range slices.Backward(codex().Keys) { // Codex's own beats the general one
-		if req.passed()[name] != "" {
+		if req.passedEnv()[name] != "" {
 			return name
 		}
 	}
@@ -92,12 +92,12 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 		// A snapshot or a login shell would bring back variables that are kept out.
 		"features.shell_snapshot=false", "allow_login_shell=false",
 		`shell_environment_policy.inherit="all"`, "shell_environment_policy.ignore_default_excludes=true",
-		"shell_environment_policy.exclude=" + toml(append(slices.Sorted(maps.Keys(req.passed())), "GIT_DIR")),
+		"shell_environment_policy.exclude=" + toml(append(slices.Sorted(maps.Keys(req.passedEnv())), "GIT_DIR")),
 		"shell_environment_policy.set.TMPDIR=" + toml(temp),
 		"web_search=" + toml(search), "features.shell_tool=" + toml(req.allows("Bash")),
 	}
 	if key := codexKey(req); key != "" {
-		url := cmp.Or(req.passed()["OPENAI_BASE_URL"], "https://api.openai.com/v1")
+		url := cmp.Or(req.passedEnv()["OPENAI_BASE_URL"], "https://api.openai.com/v1")
 		settings = append(settings, `model_provider="bureau"`,
 			fmt.Sprintf(`model_providers.bureau={name="bureau",wire_api="responses",base_url=%s,env_key=%s}`, toml(url), toml(key)))
 	}
@@ -128,21 +128,22 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 			strings.Join(paths, ","), strings.Join(slices.Compact(domains), ",")))
 }
 
-// codexRules restates the view. Codex's ":minimal" is its only way to a /bin
-// that is a link, and shows all of /etc as well.
+// codexRules adapts the view to Codex. Only its ":minimal" preset can show a /bin
+// that is a link, and that also shows all of /etc, so the rest of /etc is masked.
 func codexRules(req Request, view sandbox.View) []sandbox.Rule {
 	mayEdit := req.allows("Edit") || req.allows("Write")
+	readOnly := req.ReadOnly || !mayEdit
 	worktree, _ := filepath.EvalSymlinks(req.Box.Dir)
 	for i, rule := range view.Rules {
-		if rule.Path == worktree && (req.ReadOnly || !mayEdit) {
+		if rule.Path == worktree && readOnly {
 			view.Rules[i].Access = sandbox.Read
 		}
 	}
 	return append(view.Rules, view.Masks("/etc")...)
 }
 
-// codexInstallation may lie in a hidden place, such as the checkout, yet Codex
-// starts itself inside its sandbox. npm keeps the program in another package.
+// codexInstallation is the path that must be readable for Codex to start itself
+// inside its sandbox. With npm that is all of node_modules, since the binary is in a second package.
 func codexInstallation() string {
 	program, _ := exec.LookPath("codex")
 	program, _ = filepath.EvalSymlinks(program)

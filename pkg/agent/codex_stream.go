@@ -22,7 +22,7 @@ func (t codexTokens) estimate() float64 {
 }
 
 // codexSession carries the tokens already reported, because Codex counts from
-// the start of the thread, and the checksum of the rules that it last heard.
+// the start of the thread, and the checksum of the rules that it was last sent.
 type codexSession struct {
 	thread string
 	used   codexTokens
@@ -57,11 +57,11 @@ type codexEvent struct {
 func codexReader(s *stream) func([]byte) {
 	session := parseCodexSession(s.req.Session)
 	spend := func(t codexTokens) { s.USD, s.InputTokens, s.OutputTokens = t.estimate(), t.Input, t.Output }
-	// Tokens are stated only at the end. Until then, take each item for one request
+	// Tokens are stated only at the end. Until then, count each item as one request
 	// that reads the conversation again from the cache.
 	var guess codexTokens
 	cached, fresh := 0, (45_000+len(s.req.Rules)+len(s.req.Prompt))/bytesPerToken
-	var lastWords []byte
+	var lastMessage []byte
 
 	return func(line []byte) {
 		var e codexEvent
@@ -73,7 +73,7 @@ func codexReader(s *stream) func([]byte) {
 			s.emit(Started, "")
 		case "item.started":
 			if item.Type == "command_execution" {
-				s.began(item.ID, "Bash "+item.Command, longestCommand)
+				s.toolStarted(item.ID, "Bash "+item.Command, longestCommand)
 			}
 		case "item.completed":
 			delete(s.running, item.ID)
@@ -81,7 +81,7 @@ func codexReader(s *stream) func([]byte) {
 			case "error": // only a warning
 				return
 			case "agent_message":
-				lastWords = []byte(item.Text)
+				lastMessage = []byte(item.Text)
 				s.emit(Said, item.Text)
 			case "command_execution":
 				s.commandEnded(item.Output, item.Status == "failed")
@@ -106,7 +106,7 @@ func codexReader(s *stream) func([]byte) {
 			now, before := e.Usage, session.used
 			spend(codexTokens{max(0, now.Input-before.Input), max(0, now.Cached-before.Cached), max(0, now.Output-before.Output)})
 			session.used = now
-			s.ended, s.report, s.Session = true, lastWords, session.String()
+			s.ended, s.report, s.Session = true, lastMessage, session.String()
 		}
 	}
 }

@@ -19,7 +19,7 @@ type Failure struct {
 // Kind is a class of failure.
 type Kind string
 
-// The first four are no fault of the ticket's.
+// The first four would hit any ticket, so they do not count against this one.
 const (
 	Unauth        Kind = "logged out or out of credit"
 	Limit         Kind = "usage limit reached"
@@ -41,21 +41,21 @@ func (f *Failure) Error() string {
 
 var errSessionGone = errors.New("the session to resume is gone")
 
-// coded gives a Failure its runner's name and its exit code.
-func coded(runner string, err error) error {
+// withKind gives a Failure its fault.Kind, and adds the runner's name and any remedy.
+func withKind(runner string, err error) error {
 	failure, ok := errors.AsType[*Failure](err)
 	if !ok {
 		return err
 	}
 	failure.Detail = text.Redact(failure.Detail)
-	code, remedy := fault.Crash, ""
+	kind, remedy := fault.Crash, ""
 	switch failure.Kind {
 	case Unauth:
-		code, remedy = fault.AgentUnauth, "; "+runners()[runner].logIn
+		kind, remedy = fault.AgentUnauth, "; "+runners()[runner].logIn
 	case Limit, Down:
-		code = fault.UsageLimit
+		kind = fault.UsageLimit
 	case Misconfigured:
-		code = fault.BadConfig
+		kind = fault.BadConfig
 	}
-	return code.Errorf("%s: %w%s", runner, failure, remedy)
+	return kind.Errorf("%s: %w%s", runner, failure, remedy)
 }

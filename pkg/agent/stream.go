@@ -33,7 +33,7 @@ type stream struct {
 	guessed float64 // the part of USD that is too rough to stop a run for; the CLI has a cap of its own
 
 	running map[string]time.Duration // the open tool calls, and how long each may take
-	ended   bool                     // the CLI gave its last word: a report, a failure or neither
+	ended   bool                     // the CLI sent its final event: a report, a failure or neither
 	report  []byte
 	failure *Failure
 
@@ -62,16 +62,16 @@ func (s *stream) Write(p []byte) (int, error) {
 			s.endLine()
 		}
 	}
-	// A run that has ended is paid for, so its report is kept.
+	// A run that has already ended is not stopped: that would save nothing, and lose its report.
 	if budget := s.req.BudgetUSD; budget > 0 && s.USD-s.guessed > budget && !s.ended {
 		s.stop(&Failure{Kind: Budget, Detail: fmt.Sprintf("stopped at about $%.2f, with $%.2f allowed", s.USD, budget)})
 	}
 	if s.silence != nil {
-		var patience time.Duration
+		var longestTool time.Duration
 		for _, allowed := range s.running {
-			patience = max(patience, allowed)
+			longestTool = max(longestTool, allowed)
 		}
-		s.silence.Reset(s.req.Silence + patience)
+		s.silence.Reset(s.req.Silence + longestTool)
 	}
 	return len(p), nil
 }
@@ -89,8 +89,8 @@ func (s *stream) emit(kind EventKind, words string) {
 	}
 }
 
-// began notes a tool call that may print nothing for a while.
-func (s *stream) began(id, call string, allowed time.Duration) {
+// toolStarted notes a tool call that may print nothing for a while.
+func (s *stream) toolStarted(id, call string, allowed time.Duration) {
 	if len(s.running) < 100 && len(id) < 200 {
 		s.running[id] = allowed
 	}
@@ -114,17 +114,18 @@ func (s *stream) finish(code int, stderr string, stopped error) (result Result, 
 		s.silence.Stop()
 	}
 	failure := cmp.Or(s.failure, &Failure{})
-	gone := strings.Contains(failure.Detail+stderr, "No conversation found") || strings.Contains(stderr, "no rollout found")
+	sessionGone := strings.Contains(failure.Detail+stderr, "No conversation found") || strings.Contains(stderr, "no rollout found")
+	refusedOption := code != 0 && s.Session == "" && regexp.MustCompile(`unknown (option|configuration field)|unexpected argument`).MatchString(stderr)
 	switch {
 	case stopped != nil:
 		err = stopped
-	case code != 0 && s.req.Session != "" && gone:
+	case code != 0 && s.req.Session != "" && sessionGone:
 		err = errSessionGone
 	case s.failure != nil:
 		err = s.failure
 	case s.sandboxError != "" && !s.commandRan:
 		err = &Failure{Kind: Misconfigured, Detail: "no command could start (bwrap: " + s.sandboxError + "): " + sandbox.Remedy}
-	case code != 0 && s.Session == "" && regexp.MustCompile(`unknown (option|configuration field)|unexpected argument`).MatchString(stderr):
+	case refusedOption:
 		err = &Failure{Kind: Misconfigured, Detail: "this version refuses an option, so update the CLI or bureau: " + stderr}
 	case code != 0:
 		err = &Failure{Kind: Crashed, Detail: fmt.Sprintf("exit code %d: %s", code, text.Tail(text.Redact(stderr), 600))}

@@ -23,7 +23,7 @@ func replay(req Request, output string, code int) (Result, error) {
 		}
 	}
 	result, err := s.finish(code, "", stopped)
-	return result, coded(req.Runner, err)
+	return result, withKind(req.Runner, err)
 }
 
 // recording gives a real CLI's output, with the report's fields renamed to bureau's.

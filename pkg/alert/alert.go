@@ -1,4 +1,4 @@
-// Package alert calls a person through Telegram, and hears their replies.
+// Package alert calls a person through Telegram, and reads their replies.
 //
 // An alert counts as sent only once Telegram has accepted it. There are three
 // ways to raise one, which differ in who remembers to try again:
@@ -37,7 +37,7 @@ const (
 	maxLinks = 4
 )
 
-// render gives plain text, since one stray character loses a message in markup.
+// render gives plain text, since Telegram refuses a message with one stray markup character.
 // Each header field is one labelled line, so no value can pose as another.
 func (a Alert) render(repo string) string {
 	head := banner + field("Repo: ", repo, 150) + field("Issue: ", a.Ticket, 40) +
@@ -80,7 +80,7 @@ func field(label, value string, limit int) string {
 	return "\n" + label + value
 }
 
-// clean comes before any cut, which could leave half a secret unrecognised.
+// clean redacts. It must come before any cut, which could leave half a secret unrecognised.
 func clean(s string) string { return strings.TrimSpace(text.Redact(text.Plain(s))) }
 
 func units(s string) int { return len(utf16.Encode([]rune(s))) }

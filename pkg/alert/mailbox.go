@@ -41,8 +41,8 @@ func (c *Client) mailboxes() home.File[mailboxes] {
 	return home.File[mailboxes](c.botPath() + ".json")
 }
 
-// enrol says whom this repository obeys.
-func (c *Client) enrol() (box mailboxes, err error) {
+// register stores this repository's chat and senders, so that any reader can route its messages.
+func (c *Client) register() (box mailboxes, err error) {
 	err = c.mailboxes().Update(func(stored *mailboxes) error {
 		if stored.Listeners == nil {
 			stored.Listeners = map[string]listener{}
@@ -59,7 +59,7 @@ func (c *Client) Kept(handle func(Message) error) error {
 	if !c.Enabled() {
 		return nil
 	}
-	if _, err := c.enrol(); err != nil {
+	if _, err := c.register(); err != nil {
 		return err
 	}
 	handling := flock.New(c.botPath() + "-" + url.PathEscape(c.opts.Repo) + ".handler")
@@ -85,9 +85,9 @@ func (c *Client) Kept(handle func(Message) error) error {
 	return err
 }
 
-// sort files a reply under its alert's repository, /status under every one,
-// and anything else under the reader's. Each gets only what it obeys.
-func (c *Client) sort(box *mailboxes, raw *tgbotapi.Message) {
+// route files a reply under its alert's repository, /status under every one,
+// and anything else under the reader's. Each gets only messages from its own chat and senders.
+func (c *Client) route(box *mailboxes, raw *tgbotapi.Message) {
 	to := slices.DeleteFunc(slices.Sorted(maps.Keys(box.Listeners)), func(repo string) bool { return !box.Listeners[repo].obeys(raw) })
 	if len(to) == 0 {
 		return
@@ -120,7 +120,7 @@ func (m Message) Command() string {
 	return command
 }
 
-// obeys passes over a forwarded message, since its words are someone else's.
+// obeys reports whether the message is from an allowed sender in the chat. A forwarded one never is, since its words are someone else's.
 func (l listener) obeys(m *tgbotapi.Message) bool {
 	if m == nil || m.Chat == nil || m.From == nil || m.Text == "" || m.ForwardDate != 0 {
 		return false

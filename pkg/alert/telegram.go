@@ -33,8 +33,8 @@ type Options struct {
 type Client struct{ opts Options }
 
 const (
-	deadline = 10 * time.Second // short, because other processes wait on the throttle's lock
-	maxPause = 3                // seconds of a rate limit that are worth sitting out
+	deadline      = 10 * time.Second // short, because other processes wait on the throttle's lock
+	maxRetryAfter = 3                // the longest rate limit to wait for, in seconds
 )
 
 // New does no I/O, so a Telegram outage never stops bureau from starting.
@@ -58,7 +58,7 @@ func (c *Client) Say(ctx context.Context, words string) error {
 		return nil
 	}
 	if strings.HasPrefix(words, banner) {
-		words = "> " + words // only an alert may read as one to About
+		words = "> " + words // or About would take it for an alert
 	}
 	return c.post(ctx, clip(words, maxUnits))
 }
@@ -76,7 +76,7 @@ func (c *Client) Check(ctx context.Context) error {
 }
 
 // post sends one message, following a group that became a supergroup and
-// sitting out a short rate limit. It does not retry a timeout, which may have sent.
+// waiting out a short rate limit. It does not retry a timeout, which may have sent.
 func (c *Client) post(ctx context.Context, words string) error {
 	params := tgbotapi.Params{"chat_id": c.opts.Chat, "text": words, "disable_web_page_preview": "true"}
 	for try := 1; ; try++ {
@@ -87,8 +87,8 @@ func (c *Client) post(ctx context.Context, words string) error {
 			return c.explain(err)
 		case refusal.MigrateToChatID != 0:
 			params["chat_id"] = strconv.FormatInt(refusal.MigrateToChatID, 10)
-			params["text"] = words + "\n\nNote: " + moved(refusal)
-		case refusal.Code == http.StatusTooManyRequests && refusal.RetryAfter <= maxPause:
+			params["text"] = words + "\n\nNote: " + movedChatRemedy(refusal)
+		case refusal.Code == http.StatusTooManyRequests && refusal.RetryAfter <= maxRetryAfter:
 			select {
 			case <-time.After(time.Duration(refusal.RetryAfter) * time.Second):
 			case <-ctx.Done():
@@ -137,7 +137,7 @@ func (c *Client) explain(err error) error {
 		http.StatusConflict:     "a bot has one reader, so stop the other machine, delete the bot's webhook, or give this machine its own bot",
 	}[refusal.Code]
 	if refusal.MigrateToChatID != 0 {
-		remedy = moved(refusal)
+		remedy = movedChatRemedy(refusal)
 	}
 	if remedy == "" {
 		return fmt.Errorf("got %d from Telegram (%s): try again later", refusal.Code, cause)
@@ -145,6 +145,6 @@ func (c *Client) explain(err error) error {
 	return fault.BadConfig.Errorf("got %d from Telegram (%s): %s", refusal.Code, cause, remedy)
 }
 
-func moved(refusal *tgbotapi.Error) string {
+func movedChatRemedy(refusal *tgbotapi.Error) string {
 	return fmt.Sprintf("the group has a new id, so set TELEGRAM_ALERT_CHAT_ID=%d", refusal.MigrateToChatID)
 }

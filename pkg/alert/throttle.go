@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	quiet   = time.Hour
-	day     = 24 * time.Hour
-	memory  = 30 * day // how long an unused key or id is remembered
-	maxKept = 50
+	throttleFor = time.Hour
+	day         = 24 * time.Hour
+	forgetAfter = 30 * day // how long an unused key or id is remembered
+	maxKept     = 50
 )
 
 // state is the throttle's file. The keys of Once begin with onceKey.
@@ -42,7 +42,7 @@ func (c *Client) message(a Alert) message {
 // Send raises an alert, at most once an hour for its ticket and class. If
 // Telegram does not take it, Send says so and keeps it for Flush.
 func (c *Client) Send(ctx context.Context, a Alert) error {
-	return c.change(func(s *state) error {
+	return c.updateState(func(s *state) error {
 		if m := c.message(a); !c.throttled(s, m.Key) {
 			return c.sendOrKeep(ctx, s, m)
 		}
@@ -53,7 +53,7 @@ func (c *Client) Send(ctx context.Context, a Alert) error {
 // Deliver is Send for a caller that does its own retrying. It reports whether
 // the alert with this id has been delivered, now or before.
 func (c *Client) Deliver(ctx context.Context, id string, a Alert) (delivered bool, err error) {
-	err = c.change(func(s *state) error {
+	err = c.updateState(func(s *state) error {
 		m := c.message(a)
 		if _, delivered = s.Parks[id]; delivered || c.throttled(s, m.Key) {
 			return nil
@@ -71,7 +71,7 @@ func (c *Client) Deliver(ctx context.Context, id string, a Alert) (delivered boo
 // returns within the hour is reported by the first call after that hour.
 func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 	key = onceKey + key
-	return c.change(func(s *state) error {
+	return c.updateState(func(s *state) error {
 		raised, open := s.Open[key]
 		switch now := c.opts.Now(); {
 		case open && now.Sub(raised) > day:
@@ -79,7 +79,7 @@ func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 		case !open && !c.throttled(s, key):
 			s.Open[key] = now
 			m := message{key, a.render(c.opts.Repo)}
-			if a.Ticket == "" && c.holding() {
+			if a.Ticket == "" && c.deferring() {
 				s.Kept = append(s.Kept, m)
 				return nil
 			}
@@ -93,11 +93,11 @@ func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 // that is still undelivered is dropped, being no longer true.
 func (c *Client) Clear(key string) error {
 	key = onceKey + key
-	s, err := c.peek()
+	s, err := c.readState()
 	if _, open := s.Open[key]; err != nil || !open {
 		return err
 	}
-	return c.change(func(s *state) error {
+	return c.updateState(func(s *state) error {
 		delete(s.Open, key)
 		s.drop(key)
 		return nil
@@ -106,10 +106,10 @@ func (c *Client) Clear(key string) error {
 
 // Flush retries the undelivered alerts, and stops at the first failure.
 func (c *Client) Flush(ctx context.Context) error {
-	before, err := c.peek()
-	for n := len(before.Kept); n > 0 && err == nil && !c.holding(); n-- {
+	before, err := c.readState()
+	for n := len(before.Kept); n > 0 && err == nil && !c.deferring(); n-- {
 		// One change each, so that a kill repeats at most one message.
-		err = c.change(func(s *state) error {
+		err = c.updateState(func(s *state) error {
 			if len(s.Kept) == 0 {
 				return nil // another process was quicker
 			}
@@ -119,16 +119,16 @@ func (c *Client) Flush(ctx context.Context) error {
 	return err
 }
 
-// holding reports whether this home is one of several whose throttles are merged
-// afterwards. Alerts that each of them would raise are then left to that Flush.
-func (c *Client) holding() bool {
+// deferring reports whether this is one of several parallel GitHub Actions jobs.
+// Each would send the same outage alert, so they keep it for the last job's Flush.
+func (c *Client) deferring() bool {
 	_, err := os.Stat(filepath.Join(c.opts.Home, "hold-alerts"))
 	return err == nil
 }
 
 func (c *Client) throttled(s *state, key string) bool {
 	// Abs, so that a clock that was once far ahead cannot silence a key for good.
-	return c.opts.Now().Sub(s.Sent[key]).Abs() < quiet
+	return c.opts.Now().Sub(s.Sent[key]).Abs() < throttleFor
 }
 
 func (c *Client) send(ctx context.Context, s *state, m message) error {
@@ -159,22 +159,22 @@ func (c *Client) file() home.File[state] {
 	return home.File[state](filepath.Join(c.opts.Dir, "alerts.json"))
 }
 
-// peek takes no lock, which keeps an idle tick from writing anything.
-func (c *Client) peek() (state, error) {
+// readState takes no lock, which keeps an idle tick from writing anything.
+func (c *Client) readState() (state, error) {
 	if !c.Enabled() {
 		return state{}, nil
 	}
 	return c.file().Read()
 }
 
-// change runs act under the lock, and stores the state even if act fails.
-func (c *Client) change(act func(*state) error) error {
+// updateState runs act under the lock, and stores the state even if act fails.
+func (c *Client) updateState(act func(*state) error) error {
 	if !c.Enabled() {
 		return nil
 	}
 	var actErr error
 	err := c.file().Update(func(s *state) error {
-		s.Sent, s.Parks, s.Open = c.recent(s.Sent, quiet), c.recent(s.Parks, memory), c.recent(s.Open, memory)
+		s.Sent, s.Parks, s.Open = c.recent(s.Sent, throttleFor), c.recent(s.Parks, forgetAfter), c.recent(s.Open, forgetAfter)
 		actErr = act(s)
 		return nil
 	})

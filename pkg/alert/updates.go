@@ -34,7 +34,7 @@ func (c *Client) Updates(ctx context.Context, wait time.Duration, handle func(Me
 	if !c.Enabled() {
 		return nil
 	}
-	box, err := c.enrol()
+	box, err := c.register()
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (c *Client) Updates(ctx context.Context, wait time.Duration, handle func(Me
 	if err := cmp.Or(c.Kept(handle), err); err != nil || offset == 0 {
 		return err
 	}
-	// Confirm at once, or a run with an empty home would obey them again.
+	// Tell Telegram at once that they were read, or a machine that has no stored offset would act on them again.
 	_, err = c.poll(ctx, offset, 0)
 	return err
 }
@@ -76,7 +76,7 @@ func (c *Client) collect(ctx context.Context, wait time.Duration) (offset int, e
 	offset = updates[len(updates)-1].UpdateID + 1
 	return offset, c.mailboxes().Update(func(box *mailboxes) error {
 		for _, update := range updates {
-			c.sort(box, update.Message)
+			c.route(box, update.Message)
 		}
 		box.Offset, box.At = offset, c.opts.Now()
 		return nil
@@ -112,6 +112,7 @@ func (c *Client) poll(ctx context.Context, offset int, wait time.Duration) (upda
 	return updates, c.explain(err)
 }
 
+// ownText is the text of a message that this bot sent, and empty for any other.
 func (c *Client) ownText(m *tgbotapi.Message) string {
 	if m == nil || m.From == nil || !m.From.IsBot || m.From.ID != c.botID() {
 		return ""

@@ -39,8 +39,8 @@ type Lesson struct {
 	id       string
 }
 
-// sighting is one finding or park, with each trait that another may share.
-type sighting struct {
+// occurrence is one finding or park, with each trait that another may share.
+type occurrence struct {
 	ticket, example string
 	traits          []trait
 	used            bool
@@ -64,53 +64,53 @@ func (t trait) id() string {
 	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, t.kind, t.value)))
 }
 
-// Find gives the lessons of the tickets' records that the existing file has not had.
+// Find gives the lessons in the tickets' records, apart from those already drafted into the existing file.
 func Find(tickets []*ticket.Snapshot, existing string) (lessons []Lesson) {
-	shared := map[trait][]*sighting{}
+	shared := map[trait][]*occurrence{}
 	for _, s := range tickets {
-		for _, seen := range sightings(s) {
-			for _, t := range seen.traits {
-				shared[t] = append(shared[t], seen)
+		for _, o := range occurrences(s) {
+			for _, t := range o.traits {
+				shared[t] = append(shared[t], o)
 			}
 		}
 	}
 	drafted := draftedIDs(existing)
 	for t, group := range shared {
 		if drafted[t.id()] {
-			use(group)
+			markUsed(group)
 		}
 	}
-	maps.DeleteFunc(shared, func(_ trait, group []*sighting) bool { return len(group) < minTickets })
+	maps.DeleteFunc(shared, func(_ trait, group []*occurrence) bool { return len(group) < minTickets })
 	for _, t := range slices.SortedFunc(maps.Keys(shared), func(a, b trait) int {
 		return cmp.Or(a.kind-b.kind, len(shared[b])-len(shared[a]), cmp.Compare(a.value, b.value))
 	}) {
 		lesson := Lesson{Title: titles[t.kind], id: t.id()}
-		for _, seen := range shared[t] {
-			if !seen.used && !slices.Contains(lesson.Tickets, seen.ticket) {
-				lesson.Tickets = append(lesson.Tickets, seen.ticket)
-				if len(lesson.Examples) < 3 && !slices.Contains(lesson.Examples, seen.example) {
-					lesson.Examples = append(lesson.Examples, seen.example)
+		for _, o := range shared[t] {
+			if !o.used && !slices.Contains(lesson.Tickets, o.ticket) {
+				lesson.Tickets = append(lesson.Tickets, o.ticket)
+				if len(lesson.Examples) < 3 && !slices.Contains(lesson.Examples, o.example) {
+					lesson.Examples = append(lesson.Examples, o.example)
 				}
 			}
 		}
 		if len(lesson.Tickets) >= minTickets && len(lessons) < maxLessons {
 			slices.Sort(lesson.Tickets)
 			lessons = append(lessons, lesson)
-			use(shared[t])
+			markUsed(shared[t])
 		}
 	}
 	return lessons
 }
 
-func use(group []*sighting) {
-	for _, seen := range group {
-		seen.used = true
+func markUsed(group []*occurrence) {
+	for _, o := range group {
+		o.used = true
 	}
 }
 
-func sightings(s *ticket.Snapshot) (all []*sighting) {
+func occurrences(s *ticket.Snapshot) (all []*occurrence) {
 	add := func(example string, traits ...trait) {
-		all = append(all, &sighting{ticket: s.Key, example: text.Unmarked(text.Line(text.Redact(example), 300)), traits: traits})
+		all = append(all, &occurrence{ticket: s.Key, example: text.Unmarked(text.Line(text.Redact(example), 300)), traits: traits})
 	}
 	for _, r := range s.Records {
 		if r.Outcome == ticket.Parked {
@@ -132,7 +132,7 @@ func sightings(s *ticket.Snapshot) (all []*sighting) {
 	return all
 }
 
-// words leaves out numbers, which differ between sightings of one thing.
+// words leaves out numbers, which differ between occurrences of one thing.
 func words(s string) []string {
 	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) })
 }

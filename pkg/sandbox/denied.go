@@ -49,7 +49,7 @@ func (b Box) DeniedHosts(command, output string, network Network, ended Exit) (d
 }
 
 // DeniedPaths says which of the places that a failed command mentions exist on
-// this machine and are hidden. That tells of the machine, so it is not for a branch's output.
+// this machine and are hidden. That reveals what the machine holds, so use it only on the base's output.
 func (b Box) DeniedPaths(command, output string) (denied []string) {
 	if b.Off {
 		return nil

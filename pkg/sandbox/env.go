@@ -55,7 +55,7 @@ func inherit(names []string) []string {
 
 func (b Box) home() string { return filepath.Join(b.Cache, "home") }
 
-// Prepare furnishes the cache with the toolchains' settings and downloads. Its
+// Prepare fills the cache with the toolchains' settings and downloads. Its
 // home directory gets a link to whatever is readable in the operator's.
 func (b Box) Prepare() error {
 	if b.Cache == "" {
@@ -75,9 +75,9 @@ func (b Box) Prepare() error {
 			return err
 		}
 	}
-	// What the branch's code has put in the way is its own loss, so these may fail.
+	// Errors are ignored: the branch's code may have put files in the way, and only its own run suffers.
 	for name, content := range b.Tools.Files {
-		if !holds(cache, name, content) {
+		if !hasContent(cache, name, content) {
 			_, _ = cache.RemoveAll(name), cache.MkdirAll(filepath.Dir(name), 0o700)
 			_ = cache.WriteFile(name, content, 0o600)
 		}
@@ -107,7 +107,7 @@ func (b Box) Unprepare() {
 	}
 }
 
-func holds(root *os.Root, name string, content []byte) bool {
+func hasContent(root *os.Root, name string, content []byte) bool {
 	info, err := root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
 		return false

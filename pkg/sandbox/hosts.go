@@ -41,8 +41,10 @@ func (a address) isLoopback() bool {
 
 func (a address) admits(asked address) bool {
 	suffix, wildcard := strings.CutPrefix(a.host, "*")
-	hostMatches := a.host == asked.host || wildcard && strings.HasSuffix(asked.host, suffix)
-	portMatches := a.port == asked.port || a.port == "" && asked.isWeb()
+	byWildcard := wildcard && strings.HasSuffix(asked.host, suffix)
+	byDefaultPort := a.port == "" && asked.isWeb()
+	hostMatches := a.host == asked.host || byWildcard
+	portMatches := a.port == asked.port || byDefaultPort
 	return hostMatches && portMatches
 }
 

@@ -10,9 +10,10 @@ import (
 	"slices"
 	"syscall"
 	"time"
-
-	"bureau/pkg/exit"
 )
+
+// signalBase plus the number of a signal is how a shell reports a death by it.
+const signalBase = 128
 
 // grace is the time between SIGTERM and SIGKILL.
 var grace = 2 * time.Second
@@ -59,7 +60,7 @@ func Run(ctx context.Context, mark string, cmd *exec.Cmd) (exitCode int, err err
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	end(func(t tag) bool { return t == own })
+	killTagged(func(t tag) bool { return t == own })
 	_ = syscall.Kill(-pid, syscall.SIGKILL) // those that lost the tag
 	<-exited
 	_ = cmd.Wait()
@@ -68,7 +69,7 @@ func Run(ctx context.Context, mark string, cmd *exec.Cmd) (exitCode int, err err
 	case err != nil:
 		return 0, err
 	case status.Signaled():
-		return int(exit.Signal) + int(status.Signal()), nil
+		return signalBase + int(status.Signal()), nil
 	}
 	return status.ExitStatus(), waitErr
 }
@@ -77,13 +78,13 @@ func Run(ctx context.Context, mark string, cmd *exec.Cmd) (exitCode int, err err
 // Call it only when no live stage can own the mark.
 func Sweep(mark string) {
 	if want := markTag(mark); mark != "" {
-		end(func(t tag) bool { return t>>runBits == want>>runBits })
+		killTagged(func(t tag) bool { return t>>runBits == want>>runBits })
 	}
 }
 
-// end looks again after each signal, since a process may fork as it dies. It
+// killTagged ends the processes whose tag matches. It looks again after each signal, since a process may fork as it dies. It
 // gives up on one that is stuck in the kernel.
-func end(match func(tag) bool) {
+func killTagged(match func(tag) bool) {
 	began, asked := time.Now(), map[int]bool{}
 	for pause := time.Millisecond; time.Since(began) < grace+5*time.Second; pause = min(2*pause, 100*time.Millisecond) {
 		pids := slices.DeleteFunc(tagged(match), func(pid int) bool { return pid == os.Getpid() })

@@ -25,7 +25,7 @@ const (
 // Exit is how a command ended.
 type Exit struct {
 	Code    int
-	Refused []string // the addresses that it asked the proxy for in vain
+	Refused []string // the addresses that the proxy refused it
 }
 
 // launch is a command on its way into a sandbox.
@@ -49,7 +49,8 @@ func (b Box) Shell(ctx context.Context, command string, network Network, out io.
 	if !b.Off {
 		var err error
 		// Not under TMPDIR, which may be too long for a socket's name.
-		if l.scratch, err = os.MkdirTemp("/tmp", "bureau-"); err != nil {
+		l.scratch, err = os.MkdirTemp("/tmp", "bureau-")
+		if err != nil {
 			return Exit{}, err
 		}
 		defer os.RemoveAll(l.scratch)
@@ -72,7 +73,8 @@ func (l launch) confine() (argv, env []string, err error) {
 		confine = l.seatbelt
 	}
 	argv, more, err := confine()
-	if env = l.offlineEnviron(); l.network == Host {
+	env = l.offlineEnviron()
+	if l.network == Host {
 		env = l.Environ()
 	}
 	return argv, append(env, l.ConfinedEnv(more...)...), err

@@ -20,7 +20,7 @@ const systemPatterns = `
 	/System/Library /System/Cryptexes /Library/Apple /Library/Developer /Library/Frameworks /Library/Java /Applications/Xcode*.app
 	/var/select /var/db/timezone /var/db/xcode_select_link`
 
-// systemData lies among the system's programs, and is not one.
+// systemData is settings and data inside the directories above. It stays hidden.
 var systemData = []string{"/usr/etc", "/usr/home", "/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var"}
 
 func systemPaths() (paths []string) {

@@ -83,15 +83,15 @@ func SecretFor(variable string) string {
 func (w Workflow) cron() (string, error) {
 	when, err := w.timing()
 	c, minutes := when.calendar, int(when.every/time.Minute)
-	often := c.minutes == nil
+	tooOften := c.minutes == nil
 	for i := 1; i < len(c.minutes); i++ {
-		often = often || c.minutes[i]-c.minutes[i-1] < 5
+		tooOften = tooOften || c.minutes[i]-c.minutes[i-1] < 5
 	}
 	// GitHub drops runs at the top of the hour, so intervals begin a little after it.
 	switch {
 	case err != nil:
 		return "", err
-	case minutes == 0 && !often:
+	case minutes == 0 && !tooOften:
 		return c.String(), nil
 	case minutes >= 5 && minutes < 60 && 60%minutes == 0:
 		return fmt.Sprintf("3-59/%d * * * *", minutes), nil

@@ -13,13 +13,13 @@ import (
 )
 
 // Carry takes throttles and pauses from one Actions job to the next, in one
-// file. Other workflows can read the cache, so it takes no login.
+// file. Other workflows can read the cache, so no login is carried.
 type Carry struct {
 	Home string // $BUREAU_HOME
 	Dir  string // the repository's folder there
 }
 
-// bundle holds each carried file's JSON, by name. Their shapes are their owners' business.
+// bundle holds each carried file's JSON, by name. Only the package that owns a file knows its type.
 type bundle = map[string]any
 
 func (c Carry) files() []string {
@@ -72,7 +72,8 @@ func (c Carry) Hold() error {
 	return errors.Join(os.MkdirAll(c.Home, 0o700), os.WriteFile(filepath.Join(c.Home, "hold-alerts"), nil, 0o600))
 }
 
-// merge applies to all what a job changed in base. A change beats a removal.
+// merge is a three-way merge: it applies to all the changes that turned base into job.
+// A value that one job changed and another removed is kept.
 func merge(all, base, job any) any {
 	switch job := job.(type) {
 	case bundle:
@@ -100,11 +101,13 @@ func mergeObjects(all, base, job bundle) bundle {
 		}
 	}
 	for key, value := range job {
-		if _, there := all[key]; !reflect.DeepEqual(value, base[key]) {
-			if merged[key] = value; there {
-				merged[key] = merge(all[key], base[key], value)
-			}
+		if reflect.DeepEqual(value, base[key]) {
+			continue // the job did not change it
 		}
+		if current, exists := all[key]; exists {
+			value = merge(current, base[key], value)
+		}
+		merged[key] = value
 	}
 	return merged
 }

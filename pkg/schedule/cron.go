@@ -38,7 +38,7 @@ func cronStep(every time.Duration) int {
 	return step
 }
 
-// cronGuard is the launcher's line that lets one step in each interval through.
+// cronGuard is the launcher's line that skips the extra runs, where cron's step is shorter than the interval.
 func cronGuard(every time.Duration) string {
 	minutes, step := int(every.Minutes()), cronStep(every)
 	if minutes <= step {
@@ -54,12 +54,12 @@ func hasCrontab() bool {
 	return err == nil
 }
 
-// readCrontab parts the job's lines from the rest. Only "no crontab" counts as
+// readCrontab separates the job's lines from the rest. Only "no crontab" counts as
 // empty: writing after any other failure would wipe the operator's entries.
 func readCrontab(job Job) (own, others string, err error) {
 	table, err := run("", "crontab", "-l")
 	if err != nil && !strings.Contains(err.Error(), "no crontab for") {
-		return "", "", fmt.Errorf("%w, so the crontab was left alone: mend that, or choose another scheduler", err)
+		return "", "", fmt.Errorf("%w, so the crontab was left alone: fix that, or choose another scheduler", err)
 	}
 	for line := range strings.Lines(table) {
 		line = strings.TrimSuffix(line, "\n")

@@ -49,10 +49,10 @@ func (j Job) check() error {
 	}
 	for _, value := range append(j.env(), j.Root, j.Binary, j.launcherPath()) {
 		if text.Redact(value) != value {
-			return fault.BadConfig.Errorf("%s holds a secret, which a schedule must not: put it in .env", text.Redact(value))
+			return fault.BadConfig.Errorf("%s holds a secret, and a schedule's files must hold none: put it in .env", text.Redact(value))
 		}
 		if strings.ContainsFunc(value, unicode.IsControl) {
-			return fault.BadConfig.Errorf("%q holds a control character, which a schedule cannot: rename it", value)
+			return fault.BadConfig.Errorf("%q holds a control character, which a scheduler cannot read: rename it", value)
 		}
 	}
 	return nil

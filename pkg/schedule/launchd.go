@@ -41,7 +41,7 @@ func renderLaunchd(job Job, when timing) ([]Entry, error) {
 		plist += fmt.Sprintf("  <key>StartInterval</key><integer>%d</integer>\n", when.every/time.Second)
 	default:
 		var times []string
-		for _, c := range when.calendar.either() {
+		for _, c := range when.calendar.split() {
 			times = append(times, launchdTimes(c)...)
 		}
 		if len(times) > maxLaunchdTimes {
@@ -78,8 +78,11 @@ func installLaunchd(job Job, entries []Entry, changed bool) ([]string, error) {
 	}
 	advice := []string{"macOS may deny a background job ~/Documents and ~/Desktop. See " + LogFile + " after the first run."}
 	rewritten, err := writeFiles(entries)
-	if err != nil || !changed && !rewritten && loaded(job) {
+	if err != nil {
 		return advice, err
+	}
+	if upToDate := !changed && !rewritten && loaded(job); upToDate {
+		return advice, nil
 	}
 	if err := unload(job); err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func triggers(when timing) (lines string) {
 		// OnUnitActiveSec alone would wait for a first run that never comes.
 		return fmt.Sprintf("OnActiveSec=1min\nOnUnitActiveSec=%dmin\n", when.every/time.Minute)
 	}
-	for _, c := range when.calendar.either() {
+	for _, c := range when.calendar.split() {
 		var names []string
 		for _, day := range c.weekdays {
 			names = append(names, time.Weekday(day).String()[:3])

@@ -116,9 +116,9 @@ func values(bits uint64) (list []int) {
 	return list
 }
 
-// either splits a calendar that names both days and weekdays, since cron fires
+// split divides a calendar that names both days and weekdays, since cron fires
 // on either and other schedulers may want both.
-func (c calendar) either() []calendar {
+func (c calendar) split() []calendar {
 	if c.days == nil || c.weekdays == nil {
 		return []calendar{c}
 	}

@@ -31,7 +31,7 @@ var (
 func (t *Tools) findVariables() {
 	// What `go env -w` stored comes first, so that the environment beats it.
 	config, _ := os.UserConfigDir()
-	stored := strings.Split(string(read(t.place("$GOENV", filepath.Join("/", config, "go/env")))), "\n")
+	stored := strings.Split(string(read(t.firstPath("$GOENV", filepath.Join("/", config, "go/env")))), "\n")
 	for _, entry := range append(stored, os.Environ()...) {
 		name, value, _ := strings.Cut(strings.TrimSpace(entry), "=")
 		t.Env = append(t.Env, t.variable(name, value)...)

@@ -26,7 +26,7 @@ var managers = []manager{
 
 func (t *Tools) findManagers() {
 	for _, m := range managers {
-		dir := t.place(append([]string{"$" + m.variable}, m.usual...)...)
+		dir := t.firstPath(append([]string{"$" + m.variable}, m.usual...)...)
 		if _, err := os.Stat(dir); err == nil {
 			t.Env = append(t.Env, m.variable+"="+dir)
 			t.show(dir, strings.Fields(m.parts)...)
@@ -63,14 +63,14 @@ var downloads = []download{
 
 func (t *Tools) findDownloads() {
 	for _, d := range downloads {
-		dir := t.place(d.from...)
+		dir := t.firstPath(d.from...)
 		for _, name := range matches(dir, strings.Fields(d.patterns)...) {
 			t.Links[filepath.Join(d.to, name)] = filepath.Join(dir, name)
 			t.Paths = append(t.Paths, filepath.Join(dir, name))
 		}
 	}
 	// Corepack rewrites its default versions, so they are copied.
-	if defaults := read(filepath.Join(t.place(corepackHome...), "lastKnownGood.json")); defaults != nil {
+	if defaults := read(filepath.Join(t.firstPath(corepackHome...), "lastKnownGood.json")); defaults != nil {
 		t.Files["corepack/lastKnownGood.json"] = defaults
 	}
 }

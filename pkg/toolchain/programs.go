@@ -16,7 +16,7 @@ var (
 	// installParts are what a program looks for beside itself, or beside its bin.
 	// The rest of a prefix may be settings or data, as in ~/.cargo and ~/go.
 	installParts = strings.Fields("lib lib64 libexec include share pyvenv.cfg boot conf/logging")
-	// These are for one kind of install, which the key shows.
+	// specialParts are further parts for one kind of install. The key is a path that identifies that kind.
 	specialParts = map[string][]string{
 		"pkg/tool": {"."}, "lib/jvm.cfg": {"."}, "jre/lib": {"."}, "host/fxr": {"."}, // Go, Java, .NET
 		"conda-meta": {"conda-meta", "ssl", "*-conda-*"},
@@ -61,17 +61,20 @@ func (t *Tools) addPrograms(dir string) {
 	if err != nil || t.holdsPersonalData(real) {
 		return
 	}
-	if t.Paths = append(t.Paths, dir); t.seen[real] {
+	t.Paths = append(t.Paths, dir)
+	if t.seen[real] {
 		return
 	}
 	t.seen[real] = true
 	parts := t.addInstall(real)
-	inInstall := isSystems(real) || isBin(real) && len(parts) > 0 && filepath.Dir(real) != t.resolved("~/.local")
+	// ~/.local/bin has a lib beside it, yet holds the operator's own files too.
+	isInstallsBin := isBin(real) && len(parts) > 0 && filepath.Dir(real) != t.resolved("~/.local")
+	inInstall := isSystemPath(real) || isInstallsBin
 
 	entries, _ := os.ReadDir(real)
 	for _, entry := range entries {
 		path := filepath.Join(real, entry.Name())
-		isPart := slices.ContainsFunc(parts, func(part string) bool { return holds(part, path) })
+		isPart := slices.ContainsFunc(parts, func(part string) bool { return contains(part, path) })
 		isPlain := !strings.HasPrefix(entry.Name(), ".") && entry.Type() != fs.ModeSocket
 		switch {
 		case entry.Type() == fs.ModeSymlink:
@@ -90,7 +93,7 @@ func (t *Tools) addLinkedProgram(link string) {
 		return // another name for a program in the same directory
 	}
 	program, err := filepath.EvalSymlinks(link)
-	if err != nil || isSystems(program) || !isProgram(program) {
+	if err != nil || isSystemPath(program) || !isProgram(program) {
 		return
 	}
 	t.Paths = append(t.Paths, link)
@@ -135,7 +138,7 @@ func (t *Tools) addInstall(dir string) (parts []string) {
 	switch {
 	case inPackage:
 		prefix, patterns = project, []string{"node_modules"}
-	case isSystems(dir), t.holdsHome(prefix), isProject(prefix) && !isClonedManager:
+	case isSystemPath(dir), t.holdsHome(prefix), isProject(prefix) && !isClonedManager:
 		return nil
 	default:
 		patterns = append(patterns, installParts...)
@@ -150,21 +153,21 @@ func (t *Tools) addInstall(dir string) (parts []string) {
 }
 
 func (t *Tools) resolved(choices ...string) string {
-	real, _ := filepath.EvalSymlinks(t.place(choices...))
+	real, _ := filepath.EvalSymlinks(t.firstPath(choices...))
 	return real
 }
 
-func (t *Tools) holdsHome(dir string) bool { return holds(dir, t.resolved("~")) }
+func (t *Tools) holdsHome(dir string) bool { return contains(dir, t.resolved("~")) }
 
 // holdsPersonalData reports whether dir is, or is above, a place where every program keeps its data.
 func (t *Tools) holdsPersonalData(dir string) bool {
 	dir, _ = filepath.EvalSymlinks(dir)
 	return slices.ContainsFunc(strings.Fields("~ ~/.local/share ~/.config ~/.cache $XDG_DATA_HOME $XDG_CONFIG_HOME $XDG_CACHE_HOME"), func(place string) bool {
-		return holds(dir, t.resolved(place))
+		return contains(dir, t.resolved(place))
 	})
 }
 
-func holds(dir, path string) bool { return dir == "/" || strings.HasPrefix(path+"/", dir+"/") }
+func contains(dir, path string) bool { return dir == "/" || strings.HasPrefix(path+"/", dir+"/") }
 
 func isProject(dir string) bool { return len(matches(dir, projectMarks...)) > 0 }
 
@@ -172,8 +175,8 @@ func isBin(dir string) bool {
 	return slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir))
 }
 
-// isSystems reports whether a sandbox shows path in any case.
-func isSystems(path string) bool { return strings.HasPrefix(path, "/usr/") }
+// isSystemPath reports whether a sandbox shows path in any case.
+func isSystemPath(path string) bool { return strings.HasPrefix(path, "/usr/") }
 
 func isProgram(path string) bool {
 	info, err := os.Stat(path)

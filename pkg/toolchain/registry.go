@@ -66,7 +66,7 @@ func (t *Tools) lookup(reference string) string {
 // path shows the file that a setting names, and gives its full name.
 func (t *Tools) path(setting string) string {
 	if strings.HasPrefix(setting, "~/") {
-		setting = t.place(setting)
+		setting = t.firstPath(setting)
 	}
 	if filepath.IsAbs(setting) {
 		t.Paths = append(t.Paths, setting)

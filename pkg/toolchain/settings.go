@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -21,20 +20,20 @@ import (
 // later wins, as it does for the tool. One that the tool could not read gives nothing.
 func (t *Tools) findSettings() {
 	node, _ := exec.LookPath("node")
-	t.npm("/etc/npmrc", filepath.Join("/", node, "../../etc/npmrc"), t.place("$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig", "~/.npmrc"),
+	t.npm("/etc/npmrc", filepath.Join("/", node, "../../etc/npmrc"), t.firstPath("$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig", "~/.npmrc"),
 		t.config("pnpm/rc"), t.inCheckout(".npmrc"))
 	// pnpm would otherwise keep its store in the worktree, which is a mount of its own.
 	for _, file := range []string{"home/.config/pnpm/rc", "home/Library/Preferences/pnpm/rc"} {
 		t.appendLine(file, "store-dir=${PNPM_HOME}/store")
 	}
-	t.yarnClassic(t.place("~/.yarnrc"), t.inCheckout(".yarnrc"))
-	t.yarn(t.place("~/.yarnrc.yml"), t.inCheckout(".yarnrc.yml"))
-	t.pip("/etc/pip.conf", t.place("~/.pip/pip.conf"), t.place("~/Library/Application Support/pip/pip.conf"), t.config("pip/pip.conf"), t.place("$PIP_CONFIG_FILE"))
-	t.maven(t.place("~/.m2/settings.xml"))
-	t.bundler(t.place("~/.bundle/config"), t.inCheckout(".bundle/config"))
-	carryTOML(t, "cargo/config.toml", (*cargoSettings).note, t.place("$CARGO_HOME/config.toml", "~/.cargo/config.toml"))
-	carryTOML(t, "home/.config/uv/uv.toml", (*uvSettings).note, t.config("uv/uv.toml"))
-	carryTOML(t, "home/.config/mise/config.toml", func(*miseSettings, *Tools) {}, t.place("$MISE_GLOBAL_CONFIG_FILE", t.config("mise/config.toml")))
+	t.yarnClassic(t.firstPath("~/.yarnrc"), t.inCheckout(".yarnrc"))
+	t.yarn(t.firstPath("~/.yarnrc.yml"), t.inCheckout(".yarnrc.yml"))
+	t.pip("/etc/pip.conf", t.firstPath("~/.pip/pip.conf"), t.firstPath("~/Library/Application Support/pip/pip.conf"), t.config("pip/pip.conf"), t.firstPath("$PIP_CONFIG_FILE"))
+	t.maven(t.firstPath("~/.m2/settings.xml"))
+	t.bundler(t.firstPath("~/.bundle/config"), t.inCheckout(".bundle/config"))
+	copyTOML(t, "cargo/config.toml", (*cargoSettings).note, t.firstPath("$CARGO_HOME/config.toml", "~/.cargo/config.toml"))
+	copyTOML(t, "home/.config/uv/uv.toml", (*uvSettings).note, t.config("uv/uv.toml"))
+	copyTOML(t, "home/.config/mise/config.toml", func(*miseSettings, *Tools) {}, t.firstPath("$MISE_GLOBAL_CONFIG_FILE", t.config("mise/config.toml")))
 	t.projectSources()
 }
 
@@ -50,12 +49,12 @@ func (t *Tools) findRegistriesOf(dir string) {
 
 // projectSources needs only the hosts, since the worktree has the files.
 func (t *Tools) projectSources() {
-	carryTOML(t, "", (*cargoSettings).note, t.inCheckout(".cargo/config.toml"))
-	carryTOML(t, "", (*pyproject).note, t.inCheckout("pyproject.toml"))
+	copyTOML(t, "", (*cargoSettings).note, t.inCheckout(".cargo/config.toml"))
+	copyTOML(t, "", (*pyproject).note, t.inCheckout("pyproject.toml"))
 }
 
 func (t *Tools) config(name string) string {
-	return t.place("$XDG_CONFIG_HOME/"+name, "~/.config/"+name)
+	return t.firstPath("$XDG_CONFIG_HOME/"+name, "~/.config/"+name)
 }
 
 func (t *Tools) inCheckout(name string) string {
@@ -139,7 +138,8 @@ func (t *Tools) yarn(paths ...string) {
 		if r == nil {
 			return
 		}
-		if r.Server = t.registry(r.Server); !t.isGiven(r.Token) {
+		r.Server = t.registry(r.Server)
+		if !t.isGiven(r.Token) {
 			r.Token = ""
 		}
 	}
@@ -188,90 +188,12 @@ func (t *Tools) maven(path string) {
 			URL string `xml:"url"`
 		} `xml:"mirrors>mirror"`
 	}
-	if _ = xml.NewDecoder(bytes.NewReader(read(path))).Decode(&settings); len(settings.Mirrors) == 0 {
+	_ = xml.NewDecoder(bytes.NewReader(read(path))).Decode(&settings)
+	if len(settings.Mirrors) == 0 {
 		return
 	}
 	for i, mirror := range settings.Mirrors {
 		settings.Mirrors[i].URL = t.registry(mirror.URL)
 	}
 	t.Files["home/.m2/settings.xml"], _ = xml.Marshal(settings)
-}
-
-// carryTOML keeps the fields that T has, once note has seen them, as the file to.
-func carryTOML[T any](t *Tools, to string, note func(*T, *Tools), from string) {
-	var settings T
-	if data := read(from); data == nil || toml.Unmarshal(data, &settings) != nil {
-		return
-	}
-	if note(&settings, t); to != "" {
-		t.Files[to], _ = toml.Marshal(settings)
-	}
-}
-
-type cargoSettings struct {
-	Source map[string]*struct {
-		ReplaceWith string `toml:"replace-with,omitempty"`
-		Registry    string `toml:"registry,omitempty"`
-		Directory   string `toml:"directory,omitempty"`
-	} `toml:"source,omitempty"`
-	Registries map[string]*struct {
-		Index string `toml:"index,omitempty"`
-	} `toml:"registries,omitempty"`
-	Target map[string]*struct {
-		Linker string `toml:"linker,omitempty"`
-		Flags  any    `toml:"rustflags,omitempty"` // a string or a list
-	} `toml:"target,omitempty"`
-}
-
-func (s *cargoSettings) note(t *Tools) {
-	for _, source := range s.Source {
-		source.Registry, source.Directory = t.registry(source.Registry), t.path(source.Directory)
-	}
-	for _, registry := range s.Registries {
-		registry.Index = t.registry(registry.Index)
-	}
-}
-
-type pythonIndex struct {
-	Name    string `toml:"name,omitempty"`
-	URL     string `toml:"url"`
-	Default bool   `toml:"default,omitempty"`
-}
-
-type uvSettings struct {
-	IndexURL string        `toml:"index-url,omitempty"`
-	Extra    []string      `toml:"extra-index-url,omitempty"`
-	Index    []pythonIndex `toml:"index,omitempty"`
-}
-
-func (s *uvSettings) note(t *Tools) {
-	s.IndexURL = t.registry(s.IndexURL)
-	for i, address := range s.Extra {
-		s.Extra[i] = t.registry(address)
-	}
-	for i, index := range s.Index {
-		s.Index[i].URL = t.registry(index.URL)
-	}
-}
-
-type pyproject struct {
-	Tool struct {
-		UV     uvSettings
-		Poetry struct{ Source []pythonIndex }
-	}
-}
-
-func (p *pyproject) note(t *Tools) {
-	p.Tool.UV.note(t)
-	for _, source := range p.Tool.Poetry.Source {
-		t.registry(source.URL)
-	}
-}
-
-// miseSettings leaves out [env], which often holds keys.
-type miseSettings struct {
-	Tools    map[string]any `toml:"tools,omitempty"` // a version, a list of them or a table
-	Settings struct {
-		VersionFiles []string `toml:"idiomatic_version_file_enable_tools,omitempty"`
-	} `toml:"settings,omitempty"`
 }

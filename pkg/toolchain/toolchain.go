@@ -6,7 +6,7 @@
 // A settings file is not shown: its harmless settings are copied into a new one.
 //
 // To support another tool, add a row in managers.go for where it lives, in
-// env.go for its variables and cache, and in settings.go for its registries.
+// env.go for its variables and cache, and in settings.go or toml.go for its registries.
 package toolchain
 
 import (
@@ -55,9 +55,9 @@ func Find(checkout string, given []string, subprojects ...string) Tools {
 	return *t
 }
 
-// place expands the first of the choices that can be: each begins with /, ~ or
+// firstPath expands the first usable choice. Each begins with /, ~ or
 // a $VARIABLE, and one whose variable is unset is passed over.
-func (t *Tools) place(choices ...string) string {
+func (t *Tools) firstPath(choices ...string) string {
 	for _, choice := range choices {
 		root, rest, _ := strings.Cut(choice, "/")
 		switch root {

@@ -17,7 +17,7 @@ import (
 // This file fits a box to the sandboxes of the agent CLIs.
 
 // Prelude is shell for an agent CLI to run before each command, inside its own
-// sandbox. It adds what Shell gives, and the rules of that sandbox cannot.
+// sandbox. It sets up the variables and links that Shell provides, and that the CLI's rules cannot express.
 func (b Box) Prelude(view View) string {
 	own := b.ConfinedEnv()
 	if len(own) == 0 {
@@ -27,8 +27,8 @@ func (b Box) Prelude(view View) string {
 	if runtime.GOOS != "linux" {
 		return script
 	}
-	// Each hidden directory is an empty one that the command may write to. To
-	// allow a link would be to allow all that it leads to, so it is made again.
+	// Allowing a link would allow all that it leads to, so each is recreated instead.
+	// That works because the CLI shows a hidden directory as empty and writable.
 	for _, link := range view.Links {
 		script += fmt.Sprintf("[ -e %[1]s ] || { mkdir -p %[2]s && ln -sn %[3]s %[1]s; } 2>/dev/null\n",
 			quote(link.Path), quote(filepath.Dir(link.Path)), quote(link.Target))
