@@ -1,19 +1,76 @@
 package ticket
 
 import (
+	"iter"
 	"slices"
 	"time"
 )
 
-// This file has the questions about what people have told bureau: notes, questions and stops.
+// This file has the questions about what people have told bureau (admissions,
+// notes, questions and stops), and about what to show them in return.
 
-// Silenced reports whether a stop came after the last question or note.
-func (s *Snapshot) Silenced() bool { return s.Records.Last(Is(Stopped, Noted)).Outcome == Stopped }
+// Undelegated is the cause of a stop that came from removing bureau as the ticket's delegate.
+const Undelegated Cause = "undelegated"
 
-// Stopped reports whether a person stopped the ticket, and has done no more
-// since than ask a question.
+// Stopped reports whether a person's stop holds the ticket. A follow-up, a
+// resume or a new admission lifts it. A question does not.
 func (s *Snapshot) Stopped() bool {
-	return s.Records.Last(func(r Record) bool { return Is(Stopped, Noted, Admitted)(r) && r.Cause != Question }).Outcome == Stopped
+	lifts := func(r Record) bool { return r.Outcome == Admitted || (r.Outcome == Noted && r.Cause != Question) }
+	return s.stopHoldsUntil(lifts)
+}
+
+// Silenced reports whether a stop has cancelled the ticket's questions. It
+// differs from Stopped in two ways: a question asked after the stop is answered,
+// and an admission does not bring back a question asked before it.
+func (s *Snapshot) Silenced() bool { return s.stopHoldsUntil(Is(Noted)) }
+
+// FullyStopped reports whether neither work nor an answer may run, so that another stop would change nothing.
+func (s *Snapshot) FullyStopped() bool { return s.Stopped() && s.Silenced() }
+
+// stopHoldsUntil reports whether the ticket has a stop, and no record that lifts it has followed.
+func (s *Snapshot) stopHoldsUntil(lifts func(Record) bool) bool {
+	return s.Records.After(lifts).Last(Is(Stopped)).Exists()
+}
+
+// AdmissionStands reports whether the ticket has an admission record, and its delegate was not removed since.
+func (s *Snapshot) AdmissionStands() bool {
+	undelegation := func(r Record) bool { return r.Cause == Undelegated }
+	return s.Records.After(undelegation).Last(Is(Admitted)).Exists()
+}
+
+// isSteering matches the records that a person's instruction leaves.
+var isSteering = Is(Admitted, Noted, Stopped, Asked)
+
+// LastSteering is the newest admission, note, stop, or request to merge or deploy.
+func (s *Snapshot) LastSteering() Record { return s.Records.Last(isSteering) }
+
+// SteeredBetween reports whether such a record was written between the two times.
+func (s *Snapshot) SteeredBetween(from, to time.Time) bool {
+	return s.Records.Last(func(r Record) bool { return isSteering(r) && r.At.After(from) && r.At.Before(to) }).Exists()
+}
+
+// ParkedAfter reports whether the ticket has parked since the record with this id.
+func (s *Snapshot) ParkedAfter(id string) bool {
+	return s.Records.After(func(r Record) bool { return r.ID == id }).Last(Is(Parked)).Exists()
+}
+
+// NotedSincePark reports whether a note has come since the last park, or without any.
+func (s *Snapshot) NotedSincePark() bool { return s.Records.Last(Is(Parked, Noted)).Outcome == Noted }
+
+// LastComment is the newest plain comment by a person who may steer, or the zero comment.
+func (s *Snapshot) LastComment() Comment {
+	if len(s.Feedback) == 0 {
+		return Comment{}
+	}
+	return s.Feedback[len(s.Feedback)-1]
+}
+
+// ResumingComment is the last comment, if it replies to a stop or a park that no
+// note has followed. A request to merge or deploy is no such reply.
+func (s *Snapshot) ResumingComment() (reply Comment, ok bool) {
+	reply, hold := s.LastComment(), s.Round.Last(Is(Parked, Stopped, Noted))
+	awaitsReply := hold.Outcome == Stopped || (hold.Outcome == Parked && s.Has(NeedsHuman))
+	return reply, awaitsReply && reply.At.After(hold.At) && ParseCommand(reply.Body) == ""
 }
 
 // LastNote is the newest follow-up, question or resume.
@@ -51,4 +108,50 @@ func (s *Snapshot) Questions() Records {
 		return s.Unheard(Build, Answer)
 	}
 	return s.Unheard(Answer).Where(func(r Record) bool { return r.Cause == Question })
+}
+
+// LastBefore is the newest record written before that time.
+func (s *Snapshot) LastBefore(at time.Time) Record {
+	return s.Records.Last(func(r Record) bool { return r.At.Before(at) })
+}
+
+// RecordsAfter yields each record after the one with this id, with a snapshot
+// that holds only the records before it. An empty id yields them all. If the
+// record was deleted, only the newest is yielded.
+func (s *Snapshot) RecordsAfter(id string) iter.Seq2[Record, *Snapshot] {
+	first := slices.IndexFunc(s.Records, func(r Record) bool { return r.ID == id }) + 1
+	if deleted := first == 0 && id != ""; deleted {
+		first = max(len(s.Records)-1, 0)
+	}
+	return func(yield func(Record, *Snapshot) bool) {
+		for i := first; i < len(s.Records); i++ {
+			if !yield(s.Records[i], &Snapshot{Records: s.Records[:i]}) {
+				return
+			}
+		}
+	}
+}
+
+// EverMerged reports whether any round has a record of a merge.
+func (s *Snapshot) EverMerged() bool { return s.Records.Last(Is(Merged)).Exists() }
+
+// StageFinding is a finding, with the stage that reported it.
+type StageFinding struct {
+	Finding
+	Stage Stage
+	Past  bool // its stage has looked again since
+}
+
+// RoundFindings is this round's findings, those of the newest record first.
+func (s *Snapshot) RoundFindings() (all []StageFinding) {
+	lookedAgain := map[Stage]bool{}
+	for _, r := range slices.Backward(s.Round) {
+		for _, finding := range r.Findings {
+			all = append(all, StageFinding{finding, r.Stage, lookedAgain[r.Stage]})
+		}
+		if Is(Finished, Rework)(r) {
+			lookedAgain[r.Stage] = true
+		}
+	}
+	return all
 }
