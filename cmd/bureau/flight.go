@@ -12,6 +12,7 @@ import (
 	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/flight"
+	"bureau/pkg/intake"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
 )
@@ -125,16 +126,17 @@ func matchFlight(cmd *cobra.Command, r *repo.Repo, args []string) error {
 		Choices []string   `json:"choices,omitempty"`
 		Flight  *flightRow `json:"flight"`
 	}{Ticket: s.Key}
-	choices, sure := r.Route(s)
+	routing := intake.Route(r, s)
+	choices := routing.Choices
 	for _, choice := range choices {
 		result.Choices = append(result.Choices, choice.Name)
 	}
 	words := "bureau would ask for its repository: " + strings.Join(result.Choices, ", ")
 	switch {
-	case sure:
+	case routing.Certain:
 		result.Repo, result.Choices, words = choices[0].Name, nil, "goes to "+choices[0].Name
 		flights, _ := flight.Load(choices[0].Root, "")
-		if f := choices[0].Match(flights, s.Ticket); f != nil && choices[0].Root != "" {
+		if f := intake.MatchFlight(choices[0], flights, s.Ticket); f != nil && choices[0].Root != "" {
 			result.Flight = new(rowOfFlight(f))
 			words += ", with the flight " + f.Name
 		} else {

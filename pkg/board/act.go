@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/intake"
 	"bureau/pkg/linear"
 	"bureau/pkg/ticket"
 )
@@ -93,9 +94,9 @@ func (b *Board) write(ctx context.Context, c card, id, action, note string, labe
 	}
 	switch action {
 	case "resume":
-		err = c.Repo.Note(ctx, s, id, actor, note)
+		err = intake.Note(ctx, c.Repo, s, id, actor, note)
 	case "stop":
-		err = c.Repo.Stop(ctx, s, id, actor)
+		err = intake.Stop(ctx, c.Repo, s, id, actor)
 	case "on":
 		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{label}})
 	case "off":

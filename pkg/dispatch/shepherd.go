@@ -11,6 +11,7 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
+	"bureau/pkg/intake"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/ticket"
@@ -63,11 +64,11 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 		alreadyHeld := s.MergeHold().Exists() && !s.MayMerge()
 		if b.NoMerge && !alreadyHeld {
 			hold := ticket.Record{Outcome: ticket.NoMerge, Title: "bureau will not merge this ticket by itself", Remedy: "Merge its pull request by hand, or reply `merge` once it is approved."}
-			if err := r.Post(ctx, s, rand.Text(), hold); err != nil {
+			if err := intake.Post(ctx, r, s, rand.Text(), hold); err != nil {
 				return nil, err
 			}
 		}
-		if err := r.Admit(ctx, s, rand.Text(), b.From); err != nil {
+		if err := intake.Admit(ctx, r, s, rand.Text(), b.From); err != nil {
 			return nil, err
 		}
 	}

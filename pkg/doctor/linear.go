@@ -15,7 +15,7 @@ func (c *checker) readWorkspace() (*linear.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, found, err := repo.Survey(c.ctx, c.cfg, auth)
+	_, found, err := repo.ReadWorkspace(c.ctx, c.cfg, auth)
 	return found, err
 }
 

@@ -17,6 +17,7 @@ import (
 	"bureau/pkg/alert"
 	"bureau/pkg/dispatch"
 	"bureau/pkg/fault"
+	"bureau/pkg/intake"
 	"bureau/pkg/repo"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -130,7 +131,7 @@ func (l listener) reply(ctx context.Context, key string, m alert.Message) (answe
 		words, answer = "", s.Key+" goes on."
 	}
 	id := fmt.Sprint("telegram ", l.Repo.Config.TelegramAlertChatID.Reveal(), " ", m.ID)
-	if err := l.Repo.Note(ctx, s, id, fmt.Sprint("Telegram user ", m.Sender), words); err != nil {
+	if err := intake.Note(ctx, l.Repo, s, id, fmt.Sprint("Telegram user ", m.Sender), words); err != nil {
 		return "", err
 	}
 	l.wake(l.Repo, s.ID)

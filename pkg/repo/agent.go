@@ -8,7 +8,7 @@ import (
 	"bureau/pkg/sandbox"
 )
 
-// AgentRequest is what every run of a runner has in common.
+// AgentRequest holds the settings that every run of an agent CLI shares. The caller adds the prompt.
 func AgentRequest(cfg *config.Config, runner string) agent.Request {
 	req := agent.Request{
 		Runner: runner, Headroom: cfg.Agents.HeadroomWrap, FullAt: float64(cfg.Session.UsageThresholdPct), Box: sandbox.Box{Off: cfg.Agents.Sandbox == "off"},

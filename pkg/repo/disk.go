@@ -15,7 +15,7 @@ import (
 // CheckDisk refuses new work when it could not be saved.
 func (r *Repo) CheckDisk() error {
 	for _, dir := range []string{r.Config.Home, r.WorkDir, r.Config.Root} {
-		free, err := sandbox.FreeDisk(dir) // bureau's own may not exist yet
+		free, err := sandbox.FreeDisk(dir) // fails for a folder that does not exist yet
 		if need := uint64(max(r.Config.Agents.MinFreeDiskMB, 1)) << 20; err == nil && free < need {
 			return fault.Waiting.Errorf("%w: %d MB are free under %s, and agents.min_free_disk_mb is %d", workspace.ErrDiskFull, free>>20, dir, need>>20)
 		}
@@ -23,17 +23,17 @@ func (r *Repo) CheckDisk() error {
 	return nil
 }
 
-func (r *Repo) reserve() string { return filepath.Join(r.Dir, "reserve") }
+func (r *Repo) reservePath() string { return filepath.Join(r.Dir, "reserve") }
 
-// KeepReserve sets a little space aside. On a full disk, that is what lets
-// bureau save the agent's edits and remember that it has alerted.
+// KeepReserve writes a small file for MakeRoom to delete. On a full disk, that
+// space lets bureau save the agent's edits and remember that it has alerted.
 func (r *Repo) KeepReserve() error {
-	if _, err := os.Stat(r.reserve()); err == nil {
+	if _, err := os.Stat(r.reservePath()); err == nil {
 		return nil
 	}
 	filler := make([]byte, 512<<10)
 	_, _ = rand.Read(filler) // zeros would take no room on a disk that compresses
-	return errors.Join(os.MkdirAll(r.Dir, 0o700), os.WriteFile(r.reserve(), filler, 0o600))
+	return errors.Join(os.MkdirAll(r.Dir, 0o700), os.WriteFile(r.reservePath(), filler, 0o600))
 }
 
 // MakeRoom gives up what bureau can fetch again, for as long as the disk is
@@ -43,7 +43,7 @@ func (r *Repo) MakeRoom(ctx context.Context) (err error) {
 	if r.CheckDisk() == nil {
 		return nil
 	}
-	_ = os.Remove(r.reserve())
+	_ = os.Remove(r.reservePath())
 	if err := r.RemoveWorktrees(ctx, func(string) bool { return r.CheckDisk() != nil }); err != nil {
 		return err
 	}

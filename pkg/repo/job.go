@@ -19,8 +19,8 @@ var jobVariables = []string{
 	"GH_CONFIG_DIR", "XDG_CONFIG_HOME",
 }
 
-// Job is this checkout's unattended ticks or, with serve, its service. It
-// needs only r.Config.
+// Job describes to the system's scheduler how to tick this checkout or, with
+// serve, how to keep `bureau serve` running. It needs only r.Config.
 func (r *Repo) Job(serve bool) (schedule.Job, error) {
 	binary, err := os.Executable()
 	if err != nil {

@@ -2,26 +2,18 @@ package repo
 
 import (
 	"cmp"
-	"context"
 
 	"bureau/pkg/config"
 	"bureau/pkg/linear"
 	"bureau/pkg/ticket"
 )
 
-// Survey reads all of Linear that set-up needs. The configuration may name no team yet.
-func Survey(ctx context.Context, cfg *config.Config, auth linear.Auth) (*linear.Client, *linear.Workspace, error) {
-	client := linear.New(linearOptions(cfg, auth))
-	found, err := client.Workspace(ctx)
-	return client, found, err
-}
-
 // StateRef is the name or id by which a state is looked for.
 func StateRef(cfg *config.Config, state ticket.State) string {
 	return cmp.Or(cfg.Team().States[state], state.Name())
 }
 
-// LabelRef is the same for a label.
+// LabelRef is the name or id by which a label is looked for.
 func LabelRef(cfg *config.Config, label ticket.Label) linear.Ref {
 	return cmp.Or(linear.Ref(cfg.LabelRefs()[label]), linear.Ref{Name: string(label)})
 }
@@ -35,4 +27,16 @@ func NeededLabels(cfg *config.Config) []ticket.Label {
 		}
 	}
 	return labels
+}
+
+// NeededStates lists the states that the stages in use pass through.
+func NeededStates(cfg *config.Config) (needed []ticket.State) {
+	for _, state := range ticket.Route {
+		always := state == ticket.Triage || state == ticket.InBuild || state == ticket.BuildReview || state == ticket.Done
+		inUse := state != ticket.InMerge && cfg.On(state.Stage()) // without a Merge state, tickets wait in Build Review
+		if always || inUse {
+			needed = append(needed, state)
+		}
+	}
+	return needed
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/ticket"
@@ -20,15 +21,21 @@ type Pause struct {
 	DayUSD  float64 `json:"day_usd,omitempty"`
 }
 
-// Pauses are kept by what they stop. A runner's name stops that agent in every
-// repository, since they share its account; these two stop more.
-const (
-	Everything = "operator"
-	spending   = "spending in "
-)
+// liftedBy reports whether the operator has changed the setting that caused the pause.
+func (p Pause) liftedBy(cfg *config.Config) bool {
+	threshold := float64(cfg.Session.UsageThresholdPct) // zero: none
+	thresholdRaised := p.Percent > 0 && (threshold == 0 || threshold > p.Percent)
+	dayCapChanged := p.DayUSD > 0 && cfg.Agents.MaxDayUSD != p.DayUSD
+	return thresholdRaised || dayCapChanged
+}
+
+// Everything names the pause of every stage in every repository. A pause is
+// stored under the name of what it stops: this, Spending, or an agent CLI's
+// name. That one holds in every repository, since they share the CLI's account.
+const Everything = "operator"
 
 // Spending names the pause of this repository's agents at the day's cap.
-func (r *Repo) Spending() string { return spending + r.Name }
+func (r *Repo) Spending() string { return "spending in " + r.Name }
 
 func (r *Repo) pauses() home.File[map[string]Pause] {
 	return home.File[map[string]Pause](filepath.Join(r.Config.Home, "pauses.json"))
@@ -40,8 +47,10 @@ func (r *Repo) SetPause(what string, pause Pause) error {
 		if *all == nil {
 			*all = map[string]Pause{}
 		}
-		if (*all)[what] = pause; pause.Why == "" {
+		if pause.Why == "" {
 			delete(*all, what)
+		} else {
+			(*all)[what] = pause
 		}
 		return nil
 	})
@@ -65,7 +74,7 @@ func (r *Repo) Runners(stage ticket.Stage) (runners []string) {
 	return slices.Compact(runners)
 }
 
-// Paused is the reason, with its exit code, that a stage may not start now.
+// Paused is the reason that a stage may not start now.
 func (r *Repo) Paused(stage ticket.Stage) error {
 	all, err := r.pauses().Read()
 	if err != nil {
@@ -77,11 +86,9 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 	if err := r.CheckDisk(); err != nil || !stage.Info().Agent {
 		return err
 	}
-	threshold, dayCap := float64(r.Config.Session.UsageThresholdPct), r.Config.Agents.MaxDayUSD
 	for _, what := range append(r.Runners(stage), r.Spending()) {
 		pause := all[what]
-		raised := pause.Percent > 0 && (threshold == 0 || threshold > pause.Percent) || pause.DayUSD > 0 && dayCap != pause.DayUSD
-		if time.Now().Before(pause.Until) && !raised {
+		if time.Now().Before(pause.Until) && !pause.liftedBy(r.Config) {
 			return fault.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"bureau/pkg/delegate"
 	"bureau/pkg/dispatch"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
+	"bureau/pkg/session"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -32,14 +32,14 @@ func Once(ctx context.Context, r *repo.Repo, progress io.Writer) (plan []ticket.
 // withSessions polls only if there is cause to, so that an idle tick stays at one request.
 func withSessions(ctx context.Context, r *repo.Repo, log *logger) (plan []ticket.Entry, err error) {
 	wakes := newWakes()
-	desk := delegate.Open(ctx, delegate.Options{
+	desk := session.Open(ctx, session.Options{
 		Dir: sessionsDir(r.Dir), Repos: func() []*repo.Repo { return []*repo.Repo{r} },
-		Wake:    func(_, id string) { wakes.send(id) },
-		Trouble: func(_ *repo.Repo, name string, err error) { log.trouble(name, err) },
+		Wake:   func(_, id string) { wakes.send(id) },
+		Report: func(_ *repo.Repo, name string, err error) { log.trouble(name, err) },
 	})
-	if desk.Expects(r, true) { // a stop must be heard before anything starts
+	if desk.HasNewEvents(r) || desk.HasOpenSessions() { // a stop must be heard before anything starts
 		desk.Poll()
-		log.trouble(sessions, desk.Settle())
+		log.trouble(sessions, desk.Flush())
 	}
 	running, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
@@ -53,10 +53,10 @@ func withSessions(ctx context.Context, r *repo.Repo, log *logger) (plan []ticket
 			OnPlan: func(plan []ticket.Entry) { desk.Show(r, plan) },
 			Also:   func() []string { return desk.Watched(r.Name) },
 		})
-		if desk.Expects(r, false) {
+		if desk.HasNewEvents(r) {
 			desk.Poll()
 		}
-		log.trouble(sessions, desk.Settle())
+		log.trouble(sessions, desk.Flush())
 		if !wakes.clear() || err != nil {
 			return plan, err
 		}

@@ -22,11 +22,11 @@ import (
 	"bureau/pkg/board"
 	"bureau/pkg/clock"
 	"bureau/pkg/config"
-	"bureau/pkg/delegate"
 	"bureau/pkg/fault"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
 	"bureau/pkg/runner"
+	"bureau/pkg/session"
 	"bureau/pkg/text"
 )
 
@@ -34,7 +34,7 @@ import (
 type Options struct {
 	All                    bool // the registered repositories, in place of the one here
 	WebhookAddr, BoardAddr string
-	Poll                   time.Duration // see delegate.Desk.Run
+	Poll                   time.Duration // see session.Manager.Run
 	Progress               io.Writer
 }
 
@@ -47,7 +47,7 @@ type server struct {
 	home  string
 	slots chan struct{} // for the whole machine
 	board *board.Board
-	desk  *delegate.Desk
+	desk  *session.Manager
 	tasks sync.WaitGroup
 
 	mu      sync.Mutex
@@ -112,10 +112,10 @@ func Run(ctx context.Context, opts Options) error {
 	if !opts.All {
 		dir, entries[0].Name = first.Dir, first.Name
 	}
-	s.desk = delegate.Open(ctx, delegate.Options{
+	s.desk = session.Open(ctx, session.Options{
 		Dir: sessionsDir(dir), All: opts.All, Wake: s.wake,
-		Repos:   func() []*repo.Repo { return s.load(ctx, entries) },
-		Trouble: func(r *repo.Repo, name string, err error) { s.sessionTrouble(ctx, r, name, err) },
+		Repos:  func() []*repo.Repo { return s.load(ctx, entries) },
+		Report: func(r *repo.Repo, name string, err error) { s.sessionTrouble(ctx, r, name, err) },
 	})
 
 	hooks := http.NewServeMux()
@@ -134,12 +134,12 @@ func Run(ctx context.Context, opts Options) error {
 		go func() { _ = web.Serve(listener) }()
 		fmt.Fprintf(s.out, "%s: http://%s%s\n", site.name, listener.Addr(), site.path)
 	}
-	if lack := s.desk.Lacks(); lack != "" {
+	if lack := s.desk.SetupWarning(); lack != "" {
 		fmt.Fprintln(s.out, lack)
 	}
 
 	s.desk.Poll() // a stop must be heard before anything starts
-	s.trouble(sessions, s.desk.Settle())
+	s.trouble(sessions, s.desk.Flush())
 	s.staff(ctx, entries)
 	s.tasks.Go(func() { s.desk.Run(ctx, opts.Poll) })
 	s.tasks.Go(func() { s.listen(ctx) })
@@ -147,7 +147,7 @@ func Run(ctx context.Context, opts Options) error {
 		s.staff(ctx, s.registered(entries))
 	}
 	s.tasks.Wait()
-	s.trouble(sessions, s.desk.Settle())
+	s.trouble(sessions, s.desk.Flush())
 	return context.Cause(ctx)
 }
 

@@ -21,7 +21,7 @@ func (in *interview) logIn() error {
 		auth = linear.Key(in.cfg.LinearAPIKey)
 	}
 	if err == nil {
-		in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, auth)
+		in.client, in.workspace, err = repo.ReadWorkspace(in.ctx, in.cfg, auth)
 	} else {
 		in.form.say("Make a personal API key in Linear under Settings, Security & access. It is saved in .env.")
 		for err != nil {
@@ -30,7 +30,7 @@ func (in *interview) logIn() error {
 				break
 			}
 			in.cfg.LinearAPIKey, in.secrets["LINEAR_API_KEY"] = key, key.Reveal()
-			in.client, in.workspace, err = repo.Survey(in.ctx, in.cfg, linear.Key(key))
+			in.client, in.workspace, err = repo.ReadWorkspace(in.ctx, in.cfg, linear.Key(key))
 			if err != nil {
 				in.form.say("  %v", err)
 			}

@@ -1,4 +1,4 @@
-package delegate
+package session
 
 import (
 	"strings"
@@ -8,20 +8,37 @@ import (
 	"bureau/pkg/ticket"
 )
 
+// Linear shows a session as working after a thought, and as complete after a response.
 func thought(body string) linear.Activity  { return linear.Activity{Type: linear.Thought, Body: body} }
 func response(body string) linear.Activity { return linear.Activity{Type: linear.Response, Body: body} }
 
-func passing(body string) linear.Activity {
+func ephemeralThought(body string) linear.Activity {
 	return linear.Activity{Type: linear.Thought, Body: body, Ephemeral: true}
 }
 
-// plain makes a line safe to post. A response is also a comment by a trusted
+// safeLine makes a line safe to post. A response is also a comment by a trusted
 // author, so nothing in it may form a marker.
-func plain(words string) string { return text.Line(text.Unmarked(text.Redact(words)), 300) }
+func safeLine(words string) string { return text.Line(text.Unmarked(text.Redact(words)), 300) }
+
+// waitActivity is how a session shows that its ticket waits.
+func waitActivity(e ticket.Entry, status string) linear.Activity {
+	flightEnded := e.Hold == ticket.ForPerson && e.Latest().Cause == ticket.FlightOver
+	switch {
+	case e.Hold == ticket.ForPR, flightEnded:
+		return response(status + ".")
+	case e.Hold == ticket.ForBlocker:
+		return thought(status + ". It starts by itself.")
+	case e.Hold == ticket.ForTurn, e.Hold == ticket.ForLater:
+		return ephemeralThought(status + ".")
+	}
+	return thought(status + ".")
+}
 
 // activityOf is how a session shows a record. It has no Type if it shows nothing.
 func activityOf(r ticket.Record) (a linear.Activity) {
 	limit := ticket.MaxSummary
+	// A person's act was answered when it came, and an interruption with no cause is no news.
+	silent := r.Stage == "" || (r.Outcome == ticket.Interrupted && r.Cause == "")
 	switch {
 	case r.Outcome == ticket.Parked:
 		a.Type, r.Remedy = linear.Elicitation, r.Remedy+" A reply here resumes it too."
@@ -38,7 +55,7 @@ func activityOf(r ticket.Record) (a linear.Activity) {
 		a.Type = linear.Error
 	case (r.Stage == ticket.Answer || r.Stage == ticket.Deploy) && r.Outcome == ticket.Finished:
 		a.Type = linear.Response
-	case r.Stage == "", r.Outcome == ticket.Interrupted && r.Cause == "":
+	case silent:
 		return a
 	case r.Step != "": // its summary may be the flight's whole result
 		a.Type = linear.Thought
@@ -49,7 +66,7 @@ func activityOf(r ticket.Record) (a linear.Activity) {
 	for _, finding := range r.Findings {
 		lines = append(lines, finding.String())
 	}
-	a.Body = "**" + plain(r.Title) + "**"
+	a.Body = "**" + safeLine(r.Title) + "**"
 	if said := strings.TrimSpace(strings.Join(lines, "\n")); said != "" {
 		a.Body += "\n\n" + text.Fence("text", text.Head(text.Redact(said), limit))
 	}

@@ -1,4 +1,4 @@
-package delegate
+package session
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package delegate
+package session
 
 import (
 	"cmp"
@@ -21,8 +21,11 @@ import (
 const (
 	maxBody  = 5 << 20
 	maxSkew  = time.Minute
-	maxDelay = 8 * time.Hour // after its last retry
+	maxDelay = 8 * time.Hour // of its last retry of a webhook
 )
+
+// maxQueuedEvents is when webhooks are refused. Linear sends them again, and a poll finds them too.
+const maxQueuedEvents = 1000
 
 // payload is the part of a webhook's body that bureau reads. The rest is read from the ticket.
 type payload struct {
@@ -59,7 +62,7 @@ func parse(body []byte, now time.Time) (e event, err error) {
 	if now.Sub(time.UnixMilli(p.WebhookTimestamp)).Abs() > maxSkew {
 		return e, errStale
 	}
-	session, said := p.AgentSession, p.AgentActivity
+	session, prompt := p.AgentSession, p.AgentActivity
 	e = event{Ticket: session.Issue.ID, Session: session.ID, Opening: session.Comment.Body, Source: session.SourceCommentID}
 	switch p.Type + " " + p.Action {
 	case "AgentSessionEvent created":
@@ -68,15 +71,16 @@ func parse(body []byte, now time.Time) (e event, err error) {
 			e.Words = strings.TrimSpace(e.Words + "\n\n" + guidance.Body)
 		}
 	case "AgentSessionEvent prompted":
-		if cmp.Or(said.Content.Type, "prompt") == "prompt" && session.ID != "" {
-			e.ID, e.Kind, e.User, e.At, e.Words = said.ID, promptKind(said.Signal), said.UserID, said.CreatedAt, said.Content.Body
+		if cmp.Or(prompt.Content.Type, "prompt") == "prompt" && session.ID != "" {
+			e.ID, e.Kind, e.User, e.At, e.Words = prompt.ID, promptKind(prompt.Signal), prompt.UserID, prompt.CreatedAt, prompt.Content.Body
 		}
 	case "AppUserNotification issueUnassignedFromYou":
 		e = event{ID: p.Notification.ID, Kind: undelegated, Ticket: p.Notification.IssueID, At: p.Notification.CreatedAt}
 	case "PermissionChange teamAccessChanged", "OAuthApp revoked":
-		e = event{ID: p.Type, Kind: regranted}
+		e = event{ID: p.Type, Kind: accessChanged}
 	}
-	if e.ID == "" || e.User != "" && e.User == p.AppUserID {
+	isEcho := e.User != "" && e.User == p.AppUserID
+	if e.ID == "" || isEcho {
 		return event{}, nil
 	}
 	// Its time decides between a stop and a reply, so one that is missing or impossible must not count.
@@ -86,32 +90,27 @@ func parse(body []byte, now time.Time) (e event, err error) {
 	return e, nil
 }
 
-func promptKind(signal string) kind {
-	if signal == "stop" {
-		return stopped
-	}
-	return prompted
-}
-
-func signed(body []byte, signature string, secret text.Secret) bool {
+func validSignature(body []byte, signature string, secret text.Secret) bool {
 	mac := hmac.New(sha256.New, []byte(secret.Reveal()))
 	mac.Write(body)
 	return secret != "" && hmac.Equal([]byte(signature), hex.AppendEncode(nil, mac.Sum(nil)))
 }
 
 // ServeHTTP takes a webhook. It answers 200 only once the event is on disk.
-func (d *Desk) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	status, err := d.receive(w, req)
-	// Linear shows a refusal to nobody, and in the end disables the webhook.
-	if err == nil || status == http.StatusUnauthorized && req.Header.Get("Linear-Signature") != "" {
-		d.opts.Trouble(nil, "a webhook was refused", err)
+func (m *Manager) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	status, err := m.receive(w, req)
+	// Linear shows a refusal to nobody, and in the end disables the webhook, so the
+	// operator is told. The next webhook that is accepted ends the report.
+	refusedLinear := status == http.StatusUnauthorized && req.Header.Get("Linear-Signature") != ""
+	if refusedLinear || err == nil {
+		m.opts.Report(nil, "a webhook was refused", err)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), status)
 	}
 }
 
-func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, err error) {
+func (m *Manager) receive(w http.ResponseWriter, req *http.Request) (status int, err error) {
 	tooLarge := errors.New("the body is larger than 5 MiB")
 	if req.ContentLength > maxBody {
 		return http.StatusRequestEntityTooLarge, tooLarge
@@ -120,11 +119,11 @@ func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, er
 	if err != nil {
 		return http.StatusRequestEntityTooLarge, tooLarge
 	}
-	d.mu.Lock()
-	repos, full := d.repos, d.waiting >= maxWaiting
-	d.mu.Unlock()
+	m.mu.Lock()
+	repos, full := m.repos, m.queuedEvents >= maxQueuedEvents
+	m.mu.Unlock()
 	if !slices.ContainsFunc(repos, func(r *repo.Repo) bool {
-		return signed(body, req.Header.Get("Linear-Signature"), r.Config.LinearWebhookSecret)
+		return validSignature(body, req.Header.Get("Linear-Signature"), r.Config.LinearWebhookSecret)
 	}) {
 		return http.StatusUnauthorized, errors.New("the signature is wrong, or bureau lacks LINEAR_WEBHOOK_SECRET or an app token")
 	}
@@ -134,13 +133,13 @@ func (d *Desk) receive(w http.ResponseWriter, req *http.Request) (status int, er
 		return http.StatusUnauthorized, err
 	case err != nil:
 		return http.StatusBadRequest, err
-	case e.Kind == regranted:
-		d.opts.Wake("", "") // a tick finds out what is left, and alerts
+	case e.Kind == accessChanged:
+		m.opts.Wake("", "") // a tick finds out which access is left, and alerts
 	case full:
-		return http.StatusServiceUnavailable, errFull
+		return http.StatusServiceUnavailable, errors.New("too many events are waiting")
 	}
-	if err := d.take(e); err != nil {
-		d.warn("", err)
+	if err := m.enqueue(e); err != nil {
+		m.report("", err)
 		return http.StatusServiceUnavailable, errors.New("the event could not be stored")
 	}
 	return http.StatusOK, nil

@@ -1,0 +1,61 @@
+package session
+
+import (
+	"slices"
+
+	"bureau/pkg/flight"
+	"bureau/pkg/linear"
+	"bureau/pkg/ticket"
+)
+
+// checklist is the ticket's whole route, with its flight's steps in place of build. The flight may be nil.
+func checklist(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
+	whole, ahead := fromTriage(s).Ahead(), s.Ahead()
+	for _, row := range ticket.Stages {
+		stage := row.Stage
+		finished, isAhead := s.LastFinished(stage).Exists(), slices.Contains(ahead, stage)
+		onRoute := finished || isAhead || slices.Contains(whole, stage)
+		if row.State == "" || !onRoute {
+			continue
+		}
+		if stage == ticket.Build && s.RouteKind == ticket.StepRoute && f != nil {
+			steps = append(steps, flightSteps(s, f)...)
+			if !f.WantsPR() {
+				break
+			}
+			continue
+		}
+		isCurrent := isAhead && ahead[0] == stage
+		steps = append(steps, linear.PlanStep{Content: string(stage), Status: stepStatus(s, finished && !isAhead, isCurrent)})
+	}
+	return steps
+}
+
+// fromTriage is a copy of the snapshot, with the ticket back at the start of the route.
+func fromTriage(s *ticket.Snapshot) *ticket.Snapshot {
+	start := *s
+	start.Ticket = new(*s.Ticket)
+	start.State = ticket.Triage
+	return &start
+}
+
+func flightSteps(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
+	progress := flight.ReadProgress(s.Round)
+	for _, step := range f.AllSteps() {
+		ready := slices.ContainsFunc(progress.Ready(f), func(other flight.Step) bool { return other.Name == step.Name })
+		steps = append(steps, linear.PlanStep{Content: safeLine(step.Name), Status: stepStatus(s, progress.Passed(step), ready)})
+	}
+	return steps
+}
+
+func stepStatus(s *ticket.Snapshot, done, current bool) string {
+	switch {
+	case s.State == ticket.Done, done:
+		return linear.StepCompleted
+	case s.State.Closed():
+		return linear.StepCanceled
+	case current:
+		return linear.StepInProgress
+	}
+	return linear.StepPending
+}
