@@ -55,7 +55,7 @@ func TestAKilledRunOfAMovedTicketKeepsItsSpendAndBranch(t *testing.T) {
 	w.Script(key, ticket.Spec, `usual; echo '{"type":"assistant","message":{"id":"m","content":[],"usage":{"input_tokens":500000}}}'
 		echo '{"type":"system","subtype":"init","session_id":"s"}'; pause here`)
 	p := w.start("run", "spec")
-	w.eventually("the memo has the spend", func() bool { return strings.Contains(w.Sh(`cat "$1"/repos/*/memos/*.json || :`, w.Home), `"usd":2`) })
+	w.eventually("the memo has the spend", func() bool { return strings.Contains(w.Sh(`cat "$1"/repos/*/memos/*.json || :`, w.Home), `"spent":2`) })
 	w.Linear.AddLabel(key, "wip")
 	_ = p.Process.Kill()
 	p.code()

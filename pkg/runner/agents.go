@@ -124,7 +124,7 @@ func (a *agents) launch(ctx context.Context, task stages.Task, req agent.Request
 		if e.Kind == agent.Started {
 			a.rememberSession(task, req.Runner, e.Session)
 		}
-		if time.Since(saved) > 5*time.Second {
+		if e.Kind == agent.Started || time.Since(saved) > 5*time.Second {
 			saved = time.Now()
 			spend.save()
 		}

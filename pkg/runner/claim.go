@@ -60,10 +60,16 @@ func (c *claim) encode() string {
 
 // save brings the remote's note up to date.
 func (c *claim) save(ctx context.Context) error {
-	if current := c.encode(); current != c.lease.Note() {
-		return c.lease.SetNote(ctx, current)
+	undo := c.ledger.share()
+	current := c.encode()
+	if current == c.lease.Note() {
+		return nil
 	}
-	return nil
+	err := c.lease.SetNote(ctx, current)
+	if err != nil {
+		undo()
+	}
+	return err
 }
 
 // saveSpendEvery is the most, in dollars, that a lost machine can take with it beyond one reply.

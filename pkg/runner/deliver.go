@@ -56,6 +56,7 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 		}
 		return r.claim.encode()
 	}
+	unshare := r.ledger.share()
 	if record.Exists() {
 		record.USD = r.ledger.unrecorded()
 		if r.createsBranch(work) {
@@ -66,6 +67,9 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 	}
 	if work.Commit != "" {
 		if _, err := r.claim.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, From: work.From, Note: noteFor}); err != nil {
+			if errors.Is(err, workspace.ErrClaimLost) {
+				unshare()
+			}
 			return r.pushFailed(ctx, work, err)
 		}
 	}
@@ -148,10 +152,13 @@ func (r *run) post(ctx context.Context, record ticket.Record) error {
 	if r.work == nil {
 		r.log.recordWithoutWork(r.ticket, record)
 	}
-	if record.Fault != fault.None {
-		return record.Fault.Errorf("%s: %s", r.ticket.Key, stages.Describe(record))
+	switch record.Fault {
+	case fault.None:
+		return nil
+	case fault.Waiting:
+		return &fault.Wait{Ticket: r.ticket.Key, Reason: stages.Describe(record)}
 	}
-	return nil
+	return record.Fault.Errorf("%s: %s", r.ticket.Key, stages.Describe(record))
 }
 
 // write stores the record and what goes with it. Unless a person has taken

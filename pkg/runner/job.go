@@ -50,6 +50,7 @@ type frame struct{ run *run }
 func (f frame) Checkpoint(ctx context.Context, name string, record ticket.Record) error {
 	r := f.run
 	record = r.complete(record)
+	r.ledger.share()
 	record.ID, record.USD = linear.ID(r.claim.note.ID, name), r.ledger.unrecorded()
 	if _, err := r.repo.WriteRecord(ctx, r.ticket.ID, record); err != nil {
 		return fmt.Errorf("post the record of %s: %w", name, err)

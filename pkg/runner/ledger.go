@@ -16,6 +16,7 @@ type ledger struct {
 	mu       sync.Mutex // agents can run side by side
 	spent    float64    // by the ticket, ever
 	recorded float64    // in its records
+	shared   float64    // sent to the claim or in a record, so other machines may know of it
 	unlogged float64    // not in the journal yet
 	run      usage
 }
@@ -31,12 +32,13 @@ const roundingUSD = 0.0002
 
 func newLedger(m memoFile) *ledger { return &ledger{memo: m, charged: make(chan struct{}, 1)} }
 
-// open starts from the highest total that the records, the memo or a dead claim knows.
+// open starts from the highest total that anyone was told, and adds what only this machine knows.
 func (l *ledger) open(s *ticket.Snapshot, m memo, adopted note) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recorded, l.unlogged = s.Records.USD(), m.Unlogged
-	l.spent = max(l.recorded, m.Spent, adopted.Spent)
+	l.shared = max(l.recorded, adopted.Spent, m.Spent-m.Unshared)
+	l.spent = l.shared + m.Unshared
 }
 
 // charge adds to the spend. An agent's last word on its cost may correct an estimate downwards.
@@ -56,7 +58,22 @@ func (l *ledger) charge(used usage) {
 func (l *ledger) save() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.memo.update(func(m *memo) { m.Spent, m.Unlogged = l.spent, l.unlogged })
+	l.memo.update(func(m *memo) { m.Spent, m.Unshared, m.Unlogged = l.spent, max(l.spent-l.shared, 0), l.unlogged })
+}
+
+// share comes before each write that carries the total. Call undo if that write is known to have failed.
+func (l *ledger) share() (undo func()) {
+	l.mu.Lock()
+	before := l.shared
+	l.shared = l.spent
+	l.mu.Unlock()
+	l.save()
+	return func() {
+		l.mu.Lock()
+		l.shared = before
+		l.mu.Unlock()
+		l.save()
+	}
 }
 
 func (l *ledger) total() float64 {

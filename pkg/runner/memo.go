@@ -20,6 +20,7 @@ type memo struct {
 	Note     note              `json:"note"`
 	Since    string            `json:"since"`    // the newest record that named a commit when the run began
 	Spent    float64           `json:"spent"`    // as in a note, and more often
+	Unshared float64           `json:"unshared"` // the part of that which neither a claim nor a record was given
 	Unlogged float64           `json:"unlogged"` // spent, and not in the journal yet
 	Ended    string            `json:"ended"`    // a claim that ended well, and could not be released
 	Sessions map[string]string `json:"sessions"` // agent conversations, by stage or step and runner
