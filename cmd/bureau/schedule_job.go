@@ -56,7 +56,7 @@ func scheduleJobCommand() *cobra.Command {
 // commands and the digest. It reads the board only to report an outage of
 // Linear, which the workflow's planning job, a dry run, cannot do.
 func housekeeping(ctx context.Context, r *repo.Repo) (warning, err error) {
-	warning = errors.Join(r.Alerts.Flush(ctx), phone.Obey(ctx, []*repo.Repo{r}, 0, nil))
+	warning = errors.Join(r.Alerts.Flush(ctx), phone.HandleMessages(ctx, []*repo.Repo{r}, 0, nil))
 	if _, err = dispatch.Plan(ctx, r); err != nil {
 		warning = errors.Join(warning, runner.ReportOutage(ctx, r, err))
 	} else {

@@ -29,7 +29,7 @@ var confirmations = map[string]string{
 	"off":    "Switched off.",
 }
 
-// autopilot is something that bureau mends by itself, unless the ticket has the label.
+// autopilot is the switch for a kind of fix that bureau makes by itself. The label turns it off for one ticket.
 type autopilot struct {
 	Label   ticket.Label
 	Name    string
@@ -50,6 +50,13 @@ func switches(c card) []autopilot {
 	return all
 }
 
+func isKnownAction(c card, action string, label ticket.Label) bool {
+	if action == "on" || action == "off" {
+		return slices.ContainsFunc(switches(c), func(a autopilot) bool { return a.Label == label })
+	}
+	return confirmations[action] != ""
+}
+
 // act does what a form asks, wakes the dispatcher and goes back to the ticket.
 func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
 	formErr := r.ParseForm()
@@ -60,19 +67,18 @@ func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case formErr != nil || len(note) > maxNote:
-		return refusal{http.StatusBadRequest, fmt.Sprintf("The form could not be taken. A note can have at most %d bytes.", maxNote)}
+		return requestError{http.StatusBadRequest, fmt.Sprintf("The form is too large, or damaged. A note can have at most %d bytes.", maxNote)}
 	case ticket.ParseCommand(note) != "":
-		return refusal{http.StatusBadRequest, "The board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word in Linear."}
-	case confirmations[action] == "",
-		(action == "on" || action == "off") && !slices.ContainsFunc(switches(c), func(a autopilot) bool { return a.Label == label }):
-		return refusal{http.StatusBadRequest, "The board has no such action. Reload the page and try again."}
+		return requestError{http.StatusBadRequest, "The board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word in Linear."}
+	case !isKnownAction(c, action, label):
+		return requestError{http.StatusBadRequest, "The board has no such action. Reload the page and try again."}
 	}
 	if action != "run" {
 		// A closed tab must not leave a note posted and its ticket still parked.
 		ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 		defer cancel()
-		id := fmt.Sprint("board ", cmp.Or(r.PostFormValue("nonce"), rand.Text()), action, note)
-		if err := b.write(ctx, c, id, action, note, label); err != nil {
+		actID := fmt.Sprint("board ", cmp.Or(r.PostFormValue("nonce"), rand.Text()), action, note)
+		if err := b.write(ctx, c, actID, action, note, label); err != nil {
 			return err
 		}
 	}
@@ -83,20 +89,20 @@ func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// write works on a reading of its own, since the plan's is shared and may be old.
-func (b *Board) write(ctx context.Context, c card, id, action, note string, label ticket.Label) error {
+// write does the action in Linear. It reads the ticket again, since the plan's snapshot is shared and may be old.
+func (b *Board) write(ctx context.Context, c card, actID, action, note string, label ticket.Label) error {
 	s, err := c.Repo.Ticket(ctx, c.entry.ID)
 	if err != nil {
 		return err
 	}
 	if next := ticket.Next(s, time.Now()); s.State.Closed() || next.Do == ticket.Ignore {
-		return refusal{http.StatusConflict, fmt.Sprintf("Nothing was changed on %s, since %s.", s.Key, next.Why)}
+		return requestError{http.StatusConflict, fmt.Sprintf("Nothing was changed on %s, since %s.", s.Key, next.Why)}
 	}
 	switch action {
 	case "resume":
-		err = intake.Note(ctx, c.Repo, s, id, actor, note)
+		err = intake.Note(ctx, c.Repo, s, actID, actor, note)
 	case "stop":
-		err = intake.Stop(ctx, c.Repo, s, id, actor)
+		err = intake.Stop(ctx, c.Repo, s, actID, actor)
 	case "on":
 		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{label}})
 	case "off":
@@ -107,21 +113,7 @@ func (b *Board) write(ctx context.Context, c card, id, action, note string, labe
 	}
 	// The next page should show the change, and the next plan may be slower than that.
 	if s, err := c.Repo.Ticket(ctx, s.ID); err == nil {
-		b.amend(c.Repo.Name, s)
+		b.updateTicket(c.Repo.Name, s)
 	}
 	return nil
-}
-
-// amend puts a newer reading of one ticket into the plan.
-func (b *Board) amend(repoName string, s *ticket.Snapshot) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	old := b.shelves[repoName]
-	if i := slices.IndexFunc(old.plan, func(e ticket.Entry) bool { return e.ID == s.ID }); i >= 0 {
-		plan := slices.Clone(old.plan)
-		if plan[i].Snapshot = s; plan[i].Hold != ticket.ForClaim {
-			plan[i].Step = ticket.Next(s, time.Now())
-		}
-		b.shelves[repoName] = newShelf(old.Repo, plan, old.left)
-	}
 }

@@ -188,12 +188,12 @@ func TestTextStaysText(t *testing.T) {
 	transcript.Say("prompt", "a long\nprompt")
 	transcript.Say("text", "said "+markup)
 	transcript.Close()
-	g.Trouble("linear", errors.New(markup+linearsim.Key))
+	g.SetBanner("linear", errors.New(markup+linearsim.Key))
 	g.plan()
 	g.shows("/", "&lt;img src=x&gt;", "!"+markup, "!"+linearsim.Key)
 	g.shows("/?q="+url.QueryEscape(`">`+markup), "!"+markup)
 	g.shows("/ticket/"+key, "said &lt;img", "Operator commented", "!a long", "!"+markup, "!"+linearsim.Key)
-	g.Trouble("linear", nil)
+	g.SetBanner("linear", nil)
 	g.shows("/", "!linear: ")
 }
 
@@ -324,8 +324,8 @@ func TestALargeBoardIsBounded(t *testing.T) {
 		t.Errorf("the page has %d bytes", len(html))
 	}
 	g.shows("/?q=EXP-5996", "Ticket number EXP-5996")
-	if g.Board.Show(g.repo, []ticket.Entry{}); len(g.repositories()[0].left) != maxDone {
-		t.Errorf("it keeps %d departed tickets", len(g.repositories()[0].left))
+	if g.Board.Show(g.repo, []ticket.Entry{}); len(g.repositories()[0].former) != maxDone {
+		t.Errorf("it keeps %d departed tickets", len(g.repositories()[0].former))
 	}
 	g.Board.Show(g.repo, nil)
 	g.shows("/", "!"+standin.Repo)

@@ -8,35 +8,35 @@ import (
 )
 
 const (
-	maxCached  = 32
-	readLimit  = 15 * time.Second
-	retryAfter = 30 * time.Second
+	maxCached   = 32
+	readTimeout = 15 * time.Second
+	retryAfter  = 30 * time.Second
 )
 
 // cache shares slow reads among viewers, so that ten open tabs cost what one does.
 type cache struct {
 	mu    sync.Mutex
-	reads map[string]*read
+	reads map[string]*cachedRead
 }
 
-type read struct {
+type cachedRead struct {
 	result  func() (any, error)
 	expires time.Time // zero while it runs
 }
 
-// shared calls load at most once in ttl for a key. A failure is kept too, but not for long.
-func shared[T any](b *Board, key string, ttl time.Duration, load func(context.Context) (T, error)) (T, error) {
+// cached calls load at most once in ttl for a key. A failure is kept too, but not for long.
+func cached[T any](b *Board, key string, ttl time.Duration, load func(context.Context) (T, error)) (T, error) {
 	c := &b.cache
 	c.mu.Lock()
-	maps.DeleteFunc(c.reads, func(_ string, r *read) bool { return !r.expires.IsZero() && time.Now().After(r.expires) })
+	maps.DeleteFunc(c.reads, func(_ string, r *cachedRead) bool { return !r.expires.IsZero() && time.Now().After(r.expires) })
 	r := c.reads[key]
 	if r == nil {
 		if c.reads == nil || len(c.reads) >= maxCached {
-			c.reads = map[string]*read{}
+			c.reads = map[string]*cachedRead{}
 		}
-		r = &read{}
+		r = &cachedRead{}
 		r.result = sync.OnceValues(func() (any, error) {
-			ctx, cancel := context.WithTimeout(b.ctx, readLimit)
+			ctx, cancel := context.WithTimeout(b.ctx, readTimeout)
 			defer cancel()
 			value, err := load(ctx)
 			if err != nil {

@@ -25,17 +25,17 @@ func newCard(r *repo.Repo, e ticket.Entry) card {
 	return card{Card: e.Card(), Repo: r, Done: e.State == ticket.Done, entry: e}
 }
 
-// card shows a departed ticket as merged. The journal must have said so.
-func (d departure) card(r *repo.Repo) card {
-	c := newCard(r, d.Entry)
+// mergedCard is for a ticket that the journal says has merged.
+func (e formerEntry) mergedCard(r *repo.Repo) card {
+	c := newCard(r, e.Entry)
 	if !c.Done {
-		c.Done, c.NeedsYou, c.Hold, c.State, c.Since = true, false, "", ticket.Done.Name(), d.at
+		c.Done, c.NeedsYou, c.Hold, c.State, c.Since = true, false, "", ticket.Done.Name(), e.leftAt
 	}
 	return c
 }
 
-// among finds the card's own run.
-func (c card) among(runs []journal.Run) card {
+// withRun adds the ticket's running stage, if it is one of these.
+func (c card) withRun(runs []journal.Run) card {
 	if i := slices.IndexFunc(runs, func(run journal.Run) bool { return run.Ticket == c.Ticket }); i >= 0 {
 		c.Run = &runs[i]
 		c.USD += c.Run.SpentUSD
@@ -73,12 +73,14 @@ func (c card) Status() string {
 }
 
 // Ask is the record that called for a person, or the zero record.
-func (c card) Ask() (ask ticket.Record) {
-	if latest := c.entry.Latest(); c.NeedsYou && (latest.Outcome == ticket.Awaiting && c.Hold == ticket.ForPR ||
-		latest.Outcome == ticket.Parked && c.entry.Has(ticket.NeedsHuman)) {
-		ask = latest
+func (c card) Ask() ticket.Record {
+	latest := c.entry.Latest()
+	awaitsPR := latest.Outcome == ticket.Awaiting && c.Hold == ticket.ForPR
+	parked := latest.Outcome == ticket.Parked && c.entry.Has(ticket.NeedsHuman)
+	if c.NeedsYou && (awaitsPR || parked) {
+		return latest
 	}
-	return ask
+	return ticket.Record{}
 }
 
 // Question is the gist of Ask.
@@ -93,15 +95,6 @@ func (c card) column() ticket.Stage {
 		return stage
 	}
 	return ticket.Spec
-}
-
-// filter is the viewer's choice of tickets.
-type filter struct{ Repo, Flight, Tag, Search string }
-
-func (f filter) matches(c card) bool {
-	return (f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)) &&
-		(f.Tag == "" || slices.ContainsFunc(c.Repo.Tags(c.entry.Snapshot), func(tag string) bool { return strings.EqualFold(tag, f.Tag) })) &&
-		(f.Search == "" || strings.Contains(strings.ToLower(c.Ticket+" "+c.Title), strings.ToLower(f.Search)))
 }
 
 // Stamp is a time for a tooltip.

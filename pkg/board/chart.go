@@ -41,7 +41,8 @@ func charts(stats journal.Stats, since time.Time, days int) []chart {
 			}
 			c.Bars = append(c.Bars, bar{slot * (float64(i) + 0.14), 100 - height, slot * 0.72, height, since.AddDate(0, 0, i).Format("Mon 2 Jan: ") + format(v)})
 		}
-		if c.From = since.Format("2 Jan"); peak > 0 {
+		c.From = since.Format("2 Jan")
+		if peak > 0 {
 			c.Peak = format(peak)
 		}
 		return c
@@ -51,13 +52,13 @@ func charts(stats journal.Stats, since time.Time, days int) []chart {
 	lead := chart{Name: "Lead time", Tone: "live", Figure: "–"}
 	spend := chart{Name: "Spend", Tone: "cash", Figure: dollars(stats.CostUSD)}
 	if stats.Merged > 0 {
-		lead.Figure, lead.Note = span(stats.LeadTime.P50), "median; 90% in "+span(stats.LeadTime.P90)
+		lead.Figure, lead.Note = shortDuration(stats.LeadTime.P50), "median; 90% in "+shortDuration(stats.LeadTime.P90)
 		spend.Note = dollars(stats.PerMergedUSD) + " a merge"
 	}
 	return []chart{
 		plot(chart{Name: "Merges a day", Tone: "good", Figure: fmt.Sprintf("%.1f", float64(stats.Merged)/float64(days)), Note: fmt.Sprint(stats.Merged, " merged")},
 			func(d journal.DayStats) float64 { return float64(d.Merged) }, count),
-		plot(lead, func(d journal.DayStats) float64 { return d.LeadTime.P50 }, span),
+		plot(lead, func(d journal.DayStats) float64 { return d.LeadTime.P50 }, shortDuration),
 		plot(chart{Name: "Park rate", Tone: "you", Figure: percent(stats.ParkRate), Note: fmt.Sprint(stats.Parked, " parked")},
 			func(d journal.DayStats) float64 { return d.ParkRate }, percent),
 		plot(spend, func(d journal.DayStats) float64 { return d.CostUSD }, dollars),

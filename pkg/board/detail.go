@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"bureau/pkg/gate"
-	"bureau/pkg/merge"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -21,10 +20,9 @@ const (
 	maxEvents     = 50
 	maxFindings   = 50
 	maxTranscript = 32 << 10
-	peekTTL       = 5 * time.Minute
 )
 
-// prompts finds bureau's own long words to the agent, which would bury the agent's.
+// prompts matches bureau's prompts in a transcript, which are long enough to bury the agent's words.
 var prompts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^([\d:]{8} prompt:).*\n(    .*\n)*`) })
 
 // detail is a ticket's page.
@@ -32,22 +30,23 @@ type detail struct {
 	frame
 	Card        card
 	Description string
-	Route       []stop
+	Route       []routeStage
 	Events      []event // newest first
-	Earlier     int
-	Findings    []finding
+	Earlier     int     // events that are left out
+	Findings    []ticket.StageFinding
 	Gate        *gate.Verdict
 	Transcript  string
 
-	Open, Held bool
-	Switches   []autopilot
-	Nonce      string // names the form's act, so that sending it twice writes once
-	Did        string
-	MaxNote    int
+	Open     bool // it can be steered
+	Held     bool // it is parked or stopped
+	Switches []autopilot
+	Nonce    string // names the form's act, so that sending it twice writes once
+	Did      string // confirms the action that led here
+	MaxNote  int
 }
 
-// stop is a stage on the ticket's way.
-type stop struct{ Name, Tone string }
+// routeStage is a stage in the page's picture of the route.
+type routeStage struct{ Name, Tone string }
 
 // event is a record, or a person's comment in the shape of one.
 type event struct {
@@ -55,12 +54,7 @@ type event struct {
 	Tone string
 }
 
-type finding struct {
-	ticket.Finding
-	Stage ticket.Stage
-	Past  bool // its stage has looked again since
-}
-
+// tones are the CSS classes that colour records.
 var tones = map[ticket.Outcome]string{
 	ticket.Finished: "good", ticket.Merged: "good", ticket.Noted: "live",
 	ticket.Parked: "you", ticket.Awaiting: "you", ticket.Stopped: "you",
@@ -72,24 +66,24 @@ var tones = map[ticket.Outcome]string{
 func (b *Board) find(r *http.Request) (card, error) {
 	key, name := r.PathValue("key"), r.URL.Query().Get("repo")
 	for _, s := range b.repositories() {
-		if name != "" && !strings.EqualFold(name, s.Repo.Name) {
+		if name != "" && !strings.EqualFold(name, s.repo.Name) {
 			continue
 		}
-		if i := slices.IndexFunc(s.plan, func(e ticket.Entry) bool { return strings.EqualFold(e.Key, key) && shown(e) }); i >= 0 {
-			return newCard(s.Repo, s.plan[i]), nil
+		if i := slices.IndexFunc(s.plan, func(e ticket.Entry) bool { return strings.EqualFold(e.Key, key) && isVisible(e) }); i >= 0 {
+			return newCard(s.repo, s.plan[i]), nil
 		}
-		if d := s.departure(key); d != nil {
-			// Its last record came after the last plan that held it.
-			return shared(b, fmt.Sprint("ticket ", d.ID, d.at), time.Hour, func(ctx context.Context) (card, error) {
-				whole, err := s.Repo.Ticket(ctx, d.ID)
+		if former := s.findFormer(key); former != nil {
+			// No plan has its last record, so it is read once more.
+			return cached(b, fmt.Sprint("ticket ", former.ID, former.leftAt), time.Hour, func(ctx context.Context) (card, error) {
+				whole, err := s.repo.Ticket(ctx, former.ID)
 				if err != nil {
 					return card{}, err
 				}
-				return newCard(s.Repo, ticket.Entry{Snapshot: whole, Step: ticket.Next(whole, time.Now())}), nil
+				return newCard(s.repo, ticket.Entry{Snapshot: whole, Step: ticket.Next(whole, time.Now())}), nil
 			})
 		}
 	}
-	return card{}, refusal{http.StatusNotFound, text.Line(key, 40) + " is not on the board. It shows the tickets that bureau is working on, and the last few that merged."}
+	return card{}, requestError{http.StatusNotFound, text.Line(key, 40) + " is not on the board. It shows the tickets that bureau is working on, and the last few that merged."}
 }
 
 func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
@@ -98,86 +92,50 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	s := c.entry.Snapshot
+	findings := s.RoundFindings()
 	d := &detail{
-		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(words(s.Description), ticket.MaxSummary),
-		Route: route(c), Findings: findings(s.Round), Switches: switches(c),
+		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(clean(s.Description), ticket.MaxSummary),
+		Route: route(c), Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
 		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")], MaxNote: maxNote,
 	}
 	d.Events, d.Earlier = timeline(s)
 	runs, err := c.Repo.Live.List()
-	d.note("The list of running stages", err)
-	d.Card = c.among(runs)
+	d.warnUnread("The list of running stages", err)
+	d.Card = c.withRun(runs)
 	tail, err := c.Repo.Journal.Tail(c.Ticket, maxTranscript)
 	d.Transcript = prompts().ReplaceAllString(tail, "$1 (see `bureau logs`)\n")
-	d.note("The transcript", err)
+	d.warnUnread("The transcript", err)
 	d.Gate, err = b.verdict(c)
-	d.note("The pull request", err)
+	d.warnUnread("The pull request", err)
 	render(w, http.StatusOK, "detail", d)
 	return nil
 }
 
-func route(c card) (stops []stop) {
+func route(c card) (stages []routeStage) {
 	tone := "good"
 	for _, row := range ticket.Stages {
 		switch {
 		case row.Stage == c.column() && !c.Done:
-			stops, tone = append(stops, stop{headings[row.Stage], "here"}), "idle"
+			stages, tone = append(stages, routeStage{row.Title, "here"}), "idle"
 		case row.State != "" && (row.Stage == ticket.Merge || c.entry.On(row.Stage)):
-			stops = append(stops, stop{headings[row.Stage], tone})
+			stages = append(stages, routeStage{row.Title, tone})
 		}
 	}
-	return stops
+	return stages
 }
 
+// timeline gives the newest records and comments, and counts the rest.
 func timeline(s *ticket.Snapshot) (events []event, earlier int) {
 	for _, r := range s.Records[max(0, len(s.Records)-maxEvents):] {
 		events = append(events, event{r, tones[r.Outcome]})
 	}
 	for _, c := range s.Feedback[max(0, len(s.Feedback)-maxEvents):] {
-		said := ticket.Record{ID: c.ID, At: c.At, Title: c.Author.Name + " commented", Summary: text.Head(words(c.Body), ticket.MaxSummary)}
+		said := ticket.Record{ID: c.ID, At: c.At, Title: c.Author.Name + " commented", Summary: text.Head(clean(c.Body), ticket.MaxSummary)}
 		events = append(events, event{said, tones[ticket.Noted]})
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return a.At.Compare(b.At) })
 	slices.Reverse(events)
 	events = events[:min(len(events), maxEvents)]
 	return events, len(s.Records) + len(s.Feedback) - len(events)
-}
-
-func findings(records ticket.Records) (all []finding) {
-	lookedAgain := map[ticket.Stage]bool{}
-	for _, r := range slices.Backward(records) {
-		for _, f := range r.Findings[:min(len(r.Findings), maxFindings-len(all))] {
-			all = append(all, finding{f, r.Stage, lookedAgain[r.Stage]})
-		}
-		if r.Outcome == ticket.Finished || r.Outcome == ticket.Rework {
-			lookedAgain[r.Stage] = true
-		}
-	}
-	return all
-}
-
-// verdict is the gate's checklist: as the merge recorded it, as the dispatcher
-// last heard it, or from one look of the board's own. It is nil before the gate.
-func (b *Board) verdict(c card) (*gate.Verdict, error) {
-	s := c.entry.Snapshot
-	if merged := s.Round.Last(ticket.Is(ticket.Merged)); merged.Outcome != "" {
-		passed := &gate.Verdict{Decision: gate.Merge}
-		for line := range strings.Lines(merged.Summary) {
-			if name, ok := strings.CutPrefix(line, "✓ "); ok {
-				passed.Checklist = append(passed.Checklist, gate.Item{Name: name, Decision: gate.Merge})
-			}
-		}
-		return passed, nil
-	}
-	b.mu.Lock()
-	heard := b.verdicts[s.ID]
-	b.mu.Unlock()
-	if heard != nil || !s.AtGate() {
-		return heard, nil
-	}
-	return shared(b, fmt.Sprint("gate ", s.ID, s.Visit, len(s.Records)), peekTTL, func(ctx context.Context) (*gate.Verdict, error) {
-		news, err := merge.Inspect(ctx, c.Repo, s)
-		return news.Gate, err
-	})
 }

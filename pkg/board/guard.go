@@ -16,9 +16,9 @@ import (
 	"bureau/pkg/home"
 )
 
-// policy allows the board's own files and nothing else, so that text which
+// contentPolicy allows the board's own files and nothing else, so that text which
 // slipped past the templates still could not run or call out.
-const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 const (
@@ -28,7 +28,7 @@ const (
 )
 
 func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-store")
@@ -48,31 +48,35 @@ func OwnToken(homeDir string) (token string, err error) {
 	return token, err
 }
 
-// admit lets in those who hold the token. A board that is open to view also
+// authenticate lets in those who hold the token. A board that is open to view also
 // shows its pages to those who call it by a loopback name. Another site can
 // point its own name at 127.0.0.1, but it cannot get the cookie that way.
-func (b *Board) admit(next http.Handler) http.Handler {
-	pass := digest(b.opts.Token.Reveal())
-	opens := func(value string) bool { return subtle.ConstantTimeCompare([]byte(value), []byte(pass)) == 1 }
+func (b *Board) authenticate(next http.Handler) http.Handler {
+	want := digest(b.opts.Token.Reveal())
+	matches := func(value string) bool { return subtle.ConstantTimeCompare([]byte(value), []byte(want)) == 1 }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cookie, err := r.Cookie(cookieName)
-		switch token := strings.TrimSpace(r.FormValue("token")); {
+		token := strings.TrimSpace(r.FormValue("token"))
+		signedIn := err == nil && matches(cookie.Value)
+		isStaticFile := path.Dir(r.URL.Path) == "/web/static"
+		onlyViews := r.Method != http.MethodPost && token == ""
+		switch {
 		case b.opts.OpenToView && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "The board answers only to localhost. To reach it by another name, set BUREAU_BOARD_TOKEN.", http.StatusForbidden)
-		case token != "" && opens(digest(token)):
+		case token != "" && matches(digest(token)):
 			// Lax, so that a link in a chat opens signed in. The redirect takes the token out of the address.
 			http.SetCookie(w, &http.Cookie{
-				Name: cookieName, Value: pass, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+				Name: cookieName, Value: want, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 				Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 			})
-			if r.PostForm.Has("do") { // the form that met the sign-in page
+			if r.PostForm.Has("do") { // the sign-in page carried an action, which can now be done
 				next.ServeHTTP(w, r)
 				return
 			}
 			query := r.URL.Query()
 			query.Del("token")
 			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path), RawQuery: query.Encode()}).String(), http.StatusSeeOther)
-		case err == nil && opens(cookie.Value), path.Dir(r.URL.Path) == "/web/static", b.opts.OpenToView && r.Method != http.MethodPost && token == "":
+		case signedIn, isStaticFile, b.opts.OpenToView && onlyViews:
 			next.ServeHTTP(w, r)
 		default:
 			r.PostForm.Del("token")

@@ -23,11 +23,17 @@ const (
 // periods are the days that the charts can span. The first is the default.
 var periods = []int{14, 30, 90}
 
-var headings = map[ticket.Stage]string{
-	ticket.Spec: "Spec", ticket.ReviewSpec: "Spec review", ticket.UX: "Design", ticket.Copy: "Copy",
-	ticket.Build: "Build", ticket.QA: "QA", ticket.CodeReview: "Code review", ticket.Merge: "Merge",
+// filter is the viewer's choice of tickets. An empty field lets every ticket through.
+type filter struct{ Repo, Flight, Tag, Search string }
+
+func (f filter) matches(c card) bool {
+	onFlight := f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)
+	hasTag := f.Tag == "" || slices.ContainsFunc(c.Repo.Tags(c.entry.Snapshot), func(tag string) bool { return strings.EqualFold(tag, f.Tag) })
+	found := f.Search == "" || strings.Contains(strings.ToLower(c.Ticket+" "+c.Title), strings.ToLower(f.Search))
+	return onFlight && hasTag && found
 }
 
+// overview is the front page.
 type overview struct {
 	frame
 	filter
@@ -42,14 +48,15 @@ type overview struct {
 }
 
 type column struct {
-	Name  string
-	Cards []card
-	Count int
-	on    bool // it shows even when empty
+	Name      string
+	Cards     []card
+	Count     int
+	showEmpty bool
 }
 
 func (c *column) add(one card) {
-	if c.Count++; len(c.Cards) < maxColumn {
+	c.Count++
+	if len(c.Cards) < maxColumn {
 		c.Cards = append(c.Cards, one)
 	}
 }
@@ -64,17 +71,18 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 		frame: b.frame("Board"), Days: periods[max(slices.Index(periods, days), 0)], Periods: periods,
 		filter: filter{query.Get("repo"), query.Get("flight"), query.Get("tag"), strings.TrimSpace(query.Get("q"))},
 	}
-	var chosen []shelf
+	var chosen []repoState
 	for _, s := range b.repositories() {
-		if o.offer(s); o.Repo == "" || strings.EqualFold(o.Repo, s.Repo.Name) {
+		o.addFilterChoices(s)
+		if o.Repo == "" || strings.EqualFold(o.Repo, s.repo.Name) {
 			chosen = append(chosen, s)
 		}
 	}
 	since := repo.Midnight(time.Now()).AddDate(0, 0, 1-o.Days)
 	stats, err := b.stats(chosen, since, journal.Filter{Flight: o.Flight, Tag: o.Tag})
-	o.note("The journal", err)
+	o.warnUnread("The journal", err)
 	o.Charts = charts(stats, since, o.Days)
-	o.deal(chosen, stats)
+	o.fillColumns(chosen, stats)
 	if o.NeedsYou.Count > 0 {
 		o.Title = fmt.Sprintf("(%d) Board", o.NeedsYou.Count)
 	}
@@ -82,13 +90,13 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// offer adds a repository's names to the filters.
-func (o *overview) offer(s shelf) {
-	o.Repos = append(o.Repos, s.Repo.Name)
+// addFilterChoices offers a repository's name, flights and tags in the filters.
+func (o *overview) addFilterChoices(s repoState) {
+	o.Repos = append(o.Repos, s.repo.Name)
 	for _, c := range s.cards() {
-		o.Tags = append(o.Tags, s.Repo.Tags(c.entry.Snapshot)...)
+		o.Tags = append(o.Tags, s.repo.Tags(c.entry.Snapshot)...)
 	}
-	if flights, _ := s.Repo.Flights(); flights != nil {
+	if flights, _ := s.repo.Flights(); flights != nil {
 		for _, f := range flights.Flights {
 			o.Flights, o.Tags = append(o.Flights, f.Name), append(o.Tags, f.Tags...)
 		}
@@ -98,53 +106,46 @@ func (o *overview) offer(s shelf) {
 	o.Flights, o.Tags = slices.Compact(o.Flights), slices.Compact(o.Tags)
 }
 
-// stats reads the journals again when a ticket has left, and otherwise now and then.
-func (b *Board) stats(shelves []shelf, since time.Time, f journal.Filter) (journal.Stats, error) {
+// stats sums the journals, again after statsTTL or as soon as a ticket leaves a plan.
+func (b *Board) stats(repos []repoState, since time.Time, f journal.Filter) (journal.Stats, error) {
 	key := fmt.Sprintf("stats %d %q", since.Unix(), f)
 	var journals []*journal.Journal
-	for _, s := range shelves {
-		journals, key = append(journals, s.Repo.Journal), key+s.Repo.Config.Root
-		if len(s.left) > 0 {
-			key += s.left[0].at.String()
+	for _, s := range repos {
+		journals, key = append(journals, s.repo.Journal), key+s.repo.Config.Root
+		if len(s.former) > 0 {
+			key += s.former[0].leftAt.String()
 		}
 	}
-	return shared(b, key, statsTTL, func(context.Context) (journal.Stats, error) {
+	return cached(b, key, statsTTL, func(context.Context) (journal.Stats, error) {
 		stats, err := journal.Sum(journals, since, time.Time{}, f)
-		// Only the departed are looked up, and a busy quarter has thousands of others.
+		// Keep only the tickets that the Done column may show: a busy quarter has thousands of others.
 		stats.Tickets = slices.Clone(slices.DeleteFunc(stats.Tickets, func(t journal.TicketStats) bool {
-			return !t.Merged || !slices.ContainsFunc(shelves, func(s shelf) bool { return s.departure(t.Ticket) != nil })
+			return !t.Merged || !slices.ContainsFunc(repos, func(s repoState) bool { return s.findFormer(t.Ticket) != nil })
 		}))
 		return stats, err
 	})
 }
 
-func (s shelf) departure(key string) *departure {
-	if i := slices.IndexFunc(s.left, func(d departure) bool { return strings.EqualFold(d.Key, key) }); i >= 0 {
-		return &s.left[i]
-	}
-	return nil
-}
-
-// deal puts every card in its column.
-func (o *overview) deal(shelves []shelf, stats journal.Stats) {
+// fillColumns puts every card in its column.
+func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 	byStage := map[ticket.Stage]*column{}
 	for _, row := range ticket.Stages {
 		if row.State != "" {
-			on := row.Stage == ticket.Merge || slices.ContainsFunc(shelves, func(s shelf) bool { return s.Repo.Config.On(row.Stage) })
-			byStage[row.Stage] = &column{Name: headings[row.Stage], on: on}
+			inUse := row.Stage == ticket.Merge || slices.ContainsFunc(repos, func(s repoState) bool { return s.repo.Config.On(row.Stage) })
+			byStage[row.Stage] = &column{Name: row.Title, showEmpty: inUse}
 			o.Columns = append(o.Columns, byStage[row.Stage])
 		}
 	}
 	var working, waiting, done []*card
-	for _, s := range shelves {
-		runs, err := s.Repo.Live.List()
-		o.note("The list of running stages", err)
-		if err := s.Repo.Paused(ticket.Build); err != nil {
-			o.Troubles = append(o.Troubles, s.Repo.Name+": "+words(err.Error()))
+	for _, s := range repos {
+		runs, err := s.repo.Live.List()
+		o.warnUnread("The list of running stages", err)
+		if err := s.repo.Paused(ticket.Build); err != nil {
+			o.Banners = append(o.Banners, s.repo.Name+": "+clean(err.Error()))
 		}
 		cards := s.cards()
 		for i := range cards {
-			switch c := cards[i].among(runs); {
+			switch c := cards[i].withRun(runs); {
 			case !o.matches(c):
 			case c.Done && !c.NeedsYou:
 				done = append(done, new(c))
@@ -155,8 +156,8 @@ func (o *overview) deal(shelves []shelf, stats journal.Stats) {
 			}
 		}
 		for _, merged := range stats.Tickets {
-			if d := s.departure(merged.Ticket); d != nil && o.matches(d.card(s.Repo)) {
-				done = append(done, new(d.card(s.Repo)))
+			if former := s.findFormer(merged.Ticket); former != nil && o.matches(former.mergedCard(s.repo)) {
+				done = append(done, new(former.mergedCard(s.repo)))
 			}
 		}
 	}
@@ -169,9 +170,9 @@ func (o *overview) deal(shelves []shelf, stats journal.Stats) {
 		}
 	}
 	slices.SortFunc(done, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.Ticket, b.Ticket)) })
-	last := &column{Name: "Done", on: true}
+	last := &column{Name: "Done", showEmpty: true}
 	for _, c := range done[:min(len(done), maxDone)] {
 		last.add(*c)
 	}
-	o.Columns = slices.DeleteFunc(append(o.Columns, last), func(c *column) bool { return !c.on && c.Count == 0 })
+	o.Columns = slices.DeleteFunc(append(o.Columns, last), func(c *column) bool { return !c.showEmpty && c.Count == 0 })
 }

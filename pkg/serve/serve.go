@@ -4,6 +4,11 @@
 // starts, on the repository's schedule, and whenever a session, the board or
 // Telegram wakes it. Nothing is kept from one tick to the next, so a changed
 // configuration needs no restart, and one that is broken stops no other.
+//
+// A wake asks a worker to look at a ticket now (wake.go). Errors are reported
+// under a topic, such as a repository's name: each is printed once, and stays on
+// the board until its topic is cleared (log.go). Once is the same work for cron,
+// with no listeners (once.go).
 package serve
 
 import (
@@ -11,8 +16,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
-	"net/http"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -21,13 +24,11 @@ import (
 
 	"bureau/pkg/board"
 	"bureau/pkg/clock"
-	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/phone"
 	"bureau/pkg/repo"
 	"bureau/pkg/runner"
 	"bureau/pkg/session"
-	"bureau/pkg/text"
 )
 
 // Options is the command line.
@@ -38,217 +39,144 @@ type Options struct {
 	Progress               io.Writer
 }
 
-// lookEvery is how soon a changed file, or a freed lock, is noticed.
-const lookEvery = 2 * time.Second
+// checkEvery is how soon a changed file, or a freed lock, is noticed.
+const checkEvery = 2 * time.Second
 
+// server is what the repositories' workers share.
 type server struct {
-	Options
-	logger
-	home  string
-	slots chan struct{} // for the whole machine
-	board *board.Board
-	desk  *session.Manager
-	tasks sync.WaitGroup
+	opts     Options
+	log      *errorLog
+	home     string
+	slots    chan struct{} // bounds the stages of all repositories together
+	board    *board.Board
+	sessions *session.Manager
+	tasks    sync.WaitGroup
 
 	mu      sync.Mutex
 	workers map[string]*worker // by checkout
 }
 
-// Checkouts lists what would be served.
-func Checkouts(all bool) (home string, entries []repo.Registered, err error) {
-	if !all {
-		cfg, err := config.Load(".")
-		if err != nil {
-			return "", nil, err
-		}
-		return cfg.Home, []repo.Registered{{Root: cfg.Root}}, nil
-	}
-	if home, err = repo.Home(); err != nil {
-		return "", nil, err
-	}
-	if entries, err = repo.Registry(home).Read(); err != nil {
-		return "", nil, fault.BadConfig.Errorf("%w", err)
-	}
-	if len(entries) == 0 {
-		return "", nil, fault.BadConfig.Errorf("no repository is registered; run `bureau repo add` in each checkout")
-	}
-	return home, entries, nil
-}
-
 // Run serves until ctx ends, and then waits for the stages to save their work.
 func Run(ctx context.Context, opts Options) error {
-	home, entries, err := Checkouts(opts.All)
+	home, checkouts, err := Checkouts(opts.All)
 	if err != nil {
 		return err
 	}
-	// The first repository that loads gives the settings of the whole machine.
-	var first *repo.Repo
-	for _, e := range entries {
-		if first, _, err = open(ctx, e.Root); err == nil {
-			break
-		}
-	}
+	first, err := openFirst(ctx, checkouts) // its settings hold for the whole machine
 	if err != nil {
 		return err
 	}
 	debug.SetGCPercent(50) // it runs for months, and has little to collect
 	s := &server{
-		Options: opts, out: opts.Progress, home: home,
+		opts: opts, log: newErrorLog(opts.Progress), home: home,
 		slots: make(chan struct{}, first.Config.Agents.MaxParallel), workers: map[string]*worker{},
 	}
-	page, link := board.Options{Addr: opts.BoardAddr, Token: first.Config.BoardToken, Wake: s.wake}, "/"
-	if page.Token == "" {
-		token, err := board.OwnToken(home)
-		if err != nil {
-			return err
-		}
-		page.Token, page.OpenToView, link = text.NewSecret(token), true, "/?token="+token
-	}
-	if s.board, err = board.New(page); err != nil {
+	boardPath, err := s.openBoard(first.Config.BoardToken)
+	if err != nil {
 		return err
 	}
 	defer s.board.Close()
 	dir := home
 	if !opts.All {
-		dir, entries[0].Name = first.Dir, first.Name
+		dir, checkouts[0].Name = first.Dir, first.Name
 	}
-	s.desk = session.Open(ctx, session.Options{
+	s.sessions = session.Open(ctx, session.Options{
 		Dir: sessionsDir(dir), All: opts.All, Wake: s.wake,
-		Repos:  func() []*repo.Repo { return s.load(ctx, entries) },
-		Report: func(r *repo.Repo, name string, err error) { s.sessionTrouble(ctx, r, name, err) },
+		Repos:  func() []*repo.Repo { return openAll(ctx, s.currentCheckouts(checkouts)) },
+		Report: func(r *repo.Repo, topic string, err error) { s.reportSessionError(ctx, r, topic, err) },
 	})
 
-	hooks := http.NewServeMux()
-	hooks.Handle("POST /linear/webhook", s.desk)
-	hooks.HandleFunc("GET /status", s.status)
-	for _, site := range []struct {
-		name, addr, path string
-		handler          http.Handler
-	}{{"webhook", opts.WebhookAddr, "/linear/webhook", hooks}, {"board", opts.BoardAddr, link, s.board}} {
-		listener, err := net.Listen("tcp", site.addr)
-		if err != nil {
-			return fault.BadConfig.Errorf("%w; stop what uses it, or choose another --%s-addr", err, site.name)
-		}
-		web := &http.Server{Handler: site.handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute}
-		defer web.Close()
-		go func() { _ = web.Serve(listener) }()
-		fmt.Fprintf(s.out, "%s: http://%s%s\n", site.name, listener.Addr(), site.path)
+	webhookServer, err := s.listen("webhook", opts.WebhookAddr, webhookPath, s.webhookRoutes())
+	if err != nil {
+		return err
 	}
-	if lack := s.desk.SetupWarning(); lack != "" {
-		fmt.Fprintln(s.out, lack)
+	defer webhookServer.Close()
+	boardServer, err := s.listen("board", opts.BoardAddr, boardPath, s.board)
+	if err != nil {
+		return err
+	}
+	defer boardServer.Close()
+	if warning := s.sessions.SetupWarning(); warning != "" {
+		fmt.Fprintln(opts.Progress, warning)
 	}
 
-	s.desk.Poll() // a stop must be heard before anything starts
-	s.trouble(sessions, s.desk.Flush())
-	s.staff(ctx, entries)
-	s.tasks.Go(func() { s.desk.Run(ctx, opts.Poll) })
-	s.tasks.Go(func() { s.listen(ctx) })
-	for clock.Sleep(ctx, lookEvery) {
-		s.staff(ctx, s.registered(entries))
+	s.sessions.Poll() // a stop must be heard before anything starts
+	s.log.report(savingSessions, s.sessions.Flush())
+	s.syncWorkers(ctx, checkouts)
+	s.tasks.Go(func() { s.sessions.Run(ctx, opts.Poll) })
+	s.tasks.Go(func() { s.pollTelegram(ctx) })
+	for clock.Sleep(ctx, checkEvery) {
+		s.syncWorkers(ctx, s.currentCheckouts(checkouts))
 	}
 	s.tasks.Wait()
-	s.trouble(sessions, s.desk.Flush())
+	s.log.report(savingSessions, s.sessions.Flush())
 	return context.Cause(ctx)
 }
 
-// registered reads the registry again, and gives fallback without --all or if it is damaged.
-func (s *server) registered(fallback []repo.Registered) []repo.Registered {
-	if !s.All {
-		return fallback
-	}
-	entries, err := repo.Registry(s.home).Read()
-	if s.report("the registry", err); err != nil {
-		return fallback
-	}
-	return entries
-}
-
-// load opens every repository that can be. Its worker reports one that cannot.
-func (s *server) load(ctx context.Context, entries []repo.Registered) (repos []*repo.Repo) {
-	for _, e := range s.registered(entries) {
-		if r, err := repo.Open(ctx, e.Root); err == nil {
-			repos = append(repos, r)
-		}
-	}
-	return repos
-}
-
-// staff gives each checkout a worker, and stops those of checkouts that were removed.
-func (s *server) staff(ctx context.Context, entries []repo.Registered) {
+// syncWorkers gives each checkout a worker, and stops those of checkouts that were removed.
+func (s *server) syncWorkers(ctx context.Context, checkouts []repo.Registered) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.workers, func(root string, w *worker) bool {
-		gone := !slices.ContainsFunc(entries, func(e repo.Registered) bool { return e.Root == root })
-		if gone {
+	for root, w := range s.workers {
+		if !slices.ContainsFunc(checkouts, func(e repo.Registered) bool { return e.Root == root }) {
 			w.stop()
+			delete(s.workers, root)
 		}
-		return gone
-	})
-	for _, e := range entries {
-		if s.workers[e.Root] == nil {
+	}
+	for _, checkout := range checkouts {
+		if s.workers[checkout.Root] == nil {
 			ctx, stop := context.WithCancel(ctx)
-			w := &worker{server: s, Registered: e, wakes: newWakes(), bell: make(chan struct{}, 1), stop: stop}
+			w := &worker{server: s, checkout: checkout, wakes: newWakeQueue(), wakeSignal: make(chan struct{}, 1), stop: stop}
 			w.ticking.Store(true)
-			s.workers[e.Root] = w
+			s.workers[checkout.Root] = w
 			s.tasks.Go(func() { w.run(ctx) })
 		}
 	}
 }
 
-func (s *server) crew() []*worker {
+func (s *server) sortedWorkers() []*worker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.workers), func(a, b *worker) int { return strings.Compare(a.Root, b.Root) })
+	return slices.SortedFunc(maps.Values(s.workers), func(a, b *worker) int { return strings.Compare(a.checkout.Root, b.checkout.Root) })
 }
 
+// wake wakes the named repository's worker or, with no name, all of them.
 func (s *server) wake(repoName, ticketID string) {
-	for _, w := range s.crew() {
-		if r := w.repo.Load(); repoName == "" || strings.EqualFold(w.Name, repoName) || r != nil && r.Name == repoName {
-			w.wakes.send(ticketID)
-			select {
-			case w.bell <- struct{}{}:
-			default:
-			}
+	for _, w := range s.sortedWorkers() {
+		if repoName == "" || w.serves(repoName) {
+			w.wake(ticketID)
 		}
 	}
 }
 
-func (s *server) status(w http.ResponseWriter, _ *http.Request) {
-	status, crew := "idle", s.crew()
-	if s.desk.Busy() || len(crew) == 0 || slices.ContainsFunc(crew, func(w *worker) bool { return len(w.wakes) > 0 || w.ticking.Load() }) {
-		status = "busy"
-	}
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"status":%q}`, status)
+// report prints an error once, and shows it on the board until nil clears its topic.
+func (s *server) report(topic string, err error) (isNew bool) {
+	s.board.SetBanner(topic, err)
+	return s.log.report(topic, err)
 }
 
-// report shows a trouble on the board while it lasts, and prints it once.
-func (s *server) report(name string, err error) bool {
-	s.board.Trouble(name, err)
-	return s.trouble(name, err)
-}
-
-// sessionTrouble alerts too: with a login that Linear refuses, the next tick may be far off.
-func (s *server) sessionTrouble(ctx context.Context, r *repo.Repo, name string, err error) {
-	if s.report(name, err) && r != nil && fault.Is(err, fault.LinearDown) {
-		s.trouble("Telegram", runner.ReportOutage(ctx, r, err))
+// reportSessionError also alerts about an outage, since the tick that would do so may be far off.
+func (s *server) reportSessionError(ctx context.Context, r *repo.Repo, topic string, err error) {
+	if isNew := s.report(topic, err); isNew && r != nil && fault.Is(err, fault.LinearDown) {
+		s.log.report("Telegram", runner.ReportOutage(ctx, r, err))
 	}
 }
 
-// listen obeys Telegram.
-func (s *server) listen(ctx context.Context) {
+// pollTelegram acts on messages from Telegram until ctx ends.
+func (s *server) pollTelegram(ctx context.Context) {
 	for pause := 200 * time.Millisecond; clock.Sleep(ctx, pause); {
 		var repos []*repo.Repo
-		for _, w := range s.crew() {
-			if r := w.repo.Load(); r != nil && phone.Listens(r) {
+		for _, w := range s.sortedWorkers() {
+			if r := w.repo.Load(); r != nil && phone.TakesCommands(r) {
 				repos = append(repos, r)
 			}
 		}
-		err := phone.Obey(ctx, repos, 25*time.Second, s.wake)
+		err := phone.HandleMessages(ctx, repos, 25*time.Second, s.wake)
 		if ctx.Err() == nil {
 			s.report("Telegram", err)
 		}
-		if pause = time.Second; err != nil {
+		pause = time.Second
+		if err != nil {
 			pause = 30 * time.Second
 		}
 	}
