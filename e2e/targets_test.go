@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -123,9 +124,30 @@ func oneTicket(b *testing.B) {
 	})
 	row(b, "One ticket: agent runs", "13", count(len(w.Runs("", "")), 5, "runs"))
 	row(b, "One ticket: requests", "91 and 39", count(len(w.Requests(standin.Linear)), 40, "Linear"), count(len(w.Requests(standin.GitHub)), 19, "GitHub"))
-	row(b, "One ticket: CPU, children included", "6.5 s", millis(cpu, 800*time.Millisecond, ""))
+	row(b, "One ticket: CPU, children included", "6.5 s", millis(cpu, 500*time.Millisecond, ""))
+	git := gitCallsOfOneTicket(b)
+	row(b, "One ticket: git", "", count(len(git), 70, "processes"), count(len(slices.DeleteFunc(git, func(verb string) bool { return verb != "push" })), 12, "pushes"))
 	slices.Sort(waits)
 	row(b, "Wait from one stage's record to the next agent", "30 minutes", millis(waits[len(waits)/2], 500*time.Millisecond, ""))
+}
+
+// gitCallsOfOneTicket lists the first argument of each git process that bureau
+// starts. It has a world of its own, since the wrapper that counts costs CPU.
+func gitCallsOfOneTicket(b *testing.B) []string {
+	git, err := exec.LookPath("git")
+	if err != nil {
+		b.Fatal(err)
+	}
+	w := newWorld(b)
+	key := w.File("One ticket")
+	w.Write("../bin/git", fmt.Sprintf("#!/bin/sh\necho \"$1\" >>'%s/git-calls'\nexec '%s' \"$@\"\n", w.Dir, git))
+	w.tick()
+	calls, err := os.ReadFile(w.Dir + "/git-calls")
+	if err != nil {
+		b.Fatal(err)
+	}
+	w.isIn(key, "Done")
+	return strings.Fields(string(calls))
 }
 
 func (w *world) agentStarted(key string, stage ticket.Stage) time.Time {
