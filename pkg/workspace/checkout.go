@@ -24,6 +24,9 @@ type Checkout struct {
 	settings  []setting
 	login     text.Secret // user:password, if the URL held them
 	loginSite string
+
+	config           text.Secret // the gitConfig that all this came from, as JSON for ChildEnv
+	parentCheckedGit bool        // so Open need not check its version
 }
 
 type setting struct {
@@ -37,22 +40,19 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
-	out, err := command{env: inherited()}.run(ctx, "-C", root, "config", "--list", "--show-scope", "-z")
+	config, err := readGitConfig(ctx, root)
 	if err != nil {
 		return Checkout{}, fault.BadConfig.Errorf("read the git config of %s: %w", root, err)
 	}
-	var c Checkout
-	inRepository := false
-	for entry := range slices.Chunk(splitZ(out), 2) {
-		local := entry[0] == "local" || entry[0] == "worktree"
-		inRepository = inRepository || local
-		c.take(entry[len(entry)-1], local)
+	c := Checkout{config: config.encode(), parentCheckedGit: config.inherited}
+	for _, entry := range config.Entries {
+		c.apply(entry.Key, entry.Value)
 	}
 	c.AuthorName = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), c.AuthorName)
 	c.AuthorEmail = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), c.AuthorEmail, os.Getenv("EMAIL"))
 	c.settleRemote(root)
 	switch {
-	case !inRepository:
+	case !config.InRepository:
 		err = fault.BadConfig.Errorf("%s is not a git repository that this user owns; run bureau in your checkout", root)
 	case c.Remote == "":
 		err = fault.BadConfig.Errorf("%s has no remote named origin; add it with: git remote add origin URL", root)
@@ -62,25 +62,33 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	return c, err
 }
 
-// take notes one config entry, if bureau's clone needs it.
-func (c *Checkout) take(entry string, local bool) {
-	key, value, hasValue := strings.Cut(entry, "\n")
-	if !hasValue {
-		value = "true"
+// isUsed reports whether bureau's clone needs a config entry. Git reads the
+// global config for itself, so of URL rewrites and credentials only the
+// checkout's own are taken.
+func isUsed(key string, local bool) bool {
+	switch section, _, _ := strings.Cut(key, "."); section {
+	case "gpg":
+		return true
+	case "url", "credential":
+		return local
 	}
-	section, _, _ := strings.Cut(key, ".")
-	switch {
-	case key == "remote.origin.url":
+	return slices.Contains([]string{"remote.origin.url", "user.name", "user.email", "user.signingkey", "commit.gpgsign", "core.sshcommand"}, key)
+}
+
+// apply takes in one config entry that isUsed.
+func (c *Checkout) apply(key, value string) {
+	switch key {
+	case "remote.origin.url":
 		c.Remote = cmp.Or(c.Remote, value)
-	case key == "user.name":
+	case "user.name":
 		c.AuthorName = value
-	case key == "user.email":
+	case "user.email":
 		c.AuthorEmail = value
-	case key == "commit.gpgsign":
+	case "commit.gpgsign":
 		c.Sign = slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
-	case key == "core.sshcommand":
+	case "core.sshcommand":
 		c.ssh = value
-	case key == "user.signingkey", section == "gpg", local && (section == "url" || section == "credential"):
+	default:
 		c.settings = append(c.settings, setting{key, text.Secret(value)})
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +36,7 @@ type Claim struct {
 	Abandoned bool // its owner left it on purpose
 
 	commit, lease string
+	handedOver    bool // its owner finished, and left it for the next Claim in this home
 }
 
 // storedClaim is the message of a claim's commit, which has an empty tree and
@@ -51,12 +51,13 @@ type storedClaim struct {
 	Note      string    `json:"note,omitempty"`
 }
 
-// Claims lists the remote's claims by name.
+// Claims lists the remote's claims by name, but for those handed over in this home.
 func (c *Clone) Claims(ctx context.Context) (claims map[string]Claim, err error) {
 	err = retry(ctx, func() error {
 		claims, err = c.readClaims(ctx, "*")
 		return err
 	})
+	maps.DeleteFunc(claims, func(_ string, claim Claim) bool { return claim.handedOver })
 	return claims, err
 }
 
@@ -66,16 +67,26 @@ func (c *Clone) readClaims(ctx context.Context, pattern string) (map[string]Clai
 		return nil, err
 	}
 	maps.DeleteFunc(refs, func(ref, _ string) bool { return !strings.HasPrefix(ref, claimRefs) })
-	if err := fetch(ctx, c.command(), slices.Collect(maps.Values(refs))); err != nil {
+	var missing []string
+	for _, id := range refs {
+		found, err := c.lookUp(ctx, id, "")
+		if err != nil {
+			return nil, err
+		}
+		if found.id == "" {
+			missing = append(missing, id)
+		}
+	}
+	if err := fetch(ctx, c.command(), missing); err != nil {
 		return nil, err
 	}
 	claims := map[string]Claim{}
 	for ref, id := range refs {
-		object, err := c.git(ctx, "cat-file", "-p", id)
+		commit, err := c.contents(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		claims[strings.TrimPrefix(ref, claimRefs)] = c.parseClaim(id, parseCommit(object))
+		claims[strings.TrimPrefix(ref, claimRefs)] = c.parseClaim(id, parseCommit(string(commit)))
 	}
 	return claims, nil
 }
@@ -88,16 +99,24 @@ func (c *Clone) parseClaim(id string, commit Info) Claim {
 	}
 	left := time.Until(stored.Expires)
 	wrongClock := left > c.opts.ClaimFor+24*time.Hour
+	dead := stored.Abandoned || left <= 0 || wrongClock || c.diedHere(stored.Lease)
+	// Read second, since an owner that hands over writes this before it unlocks.
+	_, handedOver := readHandover(c.handoverFile(stored.Lease))
 	return Claim{
 		Owner: text.Line(stored.Owner, 100), Note: stored.Note, Expires: stored.Expires, Abandoned: stored.Abandoned,
-		Dead:   stored.Abandoned || left <= 0 || wrongClock || c.diedHere(stored.Lease),
-		commit: id, lease: stored.Lease,
+		Dead: dead && !handedOver, commit: id, lease: stored.Lease, handedOver: handedOver,
 	}
 }
 
 // leaseLock is a file that exists only in the owner's home, and is locked for
 // as long as the owner lives.
 func (c *Clone) leaseLock(lease string) string { return c.path("locks", "lease-"+digest(lease)) }
+
+// forgetLease removes this home's files of a lease whose claim has left the remote.
+func (c *Clone) forgetLease(lease string) {
+	_ = os.Remove(c.leaseLock(lease))
+	_ = os.Remove(c.handoverFile(lease))
+}
 
 func (c *Clone) diedHere(lease string) bool {
 	lock := flock.New(c.leaseLock(lease), flock.SetFlag(os.O_RDONLY))
@@ -116,5 +135,8 @@ func (c *Clone) writeClaim(ctx context.Context, claim storedClaim) (string, erro
 		return "", err
 	}
 	const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-	return c.command().reading(string(message)+"\n").line(ctx, "commit-tree", "--no-gpg-sign", emptyTree)
+	// Git allows none of these characters in a name or an address.
+	plain := strings.NewReplacer("<", "", ">", "", "\n", "").Replace
+	author := fmt.Sprintf("%s <%s> %d +0000", plain(c.opts.Checkout.AuthorName), plain(c.opts.Checkout.AuthorEmail), time.Now().Unix())
+	return c.writeCommit(ctx, fmt.Sprintf("tree %s\nauthor %s\ncommitter %[2]s\n\n%s\n", emptyTree, author, message))
 }

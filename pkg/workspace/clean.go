@@ -30,7 +30,7 @@ func (w *Worktree) Clean(ctx context.Context, shared SharedCache, sameDependenci
 		}
 	}
 	var spare []string
-	if sameDependencies && !anyChanged(w.Dir, s.Settled, isInstalled) {
+	if sameDependencies && hasUntouchedInstall(w.Dir, s.Settled) {
 		spare = installDirs
 	}
 	// If this is killed halfway, the missing files are nobody's edits.
@@ -38,10 +38,22 @@ func (w *Worktree) Clean(ctx context.Context, shared SharedCache, sameDependenci
 	if err := w.store(s); err != nil {
 		return err
 	}
-	if err := w.fill(ctx, &s, s.Copied, spare...); err != nil {
+	unchanged, err := w.fill(ctx, &s, s.Copied, spare...)
+	if err != nil {
 		return err
 	}
-	return w.settle(ctx, &s)
+	return w.settle(ctx, &s, unchanged)
+}
+
+// hasUntouchedInstall reports whether dir holds installed packages, none of which has changed since then.
+func hasUntouchedInstall(dir string, since time.Time) bool {
+	found := false
+	changed := anyChanged(dir, since, func(path string) bool {
+		installed := isInstalled(path)
+		found = found || installed
+		return installed
+	})
+	return found && !changed
 }
 
 // anyChanged reports whether a file below dir, among those that count, has changed since then.

@@ -10,7 +10,8 @@
 //
 //	git/         the bare clone, shared by every process
 //	state/NAME/  bureau's index of a worktree, and what it was prepared from
-//	locks/       file locks, which show whether an owner is alive
+//	locks/       file locks, which show whether an owner is alive, and the claims handed over
+//	answers/     git's answers to questions about commits
 //
 // Its work folder, which may be the same one, holds:
 //
@@ -60,6 +61,9 @@ type Clone struct {
 	gitDir  string
 	environ []string
 
+	objectReader *batch
+	commitWriter *batch
+
 	creating  sync.Mutex
 	mu        sync.Mutex
 	base      string // as the last Fetch found it
@@ -78,8 +82,11 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	opts.Dir = home.Resolved(opts.Dir)
 	opts.WorkDir = cmp.Or(opts.WorkDir, opts.Dir)
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
-	c := &Clone{opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts), worktrees: map[string]*Worktree{}}
-	if !exists(c.gitDir) {
+	c := &Clone{
+		opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts),
+		objectReader: newObjectReader(), commitWriter: newCommitWriter(), worktrees: map[string]*Worktree{},
+	}
+	if !exists(c.gitDir) && !opts.Checkout.parentCheckedGit {
 		if err := checkVersion(ctx); err != nil {
 			return nil, err
 		}
@@ -90,9 +97,11 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	return c, nil
 }
 
-// Close frees the worktrees for other processes, and removes the temporary
-// repository of a read-only clone.
+// Close ends the clone's git processes, frees the worktrees for other
+// processes, and removes the temporary repository of a read-only clone.
 func (c *Clone) Close() error {
+	c.objectReader.close()
+	c.commitWriter.close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, w := range c.worktrees {
@@ -186,7 +195,7 @@ func (c *Clone) tidy(ctx context.Context) {
 	if c.opts.ReadOnly || !olderThan(stamp, day) || writeFile(stamp, "") != nil {
 		return
 	}
-	for _, dir := range []string{c.path("git", "refs", "tips"), c.path("locks")} {
+	for _, dir := range []string{c.path("git", "refs", "tips"), c.path("locks"), c.path(answersDir)} {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())

@@ -71,14 +71,7 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 		return nil, err
 	}
 	if s.Aside {
-		s.Ignored = map[string]string{}
-		for _, e := range all {
-			if !s.Pending[key(e.path)] {
-				s.Ignored[key(e.path)] = w.fingerprint(e.path)
-			}
-		}
-		s.Aside, s.Pending, s.Settled = false, nil, time.Now()
-		if err := w.store(*s); err != nil {
+		if err := w.markGenerated(s, all); err != nil {
 			return nil, err
 		}
 	}
@@ -92,6 +85,19 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 		}
 	}
 	return own, nil
+}
+
+// markGenerated ends a run of setup or tests. It records every difference as
+// their product, but for the agent's edits that were pending when they began.
+func (w *Worktree) markGenerated(s *state, differences []edit) error {
+	s.Ignored = map[string]string{}
+	for _, e := range differences {
+		if !s.Pending[key(e.path)] {
+			s.Ignored[key(e.path)] = w.fingerprint(e.path)
+		}
+	}
+	s.Aside, s.Pending, s.Settled = false, nil, time.Now()
+	return w.store(*s)
 }
 
 func (w *Worktree) writtenSinceSetup(s *state, path string) bool {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"bureau/pkg/fault"
@@ -42,10 +43,41 @@ func (f folder) draft() (folder, error) {
 
 // reset is reset --hard and clean -fdx, but for whatever has a name in spare.
 func (f folder) reset(ctx context.Context, tree string, spare ...string) error {
-	clean := []string{"clean", "-ffdxq"}
+	return f.readTreeThen(ctx, tree, func() error { return f.clean(ctx, spare...) })
+}
+
+// resetAndVerify is reset, and also reports whether git then sees no file as
+// changed. One listing answers both that and whether there is anything to clean.
+func (f folder) resetAndVerify(ctx context.Context, tree string) (unchanged bool, err error) {
+	err = f.readTreeThen(ctx, tree, func() error {
+		out, err := f.git().run(ctx, "ls-files", "-z", "-t", "--modified", "--others", "--directory")
+		entries := splitZ(out)
+		isUntracked := func(entry string) bool { return entry[0] == '?' }
+		unchanged = !slices.ContainsFunc(entries, func(entry string) bool {
+			// Stray attributes decided how git compared the other files.
+			return !isUntracked(entry) || strings.EqualFold(path.Base(entry[2:]), ".gitattributes")
+		})
+		if err != nil || !slices.ContainsFunc(entries, isUntracked) {
+			return err
+		}
+		return f.clean(ctx)
+	})
+	return unchanged, err
+}
+
+// clean deletes every untracked file, ignored or not, but for those with a name in spare.
+func (f folder) clean(ctx context.Context, spare ...string) error {
+	args := []string{"clean", "-ffdxq"}
 	for _, name := range spare {
-		clean = append(clean, "--exclude="+name)
+		args = append(args, "--exclude="+name)
 	}
+	_, err := f.git().run(ctx, args...)
+	return err
+}
+
+// readTreeThen makes the tracked files those of tree, and then calls clean. If
+// either fails, it deletes the directory and tries once more.
+func (f folder) readTreeThen(ctx context.Context, tree string, clean func() error) error {
 	try := func() error {
 		// The worktree's lock is held, so a lock on the index is a dead process's.
 		err := errors.Join(os.MkdirAll(filepath.Dir(f.index), 0o700), os.MkdirAll(f.dir, 0o700),
@@ -54,7 +86,7 @@ func (f folder) reset(ctx context.Context, tree string, spare ...string) error {
 			_, err = f.git().run(ctx, "read-tree", "--reset", "-u", tree)
 		}
 		if err == nil {
-			_, err = f.git().run(ctx, clean...)
+			err = clean()
 		}
 		return err
 	}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,24 @@ type Info struct {
 
 // Commit describes the commit with this id.
 func (c *Clone) Commit(ctx context.Context, id string) (Info, error) {
-	object, err := c.ask(ctx, []string{id}, "cat-file", "commit", id)
-	return parseCommit(object), err
+	found, err := c.needCommit(ctx, id)
+	if err != nil {
+		return Info{}, err
+	}
+	commit, err := c.contents(ctx, found.id)
+	return parseCommit(string(commit)), err
+}
+
+// needCommit fails unless the clone holds a commit with this id.
+func (c *Clone) needCommit(ctx context.Context, id string) (object, error) {
+	if err := checkIDs(id); err != nil {
+		return object{}, err
+	}
+	found, err := c.lookUp(ctx, id, "^{commit}")
+	if err == nil && found.id == "" {
+		err = fmt.Errorf("the clone has no commit %s", id)
+	}
+	return found, err
 }
 
 func parseCommit(object string) (info Info) {
@@ -61,10 +78,8 @@ func yesOrNo(_ string, err error) (bool, error) {
 
 // Has reports whether the clone holds a commit with this id.
 func (c *Clone) Has(ctx context.Context, id string) (bool, error) {
-	if !isID(id) {
-		return false, nil
-	}
-	return yesOrNo(c.git(ctx, "rev-parse", "--quiet", "--verify", id+"^{commit}"))
+	found, err := c.lookUp(ctx, id, "^{commit}")
+	return found.id != "", err
 }
 
 // IsAncestor reports whether b is a, or descends from it.
@@ -72,7 +87,25 @@ func (c *Clone) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 	if a == b && isID(a) {
 		return true, nil
 	}
-	return yesOrNo(c.ask(ctx, []string{a, b}, "merge-base", "--is-ancestor", a, b))
+	base, err := c.mergeBase(ctx, a, b)
+	return err == nil && base == a, err
+}
+
+// isRecentAncestor looks for ancestor among the few first parents behind
+// commit, which costs no process of its own. False means "not found", not "no".
+func (c *Clone) isRecentAncestor(ctx context.Context, ancestor, commit string) bool {
+	const depth = 8
+	for range depth {
+		info, err := c.Commit(ctx, commit)
+		if err != nil || len(info.Parents) == 0 {
+			return false
+		}
+		if slices.Contains(info.Parents, ancestor) {
+			return true
+		}
+		commit = info.Parents[0]
+	}
+	return false
 }
 
 // SameTree reports whether two commits hold the same files. One that the clone lacks holds none.
@@ -80,9 +113,9 @@ func (c *Clone) SameTree(ctx context.Context, a, b string) (bool, error) {
 	if a == b {
 		return true, nil
 	}
-	out, err := c.command().reading(a+"^{tree}\n"+b+"^{tree}\n").run(ctx, "cat-file", "--batch-check=%(objectname)")
-	trees := strings.Split(out, "\n")
-	return err == nil && isID(trees[0]) && trees[0] == trees[1], err
+	treeA, errA := c.lookUp(ctx, a, "^{tree}")
+	treeB, errB := c.lookUp(ctx, b, "^{tree}")
+	return treeA.id != "" && treeA == treeB, cmp.Or(errA, errB)
 }
 
 // diffArgs compares to with the point where it left from, whatever the
@@ -94,7 +127,7 @@ func diffArgs(from, to string, more ...string) []string {
 
 // Changed lists the paths that to changed since it left from. A rename gives both names.
 func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) {
-	out, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--name-only", "--no-renames", "-z")...)
+	out, err := c.askCached(ctx, []string{from, to}, diffArgs(from, to, "--name-only", "--no-renames", "-z")...)
 	return splitZ(out), err
 }
 
@@ -113,7 +146,7 @@ var generated = []string{"*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "*.l
 // limit bytes of the patch, of only these paths if any are given. It says what
 // it leaves out.
 func (c *Clone) Diff(ctx context.Context, from, to string, limit int, paths ...string) (string, error) {
-	stat, err := c.ask(ctx, []string{from, to}, diffArgs(from, to, "--stat=160", "--stat-graph-width=10", "--stat-count=200")...)
+	stat, err := c.askCached(ctx, []string{from, to}, diffArgs(from, to, "--stat=160", "--stat-graph-width=10", "--stat-count=200")...)
 	if err != nil || stat == "" {
 		return "", err
 	}
@@ -124,17 +157,34 @@ func (c *Clone) Diff(ctx context.Context, from, to string, limit int, paths ...s
 	for _, pattern := range generated {
 		args = append(args, ":(exclude,glob)**/"+pattern)
 	}
-	patch := &firstBytes{limit: limit}
-	git := c.command()
-	git.stdout = patch
-	if _, err := git.run(ctx, args...); err != nil {
+	patch, err := c.patch(ctx, limit, args)
+	if err != nil {
 		return "", err
 	}
-	out := stat + "[the patch leaves out lock files, minified files and source maps]\n\n" + strings.ToValidUTF8(string(patch.kept), "\uFFFD")
-	if patch.cut > 0 {
-		out += fmt.Sprintf("\n[%d bytes cut]", patch.cut)
+	return stat + "[the patch leaves out lock files, minified files and source maps]\n\n" + patch, nil
+}
+
+// patch gives the first bytes of git's output, and says how many it cut.
+func (c *Clone) patch(ctx context.Context, limit int, args []string) (string, error) {
+	// What is stored is the whole patch's length and enough of it for any usual limit.
+	kept := max(limit, maxAnswer/2)
+	stored, err := c.cached(append([]string{"start of", strconv.Itoa(kept)}, args...), func() (string, error) {
+		out, git := &firstBytes{limit: kept}, c.command()
+		git.stdout = out
+		_, err := git.run(ctx, args...)
+		return fmt.Sprintf("%d\n%s", len(out.kept)+out.cut, out.kept), err
+	})
+	if err != nil {
+		return "", err
 	}
-	return out, nil
+	header, start, _ := strings.Cut(stored, "\n")
+	length, err := strconv.Atoi(header)
+	start = start[:min(len(start), max(limit, 0))]
+	patch := strings.ToValidUTF8(start, "\uFFFD")
+	if cut := length - len(start); cut > 0 {
+		patch += fmt.Sprintf("\n[%d bytes cut]", cut)
+	}
+	return patch, err
 }
 
 // firstBytes keeps the start of a stream and counts the rest.
@@ -154,29 +204,20 @@ var ErrTooLarge = errors.New("larger than 1 MB")
 
 // Read gives a file as it is in commit. It follows no symbolic link.
 func (c *Clone) Read(ctx context.Context, commit, path string) (data []byte, ok bool, err error) {
-	if err := checkIDs(commit); err != nil {
+	// Asking for the commit first tells a missing file from a missing commit.
+	if _, err := c.needCommit(ctx, commit); err != nil {
+		return nil, false, err
+	}
+	file, err := c.lookUp(ctx, commit, ":"+path)
+	if err != nil || file.kind != "blob" {
 		return nil, false, err
 	}
 	const maxFile = 1 << 20
-	out := &firstBytes{limit: maxFile + 1024}
-	// Asking for the commit first tells a missing file from a missing commit.
-	git := c.command().reading(joinZ([]string{"info " + commit, "contents " + commit + ":" + path}))
-	git.stdout = out
-	if _, err := git.run(ctx, "cat-file", "--batch-command=%(objecttype) %(objectsize)", "-z"); err != nil {
-		return nil, false, err
-	}
-	answers := strings.SplitN(string(out.kept), "\n", 3)
-	if len(answers) < 3 || !strings.HasPrefix(answers[0], "commit ") {
-		return nil, false, fmt.Errorf("the clone has no commit %s", commit)
-	}
-	size, err := strconv.Atoi(strings.TrimPrefix(answers[1], "blob "))
-	if isFile := err == nil; !isFile {
-		return nil, false, nil
-	}
-	if size > maxFile {
+	if file.size > maxFile {
 		return nil, false, fmt.Errorf("%s is %w; shorten it", text.Line(path, 200), ErrTooLarge)
 	}
-	return []byte(answers[2][:size]), true, nil
+	data, err = c.contents(ctx, file.id)
+	return data, err == nil, err
 }
 
 // ConflictMarkers lists the files to which head adds conflict markers.

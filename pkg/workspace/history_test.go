@@ -33,6 +33,62 @@ func TestCarriesOver(t *testing.T) {
 	w.equal(must(w.CarriesOver(ctx, approved, strings.Repeat("1", 40), later)), false)
 }
 
+func TestAnswersOutliveTheProcess(t *testing.T) {
+	w := newWorld(t, "")
+	head, base := w.pushes(branch, "seq 1000 >a"), w.pushes("trunk", "echo base >b")
+	w.start()
+	questions := func() []any {
+		return []any{must(w.Changed(ctx, base, head)), must(w.IsAncestor(ctx, base, head)), must(w.Diff(ctx, base, head, 200))}
+	}
+	first, calls := questions(), w.countGit()
+	w.restart()
+	calls()
+	w.equal(questions(), first)
+	w.equal(strings.HasSuffix(must(w.Diff(ctx, base, head, 100_000)), "+1000\n"), true)
+	w.equal(calls(), "")
+	w.equal(must(w.Changed(ctx, head, base)), []string{"b"})
+}
+
+func TestAncestorsNearAndFar(t *testing.T) {
+	w := newWorld(t, "")
+	root := w.start().Commit
+	head := w.pushes(branch, "for n in $(seq 12); do git commit -q --allow-empty -m $n; done")
+	parent := must(w.Commit(ctx, w.start().Commit)).Parents[0]
+	for _, ancestor := range []string{parent, root} {
+		w.equal([]bool{must(w.IsAncestor(ctx, ancestor, head)), must(w.IsAncestor(ctx, head, ancestor))}, []bool{true, false})
+	}
+}
+
+func TestOneProcessReadsAllObjects(t *testing.T) {
+	w := newWorld(t, "")
+	base := w.start().Commit
+	read := func(commit, path string) string {
+		data, _, err := w.Read(ctx, commit, path)
+		return string(must(data, err))
+	}
+	calls := w.countGit()
+	// No name may put the answers out of step with the requests.
+	for _, absent := range []string{"absent", "two\nblob 4 lines\n", "a\x00contents " + base} {
+		w.equal(read(base, absent)+read(base, "a"), "one\n")
+	}
+	w.equal(calls(), "cat-file")
+
+	head := w.pushes(branch, "echo two >a")
+	w.equal(must(w.Has(ctx, head)), false)
+	w.start()
+	w.equal(read(head, "a"), "two\n")
+
+	w.objectReader.process.kill()
+	w.equal(read(base, "a"), "one\n")
+	_, _, err := w.Read(ctx, base, "../a")
+	w.fails(err, fault.Crash, "git cat-file")
+	w.equal(read(head, "a"), "two\n")
+
+	check(w.Close())
+	w.equal(read(head, "a"), "two\n")
+	w.equal(w.objectReader.process == nil, true)
+}
+
 func TestQuestions(t *testing.T) {
 	w := newWorld(t, `printf '<<<<<<< old\n' >sample`)
 	head := w.pushes(branch, "mv b moved; echo hidden >go.sum; mkdir d; seq 300000 >d/long; echo ======= >>sample")

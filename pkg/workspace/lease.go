@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,8 +16,8 @@ import (
 	"bureau/pkg/text"
 )
 
-// Lease is a claim that this process holds. It renews itself until Release or
-// Abandon, or until the context given to Claim ends.
+// Lease is a claim that this process holds. It renews itself until Release,
+// Abandon or HandOver, or until the context given to Claim ends.
 type Lease struct {
 	ID        string // unique to this holding of the claim
 	Adopted   bool   // it was taken over from a dead owner, with that owner's note
@@ -37,7 +38,8 @@ type Lease struct {
 
 var errLost = fault.Waiting.Errorf("%w", ErrClaimLost)
 
-// Claim takes the claim called name, unless a live owner has it.
+// Claim takes the claim called name, unless a live owner has it. One that was
+// handed over in this home is taken as if it were free.
 func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 	if !text.IsBranchName(name) {
 		return nil, fault.BadConfig.Errorf("%q cannot name a claim", name)
@@ -64,8 +66,13 @@ func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 	return l, nil
 }
 
-// take first assumes that nobody has the claim, which costs one call if true.
+// take first assumes that the claim is free, or as it was handed over. If that
+// is so, it costs one push and no look at the remote.
 func (l *Lease) take(ctx context.Context, note string) error {
+	handovers := slices.DeleteFunc(readHandovers(l.clone.opts.Dir), func(h handover) bool { return h.Name != l.name })
+	if len(handovers) > 0 {
+		l.commit = handovers[0].Commit
+	}
 	var previous Claim
 	for range 4 {
 		claim := l.stored(note)
@@ -73,16 +80,20 @@ func (l *Lease) take(ctx context.Context, note string) error {
 			claim.Note = previous.Note
 		}
 		err := l.swap(ctx, claim, nil)
+		if err == nil {
+			l.clone.forgetLease(previous.lease)
+			for _, h := range handovers {
+				l.clone.forgetLease(h.Lease)
+			}
+			return nil
+		}
 		other, taken := errors.AsType[*takenError](err)
 		if !taken {
-			if err == nil && l.Adopted {
-				_ = os.Remove(l.clone.leaseLock(previous.lease))
-			}
 			return err
 		}
 		previous = other.Claim
 		l.commit, l.Adopted, l.Abandoned = previous.commit, previous.Dead, previous.Abandoned
-		if previous.commit != "" && !previous.Dead {
+		if held := previous.commit != "" && !previous.Dead && !previous.handedOver; held {
 			return fault.Waiting.Errorf("%s is %w by %s until %s", l.name, ErrClaimed, previous.Owner, previous.Expires.Format(time.RFC3339))
 		}
 	}
@@ -124,7 +135,8 @@ func (l *Lease) Abandon(ctx context.Context) error {
 
 func (l *Lease) close(settled bool) {
 	l.end(nil)
-	if settled {
+	// A second close must not remove the file that the first one kept.
+	if settled && l.alive.Locked() {
 		_ = os.Remove(l.alive.Path())
 	}
 	_ = l.alive.Close()
@@ -143,7 +155,7 @@ func (l *Lease) update(ctx context.Context, next func() *storedClaim, branch *br
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	claim := next()
-	if l.commit == "" { // released or abandoned
+	if l.commit == "" { // released, abandoned or handed over
 		if claim == nil || claim.Abandoned {
 			return nil
 		}

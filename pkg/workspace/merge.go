@@ -47,11 +47,19 @@ func (c *Clone) merge(ctx context.Context, ours, theirs, message string) (merged
 
 // mergeBase is "" for unrelated commits.
 func (c *Clone) mergeBase(ctx context.Context, a, b string) (string, error) {
-	out, err := c.ask(ctx, []string{a, b}, "merge-base", a, b)
-	if answeredNo(err) {
-		return "", nil
-	}
-	return strings.TrimSpace(out), err
+	return c.cached([]string{"merge base of", a, b}, func() (string, error) {
+		switch {
+		case c.isRecentAncestor(ctx, a, b):
+			return a, nil
+		case c.isRecentAncestor(ctx, b, a):
+			return b, nil
+		}
+		out, err := c.ask(ctx, []string{a, b}, "merge-base", a, b)
+		if answeredNo(err) {
+			return "", nil
+		}
+		return strings.TrimSpace(out), err
+	})
 }
 
 func (c *Clone) mergeTree(ctx context.Context, ours, theirs string) (merged, error) {

@@ -30,6 +30,25 @@ func TestInspectNamesTheRemedy(t *testing.T) {
 	w.equal(checkout.Remote, "https://example.com/a/b")
 }
 
+func TestAChildInheritsTheConfigUntilItChanges(t *testing.T) {
+	w := newWorld(t, "git config gpg.format ssh")
+	name, value, _ := strings.Cut(w.ChildEnv()[0], "=")
+	calls := w.countGit()
+	t.Setenv(name, value)
+	want := w.opts.Checkout
+	want.config, want.parentCheckedGit = "", true
+	got := w.open(Options{}).opts.Checkout
+	got.config = ""
+	w.equal([]any{got, calls(), os.Getenv(name)}, []any{want, "", ""})
+
+	t.Setenv(name, value)
+	w.fails(errOf(Inspect(ctx, t.TempDir())), fault.BadConfig, "not a git repository")
+
+	t.Setenv(name, value)
+	w.sh(w.person, "git config commit.gpgSign true")
+	w.equal(must(Inspect(ctx, w.person)).Sign, true)
+}
+
 func TestFetchFollowsTheRemote(t *testing.T) {
 	w := newWorld(t, "")
 	base, head := w.pushes("trunk", ""), w.pushes(branch, "echo two >a")

@@ -155,7 +155,8 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if len(m.conflicts) > 0 {
 		s.Prepared, s.Tip, s.Tree, s.Merging = start.Commit, start.Commit, m.tree, start.Merge
 	}
-	if err := w.fill(ctx, &s, start.CopyFiles); err != nil {
+	unchanged, err := w.fill(ctx, &s, start.CopyFiles)
+	if err != nil {
 		return nil, err
 	}
 	if s.Merging != "" {
@@ -163,30 +164,43 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 			return nil, err
 		}
 	}
-	return m.conflicts, w.settle(ctx, &s)
+	return m.conflicts, w.settle(ctx, &s, unchanged)
 }
 
-// fill resets the files to s.Tree, and adds the submodules, the copied files and .git.
-func (w *Worktree) fill(ctx context.Context, s *state, copyFiles []string, spare ...string) (err error) {
+// fill resets the files to s.Tree, and adds the submodules, the copied files
+// and .git. It reports true if a scan is known to find no difference.
+func (w *Worktree) fill(ctx context.Context, s *state, copyFiles []string, spare ...string) (unchanged bool, err error) {
 	top := w.folder(".")
-	if err := top.reset(ctx, s.Tree, spare...); err != nil {
-		return err
+	if onlyTracked := len(copyFiles) == 0 && len(spare) == 0; onlyTracked {
+		unchanged, err = top.resetAndVerify(ctx, s.Tree)
+	} else {
+		err = top.reset(ctx, s.Tree, spare...)
+	}
+	if err != nil {
+		return false, err
 	}
 	if err := w.addModules(ctx, top, s.Tree, s.Tips.BaseTip, s.Modules); err != nil {
-		return err
+		return false, err
 	}
-	if s.Copied, err = w.copyIn(s.Source, copyFiles); err != nil {
-		return err
+	s.Copied, err = w.copyIn(s.Source, copyFiles)
+	if err != nil {
+		return false, err
 	}
-	return top.lend(*s)
+	return unchanged && len(s.Modules) == 0, top.lend(*s)
 }
 
-// settle takes whatever differs now for nobody's work. A file that was
-// committed against its .gitattributes differs from the start.
-func (w *Worktree) settle(ctx context.Context, s *state) error {
-	s.Aside, s.Pending = true, nil
-	_, err := w.edits(ctx, s)
-	return err
+// settle records whatever differs right after a reset as generated, so that it
+// is not taken for the agent's work. For example, a file that was committed
+// against its .gitattributes differs from the start.
+func (w *Worktree) settle(ctx context.Context, s *state, unchanged bool) (err error) {
+	var differences []edit
+	if !unchanged {
+		if differences, err = w.scan(ctx, s); err != nil {
+			return err
+		}
+	}
+	s.Pending = nil
+	return w.markGenerated(s, differences)
 }
 
 // leaveOldPlace gives up a vacated worktree that lies beside the clone, if worktrees belong elsewhere.

@@ -66,6 +66,22 @@ func TestEveryKindOfChangeIsSaved(t *testing.T) {
 	w.equal(must(conflicts, err), []string{"ignored"})
 }
 
+func TestPrepareLeavesOnlyTheCommit(t *testing.T) {
+	w := newWorld(t, "mkdir dir; echo one >dir/c")
+	start := w.start()
+	for _, script := range []string{"echo x >a", "mkdir dir/empty", "echo x >dir/ignored", "git init -q inner", "echo '* ident' >dir/.gitattributes"} {
+		tree := w.prepare(start)
+		w.sh(tree.Dir, script)
+		check(tree.Finish(ctx))
+		w.prepare(start)
+		w.equal(w.sh(tree.Dir, "find . -path ./.git -prune -o -print | LC_ALL=C sort | xargs; cat a"), ". ./.gitignore ./a ./b ./dir ./dir/c\none")
+	}
+	calls := w.countGit()
+	check(w.Worktree("T-1").Finish(ctx))
+	w.prepare(start)
+	w.equal(calls(), "read-tree ls-files")
+}
+
 func TestUnusualNames(t *testing.T) {
 	w := newWorld(t, "")
 	names := []string{"*", "-n", ":(top)x", "new\nline", "sp ace\"", "日本"}

@@ -119,6 +119,19 @@ func (w *world) claim(c *Clone, note string) *Lease {
 	return lease
 }
 
+// countGit gives a function that lists the git commands started since it was last called.
+func (w *world) countGit() func() string {
+	dir := w.TempDir()
+	w.sh(dir, `cat >git <<'END'
+#!/bin/sh
+echo "$1" >>`+dir+`/calls
+exec `+must(exec.LookPath("git"))+` "$@"
+END
+chmod +x git`)
+	w.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return func() string { return w.sh(dir, "touch calls; xargs <calls; rm calls") }
+}
+
 // files lists a commit as "path=content".
 func (w *world) files(commit string) string {
 	return strings.Join(strings.Fields(w.sh(w.gitDir, "git grep -e '' "+commit+" -- . :^.git* | cut -d: -f2- | tr : =")), " ")
