@@ -5,7 +5,7 @@ import "context"
 // Git runs git in a repository that is not bureau's clone, for set-up and
 // trials. It runs no hook, and gives the output without its last newline.
 func Git(ctx context.Context, dir string, args ...string) (string, error) {
-	return command{dir: dir, env: inherited()}.with("LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+	return command{dir: dir, env: inheritedEnv()}.with("LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
 		"GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'maintenance.auto=false'").line(ctx, args...)
 }
 

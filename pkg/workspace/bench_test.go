@@ -11,7 +11,7 @@ func (w *world) stage() {
 	lease := must(w.Claim(ctx, "T-1", ""))
 	start := w.start()
 	tree := w.prepare(start)
-	check(put(tree.Dir, "a", []byte(nonce())))
+	check(writeInside(tree.Dir, "a", []byte(nonce())))
 	saved := must(tree.Save(ctx, "Save", nil))
 	must(lease.Push(ctx, Push{Branch: branch, Commit: saved.Commit, From: start.Tips.Head}))
 	check(tree.Finish(ctx))

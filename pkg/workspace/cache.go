@@ -112,7 +112,7 @@ func (s SharedCache) empty() error {
 	return RemoveAll(s.files())
 }
 
-// restore makes the directory to a copy of the one that the cache has under this name, if it has any.
+// restore replaces the directory at to with a copy of the cache's directory of this name, if there is one.
 func (s SharedCache) restore(ctx context.Context, name, to string) error {
 	return s.locked(ctx, false, func() error {
 		from := filepath.Join(s.files(), name)
@@ -132,7 +132,9 @@ func (s SharedCache) CopyTo(ctx context.Context, other SharedCache) error {
 func (w *Worktree) Seed(ctx context.Context, from SharedCache) error {
 	return from.locked(ctx, false, func() error {
 		edition := from.Edition()
-		if seed, _ := os.ReadFile(w.own(seedFile)); edition.ID == "" || string(seed) == edition.ID && exists(w.Cache()) {
+		seed, _ := os.ReadFile(w.statePath(seedFile))
+		upToDate := string(seed) == edition.ID && exists(w.Cache())
+		if edition.ID == "" || upToDate {
 			return nil
 		}
 		if err := w.DropCache(); err != nil {
@@ -141,7 +143,7 @@ func (w *Worktree) Seed(ctx context.Context, from SharedCache) error {
 		if err := copyTree(ctx, from.files(), w.Cache()); err != nil {
 			return errors.Join(err, w.DropCache())
 		}
-		return writeFile(w.own(seedFile), edition.ID)
+		return writeFile(w.statePath(seedFile), edition.ID)
 	})
 }
 

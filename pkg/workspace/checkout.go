@@ -50,7 +50,7 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	}
 	c.AuthorName = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), c.AuthorName)
 	c.AuthorEmail = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), c.AuthorEmail, os.Getenv("EMAIL"))
-	c.settleRemote(root)
+	c.normalizeRemote(root)
 	switch {
 	case !config.InRepository:
 		err = fault.BadConfig.Errorf("%s is not a git repository that this user owns; run bureau in your checkout", root)
@@ -93,9 +93,10 @@ func (c *Checkout) apply(key, value string) {
 	}
 }
 
-// settleRemote makes the URL work from another directory, and safe to print.
-func (c *Checkout) settleRemote(root string) {
-	if c.Remote != "" && !strings.Contains(c.Remote, ":") && !filepath.IsAbs(c.Remote) && c.Remote[0] != '~' {
+// normalizeRemote makes the URL work from another directory, and safe to print.
+func (c *Checkout) normalizeRemote(root string) {
+	isPath := c.Remote != "" && !strings.Contains(c.Remote, ":")
+	if isRelative := isPath && !filepath.IsAbs(c.Remote) && c.Remote[0] != '~'; isRelative {
 		c.Remote = filepath.Join(root, c.Remote)
 	}
 	u, err := url.Parse(c.Remote)
@@ -104,7 +105,7 @@ func (c *Checkout) settleRemote(root string) {
 	}
 	user := u.User.Username()
 	password, _ := u.User.Password()
-	// A token may stand in the user's place. No account has so long a name.
+	// A user name this long is a token, which must be redacted like a password.
 	if len(user) >= 40 {
 		text.NewSecret(user)
 	} else if password == "" {

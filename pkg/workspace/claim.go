@@ -45,7 +45,7 @@ type storedClaim struct {
 	Version   int       `json:"version"`
 	Owner     string    `json:"owner"`
 	Lease     string    `json:"lease"` // the same while one owner holds the claim
-	Nonce     string    `json:"nonce"` // git would pass a push of the same commit despite its lease
+	Nonce     string    `json:"nonce"` // makes each commit unique: git skips the compare-and-swap if the remote has the commit already
 	Expires   time.Time `json:"expires"`
 	Abandoned bool      `json:"abandoned,omitempty"`
 	Note      string    `json:"note,omitempty"`
@@ -62,7 +62,7 @@ func (c *Clone) Claims(ctx context.Context) (claims map[string]Claim, err error)
 }
 
 func (c *Clone) readClaims(ctx context.Context, pattern string) (map[string]Claim, error) {
-	refs, _, err := c.list(ctx, claimRefs+pattern)
+	refs, _, err := c.listRemote(ctx, claimRefs+pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +94,12 @@ func (c *Clone) readClaims(ctx context.Context, pattern string) (map[string]Clai
 func (c *Clone) parseClaim(id string, commit Info) Claim {
 	var stored storedClaim
 	if json.Unmarshal([]byte(commit.Message), &stored) != nil || stored.Expires.IsZero() {
-		// It may be a later release's, so it gets one term from when it was written.
+		// A later release may have written it, so it counts as held for one term from its commit's date.
 		stored = storedClaim{Owner: "an unknown owner", Expires: commit.When.Add(c.opts.ClaimFor)}
 	}
 	left := time.Until(stored.Expires)
 	wrongClock := left > c.opts.ClaimFor+24*time.Hour
-	dead := stored.Abandoned || left <= 0 || wrongClock || c.diedHere(stored.Lease)
+	dead := stored.Abandoned || left <= 0 || wrongClock || c.ownerExitedHere(stored.Lease)
 	// Read second, since an owner that hands over writes this before it unlocks.
 	_, handedOver := readHandover(c.handoverFile(stored.Lease))
 	return Claim{
@@ -112,13 +112,14 @@ func (c *Clone) parseClaim(id string, commit Info) Claim {
 // as long as the owner lives.
 func (c *Clone) leaseLock(lease string) string { return c.path("locks", "lease-"+digest(lease)) }
 
-// forgetLease removes this home's files of a lease whose claim has left the remote.
+// forgetLease removes this home's files of a lease whose claim is no longer on the remote.
 func (c *Clone) forgetLease(lease string) {
 	_ = os.Remove(c.leaseLock(lease))
 	_ = os.Remove(c.handoverFile(lease))
 }
 
-func (c *Clone) diedHere(lease string) bool {
+// ownerExitedHere reports whether the lease's owner ran in this home, and has ended.
+func (c *Clone) ownerExitedHere(lease string) bool {
 	lock := flock.New(c.leaseLock(lease), flock.SetFlag(os.O_RDONLY))
 	defer func() { _ = lock.Close() }()
 	free, _ := lock.TryRLock()

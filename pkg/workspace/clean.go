@@ -16,11 +16,10 @@ import (
 var installDirs = []string{"node_modules", ".venv"}
 
 // Clean makes the worktree hold its saved commit and nothing that an agent
-// left beside it or in its home directory.
-// Call it after Save. With sameDependencies, what setup
-// installed stays if nothing has touched it since.
+// left beside it or in its home directory. Call it after Save. With
+// sameDependencies, what setup installed stays if nothing has touched it since.
 func (w *Worktree) Clean(ctx context.Context, shared SharedCache, sameDependencies bool) error {
-	s, err := w.prepared()
+	s, err := w.preparedState()
 	if err != nil {
 		return err
 	}
@@ -35,14 +34,14 @@ func (w *Worktree) Clean(ctx context.Context, shared SharedCache, sameDependenci
 	}
 	// If this is killed halfway, the missing files are nobody's edits.
 	s.Aside, s.Pending = true, nil
-	if err := w.store(s); err != nil {
+	if err := w.writeState(s); err != nil {
 		return err
 	}
-	unchanged, err := w.fill(ctx, &s, s.Copied, spare...)
+	unchanged, err := w.populate(ctx, &s, s.Copied, spare...)
 	if err != nil {
 		return err
 	}
-	return w.settle(ctx, &s, unchanged)
+	return w.recordBaseline(ctx, &s, unchanged)
 }
 
 // hasUntouchedInstall reports whether dir holds installed packages, none of which has changed since then.
@@ -74,39 +73,41 @@ func isInstalled(path string) bool {
 	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return slices.Contains(installDirs, part) })
 }
 
-// kept is a worktree that no agent has touched since it was cleaned and set up.
-type kept struct {
+// keptState describes a worktree that no agent has touched since it was cleaned and set up.
+type keptState struct {
 	State state  `json:"state"`
 	Setup string `json:"setup"` // the caller's name for how it was set up
 }
 
-func (w *Worktree) kept() home.File[kept] { return home.File[kept](w.own("kept.json")) }
+func (w *Worktree) keptFile() home.File[keptState] {
+	return home.File[keptState](w.statePath("kept.json"))
+}
 
 // Keep lets the next stage Resume the worktree. Any Save or Prepare ends that.
 func (w *Worktree) Keep(setup string) error {
-	s, err := w.prepared()
+	s, err := w.preparedState()
 	if err != nil {
 		return err
 	}
-	return diskError(w.kept().Update(func(k *kept) error { *k = kept{s, setup}; return nil }))
+	return diskError(w.keptFile().Update(func(k *keptState) error { *k = keptState{s, setup}; return nil }))
 }
 
 // Resume is Prepare for a worktree that was kept at start's commit, with this
 // setup. It leaves the files as they are, and reports false for any other.
 func (w *Worktree) Resume(start Start, setup string) (bool, error) {
-	current, err := w.hold()
-	k, _ := w.kept().Read()
+	current, err := w.lockState()
+	k, _ := w.keptFile().Read()
 	s := k.State
 	usable := current.Branch == "" && k.Setup == setup && s.Tip == start.Commit && s.Branch == start.Branch
 	if err != nil || !usable || !exists(w.Dir) {
 		return false, err
 	}
-	if err := os.Remove(string(w.kept())); err != nil {
+	if err := os.Remove(string(w.keptFile())); err != nil {
 		return false, err
 	}
 	s.Prepared, s.Tips = s.Tip, start.Tips
-	if err := w.folder(".").lend(s); err != nil {
+	if err := w.folder(".").writeDotGit(s); err != nil {
 		return false, err
 	}
-	return true, w.store(s)
+	return true, w.writeState(s)
 }

@@ -75,11 +75,11 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	if opts.Base != "" && !text.IsBranchName(opts.Base) {
 		return nil, fault.BadConfig.Errorf("%q is not a branch name; correct repo.base_branch", opts.Base)
 	}
-	var err error
-	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+	dir, err := filepath.Abs(opts.Dir)
+	if err != nil {
 		return nil, err
 	}
-	opts.Dir = home.Resolved(opts.Dir)
+	opts.Dir = home.Resolved(dir)
 	opts.WorkDir = cmp.Or(opts.WorkDir, opts.Dir)
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
 	c := &Clone{
@@ -187,19 +187,24 @@ func (c *Clone) setRef(name, commit string) error {
 	return writeFile(filepath.Join(c.gitDir, name), commit+"\n")
 }
 
-// tidy stands in for git's own upkeep, which would cost a process at every
-// call. It runs once a day, and a failure only postpones it.
-func (c *Clone) tidy(ctx context.Context) {
+// maintain deletes old refs, locks and answers, and collects garbage. It replaces
+// git's automatic maintenance, which would cost a process at every call.
+// It runs once a day, and a failure only postpones it.
+func (c *Clone) maintain(ctx context.Context) {
 	const day = 24 * time.Hour
 	stamp := filepath.Join(c.gitDir, "tidied")
-	if c.opts.ReadOnly || !olderThan(stamp, day) || writeFile(stamp, "") != nil {
+	if due := !c.opts.ReadOnly && olderThan(stamp, day); !due {
+		return
+	}
+	if err := writeFile(stamp, ""); err != nil {
 		return
 	}
 	for _, dir := range []string{c.path("git", "refs", "tips"), c.path("locks"), c.path(answersDir)} {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
-			if entry.Name() != "base" && !strings.HasPrefix(entry.Name(), "work-") && olderThan(path, 30*day) {
+			permanent := entry.Name() == "base" || strings.HasPrefix(entry.Name(), "work-") // the base's ref, a worktree's lock
+			if !permanent && olderThan(path, 30*day) {
 				_ = os.Remove(path)
 			}
 		}

@@ -10,19 +10,19 @@ import (
 
 // commits are those that the agent made since the last Save.
 type commits struct {
-	head     string // "" if there are none
-	tree     string // head's
-	parents  []string
-	messages []string // oldest first
-	paths    []string // all that any of them touched
-	strayed  bool     // the agent left the ticket's branch
+	head       string // "" if there are none
+	tree       string // head's
+	parents    []string
+	messages   []string // oldest first
+	paths      []string // all that any of them touched
+	leftBranch bool     // the agent left the ticket's branch
 }
 
-// agentCommits takes in what the agent did with git. The files on disk decide
-// what is saved, so it puts back what a change of branch or an aborted merge
-// took from them.
+// agentCommits imports and describes the commits that the agent made. Only the
+// files on disk are saved, so if the agent switched branches or aborted a merge,
+// it merges what that removed back into the files.
 func (w *Worktree) agentCommits(ctx context.Context, s *state) (commits, error) {
-	head, at := cmp.Or(w.newHead(s, "refs/heads/"+s.Branch), s.Tip), w.lentRef("HEAD")
+	head, at := cmp.Or(w.newHead(s, "refs/heads/"+s.Branch), s.Tip), w.agentRef("HEAD")
 	if at == "" || at == s.Taken {
 		at = head
 	}
@@ -30,10 +30,13 @@ func (w *Worktree) agentCommits(ctx context.Context, s *state) (commits, error) 
 	if _, broken := errors.AsType[*gitError](err); broken {
 		return commits{}, nil // the agent damaged its repository, but the files are still there
 	}
-	if own.strayed = at != head; err == nil && own.strayed {
+	own.leftBranch = at != head
+	if err == nil && own.leftBranch {
 		err = w.mergeIntoFiles(ctx, s, at, head)
 	}
-	if err != nil || s.Merging == "" || w.lentRef("MERGE_HEAD") != "" || w.lentRef("HEAD") == "" {
+	// The agent has either committed the merge that it was given, or aborted it.
+	mergeEnded := s.Merging != "" && w.agentRef("MERGE_HEAD") == "" && w.agentRef("HEAD") != ""
+	if err != nil || !mergeEnded {
 		return own, err
 	}
 	merged, err := w.clone.IsAncestor(ctx, s.Merging, at)
@@ -84,10 +87,10 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 	if err != nil {
 		return err
 	}
-	if err := w.vet(ctx, s, edits, nil); err != nil {
+	if err := w.markUncommittable(ctx, s, edits, nil); err != nil {
 		return err
 	}
-	edits, _ = sift(edits, nil)
+	edits, _ = partitionEdits(edits, nil)
 	draft, tree, err := w.folder(".").snapshot(ctx, edits)
 	if err != nil {
 		return err
@@ -103,19 +106,20 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 	return err
 }
 
-// fit reports whether the agent's commits may be pushed as they are. With LFS
+// canPushAsIs reports whether the agent's commits may be pushed as they are. With LFS
 // they never are, since their large files are not in the clone.
-func (w *Worktree) fit(ctx context.Context, s *state, own commits, changed []string) bool {
+func (w *Worktree) canPushAsIs(ctx context.Context, s *state, own commits, changed []string) bool {
 	c := w.clone
-	unclean := func(message string) bool { return strings.TrimSpace(clean(message)) != message }
-	// A path that the result leaves alone was a copied file, a dropping, a
-	// placeholder or a slip that the agent undid.
+	needsSanitizing := func(message string) bool { return strings.TrimSpace(sanitizeMessage(message)) != message }
+	// A path that a commit touched and the result does not change must stay out of the
+	// history: a copied or generated file, a sandbox's placeholder, or a mistake since undone.
 	unwanted := func(path string) bool {
 		_, saved := slices.BinarySearch(changed, path)
 		return !saved
 	}
-	return own.head != "" && !own.strayed && !c.opts.Checkout.Sign && !c.usesLFS() &&
-		slices.Contains(own.parents, s.Tip) && slices.Contains(own.parents, cmp.Or(s.Merging, s.Tip)) &&
-		!slices.ContainsFunc(own.messages, unclean) && !slices.ContainsFunc(own.paths, unwanted) &&
-		c.harmless(ctx, own.head, "^"+s.Tip, "^"+s.Tips.BaseTip)
+	onBranch := own.head != "" && !own.leftBranch
+	mustRewrite := c.opts.Checkout.Sign || c.usesLFS()
+	buildsOnTip := slices.Contains(own.parents, s.Tip) && slices.Contains(own.parents, cmp.Or(s.Merging, s.Tip))
+	publishable := !slices.ContainsFunc(own.messages, needsSanitizing) && !slices.ContainsFunc(own.paths, unwanted)
+	return onBranch && !mustRewrite && buildsOnTip && publishable && c.smallAndSecretFree(ctx, own.head, "^"+s.Tip, "^"+s.Tips.BaseTip)
 }

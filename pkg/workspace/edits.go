@@ -17,15 +17,15 @@ import (
 
 // edit is a path whose file differs from bureau's index.
 type edit struct {
-	path      string
-	tracked   bool
-	generated bool   // it is as setup or tests left it, so there is nothing to revert
-	unfit     string // why no commit can hold it, if none can
-	whole     string // what must then be set aside: the path, or the repository that holds it
+	path          string
+	tracked       bool
+	generated     bool   // it is as setup or tests left it, so there is nothing to revert
+	uncommittable string // why no commit can hold it, if none can
+	rescuePath    string // what must then be moved out: the path, or the repository that holds it
 }
 
-// key keeps a path that is not UTF-8 whole in JSON.
-func key(path string) string { return strconv.Quote(path) }
+// quotePath keeps a path that is not UTF-8 whole in JSON.
+func quotePath(path string) string { return strconv.Quote(path) }
 
 // scan lists every difference on disk that .gitignore does not hide, and
 // removes the placeholders that a killed sandbox leaves.
@@ -33,7 +33,8 @@ func (w *Worktree) scan(ctx context.Context, s *state) ([]edit, error) {
 	var edits []edit
 	for _, dir := range append(slices.Sorted(maps.Keys(s.Modules)), ".") {
 		f := w.folder(dir)
-		if dir != "." && beyondLink(w.Dir, dir+"/.git") || isEmpty(f.dir) {
+		replacedByLink := dir != "." && behindSymlink(w.Dir, dir+"/.git")
+		if replacedByLink || isEmpty(f.dir) {
 			continue // rescued, or deleted by hand
 		}
 		out, err := f.git().run(ctx, "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
@@ -44,14 +45,16 @@ func (w *Worktree) scan(ctx context.Context, s *state) ([]edit, error) {
 			e := edit{path: path.Join(dir, entry[2:]), tracked: entry[0] != '?'}
 			info := lstat(w.Dir, e.path)
 			_, isModule := s.Modules[e.path]
+			isPlaceholder := !e.tracked && info != nil && info.Mode() == 0o444 && info.Size() == 0
+			changedModule := isModule && info != nil && info.IsDir()
 			switch {
-			case !e.tracked && info != nil && info.Mode() == 0o444 && info.Size() == 0:
+			case isPlaceholder:
 				_ = os.Remove(filepath.Join(w.Dir, e.path))
 				continue
 			case dir != ".":
-				e.unfit, e.whole = nested, dir
-			case strings.HasSuffix(entry, "/"), isModule && info != nil && info.IsDir():
-				e.unfit, e.whole = nested, e.path
+				e.uncommittable, e.rescuePath = nested, dir
+			case strings.HasSuffix(entry, "/"), changedModule:
+				e.uncommittable, e.rescuePath = nested, e.path
 			}
 			edits = append(edits, e)
 		}
@@ -78,9 +81,10 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 	var own []edit
 	for _, e := range all {
 		e.generated = w.generated(s, e.path)
-		// An agent that cannot commit has no other way to claim a generated file.
+		// A generated file that was written again since is the agent's work: one that cannot commit has no other way to say so.
 		regenerated := e.generated && w.writtenSinceSetup(s, e.path)
-		if !slices.Contains(s.Copied, e.path) && (!e.generated || regenerated) {
+		byAgent := !e.generated || regenerated
+		if byAgent && !slices.Contains(s.Copied, e.path) {
 			own = append(own, e)
 		}
 	}
@@ -92,12 +96,12 @@ func (w *Worktree) edits(ctx context.Context, s *state) ([]edit, error) {
 func (w *Worktree) markGenerated(s *state, differences []edit) error {
 	s.Ignored = map[string]string{}
 	for _, e := range differences {
-		if !s.Pending[key(e.path)] {
-			s.Ignored[key(e.path)] = w.fingerprint(e.path)
+		if !s.Pending[quotePath(e.path)] {
+			s.Ignored[quotePath(e.path)] = w.fingerprint(e.path)
 		}
 	}
 	s.Aside, s.Pending, s.Settled = false, nil, time.Now()
-	return w.store(*s)
+	return w.writeState(*s)
 }
 
 func (w *Worktree) writtenSinceSetup(s *state, path string) bool {
@@ -107,7 +111,7 @@ func (w *Worktree) writtenSinceSetup(s *state, path string) bool {
 
 // generated reports whether the file is as setup or tests left it.
 func (w *Worktree) generated(s *state, path string) bool {
-	before, ignored := s.Ignored[key(path)]
+	before, ignored := s.Ignored[quotePath(path)]
 	return ignored && before == w.fingerprint(path)
 }
 
@@ -119,7 +123,7 @@ func (w *Worktree) fingerprint(path string) string {
 	path = filepath.Join(w.Dir, path)
 	if !info.Mode().IsRegular() {
 		target, _ := os.Readlink(path)
-		return info.Mode().String() + key(target)
+		return info.Mode().String() + quotePath(target)
 	}
 	if info.Size() > maxBlob {
 		return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
@@ -136,7 +140,7 @@ func (w *Worktree) fingerprint(path string) string {
 // if the agent commits it or changes it further, even if this process is killed meanwhile.
 // The error is run's own, unless git failed.
 func (w *Worktree) Aside(ctx context.Context, run func() error) error {
-	s, err := w.prepared()
+	s, err := w.preparedState()
 	if err != nil {
 		return err
 	}
@@ -146,9 +150,9 @@ func (w *Worktree) Aside(ctx context.Context, run func() error) error {
 	}
 	s.Aside, s.Pending = true, map[string]bool{}
 	for _, e := range pending {
-		s.Pending[key(e.path)] = true
+		s.Pending[quotePath(e.path)] = true
 	}
-	if err := w.store(s); err != nil {
+	if err := w.writeState(s); err != nil {
 		return err
 	}
 	result := run()
@@ -158,23 +162,23 @@ func (w *Worktree) Aside(ctx context.Context, run func() error) error {
 	return result
 }
 
-func (w *Worktree) prepared() (state, error) {
-	s, err := w.hold()
+func (w *Worktree) preparedState() (state, error) {
+	s, err := w.lockState()
 	if err == nil && s.Branch == "" {
 		err = fmt.Errorf("%s is not prepared", w.Dir)
 	}
 	return s, err
 }
 
-// touched reports whether the agent edited or committed since the last Save.
-func (w *Worktree) touched(ctx context.Context, s *state) (bool, error) {
+// hasUnsavedWork reports whether the agent edited or committed since the last Save.
+func (w *Worktree) hasUnsavedWork(ctx context.Context, s *state) (bool, error) {
 	edits, err := w.edits(ctx, s)
 	return len(edits) > 0 || w.newHead(s, "refs/heads/"+s.Branch) != "", err
 }
 
-// newHead is the commit that a lent ref names, unless bureau has seen it.
+// newHead is the commit that a ref of the agent's repository names, or "" if it is already saved.
 func (w *Worktree) newHead(s *state, ref string) string {
-	if head := w.lentRef(ref); head != s.Tip && head != s.Taken {
+	if head := w.agentRef(ref); head != s.Tip && head != s.Taken {
 		return head
 	}
 	return ""

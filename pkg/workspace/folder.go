@@ -24,18 +24,18 @@ type folder struct {
 }
 
 func (w *Worktree) folder(path string) folder {
-	return folder{w.clone, path, filepath.Join(w.Dir, path), w.own("index-" + digest(path)), w.clone.opts.Checkout.Remote}
+	return folder{w.clone, path, filepath.Join(w.Dir, path), w.statePath("index-" + digest(path)), w.clone.opts.Checkout.Remote}
 }
 
 func (f folder) git() command {
-	git := f.clone.command().from(f.remote).with("GIT_WORK_TREE="+f.dir, "GIT_INDEX_FILE="+f.index)
+	git := f.clone.command().withRemote(f.remote).with("GIT_WORK_TREE="+f.dir, "GIT_INDEX_FILE="+f.index)
 	git.dir = f.dir
 	return git
 }
 
-// draft is the folder with a copy of its index. Git replaces an index and
+// withDraftIndex is the folder with a copy of its index. Git replaces an index and
 // never writes into it, so a link is a copy.
-func (f folder) draft() (folder, error) {
+func (f folder) withDraftIndex() (folder, error) {
 	original := f.index
 	f.index += ".draft"
 	return f, errors.Join(os.RemoveAll(f.index), os.RemoveAll(f.index+".lock"), os.Link(original, f.index))
@@ -136,7 +136,7 @@ func (w *Worktree) addModules(ctx context.Context, f folder, tree, trusted strin
 		}
 		commit, name, _ := strings.Cut(entry, "\t")
 		module := w.folder(path.Join(f.path, name))
-		if beyondLink(w.Dir, module.path+"/.git") {
+		if behindSymlink(w.Dir, module.path+"/.git") {
 			return fault.WorktreeDirty.Errorf("the submodule %s is a symbolic link; delete %s", module.path, w.Dir)
 		}
 		if urls[name] == "" { // stays empty, but edits in it are still noticed
@@ -159,7 +159,7 @@ func (w *Worktree) addModules(ctx context.Context, f folder, tree, trusted strin
 
 func (f folder) checkOut(ctx context.Context, commit string) error {
 	// As for git's own submodules, protocol.allow decides which URLs may be used.
-	git := f.clone.command().from(f.remote).with("GIT_PROTOCOL_FROM_USER=0")
+	git := f.clone.command().withRemote(f.remote).with("GIT_PROTOCOL_FROM_USER=0")
 	err := retry(ctx, func() error {
 		err := f.clone.download(ctx, git, map[string]string{tipRef(f.remote + " " + f.path): commit})
 		if err != nil && mentions(err.Error(), "not our ref") {
@@ -173,7 +173,7 @@ func (f folder) checkOut(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	return f.lend(state{Tip: commit})
+	return f.writeDotGit(state{Tip: commit})
 }
 
 // resolve applies a submodule's URL, if it is relative, to its parent's.

@@ -33,17 +33,17 @@ func diskError(err error) error {
 	return err
 }
 
-// command is one way to run git.
+// command holds the directory, environment and streams for a git process.
 type command struct {
-	clone   *Clone // made first, if set
+	clone   *Clone // if set, it is created first if it does not exist
 	dir     string
 	env     []string
 	stdin   io.Reader
-	stdout  io.Writer // instead of the result
+	stdout  io.Writer // if set, the output goes here and is not returned
 	timeout time.Duration
 }
 
-// gitError is a git process that failed, in its own words.
+// gitError is a git process that failed, with its redacted standard error.
 type gitError struct {
 	verb, words string
 	status      int
@@ -77,6 +77,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	cmd.WaitDelay = 2 * time.Second
 	err := cmd.Run()
 	words := text.Tail(text.Redact(text.Plain(strings.TrimSpace(stderr.String()))), 2000)
+	localDiskFull := mentions(words, "no space left on device", "disk quota exceeded", "out of diskspace") && !mentions(words, "remote:")
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a shared ssh connection may keep the pipes
 		return stdout.String(), nil
@@ -86,7 +87,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	case limited.Err() != nil:
 		return "", &gitError{args[0], "no answer in time", timedOut}
-	case mentions(words, "no space left on device", "disk quota exceeded", "out of diskspace") && !mentions(words, "remote:"):
+	case localDiskFull:
 		return "", fmt.Errorf("git %s: %w; free some space", args[0], ErrDiskFull)
 	}
 	return stdout.String(), &gitError{args[0], cmp.Or(words, err.Error()), cmd.ProcessState.ExitCode()}
@@ -95,9 +96,10 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 // checkVersion refuses a git that has no merge-tree --write-tree. It costs a
 // process, so it is for a repository's first use.
 func checkVersion(ctx context.Context) error {
-	version, err := command{dir: "/", env: inherited()}.line(ctx, "version")
+	version, err := command{dir: "/", env: inheritedEnv()}.line(ctx, "version")
 	var major, minor int
-	if n, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor); n == 2 && major*1000+minor < 2038 {
+	parsed, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
+	if tooOld := parsed == 2 && major*1000+minor < 2038; tooOld {
 		return fault.BadConfig.Errorf("%s is too old to merge without a checkout; install git 2.38 or later", version)
 	}
 	return err
@@ -138,14 +140,14 @@ var overrides = []string{
 	"push.followTags=false", "push.gpgSign=false", "push.negotiate=false", "push.recurseSubmodules=no",
 	"http.lowSpeedLimit=1", "http.lowSpeedTime=60", "credential.interactive=false",
 	"filter.lfs.required=true", "lfs.locksverify=false",
-	// Shown no worktree, git-lfs takes its server from the base's .lfsconfig and not the branch's.
+	// With these variables unset, git-lfs reads its server from the base's .lfsconfig, and not from the branch's.
 	"filter.lfs.process=unset GIT_WORK_TREE GIT_INDEX_FILE; git-lfs filter-process",
 }
 
-// inherited is the environment without the variables that would point git at
+// inheritedEnv is the environment without the variables that would point git at
 // another repository, as they do inside a hook, and without the keys that are
 // no business of ssh, a filter or a credential helper.
-func inherited() []string {
+func inheritedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		if strings.HasPrefix(variable, "LINEAR_") || strings.HasPrefix(variable, "TELEGRAM_") {
 			return true
@@ -161,8 +163,8 @@ func inherited() []string {
 // environ carries all settings, so that no credential is in a file or an argument.
 func environ(opts Options) []string {
 	from := opts.Checkout
-	// Git starts filters in the worktree, where ./bin is the branch's.
-	env := append(inherited(), "PATH="+home.AbsolutePath(os.Getenv("PATH")), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never",
+	// Git starts filters in the worktree, so a relative entry of PATH would run the branch's programs.
+	env := append(inheritedEnv(), "PATH="+home.AbsolutePath(os.Getenv("PATH")), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never",
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_DEFAULT_REF_FORMAT=files", "GIT_DEFAULT_HASH=sha1",
 		"GIT_AUTHOR_NAME="+from.AuthorName, "GIT_AUTHOR_EMAIL="+from.AuthorEmail,
 		"GIT_COMMITTER_NAME="+from.AuthorName, "GIT_COMMITTER_EMAIL="+from.AuthorEmail)
@@ -191,13 +193,13 @@ func environ(opts Options) []string {
 	if from.login != "" {
 		authorise(from.loginSite, from.login.Reveal())
 	}
-	// Last, so that a submodule can replace it.
+	// This must be the last setting: withRemote replaces it for a submodule.
 	set("remote.origin.url", from.Remote)
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
-// from makes "origin" mean another remote.
-func (c command) from(remote string) command {
+// withRemote makes "origin" mean another remote.
+func (c command) withRemote(remote string) command {
 	for _, variable := range slices.Backward(c.env) {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_CONFIG_VALUE_") {
 			return c.with(name + "=" + remote)
@@ -206,6 +208,7 @@ func (c command) from(remote string) command {
 	return c
 }
 
+// mentions reports whether words holds any of the phrases, which must be in lower case.
 func mentions(words string, phrases ...string) bool {
 	words = strings.ToLower(words)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })

@@ -52,7 +52,7 @@ func readGitConfig(ctx context.Context, root string) (gitConfig, error) {
 	if config, ok := inheritedConfig(root); ok {
 		return config, nil
 	}
-	out, err := command{env: inherited()}.run(ctx, "-C", root, "config", "--list", "--show-scope", "--show-origin", "-z")
+	out, err := command{env: inheritedEnv()}.run(ctx, "-C", root, "config", "--list", "--show-scope", "--show-origin", "-z")
 	if err != nil {
 		return gitConfig{}, err
 	}

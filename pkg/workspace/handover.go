@@ -36,7 +36,7 @@ func (c *Clone) handoverFile(lease string) string {
 func (l *Lease) HandOver() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if ended := !l.alive.Locked(); ended {
+	if ended := !l.liveness.Locked(); ended {
 		return nil
 	}
 	data, err := json.Marshal(handover{l.name, l.ID, l.commit})

@@ -23,14 +23,14 @@ type Lease struct {
 	Adopted   bool   // it was taken over from a dead owner, with that owner's note
 	Abandoned bool   // that owner left it on purpose
 
-	clone   *Clone
-	name    string
-	alive   *flock.Flock
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	expires atomic.Int64 // by the wall clock, which runs on while a laptop sleeps
-	note    atomic.Value
-	extra   atomic.Int64 // time added to the term, while a slow push keeps renewals waiting
+	clone     *Clone
+	name      string
+	liveness  *flock.Flock
+	ctx       context.Context
+	end       context.CancelCauseFunc
+	expires   atomic.Int64 // by the wall clock, which runs on while a laptop sleeps
+	note      atomic.Value
+	extraTerm atomic.Int64 // added to the claim's term during a slow push, which blocks renewals
 
 	mu     sync.Mutex // one push at a time
 	commit string     // what the remote's ref holds, "" if nothing
@@ -48,13 +48,13 @@ func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 		return nil, err
 	}
 	l := &Lease{ID: nonce(), clone: c, name: name}
-	l.alive = flock.New(c.leaseLock(l.ID))
-	if err := l.alive.Lock(); err != nil {
+	l.liveness = flock.New(c.leaseLock(l.ID))
+	if err := l.liveness.Lock(); err != nil {
 		return nil, diskError(err)
 	}
 	l.ctx, l.end = context.WithCancelCause(ctx)
-	if err := l.take(ctx, note); err != nil {
-		// After any other error the push may have landed, and the file shows it dead.
+	if err := l.acquire(ctx, note); err != nil {
+		// After any other error the push may have landed. The lock file then stays, to show that claim as dead.
 		l.close(errors.Is(err, ErrClaimed) || errors.Is(err, fault.ErrRefused))
 		if errors.Is(err, fault.ErrRefused) { // every ticket would be refused, and none can park without its claim
 			err = fault.GitHubFailed.Errorf("cannot claim a ticket: %s", err.Error())
@@ -62,24 +62,24 @@ func (c *Clone) Claim(ctx context.Context, name, note string) (*Lease, error) {
 		return nil, err
 	}
 	go l.renew()
-	go l.watch()
+	go l.watchExpiry()
 	return l, nil
 }
 
-// take first assumes that the claim is free, or as it was handed over. If that
+// acquire first assumes that the claim is free, or as it was handed over. If that
 // is so, it costs one push and no look at the remote.
-func (l *Lease) take(ctx context.Context, note string) error {
+func (l *Lease) acquire(ctx context.Context, note string) error {
 	handovers := slices.DeleteFunc(readHandovers(l.clone.opts.Dir), func(h handover) bool { return h.Name != l.name })
 	if len(handovers) > 0 {
 		l.commit = handovers[0].Commit
 	}
 	var previous Claim
 	for range 4 {
-		claim := l.stored(note)
+		claim := l.newClaim(note)
 		if l.Adopted {
 			claim.Note = previous.Note
 		}
-		err := l.swap(ctx, claim, nil)
+		err := l.compareAndSwap(ctx, claim, nil)
 		if err == nil {
 			l.clone.forgetLease(previous.lease)
 			for _, h := range handovers {
@@ -112,7 +112,7 @@ func (l *Lease) Note() string {
 // SetNote replaces the note, which may hold 64 KB. Whoever can read the
 // repository can read it.
 func (l *Lease) SetNote(ctx context.Context, note string) error {
-	return l.update(ctx, func() *storedClaim { return l.stored(note) }, nil)
+	return l.update(ctx, func() *storedClaim { return l.newClaim(note) }, nil)
 }
 
 // Release removes the claim. If that fails, this home sees it as dead at once.
@@ -125,7 +125,7 @@ func (l *Lease) Release(ctx context.Context) error {
 // Abandon leaves the claim and its note for anyone to adopt at once.
 func (l *Lease) Abandon(ctx context.Context) error {
 	err := l.update(ctx, func() *storedClaim {
-		claim := l.stored(l.Note())
+		claim := l.newClaim(l.Note())
 		claim.Abandoned = true
 		return claim
 	}, nil)
@@ -133,35 +133,38 @@ func (l *Lease) Abandon(ctx context.Context) error {
 	return err
 }
 
+// close ends the lease in this process. Unless the remote is known to need no
+// more of it, the lock file stays, so that this home sees the claim as dead.
 func (l *Lease) close(settled bool) {
 	l.end(nil)
 	// A second close must not remove the file that the first one kept.
-	if settled && l.alive.Locked() {
-		_ = os.Remove(l.alive.Path())
+	if settled && l.liveness.Locked() {
+		_ = os.Remove(l.liveness.Path())
 	}
-	_ = l.alive.Close()
+	_ = l.liveness.Close()
 }
 
-func (l *Lease) stored(note string) *storedClaim {
+func (l *Lease) newClaim(note string) *storedClaim {
 	host, _ := os.Hostname()
 	return &storedClaim{
 		Owner: fmt.Sprintf("%s (pid %d)", host, os.Getpid()), Lease: l.ID,
-		Expires: time.Now().Add(l.clone.opts.ClaimFor + time.Duration(l.extra.Load())).UTC(), Note: note,
+		Expires: time.Now().Add(l.clone.opts.ClaimFor + time.Duration(l.extraTerm.Load())).UTC(), Note: note,
 	}
 }
 
-// update changes a held claim; next is called once it is this caller's turn.
+// update changes a held claim. It calls next after any other push has ended,
+// so that the expiry and the note are current. A nil claim removes it.
 func (l *Lease) update(ctx context.Context, next func() *storedClaim, branch *branchUpdate) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	claim := next()
 	if l.commit == "" { // released, abandoned or handed over
-		if claim == nil || claim.Abandoned {
+		if givingUp := claim == nil || claim.Abandoned; givingUp {
 			return nil
 		}
 		return errLost
 	}
-	err := l.swap(ctx, claim, branch)
+	err := l.compareAndSwap(ctx, claim, branch)
 	if _, taken := errors.AsType[*takenError](err); taken {
 		l.end(errLost)
 		return errLost
@@ -171,13 +174,13 @@ func (l *Lease) update(ctx context.Context, next func() *storedClaim, branch *br
 
 func (l *Lease) renew() {
 	for l.sleep(l.clone.opts.ClaimFor / 4) {
-		// After a failure the next turn tries again, until watch ends the lease.
-		_ = l.update(l.ctx, func() *storedClaim { return l.stored(l.Note()) }, nil)
+		// After a failure the next turn tries again, until watchExpiry ends the lease.
+		_ = l.update(l.ctx, func() *storedClaim { return l.newClaim(l.Note()) }, nil)
 	}
 }
 
-// watch is apart from renew, which may hang on the network.
-func (l *Lease) watch() {
+// watchExpiry ends the lease when it expires. It has its own goroutine, since renew may hang on the network.
+func (l *Lease) watchExpiry() {
 	for l.sleep(min(time.Second, l.clone.opts.ClaimFor/10)) {
 		if time.Now().UnixNano() > l.expires.Load() {
 			l.end(errLost)
@@ -199,9 +202,9 @@ type takenError struct{ Claim }
 
 func (*takenError) Error() string { return "the claim changed hands" }
 
-// swap replaces the remote's claim with next, or removes it if next is nil,
+// compareAndSwap replaces the remote's claim with next, or removes it if next is nil,
 // and moves branch in the same atomic push.
-func (l *Lease) swap(ctx context.Context, next *storedClaim, branch *branchUpdate) (err error) {
+func (l *Lease) compareAndSwap(ctx context.Context, next *storedClaim, branch *branchUpdate) (err error) {
 	commit := ""
 	if next != nil {
 		if commit, err = l.clone.writeClaim(ctx, *next); err != nil {
@@ -209,12 +212,13 @@ func (l *Lease) swap(ctx context.Context, next *storedClaim, branch *branchUpdat
 		}
 	}
 	err = retry(ctx, func() error {
-		failure := l.send(ctx, commit, branch)
+		failure := l.atomicPush(ctx, commit, branch)
 		if _, ok := errors.AsType[*gitError](failure); !ok {
 			return failure
 		}
 		// The push may have landed and its answer been lost: only the remote knows.
 		claims, err := l.clone.readClaims(ctx, l.name)
+		branchMoved := branch != nil && mentions(failure.Error(), "stale info", "but expected", "reference already exists")
 		switch now := claims[l.name]; {
 		case err != nil:
 			return failure
@@ -223,8 +227,8 @@ func (l *Lease) swap(ctx context.Context, next *storedClaim, branch *branchUpdat
 		case now.commit != l.commit && now.lease != l.ID:
 			return &takenError{now}
 		case now.commit != l.commit:
-			l.commit = now.commit // an earlier push that seemed to fail
-		case branch != nil && mentions(failure.Error(), "stale info", "but expected", "reference already exists"):
+			l.commit = now.commit // an earlier push of ours landed, though it seemed to fail
+		case branchMoved:
 			return errMoved
 		}
 		return failure

@@ -39,7 +39,7 @@ func TestDeadClaimIsAdoptedWithItsNote(t *testing.T) {
 	w.fails(first.SetNote(ctx, note+note), fault.Crash, "may hold")
 	w.fails(errOf(w.Claim(ctx, "T-1", "")), fault.Waiting, "until")
 
-	check(first.alive.Close())
+	check(first.liveness.Close())
 	elsewhere := w.open(Options{})
 	w.fails(errOf(elsewhere.Claim(ctx, "T-1", "")), fault.Waiting, "claimed by")
 	second := w.claim(w.Clone, "second")

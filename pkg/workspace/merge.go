@@ -65,7 +65,8 @@ func (c *Clone) mergeBase(ctx context.Context, a, b string) (string, error) {
 func (c *Clone) mergeTree(ctx context.Context, ours, theirs string) (merged, error) {
 	out, err := c.git(ctx, "merge-tree", "--write-tree", "--allow-unrelated-histories", "--no-messages", "-z", ours, theirs)
 	fields := splitZ(out)
-	if len(fields) == 0 || err != nil && !answeredNo(err) {
+	failed := err != nil && !answeredNo(err) // "no" means conflicts
+	if failed || len(fields) == 0 {
 		return merged{}, err
 	}
 	m := merged{tree: fields[0], stages: fields[1:]}
@@ -122,7 +123,7 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	if c.opts.Checkout.Sign {
 		args = append(args, "--gpg-sign")
 	}
-	id, err := c.command().reading(strings.TrimSpace(clean(message))+"\n").line(ctx, args...)
+	id, err := c.command().reading(strings.TrimSpace(sanitizeMessage(message))+"\n").line(ctx, args...)
 	if c.opts.Checkout.Sign && answeredNo(err) {
 		return "", fault.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
 	}
@@ -144,9 +145,9 @@ var (
 	})
 )
 
-// clean stops a commit message from leaking a secret, skipping CI, closing an
+// sanitizeMessage stops a commit message from leaking a secret, skipping CI, closing an
 // issue or moving a ticket.
-func clean(message string) string {
+func sanitizeMessage(message string) string {
 	message = skipsCI().ReplaceAllString(text.Redact(text.Plain(message)), "($1$2)")
 	message = movesTicket().ReplaceAllStringFunc(message, func(phrase string) string {
 		return strings.ReplaceAll(phrase, "-", "\u2011") // a non-breaking hyphen reads the same

@@ -35,14 +35,14 @@ func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error
 	}
 	head := p.From
 	for range 5 {
-		commit, obstacle, err := c.join(ctx, p, head)
+		commit, obstacle, err := c.mergeWithHead(ctx, p, head)
 		if err != nil {
 			return "", err
 		}
 		switch {
 		case obstacle != "":
-			return "", l.setAside(ctx, p, obstacle)
-		case commit == head && commit != p.Commit: // the remote has it, and more
+			return "", l.pushToSideBranch(ctx, p, obstacle)
+		case commit == head && commit != p.Commit: // the branch already holds the work, and later commits
 			return p.Commit, l.push(ctx, p.Note, p.Commit, nil)
 		}
 		if err := l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit}); err == nil {
@@ -70,9 +70,9 @@ func (c *Clone) checkPush(ctx context.Context, p Push) error {
 	return err
 }
 
-// join gives a commit that holds both the work and the branch's head, or says
+// mergeWithHead gives a commit that holds both the work and the branch's head, or says
 // why there can be none.
-func (c *Clone) join(ctx context.Context, p Push, head string) (commit, obstacle string, err error) {
+func (c *Clone) mergeWithHead(ctx context.Context, p Push, head string) (commit, obstacle string, err error) {
 	switch {
 	case head == "" && p.From == "":
 		return p.Commit, "", nil
@@ -90,7 +90,8 @@ func (c *Clone) join(ctx context.Context, p Push, head string) (commit, obstacle
 	return commit, obstacle, err
 }
 
-func (l *Lease) setAside(ctx context.Context, p Push, obstacle string) error {
+// pushToSideBranch saves work that cannot join its branch, and gives the error that says so.
+func (l *Lease) pushToSideBranch(ctx context.Context, p Push, obstacle string) error {
 	side := p.Branch + "-saved-" + p.Commit[:7]
 	// A side branch that exists with other commits is from an earlier try.
 	if err := l.push(ctx, nil, "", &branchUpdate{side, "", p.Commit}); err != nil && !errors.Is(err, errMoved) {
@@ -113,17 +114,18 @@ func (l *Lease) push(ctx context.Context, note func(string) string, commit strin
 	}
 	next := func() *storedClaim {
 		if note == nil {
-			return l.stored(l.Note())
+			return l.newClaim(l.Note())
 		}
-		return l.stored(note(commit))
+		return l.newClaim(note(commit))
 	}
 	err := l.update(ctx, next, branch)
-	if failed, ok := errors.AsType[*gitError](err); !ok || failed.status != timedOut || branch == nil {
+	failed, isGitError := errors.AsType[*gitError](err)
+	if slowBranchPush := isGitError && failed.status == timedOut && branch != nil; !slowBranchPush {
 		return err
 	}
-	// No renewal can pass a push, so a slow one first takes a term that outlasts it.
-	l.extra.Store(int64(6 * l.clone.opts.ClaimFor))
-	defer l.extra.Store(0)
+	// Renewals wait for a push to end, so the claim is extended before the second, longer try.
+	l.extraTerm.Store(int64(6 * l.clone.opts.ClaimFor))
+	defer l.extraTerm.Store(0)
 	if err := l.SetNote(ctx, l.Note()); err != nil {
 		return err
 	}
@@ -133,14 +135,14 @@ func (l *Lease) push(ctx context.Context, note func(string) string, commit strin
 // usesLFS costs no process: git-lfs makes this folder when it first handles a file.
 func (c *Clone) usesLFS() bool { return exists(c.path("git", "lfs", "objects")) }
 
-// send is one push. The branch's lease forces nothing, since the update is a
-// fast-forward: it stops bureau from undoing a person's reset or deletion.
-func (l *Lease) send(ctx context.Context, claim string, branch *branchUpdate) error {
+// atomicPush is one push. The branch's update is always a fast-forward. Its
+// --force-with-lease is there to fail if a person has reset or deleted the branch.
+func (l *Lease) atomicPush(ctx context.Context, claim string, branch *branchUpdate) error {
 	git, ref := l.clone.command(), claimRefs+l.name
 	git.timeout = time.Minute
 	args := []string{"push", "--quiet", "--atomic", "--force-with-lease=" + ref + ":" + l.commit, "origin", claim + ":" + ref}
 	if branch != nil {
-		git.timeout, ref = l.clone.opts.ClaimFor/3+time.Duration(l.extra.Load()), "refs/heads/"+branch.name
+		git.timeout, ref = l.clone.opts.ClaimFor/3+time.Duration(l.extraTerm.Load()), "refs/heads/"+branch.name
 		args = append(args, "--force-with-lease="+ref+":"+branch.old, branch.commit+":"+ref)
 	}
 	_, err := git.run(ctx, args...)

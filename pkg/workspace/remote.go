@@ -36,7 +36,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 		_, _ = first.TryLockContext(ctx, 50*time.Millisecond)
 	}
 	err = retry(ctx, func() error {
-		refs, defaultBranch, err := c.list(ctx, "HEAD", tagRefs+"*", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
+		refs, defaultBranch, err := c.listRemote(ctx, "HEAD", tagRefs+"*", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 	c.mu.Lock()
 	c.base = tips.Base
 	c.mu.Unlock()
-	c.tidy(ctx)
+	c.maintain(ctx)
 	return tips, nil
 }
 
@@ -77,8 +77,8 @@ func checkBranch(branch, base string) error {
 	return nil
 }
 
-// list asks the remote for its refs. It needs no clone.
-func (c *Clone) list(ctx context.Context, patterns ...string) (refs map[string]string, defaultBranch string, err error) {
+// listRemote asks the remote for its refs. It needs no clone.
+func (c *Clone) listRemote(ctx context.Context, patterns ...string) (refs map[string]string, defaultBranch string, err error) {
 	git := c.command()
 	git.clone, git.dir, git.timeout = nil, "/", time.Minute
 	out, err := git.run(ctx, append([]string{"ls-remote", "--symref", "origin"}, patterns...)...)
@@ -94,8 +94,8 @@ func (c *Clone) list(ctx context.Context, patterns ...string) (refs map[string]s
 	return refs, defaultBranch, err
 }
 
-// download points each ref at its commit, fetching it first. Asking by id keeps
-// the answer apart from that of any other process.
+// download points each ref at its commit, fetching it first. It fetches by id, so
+// it shares no ref or FETCH_HEAD with another process that fetches meanwhile.
 func (c *Clone) download(ctx context.Context, git command, refs map[string]string) error {
 	var wanted []string
 	for name, commit := range refs {
@@ -136,23 +136,24 @@ func (c *Clone) CanPush(ctx context.Context) error {
 // firstPause is a variable so that tests need not wait.
 var firstPause = 250 * time.Millisecond
 
-// retry repeats a talk with the remote while git fails in a way that may pass.
-func retry(ctx context.Context, talk func() error) error {
+// retry repeats a call to the remote for as long as git's failure may be temporary.
+func retry(ctx context.Context, call func() error) error {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier = firstPause, 2
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		err := talk()
+		err := call()
 		failed, ok := errors.AsType[*gitError](err)
 		switch {
 		case err == nil:
 		case !ok || !fault.Is(err, fault.Crash):
 			err = backoff.Permanent(err)
-		case loggedOut(failed.words):
+		case isAuthFailure(failed.words):
 			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key: %w", err))
-		case refusal(failed.words):
+		case isRefusal(failed.words):
 			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", fault.ErrRefused, err))
 		default:
-			if err = fault.GitHubFailed.Errorf("the remote is not answering properly: %w", err); failed.status == timedOut {
+			err = fault.GitHubFailed.Errorf("the remote is not answering properly: %w", err)
+			if failed.status == timedOut {
 				err = backoff.Permanent(err)
 			}
 		}
@@ -167,15 +168,16 @@ func retry(ctx context.Context, talk func() error) error {
 	return err
 }
 
-// loggedOut is no ticket's fault, so it is an outage. GitHub hides a private
-// repository from a stranger.
-func loggedOut(words string) bool {
+// isAuthFailure reports whether git's error says that the login was not
+// accepted. "Not found" counts: it is GitHub's answer for a private repository.
+func isAuthFailure(words string) bool {
 	return mentions(words, "authentication failed", "could not read username", "could not read password", "error: 401",
 		"permission denied (", "host key verification failed", "repository not found", "' not found")
 }
 
-// refusal matches whole phrases, since the words also hold the branch's name.
-func refusal(words string) bool {
+// isRefusal reports whether git's error is one that no retry can change. It
+// matches whole phrases, since the error also holds the branch's name.
+func isRefusal(words string) bool {
 	return !mentions(words, "rate limit", "internal server error") && mentions(words,
 		"permission denied", "permission to", "access denied", "error: 403", "is read-only", "read only", "not allowed",
 		"hook declined", "push declined", "protected branch", "refusing to", "rule violation", "hidden ref",

@@ -130,7 +130,7 @@ func TestOnlyAForbiddenPushIsARefusal(t *testing.T) {
 		"! [remote rejected] abc -> feat/1-read-only-mode (failed)":                     false,
 		"remote: You have exceeded a rate limit. The requested URL returned error: 403": false,
 	} {
-		w.equal([]any{words, refusal(words)}, []any{words, refused})
+		w.equal([]any{words, isRefusal(words)}, []any{words, refused})
 	}
 }
 

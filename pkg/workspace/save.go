@@ -26,14 +26,14 @@ type Work struct {
 
 // Unsaved saves what a worktree that was never finished still holds.
 func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path string) bool) (work Work, ok bool, err error) {
-	s, err := w.hold()
+	s, err := w.lockState()
 	if err != nil {
 		return Work{}, false, err
 	}
 	if s.Branch == "" {
 		return Work{}, false, w.lock.Unlock()
 	}
-	touched, err := w.touched(ctx, &s)
+	touched, err := w.hasUnsavedWork(ctx, &s)
 	if touched {
 		var saved Saved
 		saved, err = w.Save(ctx, message, keep)
@@ -46,26 +46,26 @@ func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path s
 }
 
 // Save commits the agent's work to the clone. The files on disk decide what
-// the result holds. The agent's own commits lead up to it if they are fit to
-// push, and are otherwise folded into one. A nil keep keeps every path.
+// the result holds. The agent's own commits lead up to it if they are safe to
+// push, and are otherwise squashed into one. A nil keep keeps every path.
 //
-// If no commit can hold some edits, the rest is saved and the error (exit 11,
-// ErrRefused) says where those are.
+// If no commit can hold some edits, the rest is saved and the error
+// (fault.WorktreeDirty, ErrRefused) says where those are.
 func (w *Worktree) Save(ctx context.Context, message string, keep func(path string) bool) (Saved, error) {
 	saved, err := w.save(ctx, message, keep)
 	if err != nil && mentions(err.Error(), "permission denied") {
-		openUp(w.Dir)
+		restorePermissions(w.Dir)
 		return w.save(ctx, message, keep)
 	}
 	return saved, err
 }
 
 func (w *Worktree) save(ctx context.Context, message string, keep func(path string) bool) (Saved, error) {
-	s, err := w.prepared()
+	s, err := w.preparedState()
 	if err != nil {
 		return Saved{}, err
 	}
-	if err := os.RemoveAll(string(w.kept())); err != nil {
+	if err := os.RemoveAll(string(w.keptFile())); err != nil {
 		return Saved{}, err
 	}
 	own, err := w.agentCommits(ctx, &s)
@@ -76,14 +76,14 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 	if err != nil {
 		return Saved{}, err
 	}
-	if len(edits) == 0 && own.head == "" && s.Merging == "" {
+	if nothingToSave := len(edits) == 0 && own.head == "" && s.Merging == ""; nothingToSave {
 		return Saved{Commit: s.Tip}, nil
 	}
 	edits = w.withCommitted(&s, edits, own.paths)
-	if err := w.vet(ctx, &s, edits, keep); err != nil {
+	if err := w.markUncommittable(ctx, &s, edits, keep); err != nil {
 		return Saved{}, err
 	}
-	kept, dropped := sift(edits, keep)
+	kept, dropped := partitionEdits(edits, keep)
 	top := w.folder(".")
 	if err := top.revert(ctx, dropped); err != nil {
 		return Saved{}, err
@@ -98,28 +98,29 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 	}
 	saved := Saved{Commit: s.Tip, Changed: splitZ(changed), Dropped: paths(dropped)}
 	switch {
-	case len(dropped) == 0 && w.fit(ctx, &s, own, saved.Changed):
-		if saved.Commit = own.head; tree != own.tree {
+	case len(dropped) == 0 && w.canPushAsIs(ctx, &s, own, saved.Changed):
+		saved.Commit = own.head
+		if tree != own.tree {
 			saved.Commit, err = w.clone.commit(ctx, tree, message, own.head)
 		}
 	case changed != "" || s.Merging != "":
-		saved.Commit, err = w.fold(ctx, &s, own, tree, message, len(dropped) == 0)
+		saved.Commit, err = w.squash(ctx, &s, own, tree, message, len(dropped) == 0)
 	}
 	if err != nil {
 		return Saved{}, err
 	}
 	s.Tip, s.Tree, s.Merging, s.Taken = saved.Commit, tree, "", cmp.Or(own.head, s.Taken)
 	for _, e := range kept {
-		delete(s.Ignored, key(e.path))
+		delete(s.Ignored, quotePath(e.path))
 	}
 	// State before index: a kill between the two only makes the next Save look again.
-	if err := w.store(s); err != nil {
+	if err := w.writeState(s); err != nil {
 		return Saved{}, err
 	}
 	if err := os.Rename(draft.index, top.index); err != nil {
 		return Saved{}, err
 	}
-	return saved, errors.Join(w.rescue(ctx, edits), top.lend(s))
+	return saved, errors.Join(w.rescue(ctx, edits), top.writeDotGit(s))
 }
 
 // withCommitted adds what shows only in the agent's commits: ignored files that
@@ -139,7 +140,7 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 			edits = append(edits, edit{path: path, generated: true})
 		case generated, info == nil:
 		case isModule:
-			edits = append(edits, edit{path: path, unfit: nested, whole: path})
+			edits = append(edits, edit{path: path, uncommittable: nested, rescuePath: path})
 		case !info.IsDir():
 			edits = append(edits, edit{path: path})
 		}
@@ -147,10 +148,12 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 	return edits
 }
 
-func sift(edits []edit, keep func(string) bool) (kept, dropped []edit) {
+// partitionEdits splits edits into those to commit and those to revert. One that cannot be
+// committed is in neither list, and nor is a generated file that keep rejects.
+func partitionEdits(edits []edit, keep func(string) bool) (kept, dropped []edit) {
 	for _, e := range edits {
 		switch {
-		case e.unfit != "":
+		case e.uncommittable != "":
 		case keep == nil || keep(e.path):
 			kept = append(kept, e)
 		case !e.generated:
@@ -194,11 +197,11 @@ func (f folder) revert(ctx context.Context, edits []edit) error {
 
 // snapshot gives the tree of the index plus edits, and a draft that holds it.
 func (f folder) snapshot(ctx context.Context, edits []edit) (draft folder, tree string, err error) {
-	if draft, err = f.draft(); err != nil {
+	if draft, err = f.withDraftIndex(); err != nil {
 		return draft, "", err
 	}
-	// What replaced a directory is an edit itself, and takes the old entries with it.
-	list := slices.DeleteFunc(paths(edits), func(path string) bool { return beyondLink(f.dir, path) })
+	// Paths below a directory that became a file or a link are left out: --replace removes their entries.
+	list := slices.DeleteFunc(paths(edits), func(path string) bool { return behindSymlink(f.dir, path) })
 	if len(list) > 0 {
 		if _, err := draft.git().reading(joinZ(list)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 			return draft, "", err
@@ -208,14 +211,14 @@ func (f folder) snapshot(ctx context.Context, edits []edit) (draft folder, tree 
 	return draft, tree, err
 }
 
-// fold makes one commit of tree, and keeps the agent's messages in its own.
-func (w *Worktree) fold(ctx context.Context, s *state, own commits, tree, message string, whole bool) (string, error) {
+// squash makes one commit of tree, and keeps the agent's messages in its own.
+func (w *Worktree) squash(ctx context.Context, s *state, own commits, tree, message string, noneDropped bool) (string, error) {
 	parents := []string{s.Tip}
 	if s.Merging != "" {
 		parents = append(parents, s.Merging)
-	} else if own.head != "" && whole {
-		// If the agent took in the base, saying so keeps it out of the PR's diff.
-		// With paths dropped, that would pass for a revert of the base's changes.
+	} else if own.head != "" && noneDropped {
+		// If the agent merged the base, a second parent keeps the base's changes out of
+		// the pull request's diff. If paths were dropped, it would make them look reverted.
 		base, err := w.clone.mergeBase(ctx, own.head, s.Tips.BaseTip)
 		if err != nil {
 			return "", err

@@ -15,23 +15,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file gives disk space back.
+// This file frees disk space.
 
-// Remove deletes the worktree and its cache, unless it is in use (exit 21). One
-// that holds work which is not on the remote (exit 11) loses only its dependencies.
+// Remove deletes the worktree and its cache, unless it is in use (fault.Waiting). One
+// that holds work which is not on the remote (fault.WorktreeDirty) loses only its dependencies.
 func (w *Worktree) Remove(ctx context.Context) error {
 	if w.lock.Locked() {
-		return w.busy()
+		return w.busyError()
 	}
 	defer func() { _ = w.lock.Unlock() }()
-	s, err := w.hold()
+	s, err := w.lockState()
 	if err == nil {
-		err = w.DropCache() // first, since the rest may have to write
+		err = w.DropCache() // first, since the steps below may need disk space
 	}
 	if err != nil {
 		return err
 	}
-	if err := w.vacate(ctx, w.clone.ref(tipRef(s.Branch))); err != nil {
+	if err := w.discardState(ctx, w.clone.ref(tipRef(s.Branch))); err != nil {
 		// Until it is saved, an ignored file may be one that the agent committed on purpose.
 		if w.newHead(&s, "refs/heads/"+s.Branch) == "" {
 			return errors.Join(err, w.dropIgnored(ctx))
@@ -41,12 +41,12 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	if err := RemoveAll(w.Dir); err != nil {
 		return err
 	}
-	return os.RemoveAll(w.own("."))
+	return os.RemoveAll(w.statePath("."))
 }
 
 // DropCache deletes all that earlier runs kept in the worktree's cache.
 func (w *Worktree) DropCache() error {
-	return errors.Join(os.RemoveAll(w.own(seedFile)), RemoveAll(w.Cache()))
+	return errors.Join(os.RemoveAll(w.statePath(seedFile)), RemoveAll(w.Cache()))
 }
 
 // dropIgnored deletes the directories that git ignores, such as node_modules.
@@ -60,12 +60,12 @@ func (w *Worktree) dropIgnored(ctx context.Context) error {
 	return err
 }
 
-// bulky is the size below which a file on a full disk is taken for source code.
-const bulky = 64 << 10
+// largeFile is the size below which a file on a full disk is taken for source code.
+const largeFile = 64 << 10
 
-// DropBulk is for a ticket that has filled the disk. It deletes the cache and
-// then, largest first, as little of what was written since a time as leaves the
-// allowed bytes. It names what it deleted.
+// DropBulk is for a ticket that has filled the disk. It deletes the cache, and
+// then the files written since a time, largest first, until they take no more
+// than the allowed bytes. It names what it deleted.
 func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64) (deleted []string, err error) {
 	if err := w.DropCache(); err != nil {
 		return nil, err
@@ -75,15 +75,16 @@ func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64
 	if err != nil {
 		return nil, err
 	}
-	heaps, total := w.heaps(since, splitZ(out))
-	negligible, gone := max(bulky, total/100), map[string]bool{}
-	for _, h := range heaps {
+	groups, total := w.fileGroups(since, splitZ(out))
+	negligible, gone := max(largeFile, total/100), map[string]bool{}
+	for _, h := range groups {
 		if total <= allowed || h.size < negligible {
 			break
 		}
 		total, deleted = total-h.size, append(deleted, h.name)
 		for _, file := range h.files {
-			gone[file], err = true, errors.Join(err, os.Remove(filepath.Join(w.Dir, file)))
+			gone[file] = true
+			err = errors.Join(err, os.Remove(filepath.Join(w.Dir, file)))
 		}
 	}
 
@@ -98,22 +99,22 @@ func (w *Worktree) DropBulk(ctx context.Context, since time.Time, allowed uint64
 	return deleted, errors.Join(err, listErr, top.revert(ctx, restore))
 }
 
-// A heap is deleted as one: a large file, or the small new files of one directory.
-type heap struct {
+// A fileGroup is deleted as a whole: a large file, or the small new files of one directory.
+type fileGroup struct {
 	name  string
 	files []string
 	size  uint64
 }
 
-// heaps sorts what was written since a time, largest first. untracked is git's
+// fileGroups groups the files written since a time, largest first. untracked is git's
 // list of new files and whole new directories.
-func (w *Worktree) heaps(since time.Time, untracked []string) (heaps []*heap, total uint64) {
-	isNew, byName := map[string]bool{}, map[string]*heap{}
+func (w *Worktree) fileGroups(since time.Time, untracked []string) (groups []*fileGroup, total uint64) {
+	isNew, byName := map[string]bool{}, map[string]*fileGroup{}
 	for _, name := range untracked {
 		isNew[name] = true
 	}
-	heapOf := func(file string, size uint64) string {
-		if size >= bulky {
+	groupOf := func(file string, size uint64) string {
+		if size >= largeFile {
 			return file
 		}
 		if isNew[file] {
@@ -126,27 +127,30 @@ func (w *Worktree) heaps(since time.Time, untracked []string) (heaps []*heap, to
 		}
 		return "" // a small edit, or a part of .git
 	}
-	total = written(w.Dir, since, func(path string, size uint64) {
+	total = sizeChangedSince(w.Dir, since, func(path string, size uint64) {
 		file := strings.TrimPrefix(path, w.Dir+"/")
-		if name := heapOf(file, size); name != "" {
-			h := cmp.Or(byName[name], &heap{name: name})
-			h.files, h.size, byName[name] = append(h.files, file), h.size+size, h
+		if name := groupOf(file, size); name != "" {
+			h := cmp.Or(byName[name], &fileGroup{name: name})
+			h.files = append(h.files, file)
+			h.size += size
+			byName[name] = h
 		}
 	})
-	return slices.SortedFunc(maps.Values(byName), func(a, b *heap) int { return cmp.Compare(b.size, a.size) }), total
+	return slices.SortedFunc(maps.Values(byName), func(a, b *fileGroup) int { return cmp.Compare(b.size, a.size) }), total
 }
 
 // WrittenSince is the size of the files in the worktree and its cache that changed after then.
 func (w *Worktree) WrittenSince(then time.Time) uint64 {
-	return written(w.Dir, then, nil) + written(w.Cache(), then, nil)
+	return sizeChangedSince(w.Dir, then, nil) + sizeChangedSince(w.Cache(), then, nil)
 }
 
-// written adds up the disk blocks of the files below dir that changed since then, and tells each of them.
-func written(dir string, since time.Time, each func(path string, size uint64)) (total uint64) {
+// sizeChangedSince adds up the disk blocks of the files below dir that changed since then, and calls each for every one.
+func sizeChangedSince(dir string, since time.Time, each func(path string, size uint64)) (total uint64) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		if info, changed := changedSince(path, since); changed && info.Mode&unix.S_IFMT == unix.S_IFREG {
 			size := uint64(info.Blocks) * 512
-			if total += size; each != nil {
+			total += size
+			if each != nil {
 				each(path, size)
 			}
 		}
@@ -166,12 +170,12 @@ func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	openUp(dir)
+	restorePermissions(dir)
 	return os.RemoveAll(dir)
 }
 
-// openUp gives the owner back the right to read all under dir, and to change its directories.
-func openUp(dir string) {
+// restorePermissions gives the owner back the right to read all under dir, and to change its directories.
+func restorePermissions(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		switch info, err := os.Lstat(path); {
 		case err != nil:

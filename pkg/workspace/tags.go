@@ -32,7 +32,8 @@ func (c *Clone) downloadTags(ctx context.Context, refs map[string]string) error 
 	var wanted []string
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		if tag, ok := strings.CutPrefix(name, tagRefs); ok && text.IsBranchName(tag) {
-			if packed.WriteString(refs[name] + " " + name + "\n"); !had[refs[name]] {
+			packed.WriteString(refs[name] + " " + name + "\n")
+			if !had[refs[name]] {
 				wanted = append(wanted, refs[name])
 			}
 		}

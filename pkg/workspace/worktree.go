@@ -43,17 +43,17 @@ type state struct {
 	Branch   string            `json:"branch"`
 	Tips     Tips              `json:"tips"`
 	Prepared string            `json:"prepared"` // the commit that the agent started on
-	Tip      string            `json:"tip"`      // the same, or the last one saved
-	Tree     string            `json:"tree"`     // what the index holds: Tip's tree, but for a conflicted merge
+	Tip      string            `json:"tip"`      // the last commit saved, or else Prepared
+	Tree     string            `json:"tree"`     // what the index holds: Tip's tree, or that of a merge with conflicts
 	Merging  string            `json:"merging"`  // the other parent of that merge
-	Taken    string            `json:"taken"`    // the agent's last commit that a Save took in
+	Taken    string            `json:"taken"`    // the agent's last commit that a Save imported
 	Modules  map[string]string `json:"modules"`  // submodules: path to commit
 	Copied   []string          `json:"copied"`
 	Source   string            `json:"source"`           // where they were copied from
 	Ignored  map[string]string `json:"ignored"`          // left by setup or tests: quoted path to fingerprint
-	Settled  time.Time         `json:"settled,omitzero"` // when they last ended
+	Settled  time.Time         `json:"settled,omitzero"` // when setup, tests or a reset last ended
 	Aside    bool              `json:"aside"`            // setup or tests are running
-	Pending  map[string]bool   `json:"pending"`          // the agent's unsaved edits when they began, quoted
+	Pending  map[string]bool   `json:"pending"`          // quoted paths that the agent had edited when they began
 }
 
 // Worktree gives the worktree called name, which need not exist yet.
@@ -66,8 +66,8 @@ func (c *Clone) Worktree(name string) *Worktree {
 	return c.worktrees[name]
 }
 
-// locate prefers a worktree that lies beside the clone, even if they belong
-// elsewhere, since it may hold unsaved work. It stays there until its next reset.
+// locate gives a worktree's directory. One that exists under Options.Dir is used
+// even if WorkDir is another, since it may hold unsaved work. It moves at its next Prepare.
 func (c *Clone) locate(name string) string {
 	if beside := c.path("work", name); exists(beside) {
 		return beside
@@ -90,18 +90,21 @@ func WorktreeNames(dir, workDir string) (names []string) {
 }
 
 // Cache is where the worktree's code keeps what must survive a reset.
-func (w *Worktree) Cache() string { return w.beside("cache", w.Name) }
+func (w *Worktree) Cache() string { return w.workPath("cache", w.Name) }
 
-// beside gives a place on the worktree's disk, to which its files can be linked or moved.
-func (w *Worktree) beside(parts ...string) string {
+// workPath gives a path in the work folder that holds this worktree. That is on
+// the same disk, so its files can be linked or moved there.
+func (w *Worktree) workPath(parts ...string) string {
 	return filepath.Join(w.Dir, "../..", filepath.Join(parts...))
 }
 
-func (w *Worktree) own(file string) string { return w.clone.path("state", w.Name, file) }
-func (w *Worktree) anchor() string         { return "refs/work/" + w.Name }
+func (w *Worktree) statePath(file string) string { return w.clone.path("state", w.Name, file) }
 
-// hold locks the worktree and reads its state.
-func (w *Worktree) hold() (state, error) {
+// keepAliveRef keeps git from collecting the saved commits.
+func (w *Worktree) keepAliveRef() string { return "refs/work/" + w.Name }
+
+// lockState locks the worktree and reads its state.
+func (w *Worktree) lockState() (state, error) {
 	if !text.IsBranchName(w.Name) || strings.Contains(w.Name, "/") {
 		return state{}, fault.BadConfig.Errorf("%q cannot name a worktree", w.Name)
 	}
@@ -110,25 +113,25 @@ func (w *Worktree) hold() (state, error) {
 	}
 	if !w.lock.Locked() {
 		if free, err := w.lock.TryLock(); !free {
-			return state{}, cmp.Or(err, w.busy())
+			return state{}, cmp.Or(err, w.busyError())
 		}
 		w.Dir = w.clone.locate(w.Name) // another process may have moved it
 	}
 	if info, err := os.Lstat(w.Dir); err == nil && !info.IsDir() {
 		_ = os.Remove(w.Dir) // a link would send the next reset elsewhere
 	}
-	return home.File[state](w.own("state.json")).Read()
+	return home.File[state](w.statePath("state.json")).Read()
 }
 
-func (w *Worktree) busy() error {
+func (w *Worktree) busyError() error {
 	return fault.Waiting.Errorf("a running stage is using %s; let it finish", w.Dir)
 }
 
-func (w *Worktree) store(s state) error {
-	if err := w.clone.setRef(w.anchor(), s.Tip); err != nil {
+func (w *Worktree) writeState(s state) error {
+	if err := w.clone.setRef(w.keepAliveRef(), s.Tip); err != nil {
 		return err
 	}
-	return diskError(home.File[state](w.own("state.json")).Update(func(stored *state) error {
+	return diskError(home.File[state](w.statePath("state.json")).Update(func(stored *state) error {
 		*stored = s
 		return nil
 	}))
@@ -140,10 +143,10 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if err := cmp.Or(checkBranch(start.Branch, start.Tips.Base), checkIDs(start.Commit, start.Tips.BaseTip)); err != nil {
 		return nil, err
 	}
-	if err := w.vacate(ctx, start.Tips.Head); err != nil {
+	if err := w.discardState(ctx, start.Tips.Head); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.RemoveAll(string(w.kept())), w.leaveOldPlace()); err != nil {
+	if err := errors.Join(os.RemoveAll(string(w.keptFile())), w.moveToWorkDir()); err != nil {
 		return nil, err
 	}
 	message := "Merge " + start.Tips.Base + " into " + start.Branch
@@ -155,21 +158,21 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	if len(m.conflicts) > 0 {
 		s.Prepared, s.Tip, s.Tree, s.Merging = start.Commit, start.Commit, m.tree, start.Merge
 	}
-	unchanged, err := w.fill(ctx, &s, start.CopyFiles)
+	unchanged, err := w.populate(ctx, &s, start.CopyFiles)
 	if err != nil {
 		return nil, err
 	}
 	if s.Merging != "" {
-		if err := w.folder(".").lendConflict(ctx, m, s.Merging, message); err != nil {
+		if err := w.folder(".").writeConflict(ctx, m, s.Merging, message); err != nil {
 			return nil, err
 		}
 	}
-	return m.conflicts, w.settle(ctx, &s, unchanged)
+	return m.conflicts, w.recordBaseline(ctx, &s, unchanged)
 }
 
-// fill resets the files to s.Tree, and adds the submodules, the copied files
+// populate resets the files to s.Tree, and adds the submodules, the copied files
 // and .git. It reports true if a scan is known to find no difference.
-func (w *Worktree) fill(ctx context.Context, s *state, copyFiles []string, spare ...string) (unchanged bool, err error) {
+func (w *Worktree) populate(ctx context.Context, s *state, copyFiles []string, spare ...string) (unchanged bool, err error) {
 	top := w.folder(".")
 	if onlyTracked := len(copyFiles) == 0 && len(spare) == 0; onlyTracked {
 		unchanged, err = top.resetAndVerify(ctx, s.Tree)
@@ -186,13 +189,13 @@ func (w *Worktree) fill(ctx context.Context, s *state, copyFiles []string, spare
 	if err != nil {
 		return false, err
 	}
-	return unchanged && len(s.Modules) == 0, top.lend(*s)
+	return unchanged && len(s.Modules) == 0, top.writeDotGit(*s)
 }
 
-// settle records whatever differs right after a reset as generated, so that it
+// recordBaseline records whatever differs right after a reset as generated, so that it
 // is not taken for the agent's work. For example, a file that was committed
 // against its .gitattributes differs from the start.
-func (w *Worktree) settle(ctx context.Context, s *state, unchanged bool) (err error) {
+func (w *Worktree) recordBaseline(ctx context.Context, s *state, unchanged bool) (err error) {
 	var differences []edit
 	if !unchanged {
 		if differences, err = w.scan(ctx, s); err != nil {
@@ -203,8 +206,8 @@ func (w *Worktree) settle(ctx context.Context, s *state, unchanged bool) (err er
 	return w.markGenerated(s, differences)
 }
 
-// leaveOldPlace gives up a vacated worktree that lies beside the clone, if worktrees belong elsewhere.
-func (w *Worktree) leaveOldPlace() error {
+// moveToWorkDir deletes a worktree, which must hold no work, that is not under WorkDir, and points w there.
+func (w *Worktree) moveToWorkDir() error {
 	dir := w.clone.workPath("work", w.Name)
 	if w.Dir == dir {
 		return nil
@@ -216,46 +219,51 @@ func (w *Worktree) leaveOldPlace() error {
 	return nil
 }
 
-// vacate forgets what the worktree holds, unless that is work which the commit
-// pushed lacks.
-func (w *Worktree) vacate(ctx context.Context, pushed string) error {
-	s, err := w.hold()
+// discardState drops the worktree's state, so that its files may be reset. It fails if
+// they hold work that is not in pushed, the remote's tip of the branch.
+func (w *Worktree) discardState(ctx context.Context, pushed string) error {
+	s, err := w.lockState()
 	if err != nil {
 		return err
 	}
-	if s.Branch != "" {
-		unsaved, err := w.touched(ctx, &s)
-		if err == nil && !unsaved && s.Tip != s.Prepared {
-			safe := false
-			if pushed != "" {
-				safe, err = w.clone.IsAncestor(ctx, s.Tip, pushed)
-			}
-			unsaved = !safe
-		}
-		if err != nil {
-			return err
-		}
-		if unsaved {
-			return fault.WorktreeDirty.Errorf("%s holds work that is not on the remote; run the ticket's stage again to push it", w.Dir)
-		}
-	}
-	return w.forget()
-}
-
-func (w *Worktree) forget() error {
-	if err := os.RemoveAll(w.own("state.json")); err != nil {
+	unpushed, err := w.hasUnpushedWork(ctx, &s, pushed)
+	if err != nil {
 		return err
 	}
-	return os.RemoveAll(w.clone.path("git", w.anchor()))
+	if unpushed {
+		return fault.WorktreeDirty.Errorf("%s holds work that is not on the remote; run the ticket's stage again to push it", w.Dir)
+	}
+	return w.deleteState()
+}
+
+func (w *Worktree) hasUnpushedWork(ctx context.Context, s *state, pushed string) (bool, error) {
+	if s.Branch == "" {
+		return false, nil
+	}
+	if unsaved, err := w.hasUnsavedWork(ctx, s); unsaved || err != nil {
+		return true, err
+	}
+	if savedNothing := s.Tip == s.Prepared; savedNothing || pushed == "" {
+		return !savedNothing, nil
+	}
+	onRemote, err := w.clone.IsAncestor(ctx, s.Tip, pushed)
+	return !onRemote, err
+}
+
+func (w *Worktree) deleteState() error {
+	if err := os.RemoveAll(w.statePath("state.json")); err != nil {
+		return err
+	}
+	return os.RemoveAll(w.clone.path("git", w.keepAliveRef()))
 }
 
 // Finish says that the work is pushed or worthless. The files stay as they are
 // until the next Prepare, which must reset them anyway.
 func (w *Worktree) Finish(context.Context) error {
-	if _, err := w.hold(); err != nil {
+	if _, err := w.lockState(); err != nil {
 		return err
 	}
-	return errors.Join(w.forget(), w.lock.Unlock())
+	return errors.Join(w.deleteState(), w.lock.Unlock())
 }
 
 // SetAside is Finish for work that the remote will never take. The commit stays
@@ -271,14 +279,14 @@ func (w *Worktree) SetAside(ctx context.Context, commit string) (where string, e
 func (w *Worktree) copyIn(from string, names []string) (copied []string, err error) {
 	for _, name := range names {
 		name = filepath.Clean(name)
-		if !filepath.IsLocal(name) || beyondLink(w.Dir, name) {
+		if !filepath.IsLocal(name) || behindSymlink(w.Dir, name) {
 			return nil, fault.BadConfig.Errorf("%s is outside the repository or behind a symbolic link; correct repo.copy_files", name)
 		}
 		data, err := os.ReadFile(filepath.Join(from, name))
 		if err != nil {
 			return nil, fault.BadConfig.Errorf("%w; create the file, or take it out of repo.copy_files", err)
 		}
-		if err := put(w.Dir, name, data); err != nil {
+		if err := writeInside(w.Dir, name, data); err != nil {
 			return nil, err
 		}
 		learnSecrets(data)

@@ -87,7 +87,7 @@ func TestUnusualNames(t *testing.T) {
 	names := []string{"*", "-n", ":(top)x", "new\nline", "sp ace\"", "日本"}
 	tree := w.prepare(w.start())
 	for _, name := range names {
-		check(put(tree.Dir, name, []byte(name)))
+		check(writeInside(tree.Dir, name, []byte(name)))
 	}
 	w.sh(tree.Dir, "git add -A; git commit -qm Own")
 	saved := must(tree.Save(ctx, "Save", nil))

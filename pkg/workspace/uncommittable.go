@@ -23,24 +23,28 @@ const (
 	nested  = "is a changed submodule or nested repository"
 )
 
-// vet marks the edits that would be kept, and that no commit may hold.
-func (w *Worktree) vet(ctx context.Context, s *state, edits []edit, keep func(string) bool) (err error) {
+// markUncommittable sets the reason on each edit that keep accepts and no commit may hold.
+func (w *Worktree) markUncommittable(ctx context.Context, s *state, edits []edit, keep func(string) bool) error {
 	for _, name := range s.Copied { // the process that copied them may have died
 		data, _ := os.ReadFile(filepath.Join(s.Source, name))
 		learnSecrets(data)
 	}
 	for i, e := range edits {
-		if e.unfit == "" && (keep == nil || keep(e.path)) {
-			edits[i].whole = e.path
-			if edits[i].unfit, err = w.objection(ctx, s, e.path); err != nil {
-				return err
-			}
+		wanted := keep == nil || keep(e.path)
+		if e.uncommittable != "" || !wanted {
+			continue
 		}
+		reason, err := w.whyUncommittable(ctx, s, e.path)
+		if err != nil {
+			return err
+		}
+		edits[i].uncommittable, edits[i].rescuePath = reason, e.path
 	}
 	return nil
 }
 
-func (w *Worktree) objection(ctx context.Context, s *state, path string) (string, error) {
+// whyUncommittable says why no commit may hold the file, or gives "".
+func (w *Worktree) whyUncommittable(ctx context.Context, s *state, path string) (string, error) {
 	switch info := lstat(w.Dir, path); {
 	case info == nil, info.IsDir(), info.Mode().Type() == fs.ModeSymlink:
 		return "", nil
@@ -57,7 +61,7 @@ func (w *Worktree) objection(ctx context.Context, s *state, path string) (string
 		return "", err
 	}
 	for _, key := range keysIn(data) {
-		// One that the repository holds already is an example, or no news.
+		// A secret that the repository holds already is an example, or has leaked before.
 		if old, err := yesOrNo(w.clone.command().reading(key).run(ctx, "grep", "--quiet", "--fixed-strings", "-f", "-", s.Tree, s.Tips.BaseTip)); !old {
 			return "holds a secret", err
 		}
@@ -65,9 +69,9 @@ func (w *Worktree) objection(ctx context.Context, s *state, path string) (string
 	return "", nil
 }
 
-// harmless reports whether these commits are small and hold no secret, not even
+// smallAndSecretFree reports whether these commits are small and hold no secret, not even
 // one that a later commit takes out again.
-func (c *Clone) harmless(ctx context.Context, revisions ...string) bool {
+func (c *Clone) smallAndSecretFree(ctx context.Context, revisions ...string) bool {
 	patches, git := &firstBytes{limit: 4 << 20}, c.command()
 	git.stdout = patches
 	_, err := git.run(ctx, slices.Concat([]string{"log", "--format=", "--patch", "-c", "--text", "--no-color", "--no-textconv"}, revisions, []string{"--"})...)
@@ -85,29 +89,30 @@ func learnSecrets(data []byte) {
 	}
 }
 
-// rescue moves the unfit edits out of the next reset's way.
+// rescue moves the edits that no commit may hold to where the next reset cannot delete them.
 func (w *Worktree) rescue(ctx context.Context, edits []edit) error {
-	unfit := map[string]edit{}
+	uncommittable := map[string]edit{}
 	for _, e := range edits {
-		if e.unfit != "" {
-			unfit[e.whole] = e
+		if e.uncommittable != "" {
+			uncommittable[e.rescuePath] = e
 		}
 	}
-	if len(unfit) == 0 {
+	if len(uncommittable) == 0 {
 		return nil
 	}
-	shelter := w.beside("rescued", w.Name+"-"+nonce()[:8])
+	rescueDir := w.workPath("rescued", w.Name+"-"+nonce()[:8])
 	var reasons []string
 	var tracked []edit
-	for _, name := range slices.Sorted(maps.Keys(unfit)) {
-		from, to, e := filepath.Join(w.Dir, name), filepath.Join(shelter, name), unfit[name]
+	for _, name := range slices.Sorted(maps.Keys(uncommittable)) {
+		from, to, e := filepath.Join(w.Dir, name), filepath.Join(rescueDir, name), uncommittable[name]
 		if !exists(from) {
 			continue // it moved with its parent
 		}
 		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to)); err != nil {
 			return err
 		}
-		if reasons = append(reasons, name+" "+e.unfit); e.unfit == nested {
+		reasons = append(reasons, name+" "+e.uncommittable)
+		if e.uncommittable == nested {
 			_ = os.Mkdir(from, 0o700) // or the submodule would seem deleted
 		} else if e.tracked {
 			tracked = append(tracked, e)
@@ -117,5 +122,5 @@ func (w *Worktree) rescue(ctx context.Context, edits []edit) error {
 		return err
 	}
 	return fault.WorktreeDirty.Errorf("commit %w: %s; those files are kept in %s, so make that change by hand or tell the agent to do without it",
-		fault.ErrRefused, text.Line(strings.Join(reasons, ", "), 300), shelter)
+		fault.ErrRefused, text.Line(strings.Join(reasons, ", "), 300), rescueDir)
 }

@@ -12,12 +12,13 @@ import (
 	"bureau/pkg/text"
 )
 
-// This file is all that touches a worktree's .git: a throwaway repository lent
-// to the agent. bureau writes and reads it as plain files, and follows no link.
+// This file is all that touches a worktree's .git: a throwaway repository for
+// the agent. bureau writes and reads it as plain files, and follows no link.
 
-// lend makes the folder's .git show s. What setup or the agent added to its
-// config and hooks stays, until a reset removes it all.
-func (f folder) lend(s state) error {
+// writeDotGit makes the folder's .git show the branch, refs and index of s.
+// What setup or the agent added to its config and hooks stays, until a reset
+// removes it all.
+func (f folder) writeDotGit(s state) error {
 	files := map[string]string{"HEAD": s.Tip, "refs/.keep": "", "objects/info/alternates": f.clone.Objects()}
 	if s.Branch != "" {
 		files["HEAD"] = "ref: refs/heads/" + s.Branch
@@ -27,39 +28,39 @@ func (f folder) lend(s state) error {
 			files["packed-refs"] = strings.TrimSuffix(tags, "\n")
 		}
 	}
-	if beyondLink(f.dir, ".git/config") || !exists(filepath.Join(f.dir, ".git", "config")) {
+	if behindSymlink(f.dir, ".git/config") || !exists(filepath.Join(f.dir, ".git", "config")) {
 		probed, err := os.ReadFile(filepath.Join(f.clone.gitDir, "config")) // what git init learnt about the file system
 		if err != nil {
 			return err
 		}
 		quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace
 		author := f.clone.opts.Checkout
-		files["config"] = fmt.Sprintf(lentConfig, probed, quote(author.AuthorName), quote(author.AuthorEmail))
+		files["config"] = fmt.Sprintf(agentConfig, probed, quote(author.AuthorName), quote(author.AuthorEmail))
 		if f.clone.usesLFS() {
-			files["config"] += lentLFSConfig
+			files["config"] += agentLFSConfig
 		}
 		escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
 		for _, name := range s.Copied {
 			files["info/exclude"] += "/" + escape(name) + "\n"
 		}
 	}
-	if !beyondLink(f.dir, ".git/refs") {
+	if !behindSymlink(f.dir, ".git/refs") {
 		for _, name := range []string{"refs", "packed-refs", "MERGE_HEAD", "MERGE_MSG", "index.lock", "HEAD.lock"} {
 			_ = RemoveAll(filepath.Join(f.dir, ".git", name))
 		}
 	}
 	for name, content := range files {
-		if err := put(f.dir, ".git/"+name, []byte(content+"\n")); err != nil {
+		if err := writeInside(f.dir, ".git/"+name, []byte(content+"\n")); err != nil {
 			return err
 		}
 	}
-	return f.lendIndex()
+	return f.copyIndex()
 }
 
 // RenewGit replaces every .git with a new one, so that git can run there
 // unconfined and meet no hook or setting that confined code wrote.
 func (w *Worktree) RenewGit() error {
-	s, err := w.prepared()
+	s, err := w.preparedState()
 	if err != nil {
 		return err
 	}
@@ -70,11 +71,11 @@ func (w *Worktree) RenewGit() error {
 		}
 	}
 	for dir, s := range states {
-		if beyondLink(w.Dir, dir+"/.git") {
+		if behindSymlink(w.Dir, dir+"/.git") {
 			return fmt.Errorf("the submodule %s has become a symbolic link", dir)
 		}
 		f := w.folder(dir)
-		if err := errors.Join(RemoveAll(filepath.Join(f.dir, ".git")), f.lend(s)); err != nil {
+		if err := errors.Join(RemoveAll(filepath.Join(f.dir, ".git")), f.writeDotGit(s)); err != nil {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func (w *Worktree) RenewGit() error {
 }
 
 const (
-	lentConfig = `%s[core]
+	agentConfig = `%s[core]
 	bare = false
 [user]
 	name = "%s"
@@ -94,19 +95,19 @@ const (
 [maintenance]
 	auto = false
 `
-	lentLFSConfig = `[filter "lfs"]
+	agentLFSConfig = `[filter "lfs"]
 	process = git-lfs filter-process --skip
 `
 )
 
-func (f folder) lendIndex() error {
+func (f folder) copyIndex() error {
 	info, err := os.Stat(f.index)
 	if err != nil {
 		return err
 	}
 	data, err := os.ReadFile(f.index)
 	if err == nil {
-		err = put(f.dir, ".git/index", data)
+		err = writeInside(f.dir, ".git/index", data)
 	}
 	if err != nil {
 		return err
@@ -115,9 +116,9 @@ func (f folder) lendIndex() error {
 	return os.Chtimes(filepath.Join(f.dir, ".git", "index"), info.ModTime(), info.ModTime())
 }
 
-// lendConflict leaves a merge in progress, as git merge would.
-func (f folder) lendConflict(ctx context.Context, m merged, theirs, message string) error {
-	f, err := f.draft()
+// writeConflict leaves a merge in progress, as git merge would.
+func (f folder) writeConflict(ctx context.Context, m merged, theirs, message string) error {
+	f, err := f.withDraftIndex()
 	if err != nil {
 		return err
 	}
@@ -128,17 +129,17 @@ func (f folder) lendConflict(ctx context.Context, m merged, theirs, message stri
 	if _, err := f.git().reading(joinZ(append(entries, m.stages...))).run(ctx, "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	return errors.Join(f.lendIndex(), put(f.dir, ".git/MERGE_HEAD", []byte(theirs+"\n")), put(f.dir, ".git/MERGE_MSG", []byte(message+"\n")))
+	return errors.Join(f.copyIndex(), writeInside(f.dir, ".git/MERGE_HEAD", []byte(theirs+"\n")), writeInside(f.dir, ".git/MERGE_MSG", []byte(message+"\n")))
 }
 
-// lentRef gives the commit that a ref of the lent repository names, or "".
-func (w *Worktree) lentRef(name string) string {
-	value := strings.TrimSpace(w.lentFile(name))
+// agentRef gives the commit that a ref of the agent's repository names, or "".
+func (w *Worktree) agentRef(name string) string {
+	value := strings.TrimSpace(w.readDotGit(name))
 	if target, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && name == "HEAD" && text.IsBranchName(target) {
-		return w.lentRef("refs/heads/" + target)
+		return w.agentRef("refs/heads/" + target)
 	}
 	if value == "" {
-		for line := range strings.Lines(w.lentFile("packed-refs")) {
+		for line := range strings.Lines(w.readDotGit("packed-refs")) {
 			if id, ok := strings.CutSuffix(line, " "+name+"\n"); ok {
 				value = id
 			}
@@ -150,7 +151,7 @@ func (w *Worktree) lentRef(name string) string {
 	return value
 }
 
-func (w *Worktree) lentFile(name string) string {
+func (w *Worktree) readDotGit(name string) string {
 	name = filepath.Join(".git", name)
 	if info := lstat(w.Dir, name); info == nil || !info.Mode().IsRegular() || info.Size() > 32<<20 {
 		return ""
@@ -162,7 +163,7 @@ func (w *Worktree) lentFile(name string) string {
 // importCommits copies the agent's commits into the clone. Unpacking hashes
 // and checks every object, so none can pose as another.
 func (w *Worktree) importCommits(ctx context.Context, revisions []string) error {
-	quarantine := w.beside("quarantine", w.Name)
+	quarantine := w.workPath("quarantine", w.Name)
 	defer func() { _ = os.RemoveAll(quarantine) }()
 	if err := errors.Join(os.RemoveAll(quarantine), os.MkdirAll(quarantine, 0o700)); err != nil {
 		return err
@@ -197,9 +198,9 @@ func (w *Worktree) importCommits(ctx context.Context, revisions []string) error 
 	return err
 }
 
-// beyondLink reports whether something other than a directory stands on the
+// behindSymlink reports whether something other than a directory stands on the
 // way from dir to name.
-func beyondLink(dir, name string) bool {
+func behindSymlink(dir, name string) bool {
 	for name = filepath.Dir(name); name != "."; name = filepath.Dir(name) {
 		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
 			return true
@@ -210,15 +211,15 @@ func beyondLink(dir, name string) bool {
 
 // lstat is nil unless name is truly inside dir.
 func lstat(dir, name string) fs.FileInfo {
-	if !filepath.IsLocal(name) || beyondLink(dir, name) {
+	if !filepath.IsLocal(name) || behindSymlink(dir, name) {
 		return nil
 	}
 	info, _ := os.Lstat(filepath.Join(dir, name))
 	return info
 }
 
-// put writes a new file inside dir, in place of whatever is there or in the way.
-func put(dir, name string, data []byte) error {
+// writeInside writes a new file inside dir, in place of whatever is there or in the way.
+func writeInside(dir, name string, data []byte) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
