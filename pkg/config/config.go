@@ -71,10 +71,11 @@ type Config struct {
 		StabilityWindow int `json:"stability_window"`
 	} `json:"supervisor" ignored:"true"`
 
-	dotenv  dotenv
-	project *detect.Project
-	sources map[string]string // by key; absent for a default
-	values  func(key string) any
+	dotenv    dotenv
+	project   *detect.Project
+	inherited *Detected
+	sources   map[string]string // by key; absent for a default
+	values    func(key string) any
 }
 
 // Linear says which tickets are bureau's, and whom it trusts.

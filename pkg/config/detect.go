@@ -17,6 +17,9 @@ func (c *Config) TestCmd() string {
 	if command, chosen := c.chosen("repo.test_cmd", c.Repo.TestCmd); chosen {
 		return command
 	}
+	if c.inherited != nil {
+		return c.inherited.Test
+	}
 	if c.project.Has("scripts/bureau-test.sh") {
 		return "bash scripts/bureau-test.sh"
 	}
@@ -28,8 +31,20 @@ func (c *Config) SetupCmd() string {
 	if command, chosen := c.chosen("repo.setup_cmd", c.Repo.SetupCmd); chosen {
 		return command
 	}
+	if c.inherited != nil && c.inherited.Test == c.TestCmd() {
+		return c.inherited.Setup
+	}
 	return c.project.Setup(c.TestCmd())
 }
+
+// Detected is the commands as a dispatcher found them. Its children need not look again.
+type Detected struct{ Setup, Test string }
+
+// Detected gives the commands, to pass to Inherit in another process.
+func (c *Config) Detected() *Detected { return &Detected{c.SetupCmd(), c.TestCmd()} }
+
+// Inherit takes the place of detection. Commands that the configuration names still win.
+func (c *Config) Inherit(commands *Detected) { c.inherited = commands }
 
 // IsDependencyFile reports whether a file, at any depth, is a manifest, a lock
 // file or a toolchain's pin: one whose change can change what setup installs.

@@ -22,13 +22,16 @@ import (
 // saveTime is how long a child has to save its work after SIGTERM.
 const saveTime = 80 * time.Second
 
-// runChild runs `bureau run --picked` in the checkout at root, and waits for its result.
-func runChild(ctx context.Context, root string, pick runner.Pick, progress io.Writer) Result {
+// runChild runs `bureau run --picked` in the checkout, and waits for its result.
+func runChild(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.Writer) Result {
 	self, _ := os.Executable() // without it, Run fails
 	picked, _ := json.Marshal(pick)
 	var answer bytes.Buffer
 	cmd := exec.CommandContext(ctx, self, "run", string(pick.Stage), pick.Key, "--picked", string(picked))
-	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &answer, progress
+	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Config.Root, &answer, progress
+	if r.Git != nil {
+		cmd.Env = append(os.Environ(), r.Git.ChildEnv()...)
+	}
 	// With its own process group, the child gets a Ctrl-C only as our SIGTERM, and the git that saves its work gets none.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, saveTime

@@ -47,6 +47,8 @@ type loop struct {
 
 	reports chan event
 	polls   map[string]context.CancelFunc // those under way, by ticket id
+
+	handOverEnds time.Time // zero if no claim is known to be handed over
 }
 
 func newLoop(r *repo.Repo, set settings, opts Options) *loop {
@@ -89,6 +91,7 @@ func (l *loop) run(ctx context.Context) error {
 			l.await(ctx)
 		}
 	}
+	l.releaseHandedOver(ctx)
 	return errors.Join(context.Cause(ctx), l.state.fatal)
 }
 
@@ -127,6 +130,8 @@ func (l *loop) await(ctx context.Context) {
 		l.handle(ctx, wakeReceived{id})
 	case <-readTime:
 		l.handle(ctx, readDue{})
+	case <-l.handOverDue():
+		l.releaseHandedOver(ctx)
 	case <-canceled:
 	}
 }

@@ -69,8 +69,8 @@ func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStart
 
 func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
 	pick := runner.PickOf(step)
-	pick.Since = baseSince
-	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress)} }()
+	pick.Since, pick.Commands, pick.HandOver = baseSince, l.repo.Config.Detected(), true
+	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo, pick, l.opts.Progress)} }()
 }
 
 func (l *loop) startPoll(ctx context.Context, e startPoll) {

@@ -94,7 +94,7 @@ func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
 		}
 		if pick := runner.PickOf(e); s.Total >= parkAfter {
 			pick.Do, pick.Stalled = ticket.Write, s.Total
-			if runChild(ctx, l.repo.Config.Root, pick, l.opts.Progress).Kind == fault.NeedsHuman {
+			if runChild(ctx, l.repo, pick, l.opts.Progress).Kind == fault.NeedsHuman {
 				continue
 			}
 		}

@@ -98,10 +98,10 @@ func (c *claim) followSpend(ctx context.Context) (stop func()) {
 	}
 }
 
-// end releases the claim. One that still asks for something, or is all that
+// end releases the claim, or hands it to the next step, which saves a push. One that still asks for something, or is all that
 // the remote knows of this run's spend, is left for anyone to adopt. The error
 // says that a claim which asks for nothing is still on the remote.
-func (c *claim) end(ctx context.Context) error {
+func (c *claim) end(ctx context.Context, handOver bool) error {
 	holdsSpend := c.ledger.runIsUnrecorded()
 	if holdsSpend && !c.unfinished {
 		// The run did not die, and its work may not be pushed.
@@ -110,6 +110,9 @@ func (c *claim) end(ctx context.Context) error {
 	}
 	if c.unfinished || holdsSpend {
 		_ = c.lease.Abandon(ctx) // if this fails, the claim expires instead
+		return nil
+	}
+	if handOver && c.lease.HandOver() == nil {
 		return nil
 	}
 	if err := c.lease.Release(ctx); !errors.Is(err, workspace.ErrClaimLost) {

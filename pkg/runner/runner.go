@@ -24,6 +24,7 @@ import (
 	"io"
 	"time"
 
+	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/merge"
@@ -42,6 +43,12 @@ type Pick struct {
 
 	// Since is when the tick began. A failure that the base has shown since then is not tried again.
 	Since time.Time
+
+	// Commands spares each step of a tick the detection of setup and tests. It may be nil.
+	Commands *config.Detected
+
+	// HandOver says that a dispatcher will start the ticket's next step, or else release its claim.
+	HandOver bool
 
 	// Stalled asks for the watchdog's park in place of the ticket's next step.
 	Stalled time.Duration
@@ -76,6 +83,7 @@ type run struct {
 // Run takes a ticket's next step. It fails with fault.QueueEmpty if that is no
 // longer the step that was picked.
 func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) error {
+	base.Config.Inherit(pick.Commands)
 	rp, err := base.For(pick.Flight)
 	if err != nil {
 		return err
@@ -175,7 +183,8 @@ func (r *run) release(ctx context.Context) {
 	if r.work != nil {
 		r.work.tests.endTurn()
 	}
-	if err := r.claim.end(ctx); err != nil {
+	goesOn := r.pick.HandOver && r.posted.To != "" && !r.posted.To.Closed() && r.posted.Fault == fault.None
+	if err := r.claim.end(ctx, goesOn); err != nil {
 		r.memo.update(func(m *memo) { m.Ended = r.claim.note.ID })
 	}
 	r.log.warn(r.tree.freeDependencies(ctx, r.posted))

@@ -150,7 +150,7 @@ const cacheLife = 30 * 24 * time.Hour
 
 // rehearse runs the commands on the base, stores the outcome, and shares the cache if setup passed.
 func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
-	tree := s.repo.Git.Worktree("base")
+	tree := s.repo.Git.Worktree(rehearsalTree)
 	discard := func() error {
 		ctx := context.WithoutCancel(ctx)
 		return errors.Join(tree.Finish(ctx), tree.Remove(ctx))
@@ -230,3 +230,6 @@ func (s *Suite) notePass(r rehearsal, passed pass) error {
 	}
 	return errors.Join(s.passFile().Update(func(p *pass) error { *p = passed; return nil }), s.endOutage())
 }
+
+// rehearsalTree names the worktree in which commands run on the base.
+const rehearsalTree = "base"

@@ -174,12 +174,18 @@ func (s *Suite) run(ctx context.Context, tree *workspace.Worktree, box sandbox.B
 	}
 	var tail text.End
 	var ended sandbox.Exit
-	err := tree.Aside(ctx, func() (err error) {
+	shell := func() (err error) {
 		limited, heartbeat, stop := s.limits(step).enforce(ctx)
 		defer stop()
 		ended, err = box.Shell(limited, command, network, io.MultiWriter(&tail, heartbeat, s.watch(command)))
 		return err
-	})
+	}
+	var err error
+	if tree.Name == rehearsalTree { // nothing in it is ever saved
+		err = shell()
+	} else {
+		err = tree.Aside(ctx, shell)
+	}
 	hung, isHang := errors.AsType[hang](err)
 	if !isHang && (err != nil || ended.Code == 0) {
 		return nil, err
