@@ -229,3 +229,26 @@ func TestAFollowUpReachesAStepThatCanActOnIt(t *testing.T) {
 	equal(t, "pushed", w.Show(w.history(key).Branch, "colour.txt"), "blue")
 	equal(t, "pull request", w.history(key).PR, 0)
 }
+
+func TestAFlightAppliesHoweverATicketIsAdmitted(t *testing.T) {
+	for name, labels := range map[string][]string{"tick": {"lane-2", "plan-first"}, "shepherd": {"plan-first"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Write(".bureau/flights/plan.md", "---\non:\n  linear_delegation:\n    labels: [plan-first]\n---\n\n# Plan first\n\n"+
+				"## outline\n\n> out: respond\n> gate: approve\n\nOutline it.\n\n## change\n\n> needs: outline\n\nMake it.\n")
+			key := w.Linear.AddIssue(linearsim.Issue{Title: "Risky", Labels: labels})
+			if name == "shepherd" {
+				w.run(exit.NeedsHuman, "shepherd", key)
+			}
+			w.tick()
+			w.isIn(key, "Build, parked")
+			equal(t, "pull requests before the plan is approved", len(w.GitHub.PRs()), 0)
+
+			w.Linear.RemoveLabel(key, "plan-first")
+			w.Linear.RemoveLabel(key, "needs-human")
+			w.tick()
+			w.isIn(key, "Done")
+			equal(t, "flight", w.history(key).Flight, "plan")
+		})
+	}
+}

@@ -136,7 +136,7 @@ func matchFlight(cmd *cobra.Command, r *repo.Repo, args []string) error {
 	case routing.Certain:
 		result.Repo, result.Choices, words = choices[0].Name, nil, "goes to "+choices[0].Name
 		flights, _ := flight.Load(choices[0].Root, "")
-		if f := intake.MatchFlight(choices[0], flights, s.Ticket); f != nil && choices[0].Root != "" {
+		if f := flights.Match(s.Ticket, choices[0].Called); f != nil && choices[0].Root != "" {
 			result.Flight = new(rowOfFlight(f))
 			words += ", with the flight " + f.Name
 		} else {

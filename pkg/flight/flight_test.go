@@ -127,9 +127,10 @@ func TestLastGoodStaysInForce(t *testing.T) {
 	write("flights/b.md", on(2, "project: Shop, labels: [x, y]"))
 	write("flights/c.md", on(1, "team: OPS"))
 	set := check(keep, "b2a1c1", 0)
-	equal(t, set.Match(&ticket.Ticket{Team: "exp", Project: ticket.Project{Name: "shop"}, Labels: []ticket.Label{"X", "y"}}), set.Named("B"))
-	equal(t, set.Match(&ticket.Ticket{Team: "EXP", Project: ticket.Project{Name: "Shop"}, Labels: []ticket.Label{"x"}}).Name, "a")
-	equal(t, set.Match(&ticket.Ticket{Team: "WEB"}), nil)
+	here := func(string) bool { return true }
+	equal(t, set.Match(&ticket.Ticket{Team: "exp", Project: ticket.Project{Name: "shop"}, Labels: []ticket.Label{"X", "y"}}, here), set.Named("B"))
+	equal(t, set.Match(&ticket.Ticket{Team: "EXP", Project: ticket.Project{Name: "Shop"}, Labels: []ticket.Label{"x"}}, here).Name, "a")
+	equal(t, set.Match(&ticket.Ticket{Team: "WEB"}, here), nil)
 
 	write("flights/a.md", "---\nbroken")
 	check(keep, "b2a1c1", 1)

@@ -12,9 +12,10 @@ type Set struct {
 	personas map[string]Persona
 }
 
-// Match gives the flight that takes the ticket, or nil.
-func (s *Set) Match(t *ticket.Ticket) *Flight {
-	return s.find(func(f *Flight) bool { return f.Trigger.Matches(t) })
+// Match gives the flight that takes the ticket, or nil. One that names a
+// workspace applies only where isHere accepts that name.
+func (s *Set) Match(t *ticket.Ticket, isHere func(workspace string) bool) *Flight {
+	return s.find(func(f *Flight) bool { return f.Trigger.Matches(t) && (f.Workspace == "" || isHere(f.Workspace)) })
 }
 
 // Named gives the flight with this name, or nil.

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bureau/pkg/flight"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -13,25 +12,9 @@ func ChooseFlight(r *repo.Repo, s *ticket.Snapshot) ticket.Admission {
 	if s.Latest().Exists() && !flightIsGone {
 		return currentFlight(s)
 	}
-	flights, _ := r.Flights() // a bad file is reported by the tick
-	if f := MatchFlight(r.Entry(), flights, s.Ticket); f != nil {
-		return ticket.Admission{Flight: f.Name, Route: f.RouteKind()}
-	}
-	return ticket.Admission{}
+	return r.MatchFlight(s.Ticket)
 }
 
 func currentFlight(s *ticket.Snapshot) ticket.Admission {
 	return ticket.Admission{Flight: s.Flight, Route: s.RouteKind}
-}
-
-// MatchFlight gives the first of a checkout's flights whose trigger matches the
-// ticket, or nil. A flight that names another workspace does not apply.
-func MatchFlight(checkout repo.Registered, flights *flight.Set, t *ticket.Ticket) *flight.Flight {
-	for _, f := range flights.Flights {
-		appliesHere := f.Workspace == "" || checkout.Called(f.Workspace)
-		if appliesHere && f.Trigger.Matches(t) {
-			return f
-		}
-	}
-	return nil
 }

@@ -54,7 +54,7 @@ func Route(r *repo.Repo, s *ticket.Snapshot) Routing {
 func routeByFlight(r *repo.Repo, s *ticket.Snapshot, checkouts []repo.Registered, fits func(repo.Registered) bool) (choices []repo.Registered) {
 	var best *flight.Flight
 	for _, checkout := range checkouts {
-		f := MatchFlight(checkout, r.FlightsOf(checkout), s.Ticket)
+		f := r.FlightsOf(checkout).Match(s.Ticket, checkout.Called)
 		if f == nil || f.Workspace == "" {
 			continue
 		}

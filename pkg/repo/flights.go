@@ -68,3 +68,12 @@ func (r *Repo) Tags(s *ticket.Snapshot) (tags []string) {
 	}
 	return tags
 }
+
+// MatchFlight gives the flight and the route that this checkout's flights choose for a ticket, if any does.
+func (r *Repo) MatchFlight(t *ticket.Ticket) ticket.Admission {
+	flights, _ := r.Flights() // a bad file is reported by the tick
+	if f := flights.Match(t, r.Entry().Called); f != nil {
+		return ticket.Admission{Flight: f.Name, Route: f.RouteKind()}
+	}
+	return ticket.Admission{}
+}

@@ -22,6 +22,7 @@ func (r *Repo) Rules() *ticket.Rules {
 		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "",
 		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
+		MatchFlight: r.MatchFlight,
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}
 	for _, row := range ticket.Stages {

@@ -27,7 +27,9 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 		return record
 	}
 	s, note := r.ticket, r.claim.note
-	record.Stage = cmp.Or(record.Stage, note.Stage)
+	if record.Outcome != ticket.Admitted { // which is no stage's work
+		record.Stage = cmp.Or(record.Stage, note.Stage)
+	}
 	record.Repo, record.Visit, record.PR = r.repo.Name, note.Visit, s.PR
 	if s.Branch != "" || ticket.By(ticket.Spec, ticket.Finished)(record) {
 		record.Branch, record.SpecDir = note.Change.Branch, note.Change.SpecDir

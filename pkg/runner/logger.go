@@ -64,6 +64,9 @@ func (l *logger) end(s *ticket.Snapshot, posted ticket.Record, err error) {
 // recordWithoutWork journals a record that no stage's work ends with, such as
 // a merge by hand or a crash found later.
 func (l *logger) recordWithoutWork(s *ticket.Snapshot, posted ticket.Record) {
+	if posted.Stage == "" {
+		return
+	}
 	l.standInFor(posted.Stage)
 	l.journalEnd(s, posted, exit.For(posted.Fault))
 }

@@ -26,6 +26,7 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.closedPR,     // a pull request that was closed without a merge parks its ticket
 		d.crashed,      // a ticket that a crash sent to Triage goes back to where it was
 		d.blocked,      // open blockers and sub-issues are waited for
+		d.flight,       // a ticket on which no work has begun takes the flight that matches it
 		d.followUp,     // a follow-up that came after the build sends the ticket back to Build
 		d.atGate,       // an approved ticket goes to the merge stage, or waits for a person
 	} {
@@ -66,6 +67,21 @@ func (d decider) notOurs() Step {
 		return d.wait(ForRouting, "it fits %s equally: give it a project or a routing label", strings.Join(owners, " and "))
 	}
 	return Step{}
+}
+
+// flight records the choice, so that a label which changes later cannot take a gate away.
+func (d decider) flight() Step {
+	hasBegun := d.Latest().Exists() || d.State.Reached(InQA)
+	if d.Flight != "" || hasBegun || d.Rules.MatchFlight == nil {
+		return Step{}
+	}
+	admission := d.Rules.MatchFlight(d.Ticket)
+	if admission.Flight == "" {
+		return Step{}
+	}
+	step := d.step(Write, "it takes the flight %s", admission.Flight)
+	step.Record = Record{Outcome: Admitted, Detail: admission, Title: "Taken up with the flight " + admission.Flight, Summary: d.Admission().Summary}
+	return step
 }
 
 func (d decider) claimed() Step {

@@ -18,6 +18,9 @@ type Rules struct {
 	Alerts     bool // Telegram is set up
 	Deploys    bool // there is a deploy command
 
+	// MatchFlight gives the flight whose trigger the ticket meets, if any. It may be nil.
+	MatchFlight func(*Ticket) Admission
+
 	MaxReviews, MaxFixes, MaxPasses, MaxInFlight int
 	MaxUSD                                       float64
 }
