@@ -29,22 +29,41 @@ func (c *Config) Team() (team Team) {
 
 // LabelRefs gives the labels that the operator named.
 func (c *Config) LabelRefs() map[ticket.Label]Ref {
-	refs := map[ticket.Label]Ref{}
+	labels, refs := labelsByKey(), map[ticket.Label]Ref{}
 	for key, ref := range c.Linear.Labels {
 		if ref.ID == "" && uuid.Validate(ref.Name) == nil {
 			ref = Ref{ID: ref.Name}
 		}
-		if ref.ID = strings.ToLower(ref.ID); ref != (Ref{}) {
+		ref.ID = strings.ToLower(ref.ID)
+		if ref != (Ref{}) {
 			refs[labels[key]] = ref
 		}
 	}
 	return refs
 }
 
+// labelsByKey gives the label for each key of linear.labels. A stage's label
+// has its own name as its key, with _ for -.
+func labelsByKey() map[string]ticket.Label {
+	labels := map[string]ticket.Label{
+		"lane2": ticket.Lane, "ai_implementable": ticket.Implementable, "needs_human": ticket.NeedsHuman,
+		"blocked": ticket.Blocked, "wip": ticket.WIP,
+	}
+	for _, row := range ticket.Stages {
+		if row.Label != "" {
+			labels[strings.ReplaceAll(string(row.Label), "-", "_")] = row.Label
+		}
+	}
+	return labels
+}
+
 // On reports whether a stage may run. One that has no switch always may.
 func (c *Config) On(stage ticket.Stage) bool {
 	row := stage.Info()
-	return row.Stage != "" && (row.Key == "" || c.Agents.Stages[row.Key].Enabled)
+	if row.Key == "" {
+		return row.Stage != "" // false for a stage that does not exist
+	}
+	return c.Agents.Stages[row.Key].Enabled
 }
 
 // Agent gives a stage's runner and model. An empty model is the runner's own default.
@@ -55,7 +74,7 @@ func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
 }
 
 func (c *Config) model(key, runner string) string {
-	if prefix := agent.About(runner).ModelPrefix; prefix != "" { // the models in the file are the default runner's
+	if prefix := agent.About(runner).ModelPrefix; prefix != "" { // models in the file apply only to the runner that has no prefix
 		return cmp.Or(c.stageVariable(prefix, key), c.stageVariable(prefix, "default"))
 	}
 	return cmp.Or(c.Agents.Stages[key].Model, c.Agents.Model)
@@ -78,19 +97,19 @@ func (c *Config) stageVariable(prefix, key string) string {
 	return strings.TrimSpace(c.Getenv(prefix + "_" + strings.ToUpper(key)))
 }
 
-// Panel gives the three reviewers, or none if the panel is off. What a
-// reviewer leaves open is as for the code review stage.
+// Panel gives the three reviewers, or none if the panel is off. A reviewer
+// with no runner or model of its own takes the code review stage's.
 func (c *Config) Panel() []Reviewer {
 	panel := c.Agents.ReviewPanel
 	if !panel.Enabled {
 		return nil
 	}
-	usual, _ := c.Agent(ticket.CodeReview)
-	seat := func(focus string, chosen Reviewer) Reviewer {
-		runner := cmp.Or(chosen.Runner, usual)
+	stageRunner, _ := c.Agent(ticket.CodeReview)
+	reviewer := func(focus string, chosen Reviewer) Reviewer {
+		runner := cmp.Or(chosen.Runner, stageRunner)
 		return Reviewer{focus, runner, cmp.Or(chosen.Model, c.model(ticket.CodeReview.Info().Key, runner))}
 	}
-	return []Reviewer{seat("correctness", panel.Correctness), seat("security", panel.Security), seat("performance", panel.Performance)}
+	return []Reviewer{reviewer("correctness", panel.Correctness), reviewer("security", panel.Security), reviewer("performance", panel.Performance)}
 }
 
 // Profile finds a service profile in any letter case, with its GitHub token.
@@ -109,6 +128,7 @@ func (c *Config) RepoEnv() (env []string) {
 	return env
 }
 
+// resolve splits NAME=value, or looks up a bare NAME.
 func (c *Config) resolve(entry string) (name, value string) {
 	if name, value, assigned := strings.Cut(entry, "="); assigned {
 		return name, value

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"bureau/pkg/fault"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -281,15 +283,52 @@ func TestCommands(t *testing.T) {
 }
 
 func TestSchema(t *testing.T) {
-	var root schema
+	var root jsonschema.Schema
 	if err := json.Unmarshal(Schema(), &root); err != nil {
 		t.Fatal(err)
 	}
 	agents := root.Properties["agents"]
-	equal(t, agents.Additional, false)
-	equal(t, agents.Properties["qa"].Type, []string{"object", "boolean"})
-	equal(t, agents.Properties["max_parallel"].Default, 3.0)
+	equal(t, string(agents.Properties["max_parallel"].Default), "3")
 	equal(t, agents.Properties["workbench_panes"].Deprecated, true)
+
+	resolved, err := root.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for file, valid := range map[string]bool{
+		sample(t, "../../.bureau.example.json"):                               true,
+		`{"agents": {"qa": true, "ux": {"runner": "codex"}}}`:                 true,
+		`{"repo": {"env": {"A": "b"}}, "linear": {"labels": {"wip": "Wip"}}}`: true,
+		`{"agents": {"max_pallel": 1}}`:                                       false,
+		`{"agents": {"max_parallel": 0}}`:                                     false,
+		`{"agents": {"qa": {"runner": "x"}}}`:                                 false,
+		`{"linear": {"teams": [{"states": {"biuld": "x"}}]}}`:                 false,
+	} {
+		var instance any
+		if err := json.Unmarshal([]byte(file), &instance); err != nil {
+			t.Fatal(err)
+		}
+		if err := resolved.Validate(instance); (err == nil) != valid {
+			t.Errorf("%s: want valid to be %v, got %v", file, valid, err)
+		}
+	}
+}
+
+func TestAStagesRowGivesItsSettings(t *testing.T) {
+	stages := ticket.Stages
+	t.Cleanup(func() { ticket.Stages = stages })
+	ticket.Stages = append(slices.Clone(stages), ticket.StageInfo{Stage: "audit", Key: "audit", Label: "needs-audit", Agent: true})
+
+	c := load(t, checkout(t, ".env", "BUREAU_MODEL_AUDIT=opus", ".bureau.json", `{"agents": {"audit": true}, "linear": {"labels": {"needs_audit": "Audit"}}}`))
+	equal(t, []any{c.On("audit"), agentOf(c, "audit"), c.LabelRefs()["needs-audit"].Name}, []any{true, "claude opus", "Audit"})
+
+	// A row's key must not be that of another setting under agents.
+	for _, row := range ticket.Stages {
+		if row.Key != "" {
+			c := load(t, checkout(t, ".bureau.json", `{"agents": {"code_review": true, "`+row.Key+`": {"model": "haiku"}}}`))
+			equal(t, []any{row.Key, c.On(row.Stage), agentOf(c, row.Stage)}, []any{row.Key, true, "claude haiku"})
+		}
+	}
 }
 
 func BenchmarkLoad(b *testing.B) {

@@ -46,7 +46,7 @@ func bashAssignments(e entry) (assignments []bashAssignment, ok bool) {
 				a.name = e.name
 			}
 			if a.word != nil {
-				if suitsCompose(a.word) {
+				if bashWouldMangle(a.word) {
 					return nil, false
 				}
 				a.value = source[a.word.Pos().Offset():min(a.word.End().Offset(), uint(len(source)))]
@@ -67,14 +67,14 @@ func onlyAssigns(statement *syntax.Stmt) (assigns []*syntax.Assign) {
 	case *syntax.DeclClause:
 		assigns = command.Args
 	}
-	isOdd := func(a *syntax.Assign) bool { return a.Name == nil || a.Array != nil || a.Index != nil || a.Append }
-	if statement.Background || len(statement.Redirs) > 0 || slices.ContainsFunc(assigns, isOdd) {
+	isUnsupported := func(a *syntax.Assign) bool { return a.Name == nil || a.Array != nil || a.Index != nil || a.Append }
+	if statement.Background || len(statement.Redirs) > 0 || slices.ContainsFunc(assigns, isUnsupported) {
 		return nil
 	}
 	return assigns
 }
 
-// continuesValue tells the second part of Server=db;Database=shop from a second assignment.
+// continuesValue reports whether a statement is really the rest of a value, as Database=shop is in DB=Server=db;Database=shop.
 func continuesValue(source string, statement *syntax.Stmt, name string) bool {
 	before := source[:statement.Pos().Offset()]
 	followsQuote := strings.HasSuffix(before, `";`) || strings.HasSuffix(before, `';`)
@@ -82,8 +82,8 @@ func continuesValue(source string, statement *syntax.Stmt, name string) bool {
 	return strings.HasSuffix(before, ";") && !followsQuote && !isOurs
 }
 
-// suitsCompose finds what bash would drop from a password or a Windows path: $$, $1, or a backslash before a letter.
-func suitsCompose(word *syntax.Word) (found bool) {
+// bashWouldMangle reports whether bash would drop part of a password or a Windows path: $$, $1, or a backslash before a letter.
+func bashWouldMangle(word *syntax.Word) (found bool) {
 	for _, part := range word.Parts {
 		if literal, ok := part.(*syntax.Lit); ok {
 			escaped := strings.Split(strings.ReplaceAll(literal.Value, `\\`, ""), `\`)[1:]

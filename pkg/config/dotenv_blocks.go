@@ -34,8 +34,8 @@ type blocks struct {
 	closed []block    // the outermost
 }
 
-// follow takes a line of code, and the index of the entry after it.
-func (b *blocks) follow(code string, next int) {
+// track opens and closes blocks for a line of shell code. next is the index of the entry after that line.
+func (b *blocks) track(code string, next int) {
 	for i, kind := range blockKinds() {
 		if kind.head.MatchString(code) {
 			b.open[i] = append(b.open[i], block{start: next})

@@ -15,7 +15,7 @@ type entry struct {
 	value string // as written, with its quotes and comment
 	fault error
 
-	quotedFrom int // the line on which the value begins that this one is only a part of
+	quotedFrom int // if this line is inside another variable's quotes, the line on which they open
 }
 
 type entryPatterns struct {
@@ -85,20 +85,21 @@ func (s *splitter) take(number int, source string) int {
 	return end
 }
 
-// takeQuotedLines keeps a NAME=value line inside a value from looking absent.
-// If the value's last line could stand alone, its quotes may be two stray
-// ones, as in 'tis and the Smiths', and nobody can tell what was meant.
+// takeQuotedLines records each NAME=value line inside a multi-line value, so that
+// bureau can say why NAME is unset. If the value's last line is a comment or an
+// assignment, its quotes may be two stray apostrophes, as in A='tis and
+// B=the Smiths'. The lines between are then ambiguous, and get a fault.
 func (s *splitter) takeQuotedLines(number int, value string) {
 	first, rest, _ := strings.Cut(value, "\n")
 	last := rest[strings.LastIndexByte(rest, '\n')+1:]
 	standsAlone := strings.HasPrefix(strings.TrimSpace(last), "#") || patterns().assignment.MatchString(last)
-	isDoubtful := standsAlone && len(strings.TrimSpace(first)) > 1 // a quote alone on its line is meant
+	isAmbiguous := standsAlone && len(strings.TrimSpace(first)) > 1 // a quote alone on its line is deliberate
 	at := number
 	for line := range strings.Lines(rest) {
 		at++
 		if head := patterns().assignment.FindStringSubmatch(line); head != nil {
 			e := entry{line: at, name: head[1], value: strings.TrimSpace(line[len(head[0]):]), quotedFrom: number}
-			if isDoubtful && strings.HasSuffix(line, "\n") {
+			if isAmbiguous && strings.HasSuffix(line, "\n") {
 				e.fault = errInQuotes(number)
 			}
 			s.entries = append(s.entries, e)
@@ -138,7 +139,7 @@ func endsInOpeningQuote(quoted string) bool {
 }
 
 func startsWithQuote(value string) bool {
-	return (value != "" && strings.ContainsAny(value[:1], "'\"`")) || strings.HasPrefix(value, "$'")
+	return strings.IndexAny(value, "'\"`") == 0 || strings.HasPrefix(value, "$'")
 }
 
 // takeShellCode marks each variable that the code might set, since only running it would tell its value.
@@ -151,5 +152,5 @@ func (s *splitter) takeShellCode(number int, code string) {
 			s.entries = append(s.entries, entry{line: number, name: match[1] + match[2], fault: errShellCode})
 		}
 	}
-	s.blocks.follow(code, len(s.entries))
+	s.blocks.track(code, len(s.entries))
 }

@@ -15,7 +15,7 @@ import (
 const (
 	maxValueExpansion = 128 << 10 // Linux passes no longer variable to a program
 	maxFileExpansion  = 16 << 20
-	minValueExpansion = 512 // left to each value, so that no line uses up a later one's share
+	minValueExpansion = 512 // allowed to each value even after earlier lines have used up the file's limit
 	maxReferences     = 256 // in one value; Compose's time grows with their square
 )
 
@@ -80,7 +80,8 @@ func (r *valueReader) assign(e entry, expand func(lookupFunc) (string, error)) {
 	if strings.Contains(e.value, "\x00") {
 		err = errNUL
 	}
-	if variable.fault = cmp.Or(variable.fault, err); variable.fault == nil {
+	variable.fault = cmp.Or(variable.fault, err)
+	if variable.fault == nil {
 		variable.value = value
 	}
 	variable.unexpanded = unexpanded(e.value)
@@ -120,7 +121,7 @@ func composeValue(written string, lookup lookupFunc) (string, error) {
 	return values["VALUE"], nil
 }
 
-// checkComposeValue refuses what Compose would take as text, though its writer meant something else.
+// checkComposeValue refuses commands and unquoted multi-line values, which Compose would silently read as text.
 func checkComposeValue(written string) error {
 	written = strings.TrimSpace(written)
 	hasCommand := strings.Contains(written, "$(") || strings.HasPrefix(written, "<(") || strings.Count(written, "`") >= 2

@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"bureau/pkg/fault"
-
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
+
+	"bureau/pkg/fault"
 )
 
 // A Change is one edit of the file. Its key is a path such as
@@ -45,7 +45,7 @@ func Append(key string, items ...string) Change {
 	return Change{key, func(at *hujson.Value) error {
 		list, err := container(at, &hujson.Array{})
 		for _, item := range items {
-			if err == nil && !slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return spells(v, item) }) {
+			if err == nil && !slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return equalsFold(v, item) }) {
 				list.Elements = append(list.Elements, hujson.Value{BeforeExtra: gap(list.Elements), Value: hujson.String(item)})
 			}
 		}
@@ -71,7 +71,8 @@ func Edit(path string, changes ...Change) error {
 
 // Edited gives what Edit would write. It refuses a result that would not load.
 func Edited(path string, changes ...Change) (data []byte, changed bool, err error) {
-	if _, err = readFile(path); errors.Is(err, fs.ErrNotExist) {
+	keys := fileKeys()
+	if _, err = readFile(keys, path); errors.Is(err, fs.ErrNotExist) {
 		data, err = []byte("{}\n"), nil
 	} else if err == nil {
 		data, err = ReadText(path)
@@ -97,9 +98,7 @@ func Edited(path string, changes ...Change) (data []byte, changed bool, err erro
 		}
 	}
 	edited := root.Pack()
-	r := reader{json.NewDecoder(bytes.NewReader(edited)), path, edited}
-	r.UseNumber()
-	if _, err := r.value(tree()); err != nil {
+	if _, err := parseFile(keys, path, edited); err != nil {
 		return nil, false, fault.BadConfig.Wrap(err)
 	}
 	return edited, !bytes.Equal(edited, data), nil
@@ -130,13 +129,15 @@ func descend(at *hujson.Value, path []string, margin string) (*hujson.Value, err
 	var names []hujson.Value
 	found := -1
 	for i, member := range object.Members {
-		if names = append(names, member.Name); spells(member.Name, path[0]) {
+		names = append(names, member.Name)
+		if equalsFold(member.Name, path[0]) {
 			found = i // of two equal keys, the last counts
 		}
 	}
 	if found < 0 {
 		name := hujson.Value{BeforeExtra: gap(names), Value: hujson.String(path[0])}
-		if found = len(names); found == 0 {
+		found = len(names)
+		if found == 0 {
 			name.BeforeExtra, object.AfterExtra = hujson.Extra(margin+"  "), hujson.Extra(margin)
 		}
 		object.Members = append(object.Members, hujson.ObjectMember{Name: name, Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: null}})
@@ -144,9 +145,9 @@ func descend(at *hujson.Value, path []string, margin string) (*hujson.Value, err
 	return descend(&object.Members[found].Value, path[1:], marginOf(object.Members[found].Name, margin))
 }
 
-// container gives the object or list at a place, and puts empty there in place of an absent value.
+// container gives the object or list that at holds. A null is first replaced with empty.
 func container[T hujson.ValueTrimmed](at *hujson.Value, empty T) (T, error) {
-	if spells(*at, "null") {
+	if equalsFold(*at, "null") {
 		at.Value = empty
 	}
 	found, ok := at.Value.(T)
@@ -156,7 +157,8 @@ func container[T hujson.ValueTrimmed](at *hujson.Value, empty T) (T, error) {
 	return found, nil
 }
 
-func spells(v hujson.Value, word string) bool {
+// equalsFold reports whether v is a literal that reads word, ignoring case and outer spaces.
+func equalsFold(v hujson.Value, word string) bool {
 	literal, ok := v.Value.(hujson.Literal)
 	return ok && strings.EqualFold(strings.TrimSpace(literal.String()), word)
 }

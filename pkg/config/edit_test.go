@@ -36,7 +36,8 @@ func TestEdit(t *testing.T) {
 			}
 			err := Edit(path, c.change)
 			if c.refusal != "" {
-				if c.after = c.before; !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), c.refusal) {
+				c.after = c.before
+				if !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), c.refusal) {
 					t.Fatalf("got %v, want %q", err, c.refusal)
 				}
 			} else if err != nil {

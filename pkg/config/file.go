@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -36,38 +35,43 @@ func readUpTo(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// reader walks the JSON beside the tree of keys. Viper alone would convert
-// wrong types silently, report no line, and lose the case of repo.env.
+// reader walks the JSON beside the schema, so that each error has a position.
+// Viper alone would convert wrong types silently and lose the case of repo.env.
 type reader struct {
 	*json.Decoder
 	path string
 	data []byte
 }
 
-// readFile gives the file's values, checked and in their long form, as viper takes them.
-func readFile(path string) (map[string]any, error) {
+func readFile(root *key, path string) (map[string]any, error) {
 	data, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
+	return parseFile(root, path, data)
+}
+
+// parseFile gives the file's values as viper takes them: validated, and with shorthands written out.
+func parseFile(root *key, path string, data []byte) (map[string]any, error) {
 	r := reader{json.NewDecoder(bytes.NewReader(data)), path, data}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("%s: %w; the file must be plain JSON, with no comments or trailing commas", r.place(bad.Offset), bad)
+		return nil, fmt.Errorf("%s: %w; the file must be plain JSON, with no comments or trailing commas", r.position(bad.Offset), bad)
 	}
 	r.UseNumber()
 	if first, _ := r.Token(); first != json.Delim('{') {
-		return nil, r.errorf("the file must hold %s", tree().kind())
+		return nil, r.errorf("the file must hold %s", root.expected())
 	}
-	return r.object(tree())
+	return r.object(root)
 }
 
-func (r reader) place(offset int64) string {
+// position gives file:line:column of the byte before offset.
+func (r reader) position(offset int64) string {
 	before := r.data[:max(offset-1, 0)]
 	return fmt.Sprintf("%s:%d:%d", r.path, bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n'))
 }
 
 func (r reader) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %s", r.place(r.InputOffset()), fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s: %s", r.position(r.InputOffset()), fmt.Sprintf(format, args...))
 }
 
 // value reads the next value as k. It gives nil for one that counts as absent.
@@ -76,56 +80,55 @@ func (r reader) value(k *key) (any, error) {
 	switch {
 	case token == nil, token == "null": // bash Bureau wrote a missing value as "null"
 		return nil, nil
-	case token == json.Delim('{') && k.typ == reflect.TypeFor[Variables]():
+	case token == json.Delim('{') && k.isVariableList():
 		return r.variables(k)
-	case token == json.Delim('{') && k.jsonType() == "object":
+	case token == json.Delim('{') && k.jsonType == "object":
 		return r.object(k)
-	case token == json.Delim('[') && k.jsonType() == "array":
+	case token == json.Delim('[') && k.jsonType == "array":
 		return r.array(k)
-	case k.short() != nil:
-		value, err := r.plain(k.short(), k.path, token)
-		return map[string]any{k.short().name: value}, err
+	case k.shorthand != nil:
+		value, err := r.scalar(k.shorthand, k.path, token)
+		return map[string]any{k.shorthand.name: value}, err
 	}
-	return r.plain(k, k.path, token)
+	return r.scalar(k, k.path, token)
 }
 
-func (r reader) plain(k *key, path string, token json.Token) (any, error) {
-	path = strings.ReplaceAll(path, ".*", "[]")
+// scalar parses a token as k, and calls it path in an error.
+func (r reader) scalar(k *key, path string, token json.Token) (any, error) {
 	s, quoted := token.(string)
-	_, nested := token.(json.Delim)
-	switch kind := k.jsonType(); {
-	case nested, kind == "object", kind == "array", kind == "string" && !quoted:
-		return nil, r.errorf("%s must be %s", path, k.kind())
-	case kind == "string" && strings.TrimSpace(s) == "":
+	if isBlank := quoted && strings.TrimSpace(s) == ""; isBlank && k.jsonType == "string" {
 		if strings.HasSuffix(path, "_cmd") {
 			return "", nil // an empty command turns detection off
 		}
 		return nil, nil
 	}
-	value, err := k.parse(fmt.Sprint(token))
+	value, err := k.parse(token)
 	if err != nil {
-		return nil, r.errorf("%s %v", path, err)
+		return nil, r.errorf("%s %v", displayPath(path), err)
 	}
 	return value, nil
 }
 
+func displayPath(path string) string { return strings.ReplaceAll(path, ".*", "[]") }
+
 func (r reader) object(k *key) (map[string]any, error) {
 	object := map[string]any{}
-	if k.short() != nil && k.short().jsonType() == "boolean" {
-		object[k.short().name] = true // an object is on unless it says otherwise
+	if k.shorthand != nil && k.shorthand.jsonType == "boolean" {
+		object[k.shorthand.name] = true // an object is on unless it says otherwise
 	}
 	for r.More() {
 		token, _ := r.Token()
 		name := strings.ToLower(strings.TrimSpace(token.(string)))
 		member := k.member(name)
 		if member == nil || strings.Contains(name, ".") {
-			return nil, r.unknown(k, text.Line(name, 60))
+			return nil, r.unknownKey(k, text.Line(name, 60))
 		}
 		value, err := r.value(member)
 		if err != nil {
 			return nil, err
 		}
-		if object[name] = value; value == nil { // of two equal keys, the last counts
+		object[name] = value // of two equal keys, the last counts
+		if value == nil {
 			delete(object, name)
 		}
 	}
@@ -136,7 +139,7 @@ func (r reader) object(k *key) (map[string]any, error) {
 func (r reader) array(k *key) (any, error) {
 	items := []any{}
 	for r.More() {
-		item, err := r.value(k.each)
+		item, err := r.value(k.item)
 		if err != nil {
 			return nil, err
 		}
@@ -149,15 +152,16 @@ func (r reader) array(k *key) (any, error) {
 	return items, err
 }
 
+// variables reads {NAME: value} as a list of NAME=value.
 func (r reader) variables(k *key) (any, error) {
 	items := []any{}
 	for r.More() {
 		name, _ := r.Token()
 		value, _ := r.Token()
 		if _, nested := value.(json.Delim); nested || value == nil {
-			return nil, r.errorf("each value in %s must be %s", k.path, k.each.kind())
+			return nil, r.errorf("each value in %s must be %s", k.path, k.item.expected())
 		}
-		item, err := r.plain(k.each, k.path, fmt.Sprintf("%s=%v", name, value))
+		item, err := r.scalar(k.item, k.path, fmt.Sprintf("%s=%v", name, value))
 		if err != nil {
 			return nil, err
 		}
@@ -167,22 +171,21 @@ func (r reader) variables(k *key) (any, error) {
 	return items, err
 }
 
-// unknown names the nearest right key, which may be in another section.
-func (r reader) unknown(parent *key, name string) error {
-	if parent.each != nil {
+// unknownKey suggests the most similar key, which may be in another section.
+func (r reader) unknownKey(parent *key, name string) error {
+	if parent.item != nil {
 		return r.errorf("the name %q in %s has a dot; choose one without", name, parent.path)
 	}
-	candidates := slices.Clone(parent.keys)
-	for _, section := range tree().keys {
-		candidates = append(append(candidates, section), section.keys...)
+	candidates := slices.Clone(parent.members)
+	for _, section := range fileKeys().members {
+		candidates = append(append(candidates, section), section.members...)
 	}
 	distance := func(k *key) int {
-		if slices.Contains(parent.keys, k) {
+		if slices.Contains(parent.members, k) {
 			return levenshtein.ComputeDistance(name, k.name)
 		}
 		return 2 * min(levenshtein.ComputeDistance(name, k.name), levenshtein.ComputeDistance(name, k.path))
 	}
 	nearest := slices.MinFunc(candidates, func(a, b *key) int { return distance(a) - distance(b) })
-	show := strings.NewReplacer(".*", "[]").Replace
-	return r.errorf("unknown key %q; did you mean %q?", show(strings.TrimPrefix(parent.path+"."+name, ".")), show(nearest.path))
+	return r.errorf("unknown key %q; did you mean %q?", displayPath(strings.TrimPrefix(parent.path+"."+name, ".")), displayPath(nearest.path))
 }

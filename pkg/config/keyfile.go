@@ -12,10 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"bureau/pkg/fault"
-
 	"github.com/google/renameio/v2"
 	"mvdan.cc/sh/v3/syntax"
+
+	"bureau/pkg/fault"
 )
 
 // EnvPath is the checkout's .env.
@@ -27,7 +27,7 @@ func (c *Config) Source(key string) string { return c.sources[key] }
 // InEnvFile reports whether .env gives the variable a value.
 func (c *Config) InEnvFile(name string) bool { return c.dotenv[name].isSet() }
 
-// SaveEnv adds variables to the end of .env, where they beat any earlier line,
+// SaveEnv adds variables to the end of .env, where they override any earlier line,
 // and makes the file private.
 func (c *Config) SaveEnv(values map[string]string) error {
 	path := c.EnvPath()
@@ -61,7 +61,7 @@ func render(values map[string]string) (data []byte) {
 	return data
 }
 
-// quote keeps a value on one line. It prefers single quotes, which every reader of .env takes alike.
+// quote keeps a value on one line. It prefers single quotes, which all .env parsers read the same way.
 func quote(value string) string {
 	needsEscape := func(r rune) bool { return r == '\'' || r == utf8.RuneError || !unicode.IsPrint(r) }
 	if !strings.ContainsFunc(value, needsEscape) && !strings.HasSuffix(value, `\`) {
@@ -75,23 +75,23 @@ func quote(value string) string {
 // the operator's accounts, board or files. All other settings stay.
 func (c *Config) Detached() (environ []string, dotenv []byte) {
 	names := append(c.credentials(), "BUREAU_HEARTBEAT_URL", "BUREAU_DRY_RUN")
-	for _, k := range variables() {
-		if format := k.tag.Get("format"); format == "url" || format == "place" {
-			names = append(names, k.list("env")...)
+	for _, k := range envKeys() {
+		if k.format == "url" || k.format == "place" {
+			names = append(names, k.env...)
 		}
 	}
-	attached := func(name string) bool {
+	isRemoved := func(name string) bool {
 		return strings.HasPrefix(strings.ToUpper(name), "BUREAU_STATE_") ||
 			slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 	}
 	kept := map[string]string{}
 	for name, variable := range c.dotenv {
-		if variable.fault == nil && !attached(name) {
+		if variable.fault == nil && !isRemoved(name) {
 			kept[name] = variable.value
 		}
 	}
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return attached(name)
+		return isRemoved(name)
 	}), render(kept)
 }

@@ -1,129 +1,103 @@
 package config
 
 import (
-	"maps"
-	"reflect"
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
 
-	"bureau/pkg/agent"
-	"bureau/pkg/text"
 	"bureau/pkg/ticket"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// key is one node of the tree that the tags on Config describe.
+// key is one node of the schema, with its place and with the keywords that JSON Schema lacks.
 type key struct {
-	name, path string
-	typ        reflect.Type
-	tag        reflect.StructTag
-	ignored    bool
-	keys       []*key // the members of an object whose names are fixed
-	each       *key   // any item of a list, or any member of an object whose names are free
+	name, path       string
+	schema           *jsonschema.Schema
+	jsonType, format string
+	env, fallbackEnv []string
+	defaultValue     any
+	secret, ignored  bool
+
+	members   []*key // the properties of an object whose names are fixed
+	shorthand *key   // the member that a scalar in place of this object sets
+	item      *key   // any item of a list, or any property of an object whose names are free
 }
 
-var tree = sync.OnceValue(func() *key { return (&key{}).add("", reflect.TypeFor[Config](), "") })
-
-var labels = map[string]ticket.Label{
-	"lane2": ticket.Lane, "ai_implementable": ticket.Implementable, "needs_human": ticket.NeedsHuman,
-	"needs_ux": ticket.NeedsUX, "needs_copy": ticket.NeedsCopy, "needs_research": ticket.NeedsResearch,
-	"blocked": ticket.Blocked, "wip": ticket.WIP,
-}
-
-// add gives k a member, with all the members that its type implies.
-func (k *key) add(name string, typ reflect.Type, tag reflect.StructTag) *key {
-	m := &key{name: name, path: strings.TrimPrefix(k.path+"."+name, "."), typ: typ, tag: tag}
-	m.ignored = k.ignored || tag.Get("ignored") != ""
-	k.keys = append(k.keys, m)
-	switch {
-	case typ == reflect.TypeFor[map[ticket.State]string]():
-		for _, state := range ticket.Route {
-			m.add(string(state), typ.Elem(), "")
-		}
-	case typ == reflect.TypeFor[map[string]Ref]():
-		for _, label := range slices.Sorted(maps.Keys(labels)) {
-			m.add(label, typ.Elem(), "")
-		}
-	case typ.Kind() == reflect.Slice, typ.Kind() == reflect.Map:
-		m.each = m.add("*", typ.Elem(), tag)
-		m.keys = nil
-	case typ.Kind() == reflect.Struct:
-		for field := range typ.Fields() {
-			if name := field.Tag.Get("json"); name == ",remain" {
-				m.addStages(field)
-			} else if name != "" {
-				m.add(name, field.Type, field.Tag)
-			}
-		}
-	}
-	return m
-}
-
-// addStages follows the route table, so that a new stage needs no change here.
-func (k *key) addStages(field reflect.StructField) {
+// fileKeys gives the root of the file's keys. It is not cached, since serve
+// would hold the schema's memory for months after one use.
+func fileKeys() *key {
+	schema := infer[File]()
+	addStages(schema.Properties["agents"])
+	root := newKey(&key{}, "", schema)
 	for _, row := range ticket.Stages {
-		if row.Key == "" {
-			continue
-		}
-		stage := k.add(row.Key, field.Type.Elem(), field.Tag)
-		for _, name := range []string{"runner", "model"} {
-			stage.member(name).tag += reflect.StructTag(` env:"` + strings.ToUpper("bureau_"+name+"_"+row.Key) + `"`)
+		if stage := root.member("agents").member(row.Key); stage != nil {
+			stage.member("runner").env = []string{"BUREAU_RUNNER_" + strings.ToUpper(row.Key)}
+			stage.member("model").env = []string{"BUREAU_MODEL_" + strings.ToUpper(row.Key)}
 		}
 	}
+	return root
 }
 
-// variables are the fields of Config that only the environment can set. Their
-// name is the field's, and their path the variable's.
-var variables = sync.OnceValue(func() (keys []*key) {
-	for field := range reflect.TypeFor[Config]().Fields() {
-		k := &key{name: field.Name, typ: field.Type, tag: field.Tag, ignored: field.Tag.Get("ignored") != ""}
-		if names := k.list("env"); names != nil && k.tag.Get("json") == "" {
-			k.path = names[0]
-			keys = append(keys, k)
-		}
+// envKeys are the fields of Environment, each named after its variable.
+var envKeys = sync.OnceValue(func() []*key {
+	keys := newKey(&key{}, "", infer[Environment]()).members
+	for _, k := range keys {
+		k.env = slices.Insert(k.env, 0, k.name)
 	}
 	return keys
 })
 
+// newKey completes an inferred schema with the keywords in its tag, and does so for all below it.
+func newKey(parent *key, name string, schema *jsonschema.Schema) *key {
+	k := &key{name: name, path: strings.TrimPrefix(parent.path+"."+name, "."), schema: schema, jsonType: schema.Type}
+	k.format, k.ignored = parent.format, parent.ignored // a list's format is that of its items
+	if schema.Items != nil {                            // inferred as null or array
+		k.jsonType = "array"
+	}
+	description, keywords, _ := strings.Cut(schema.Description, "|")
+	schema.Description, schema.Required = strings.TrimSpace(description), nil
+	schema.Type, schema.Types = "", []string{k.jsonType} // a list, since some keys take a second type
+	for keyword := range strings.FieldsSeq(keywords) {
+		k.applyKeyword(parent, keyword)
+	}
+	schema.Deprecated = k.ignored
+	for _, name := range schema.PropertyOrder {
+		k.members = append(k.members, newKey(k, name, schema.Properties[name]))
+	}
+	if item := cmp.Or(schema.Items, schema.AdditionalProperties); item != nil && k.members == nil {
+		k.item = newKey(k, "*", item)
+	}
+	if k.isVariableList() {
+		schema.Types = append(schema.Types, "object")
+	}
+	return k
+}
+
+// member finds an object's property, or gives nil if it may not have one of that name.
 func (k *key) member(name string) *key {
-	for _, m := range k.keys {
+	for _, m := range k.members {
 		if m.name == name {
 			return m
 		}
 	}
-	return k.each
+	return k.item
 }
 
-// short is the member that a plain value stands for, if the object has one.
-func (k *key) short() *key {
-	for _, m := range k.keys {
-		if m.tag.Get("short") != "" {
-			return m
-		}
-	}
-	return nil
-}
-
-// leaves lists the keys that are layered whole: plain values, lists and free objects.
+// leaves lists the keys that one source sets whole: scalars, lists and objects whose names are free.
 func (k *key) leaves() (leaves []*key) {
-	if k.keys == nil {
+	if k.members == nil {
 		return []*key{k}
 	}
-	for _, m := range k.keys {
+	for _, m := range k.members {
 		leaves = append(leaves, m.leaves()...)
 	}
 	return leaves
 }
 
-func (k *key) list(tag string) []string {
-	switch value := k.tag.Get(tag); value {
-	case "":
-		return nil
-	case "RUNNERS":
-		return agent.Names()
-	default:
-		return strings.Split(value, ",")
-	}
-}
+// isVariableList reports whether k is a Variables, which may also be written as {NAME: value}.
+func (k *key) isVariableList() bool { return k.item != nil && k.item.format == "variable" }
 
-func (k *key) credential() bool { return k.typ == reflect.TypeFor[text.Secret]() }
+// isCredential reports whether the field is a text.Secret, which infer marks as write-only.
+func (k *key) isCredential() bool { return k.schema.WriteOnly }

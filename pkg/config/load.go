@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -36,35 +35,37 @@ func Load(dir string) (*Config, error) {
 
 // LoadOrDefaults is Load for commands that work without a file or a team.
 func LoadOrDefaults(dir string) (*Config, error) {
-	c := &Config{sources: map[string]string{}}
-	if err := c.load(dir); err != nil {
+	root, err := findRoot(dir)
+	if err != nil {
+		return nil, fault.BadConfig.Wrap(err)
+	}
+	c := &Config{Root: root, sources: map[string]string{}}
+	if err := c.load(); err != nil {
 		return nil, fault.BadConfig.Wrap(err)
 	}
 	return c, nil
 }
 
-func (c *Config) load(dir string) (err error) {
-	if c.Root, err = findRoot(dir); err != nil {
-		return err
-	}
+func (c *Config) load() (err error) {
 	c.project = detect.New(detect.Only(os.DirFS(c.Root), c.worktreeFiles))
-	if c.dotenv, err = readDotenv(c.EnvPath()); err != nil {
+	c.dotenv, err = readDotenv(c.EnvPath())
+	if err != nil {
 		return err
 	}
-	if err := c.loadVariables(); err != nil {
+	if err := c.loadEnvironment(); err != nil {
 		return err
 	}
-	if err := c.loadKeys(); err != nil {
+	if err := c.loadFile(); err != nil {
 		return err
 	}
 	if err := c.checkNamedVariables(); err != nil {
 		return err
 	}
-	c.hideSecrets()
+	c.registerSecrets()
 	if err := c.guardCredentials(); err != nil {
 		return err
 	}
-	return c.reconcile()
+	return c.checkCombinations()
 }
 
 func findRoot(dir string) (string, error) {
@@ -106,13 +107,13 @@ func (c *Config) lookup(names ...string) (name, value, source string) {
 	return "", "", ""
 }
 
-// need is lookup for a variable that bureau uses. Only then is a line of .env
-// that could not be read an error.
-func (c *Config) need(names ...string) (name, value, source string, err error) {
+// lookupStrict is lookup for a variable that bureau itself uses: if its line in
+// .env cannot be read, that is an error. Other lines belong to the application.
+func (c *Config) lookupStrict(names ...string) (name, value, source string, err error) {
 	name, value, source = c.lookup(names...)
 	for _, name := range names {
 		if variable := c.dotenv[name]; source == "" && variable.quotedFrom > 0 {
-			c.warnOfLine(name, "is not set, since it "+errInQuotes(variable.quotedFrom).Error())
+			c.warnAboutVariable(name, "is not set, since it "+errInQuotes(variable.quotedFrom).Error())
 		}
 	}
 	if source != ".env" {
@@ -123,21 +124,22 @@ func (c *Config) need(names ...string) (name, value, source string, err error) {
 		return "", "", "", fmt.Errorf("%s:%d: %s %w", c.EnvPath(), variable.line, name, variable.fault)
 	}
 	if variable.lostText {
-		c.warnOfLine(name, "has a $NAME that is not set, which reads as empty; if the $ is part of the value, put the value in single quotes")
+		c.warnAboutVariable(name, "has a $NAME that is not set, which reads as empty; if the $ is part of the value, put the value in single quotes")
 	}
 	return name, value, source, nil
 }
 
-func (c *Config) warnOfLine(name, problem string) {
+func (c *Config) warnAboutVariable(name, problem string) {
 	warning := fmt.Sprintf("%s:%d: %s %s", c.EnvPath(), c.dotenv[name].line, name, problem)
 	if !slices.Contains(c.Warnings, warning) {
 		c.Warnings = append(c.Warnings, warning)
 	}
 }
 
-// checkNamedVariables covers those that are read later, through Getenv.
+// checkNamedVariables finds unreadable lines of .env among the variables that
+// are read later through Getenv, which cannot fail.
 func (c *Config) checkNamedVariables() error {
-	names := slices.Concat(c.Repo.Env, c.Agents.PassEnv) // NAME=value is no name, and finds nothing
+	names := slices.Concat(c.Repo.Env, c.Agents.PassEnv) // a NAME=value entry matches no variable
 	for _, profile := range c.ServiceProfiles {
 		names = append(names, profile.GitHubTokenEnv)
 	}
@@ -149,7 +151,7 @@ func (c *Config) checkNamedVariables() error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if _, _, _, err := c.need(name); err != nil {
+		if _, _, _, err := c.lookupStrict(name); err != nil {
 			return err
 		}
 	}
@@ -158,7 +160,7 @@ func (c *Config) checkNamedVariables() error {
 
 // fromEnv gives k's value from the first of the variables that is set, or nil.
 func (c *Config) fromEnv(k *key, names []string) (any, error) {
-	name, raw, source, err := c.need(names...)
+	name, raw, source, err := c.lookupStrict(names...)
 	if source == "" {
 		return nil, err
 	}
@@ -170,33 +172,39 @@ func (c *Config) fromEnv(k *key, names []string) (any, error) {
 	return value, nil
 }
 
-func (c *Config) loadVariables() error {
-	for _, k := range variables() {
-		value, err := c.fromEnv(k, k.list("env"))
+func (c *Config) loadEnvironment() error {
+	values := map[string]any{}
+	for _, k := range envKeys() {
+		value, err := c.fromEnv(k, k.env)
 		if err != nil {
 			return err
 		}
-		field := reflect.ValueOf(c).Elem().FieldByName(k.name)
+		value = cmp.Or(value, k.defaultValue)
 		s, _ := value.(string)
 		switch {
-		case k.credential():
+		case k.isCredential():
 			value = text.NewSecret(s)
-		case k.tag.Get("format") == "place":
-			if value, err = c.absolute(cmp.Or(s, k.tag.Get("default"))); err != nil {
-				return fmt.Errorf("%w; set %s to an absolute path", err, k.path)
+		case k.format == "place":
+			if value, err = c.absolute(s); err != nil {
+				return fmt.Errorf("%w; set %s to an absolute path", err, k.name)
 			}
-		case value == nil && k.tag.Get("default") != "":
-			value, _ = k.parse(k.tag.Get("default"))
 		}
-		if value != nil {
-			field.Set(reflect.ValueOf(value).Convert(field.Type()))
-		}
+		values[k.name] = value
 	}
-	return nil
+	return decodeEnvironment(values, &c.Environment)
 }
 
-// absolute resolves from the root, so that every directory and every child
-// process agrees on the place.
+// decodeEnvironment converts between an Environment and a map by variable name, in either direction.
+func decodeEnvironment(from, to any) error {
+	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{TagName: "json", Result: to})
+	if err != nil {
+		return err
+	}
+	return decoder.Decode(from)
+}
+
+// absolute expands ~ and resolves a relative path from the root, so that it
+// means the same in every working directory and child process.
 func (c *Config) absolute(path string) (string, error) {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		home, err := os.UserHomeDir()
@@ -208,26 +216,27 @@ func (c *Config) absolute(path string) (string, error) {
 	return filepath.Join(c.Root, path), nil
 }
 
-// loadKeys lays the variables over the file, and the file over the defaults.
-func (c *Config) loadKeys() error {
-	file, err := readFile(c.Path)
-	if c.Missing = errors.Is(err, fs.ErrNotExist); err != nil && !c.Missing {
+// loadFile applies the defaults, then the file, then the variables that override it.
+func (c *Config) loadFile() error {
+	root := fileKeys()
+	file, err := readFile(root, c.Path)
+	c.Missing = errors.Is(err, fs.ErrNotExist)
+	if err != nil && !c.Missing {
 		return err
 	}
 	v := viper.New()
 	if err := v.MergeConfigMap(file); err != nil {
 		return err
 	}
-	for _, k := range tree().leaves() {
-		if initial := k.tag.Get("default"); initial != "" {
-			value, _ := k.parse(initial)
-			v.SetDefault(k.path, value)
+	for _, k := range root.leaves() {
+		if k.defaultValue != nil {
+			v.SetDefault(k.path, k.defaultValue)
 		}
-		names := k.list("env")
+		names := k.env
 		if v.InConfig(k.path) {
 			c.sources[k.path] = "file"
 		} else {
-			names = append(names, k.list("under")...)
+			names = slices.Concat(names, k.fallbackEnv)
 		}
 		if value, err := c.fromEnv(k, names); err != nil {
 			return err
@@ -240,11 +249,11 @@ func (c *Config) loadKeys() error {
 		c.sources["session.usage_threshold_pct"] = c.sources["BUREAU_DISABLE_THROTTLE"]
 	}
 	c.values = v.Get
-	return v.Unmarshal(c, func(d *mapstructure.DecoderConfig) { d.TagName, d.IgnoreUntaggedFields = "json", true })
+	return v.Unmarshal(&c.File, func(d *mapstructure.DecoderConfig) { d.TagName, d.IgnoreUntaggedFields = "json", true })
 }
 
-// reconcile applies the rules that span several keys.
-func (c *Config) reconcile() error {
+// checkCombinations applies the rules that span several keys.
+func (c *Config) checkCombinations() error {
 	if c.On(ticket.Merge) && !c.On(ticket.CodeReview) {
 		return fmt.Errorf("%s: agents.merge is on without agents.code_review, and nothing merges unreviewed; turn code_review on or merge off", c.Path)
 	}

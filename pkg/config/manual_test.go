@@ -1,13 +1,14 @@
 package config
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cast"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables in docs/configuration.md")
@@ -33,45 +34,51 @@ func tables() string {
 		}
 		return "`" + strings.Join(words, "`, `") + "`"
 	}
+	defaultOf := func(k *key) string {
+		if k.path == "sandbox.domains" {
+			return "the usual package registries"
+		}
+		return code(cast.ToStringSlice(k.defaultValue)...)
+	}
 	var out strings.Builder
 	var ignored []string
 	var walk func(*key)
 	walk = func(parent *key) {
-		for _, k := range parent.keys {
+		for _, k := range parent.members {
 			if k.ignored {
 				ignored = append(ignored, k.path)
 				continue
 			}
-			if doc := k.tag.Get("doc"); doc != "" {
-				if k.typ == reflect.TypeFor[Switch]() && k != parent.keys[0] {
+			if doc := k.schema.Description; doc != "" {
+				if isLaterStage := k != parent.members[0] && doc == parent.members[0].schema.Description; isLaterStage {
 					doc = "Likewise."
 				}
-				if choices := k.list("enum"); choices != nil {
-					doc += " One of " + code(choices...) + "."
+				if k.schema.Enum != nil {
+					doc += " One of " + code(cast.ToStringSlice(k.schema.Enum)...) + "."
 				}
-				if k.keys != nil && k.typ.Kind() == reflect.Map {
+				if k.members != nil && k.shorthand == nil {
 					var names []string
-					for _, m := range k.keys {
+					for _, m := range k.members {
 						names = append(names, m.name)
 					}
 					doc += " Keys: " + code(names...) + "."
 				}
 				path := strings.NewReplacer("teams.*", "teams[]", "*", "NAME").Replace(k.path)
-				fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", path, cmp.Or(k.tag.Get("told"), code(k.list("default")...)), code(append(k.list("env"), k.list("under")...)...), doc)
+				fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", path, defaultOf(k), code(slices.Concat(k.env, k.fallbackEnv)...), doc)
 			}
-			if walk(k); k.each != nil {
-				walk(k.each)
+			if walk(k); k.item != nil {
+				walk(k.item)
 			}
 		}
 	}
 	out.WriteString("\n## Keys\n\n| Key | Default | Variable | Meaning |\n|---|---|---|---|\n")
-	walk(tree())
+	walk(fileKeys())
 	out.WriteString("\n## Variables with no key\n\n| Variable | Default | Meaning |\n|---|---|---|\n")
-	for _, k := range variables() {
+	for _, k := range envKeys() {
 		if k.ignored {
 			ignored = append(ignored, k.path)
 		} else {
-			fmt.Fprintf(&out, "| %s | %s | %s |\n", code(k.list("env")...), code(k.list("default")...), k.tag.Get("doc"))
+			fmt.Fprintf(&out, "| %s | %s | %s |\n", code(k.env...), defaultOf(k), k.schema.Description)
 		}
 	}
 	fmt.Fprintf(&out, "\n## Ignored\n\nThese settings of bash Bureau load and have no effect, as do its variables that this page does not name: %s.\n", code(ignored...))

@@ -6,7 +6,8 @@ import (
 	"bureau/pkg/home"
 )
 
-// WorkHome is the directory for worktrees and caches. It is Home, unless that is hidden.
+// WorkHome is the directory for worktrees and caches. It is Home, unless
+// a part of that path begins with a dot.
 func (c *Config) WorkHome() string { return home.Work(c.Home, c.Root) }
 
 // ReadablePaths gives sandbox.readable as absolute paths.
@@ -19,5 +20,5 @@ func (c *Config) ReadablePaths() (paths []string) {
 	return paths
 }
 
-// IsCredential reports whether a variable is bureau's alone.
+// IsCredential reports whether a variable holds one of bureau's own keys.
 func (c *Config) IsCredential(name string) bool { return slices.Contains(c.credentials(), name) }

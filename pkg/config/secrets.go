@@ -12,8 +12,8 @@ import (
 	"bureau/pkg/text"
 )
 
-// hideSecrets teaches text.Redact whatever a test or an agent might print.
-func (c *Config) hideSecrets() {
+// registerSecrets gives text.Redact every secret value that a test or an agent might print.
+func (c *Config) registerSecrets() {
 	for _, entry := range append(os.Environ(), c.RepoEnv()...) {
 		name, value, _ := strings.Cut(entry, "=")
 		text.LearnVariable(name, value)
@@ -30,11 +30,11 @@ func (c *Config) hideSecrets() {
 	text.NewSecret(c.HeartbeatURL)
 }
 
-// credentials lists the variables that are bureau's alone.
+// credentials lists the variables that hold bureau's own keys, which no agent or test may see.
 func (c *Config) credentials() (names []string) {
-	for _, k := range variables() {
-		if k.credential() {
-			names = append(names, k.list("env")...)
+	for _, k := range envKeys() {
+		if k.isCredential() {
+			names = append(names, k.env...)
 		}
 	}
 	for _, profile := range c.ServiceProfiles {
@@ -45,7 +45,7 @@ func (c *Config) credentials() (names []string) {
 	return names
 }
 
-// guardCredentials refuses every setting that would hand one to the branch's code.
+// guardCredentials refuses every setting that would pass a credential to the branch's code.
 func (c *Config) guardCredentials() error {
 	credentials := c.credentials()
 	for _, list := range []struct {
@@ -56,20 +56,21 @@ func (c *Config) guardCredentials() error {
 			name, value := c.resolve(entry)
 			for _, credential := range credentials {
 				secret := strings.TrimSpace(c.Getenv(credential))
-				if strings.EqualFold(name, credential) || len(secret) >= 8 && strings.Contains(value, secret) {
+				holdsSecret := len(secret) >= 8 && strings.Contains(value, secret) // a shorter one could match by chance
+				if strings.EqualFold(name, credential) || holdsSecret {
 					return fmt.Errorf("%s: %s in %s would give bureau's own %s to the agent; remove it", c.Path, name, list.key, credential)
 				}
 			}
 		}
 	}
 
-	held := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name].isSet() })
-	if held < 0 {
+	first := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name].isSet() })
+	if first < 0 {
 		return nil
 	}
 	for _, file := range c.Repo.CopyFiles {
 		if doublestar.MatchUnvalidated(file, ".env") || sameFile(filepath.Join(c.Root, file), filepath.Join(c.Root, ".env")) {
-			return fmt.Errorf("%s: %s in repo.copy_files would give the agent .env, which holds %s; copy a file such as .env.test, or list names in repo.env", c.Path, file, credentials[held])
+			return fmt.Errorf("%s: %s in repo.copy_files would give the agent .env, which holds %s; copy a file such as .env.test, or list names in repo.env", c.Path, file, credentials[first])
 		}
 	}
 	return nil

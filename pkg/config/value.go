@@ -1,90 +1,84 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"net/url"
 	"path"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/spf13/cast"
 	"mvdan.cc/sh/v3/syntax"
 
 	"bureau/pkg/schedule"
 	"bureau/pkg/text"
 )
 
-// parse turns the text of a value, from any source, into the key's type.
-func (k *key) parse(s string) (any, error) {
-	if k.tag.Get("format") != "variable" {
+// parse converts a JSON token or a variable's text to the key's type, and validates it.
+func (k *key) parse(raw any) (any, error) {
+	value := k.coerce(raw)
+	if must(k.schema.Resolve(nil)).Validate(value) != nil { // its error names no remedy, and may quote a secret
+		return nil, errors.New("must be " + k.expected())
+	}
+	if s, ok := value.(string); ok {
+		return normalize(k.format, s)
+	}
+	if k.jsonType == "integer" {
+		return int64(value.(float64)), nil
+	}
+	return value, nil
+}
+
+// coerce takes the lenient spellings of a scalar, such as "5" and " Yes". It gives
+// nil, which no key's schema allows, for what cannot be read as the key's type.
+func (k *key) coerce(raw any) any {
+	s := fmt.Sprint(raw)
+	if k.format != "variable" {
 		s = strings.TrimSpace(strings.ReplaceAll(s, "\u00a0", " ")) // as pasted from a web page
 	}
-	switch k.typ.Kind() {
-	case reflect.Slice:
-		return strings.Split(s, ","), nil
-	case reflect.Bool:
-		return parseBool(s)
-	case reflect.Int, reflect.Int64, reflect.Float64:
-		return k.parseNumber(s)
-	}
-	if choices := k.list("enum"); choices != nil {
-		if s = strings.ToLower(s); !slices.Contains(choices, s) {
-			return nil, fmt.Errorf("must be one of %s", strings.Join(choices, ", "))
+	switch k.jsonType {
+	case "boolean":
+		switch strings.ToLower(s) {
+		case "true", "1", "yes", "on", "v2": // bash Bureau's review was switched on with "v2"
+			return true
+		case "false", "0", "no", "off":
+			return false
+		}
+	case "integer", "number":
+		if n, err := strconv.ParseFloat(s, 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
+			return n
+		}
+	case "string":
+		if k.schema.Enum != nil {
+			s = strings.ToLower(s)
+		}
+		if _, quoted := raw.(string); quoted {
+			return s
 		}
 	}
-	return clean(k.tag.Get("format"), s)
+	return nil
 }
 
-func parseBool(s string) (bool, error) {
-	switch strings.ToLower(s) {
-	case "true", "1", "yes", "on", "v2": // bash Bureau's review was switched on with "v2"
-		return true, nil
-	case "false", "0", "no", "off":
-		return false, nil
+// expected says in words what the key's schema allows.
+func (k *key) expected() string {
+	if k.schema.Enum != nil {
+		return "one of " + strings.Join(cast.ToStringSlice(k.schema.Enum), ", ")
 	}
-	return false, errors.New("must be true or false")
-}
-
-func (k *key) parseNumber(s string) (any, error) {
-	least, most := k.bounds()
-	n, err := strconv.ParseFloat(s, 64)
-	inRange := err == nil && n >= least && n <= most
-	switch {
-	case k.typ.Kind() == reflect.Float64 && inRange:
-		return n, nil
-	case inRange && n == math.Trunc(n):
-		return int64(n), nil
+	if k.schema.Minimum != nil {
+		noun := map[string]string{"integer": "a whole number", "number": "a number"}[k.jsonType]
+		return fmt.Sprintf("%s from %.0f to %.0f", noun, *k.schema.Minimum, *k.schema.Maximum)
 	}
-	return nil, fmt.Errorf("must be %s from %.0f to %.0f", k.kind(), least, most)
+	return map[string]string{"boolean": "true or false", "string": "a string in quotes", "array": "a list in [ ]", "object": "an object in { }"}[k.jsonType]
 }
 
-// bounds keeps a count small enough to become a time.Duration, and an id exact.
-func (k *key) bounds() (least, most float64) {
-	least, _ = strconv.ParseFloat(k.tag.Get("min"), 64)
-	most, _ = strconv.ParseFloat(k.tag.Get("max"), 64)
-	if k.typ.Kind() == reflect.Int64 {
-		return least, 1 << 53
-	}
-	return least, cmp.Or(most, 1e8)
-}
-
-// kind names the key's type for people.
-func (k *key) kind() string {
-	return map[string]string{
-		"boolean": "true or false", "integer": "a whole number", "number": "a number",
-		"string": "a string in quotes", "array": "a list in [ ]", "object": "an object in { }",
-	}[k.jsonType()]
-}
-
-// clean checks s against a format, and gives its usual spelling.
-func clean(format, s string) (string, error) {
+// normalize checks s against a format, and gives its canonical spelling.
+func normalize(format, s string) (string, error) {
 	ok, want := true, ""
 	switch format {
 	case "team":
@@ -102,7 +96,8 @@ func clean(format, s string) (string, error) {
 	case "path":
 		s = path.Clean(s)
 		top, _, _ := strings.Cut(s, "/")
-		ok, want = filepath.IsLocal(s) && s != "." && top != "~" && !strings.EqualFold(top, ".git"), "a relative path inside the repository"
+		isReserved := top == "." || top == "~" || strings.EqualFold(top, ".git")
+		ok, want = filepath.IsLocal(s) && !isReserved, "a relative path inside the repository"
 	case "glob":
 		// Paths are matched from the root, where "/a", "./a" and "a/" would match nothing.
 		if s = strings.TrimPrefix(strings.TrimPrefix(s, "./"), "/"); strings.HasSuffix(s, "/") {
@@ -120,7 +115,7 @@ func clean(format, s string) (string, error) {
 		ok, want = owner != "" && name != "" && !strings.ContainsAny(owner+name, "/: "), "owner/name"
 	case "url":
 		u, err := url.Parse(s)
-		ok, want = err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), "an http or https URL"
+		ok, want = err == nil && u.Host != "" && slices.Contains([]string{"http", "https"}, u.Scheme), "an http or https URL"
 	case "host":
 		if u, err := url.Parse(s); err == nil && u.Host != "" { // pasted from a browser or an error
 			s = u.Host
@@ -135,7 +130,7 @@ func clean(format, s string) (string, error) {
 		s, ok, want = at.Format("15:04"), err == nil, "a time such as 08:30"
 	case "cron":
 		if _, err := schedule.Parse(time.Minute, s); err != nil {
-			return "", fmt.Errorf("is refused: %w", err)
+			return "", fmt.Errorf("is not a valid schedule: %w", err)
 		}
 	}
 	if !ok {
