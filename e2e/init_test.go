@@ -25,7 +25,7 @@ func TestInitLeadsToAMergedTicket(t *testing.T) {
 	w := newcomerWorld(t)
 	w.Linear.SetAutomation("NEW", "start", "In Progress")
 	w.Telegram.Receive(77, 77, "/start", 0)
-	out := w.run(exit.OK, "init", "--yes", "--team", "new").stdout.String()
+	out := w.run(exit.OK, "init", "--yes", "--merge", "--team", "new").stdout.String()
 	contains(t, out, "create the state Build Review", "create the label lane-2", "to In Progress on start", "requires no check", "Next: bureau doctor")
 	written := w.Sh("cat .bureau.json")
 	contains(t, written, `"triage": "Todo"`, `"merge": true`, `"qa": true`, linearsim.Operator.Email, "bash scripts/bureau-test.sh", `"./.bureau.schema.json"`)
@@ -101,5 +101,18 @@ func TestInitForm(t *testing.T) {
 	}
 	lacks(t, p.stdout.String(), linearsim.Key, "state QA")
 	contains(t, p.stdout.String(), "create the state Ready")
-	contains(t, w.Sh("ls -l .env && cat .env .bureau.json"), "-rw-------", linearsim.Key, `"qa": false`, `"merge": true`)
+	contains(t, w.Sh("ls -l .env && cat .env .bureau.json"), "-rw-------", linearsim.Key, `"qa": false`, `"merge": false`)
+}
+
+func TestInitLeavesMergingOffUnlessAsked(t *testing.T) {
+	w := newcomerWorld(t)
+	w.run(exit.OK, "init", "--yes", "--team", "new")
+	contains(t, w.Sh("cat .bureau.json"), `"merge": false`, `"code_review": true`)
+	w.Configure(`{"agents": {"sandbox": "off", "merge_settle_seconds": 0, "min_free_disk_mb": 1}}`)
+	key := w.Linear.AddIssue(linearsim.Issue{Title: "Add a greeting", Team: "NEW", Labels: []string{"lane-2"}})
+	w.tick()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+	w.Linear.Say(key, linearsim.Operator, "merge")
+	w.tick()
+	w.isIn(key, "Done")
 }

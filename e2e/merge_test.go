@@ -94,7 +94,7 @@ func TestOnlyTheFirstInLineIsUpdated(t *testing.T) {
 	w.isIn(second, "Done")
 	w.isIn(stuck, "Merge")
 	w.tick()
-	w.isIn(stuck, "Merge, parked")
+	w.isIn(stuck, "Merge")
 	contains(t, w.history(stuck).Latest().Summary, "labelled wip")
 	w.mergesAreSafe(2)
 }

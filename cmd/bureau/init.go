@@ -31,7 +31,7 @@ and labels that the team lacks. On a terminal it asks what the flags leave open.
 Keys come from the environment or .env, or are asked for and saved in .env.
 It ends by running setup and the tests on the base branch, in the sandbox.
 Running it again keeps your edits, and changes only what a flag names.`,
-		Example: "  bureau init\n  bureau init --yes --team EXP --test-cmd 'make test'\n  bureau init --merge=false --dry-run",
+		Example: "  bureau init\n  bureau init --yes --team EXP --test-cmd 'make test'\n  bureau init --merge --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := load(cmd, config.LoadOrDefaults)
@@ -66,7 +66,7 @@ Running it again keeps your edits, and changes only what a flag names.`,
 	flags.StringVar(&given.Runner, "runner", "", "the `agent`: "+strings.Join(agent.Names(), " or "))
 	flags.StringVar(&given.Chat, "telegram-chat", "", "the `id` of the chat for alerts (default the last to write to the bot)")
 	flags.Bool("qa", true, "have a QA stage add missing tests")
-	flags.Bool("merge", true, "merge approved pull requests once CI is green")
+	flags.Bool("merge", false, "merge approved pull requests once CI is green")
 	flags.Bool("create", true, "create missing states and labels")
 	return writes(cmd)
 }

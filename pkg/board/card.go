@@ -75,7 +75,7 @@ func (c card) Status() string {
 // Ask is the record that called for a person, or the zero record.
 func (c card) Ask() ticket.Record {
 	latest := c.entry.Latest()
-	awaitsPR := latest.Outcome == ticket.Awaiting && c.Hold == ticket.ForPR
+	awaitsPR := latest.AwaitsPerson() && c.Hold == ticket.ForPR
 	parked := latest.Outcome == ticket.Parked && c.entry.Has(ticket.NeedsHuman)
 	if c.NeedsYou && (awaitsPR || parked) {
 		return latest

@@ -57,17 +57,22 @@ var definedIn = map[string][]string{
 	"rake": {"Rakefile"}, "tox": {"tox.ini"},
 }
 
-// TestScripts lists the files that the test and setup commands name or are
+// Commands lists the commands whose result decides whether a change passes.
+func (c *Config) Commands() []string { return []string{c.SetupCmd(), c.TestCmd()} }
+
+// TestScripts lists the files that the Commands name or are
 // defined in, among those in the checkout and those that a branch adds.
 // Whoever changes one decides what "the tests pass" means.
 func (c *Config) TestScripts(added ...string) (files []string) {
-	setup, test := c.SetupCmd(), c.TestCmd()
-	files = append(c.project.Definitions(setup), c.project.Definitions(test)...)
+	commands := c.Commands()
+	for _, command := range commands {
+		files = append(files, c.project.Definitions(command)...)
+	}
 	dirs := []string{"."}
-	for _, word := range strings.FieldsFunc(setup+" "+test, func(r rune) bool {
+	for _, word := range strings.FieldsFunc(strings.Join(commands, " "), func(r rune) bool {
 		return strings.ContainsRune(" \t\n;&|()<>='\"", r)
 	}) {
-		if c.Repo.SetupCmd == "" && detect.IsRequirements(word) { // a ticket may add a dependency
+		if detect.IsRequirements(word) { // a ticket may add a dependency
 			continue
 		}
 		for _, dir := range dirs {

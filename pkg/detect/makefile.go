@@ -3,6 +3,7 @@ package detect
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -11,6 +12,7 @@ import (
 // itself would run the file's $(shell ...) outside the sandbox.
 type makefile struct {
 	file      string
+	included  []string
 	first     string // the default target
 	rules     map[string]*rule
 	variables map[string]string
@@ -27,11 +29,20 @@ var (
 )
 
 func (p *Project) makefile(dir string) makefile {
-	name := p.first(dir, "GNUmakefile", "Makefile", "makefile")
+	return p.readMakefile(dir, p.first(dir, "GNUmakefile", "Makefile", "makefile"))
+}
+
+func (p *Project) readMakefile(dir, name string) makefile {
 	m := makefile{file: path.Join(dir, name), rules: map[string]*rule{}, variables: map[string]string{"MAKE": "make", "CURDIR": "."}}
 	var current []*rule
-	for line := range strings.SplitSeq(strings.ReplaceAll(p.read(dir, name), "\\\n", " "), "\n") {
-		if recipe, ok := strings.CutPrefix(line, "\t"); ok {
+	for lines := p.makeLines(dir, name); len(lines) > 0; {
+		line := lines[0]
+		lines = lines[1:]
+		if included := m.include(dir, line); included != nil {
+			for _, name := range included {
+				lines = append(p.makeLines(dir, name), lines...)
+			}
+		} else if recipe, ok := strings.CutPrefix(line, "\t"); ok {
 			for _, r := range current {
 				r.recipe = append(r.recipe, recipe)
 			}
@@ -42,6 +53,23 @@ func (p *Project) makefile(dir string) makefile {
 		}
 	}
 	return m
+}
+
+func (p *Project) makeLines(dir, name string) []string {
+	return strings.Split(strings.ReplaceAll(p.read(dir, name), "\\\n", " "), "\n")
+}
+
+// include gives the files that the line includes for the first time.
+func (m *makefile) include(dir, line string) (names []string) {
+	if !oneOf(firstOf(strings.Fields(line)), "include -include sinclude") {
+		return nil
+	}
+	for _, name := range strings.Fields(m.expand(line))[1:] {
+		if file := path.Join(dir, name); !slices.Contains(m.included, file) {
+			m.included, names = append(m.included, file), append(names, name)
+		}
+	}
+	return names
 }
 
 func (m *makefile) assign(name, operator, value string) {
@@ -94,6 +122,12 @@ func (m makefile) expand(line string) string {
 func (t *trace) make(at place, args []string) {
 	at.dir = path.Join(at.dir, flagValue(args, "-C", "--directory"))
 	m := t.project.makefile(at.dir)
+	if name := flagValue(args, "-f", "--file"); name != "" {
+		m = t.project.readMakefile(at.dir, name)
+	}
+	if t.called != nil {
+		t.note(m.included...)
+	}
 	var targets []string
 	for _, arg := range operands(args, "-C --directory -f") {
 		if !strings.Contains(arg, "=") {

@@ -83,7 +83,8 @@ func (p *Project) leavesOutTests(s suite, paths []string) (found bool) {
 		switch {
 		case err != nil, file == s.dir:
 		case entry.IsDir():
-			goSkips := s.tool == golang && (entry.Name()[0] == '_' || entry.Name() == "testdata" || p.has(file, "go.mod") && p.has(s.dir, "go.mod"))
+			otherModule := p.has(file, "go.mod") && p.has(s.dir, "go.mod")
+			goSkips := s.tool == golang && (entry.Name()[0] == '_' || entry.Name() == "testdata" || otherModule)
 			if goSkips || isForeignDir(entry.Name()) {
 				return fs.SkipDir
 			}

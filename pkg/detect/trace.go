@@ -12,6 +12,7 @@ import (
 type trace struct {
 	project *Project
 	entered map[definition]bool
+	called  map[string]bool // nil, unless the trace also reads the scripts that are run; see Project.Called
 
 	uses          []use
 	programs      []string // every one, by its base name
@@ -37,7 +38,8 @@ type use struct {
 type place struct {
 	dir                 string
 	inScript, inSideJob bool
-	inStep              bool // directly in a step of CI
+	inStep              bool   // directly in a step of CI
+	scriptDir           string // of the shell script that is being read, if any
 }
 
 type definition struct {
@@ -88,6 +90,10 @@ func (t *trace) walk(at place, root syntax.Node) {
 				t.walk(at, node)
 				return false
 			}
+		case *syntax.BinaryCmd:
+			if t.called != nil && pipesIntoCheck(node) {
+				return false
+			}
 		case *syntax.CallExpr:
 			var args []string
 			for _, word := range node.Args {
@@ -127,6 +133,9 @@ func (t *trace) call(at place, args []string) {
 	}
 	program, rest := path.Base(args[0]), args[1:]
 	t.programs = append(t.programs, program)
+	if t.called != nil {
+		t.followFiles(at, args)
+	}
 	verb := firstOf(operands(rest, "-C --manifest-path"))
 	switch {
 	case oneOf(program, "env cross-env time corepack"):

@@ -111,7 +111,7 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 		// Every plan holds it, for as long as the claim lasts.
 	case crashed:
 		t.enter(deferred, "it crashed, and is tried again at the next tick")
-	case recorded && latest.Outcome == ticket.Refused:
+	case recorded && latest.Outcome == ticket.Refused && !latest.AwaitsPerson():
 		t.enter(deferred, "the gate refused it: "+latest.Summary)
 	case kind == fault.Waiting && ranStage && canRunAgain:
 		r.pollLater(after, t.result.Reason, 0)
@@ -129,6 +129,8 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	case before.Do == ticket.Notify:
 		t.enter(deferred, "parked: "+latest.Title)
 		r.startPoll(after, pollUntilDone, 0)
+	case kind == fault.Waiting && t.result.Reason != "":
+		t.enter(deferred, t.result.Reason)
 	case r.agentDown[before.Stage] == "":
 		t.enter(deferred, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
 	}

@@ -41,7 +41,8 @@ func (h BaseHealth) DescribeRed(name, tip string) string {
 	return fmt.Sprintf("%s is red at %.7s, so merges are held: %s", name, tip, strings.Join(checks, ", "))
 }
 
-// judgeBase leaves an unread base off the checklist while something else stands in the way.
+// judgeBase checks the base's CI. Reading that costs requests, so until it has
+// been read it counts only against a pull request that is otherwise ready.
 func (v *Verdict) judgeBase(f Facts, p Policy) {
 	if matters := f.Base != nil || v.Decision == Merge; matters && p.RequireGreen {
 		v.judge("the base is not red", f.baseHealthy())

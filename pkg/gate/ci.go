@@ -21,7 +21,7 @@ type CI struct {
 // zero if nothing says.
 func (ci CI) Began() (first time.Time) {
 	note := func(at time.Time) {
-		if first.IsZero() || !at.IsZero() && at.Before(first) {
+		if earlier := !at.IsZero() && at.Before(first); earlier || first.IsZero() {
 			first = at
 		}
 	}
@@ -93,7 +93,7 @@ type results struct {
 	successes int
 }
 
-// producer is the source within which a later result replaces an earlier one.
+// producer is a workflow with its event, or another app. A result replaces only an earlier one of the same producer.
 type producer struct {
 	workflow, app, suite int64
 	event                string
@@ -133,7 +133,8 @@ func (ci CI) runs() []*run {
 		if r.ID == 0 && job.Status != "completed" {
 			r.Status = job.Status
 		}
-		if r.ID == 0 && (!passes(job.Conclusion) || job.Conclusion == "success" && r.Conclusion == "") {
+		firstSuccess := job.Conclusion == "success" && r.Conclusion == ""
+		if r.ID == 0 && (firstSuccess || !passes(job.Conclusion)) {
 			r.Conclusion = cmp.Or(job.Conclusion, "unknown")
 		}
 	}
@@ -159,7 +160,9 @@ func (ci CI) results() results {
 	// One failing job often cancels its siblings, which says nothing about CI itself.
 	red := map[int64]bool{}
 	for _, c := range res.failed {
-		red[c.RunID] = red[c.RunID] || c.RunID != 0 && !c.Broken()
+		if c.RunID != 0 && !c.Broken() {
+			red[c.RunID] = true
+		}
 	}
 	res.failed = slices.DeleteFunc(res.failed, func(c Check) bool { return c.Conclusion == "cancelled" && red[c.RunID] })
 	return res
@@ -177,7 +180,9 @@ func (res *results) addJobs(runs []*run) {
 			// A skip proves nothing, so it never hides a job that ran.
 			old, seen := latest[job.Name]
 			skipped, oldSkipped := job.Conclusion == "skipped", old.Conclusion == "skipped"
-			if !seen || oldSkipped && !skipped || oldSkipped == skipped && job.ID > old.ID {
+			replacesSkip := oldSkipped && !skipped
+			newerOfItsKind := oldSkipped == skipped && job.ID > old.ID
+			if !seen || replacesSkip || newerOfItsKind {
 				latest[job.Name] = placed{job, i}
 			}
 		}
@@ -192,10 +197,11 @@ func (res *results) addJobs(runs []*run) {
 			continue
 		}
 		// A re-run keeps its run, and the last attempt's jobs can linger in it.
-		retrying := own.Attempt > 1 && !own.finished() && job.StartedAt.Before(own.StartedAt) ||
-			slices.ContainsFunc(newer, func(r *run) bool { return !r.finished() })
+		fromLastAttempt := own.Attempt > 1 && !own.finished() && job.StartedAt.Before(own.StartedAt)
+		newerRunGoing := slices.ContainsFunc(newer, func(r *run) bool { return !r.finished() })
+		beingRetried := !passes(job.Conclusion) && (fromLastAttempt || newerRunGoing)
 		check := Check{name, job.ID, own.ID, job.Actions, job.Conclusion, job.URL, job.Summary, job.AppID}
-		res.add(check, job.Status != "completed" || retrying && !passes(job.Conclusion), passes(job.Conclusion))
+		res.add(check, job.Status != "completed" || beingRetried, passes(job.Conclusion))
 	}
 }
 
@@ -269,12 +275,15 @@ const (
 // and manual workflows report on the same commit without testing it, and the
 // next push often cancels a run.
 func Health(ci CI) (State, []Check) {
-	ignored := map[int64]bool{}
+	counts := map[int64]bool{} // by suite
 	for _, w := range ci.WorkflowRuns {
-		ignored[w.SuiteID] = w.Event != "push" || w.Conclusion == "cancelled"
+		counts[w.SuiteID] = w.Event == "push" && w.Conclusion != "cancelled"
 	}
-	ci.WorkflowRuns = slices.DeleteFunc(slices.Clone(ci.WorkflowRuns), func(w WorkflowRun) bool { return ignored[w.SuiteID] })
-	ci.CheckRuns = slices.DeleteFunc(slices.Clone(ci.CheckRuns), func(c CheckRun) bool { return ignored[c.SuiteID] || c.Conclusion == "cancelled" })
+	ci.WorkflowRuns = slices.DeleteFunc(slices.Clone(ci.WorkflowRuns), func(w WorkflowRun) bool { return !counts[w.SuiteID] })
+	ci.CheckRuns = slices.DeleteFunc(slices.Clone(ci.CheckRuns), func(c CheckRun) bool {
+		ofAnotherRun := c.Actions && !counts[c.SuiteID]
+		return ofAnotherRun || c.Conclusion == "cancelled"
+	})
 	switch res := ci.results(); {
 	case len(res.failed) > 0:
 		return Red, res.failed

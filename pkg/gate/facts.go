@@ -20,6 +20,7 @@ type Facts struct {
 	Protection       Protection
 	Queued           bool        // it is in the merge queue
 	Remarks          []Remark    // read only if a build may be sent to deal with them
+	Holder           string      // whose `/hold` stands
 	ApprovedByWriter []string    // commits; read only if a protected file has changed
 	Base             *BaseHealth // nil until a verdict's step is ReadBase
 
@@ -27,6 +28,7 @@ type Facts struct {
 	BaseBranch string        // where the pull request must be aimed
 	BaseTip    string        // the live tip of that branch
 	HeadTip    string        // the live tip of the head branch
+	Purged     []string      // the head's commits that a force-push took off the base, newest first; if any, nothing below is read
 	Current    bool          // BaseTip is an ancestor of the head
 	Updated    string        // otherwise, the head with the base merged in
 	Conflicts  []string      // or the files that prevent that merge

@@ -2,10 +2,10 @@
 // Facts, and Decide gives a Verdict, which says merge, wait or refuse, with
 // reasons, and names the next Step.
 //
-// The conditions are in gate.go for the pull request, permission.go for the
-// ticket and its people, and base.go for the base branch. step.go turns their
-// reasons into a step. A new rule is a fact, a Kind of reason, and a case in
-// step.go if waiting is not the answer to it.
+// The conditions are in gate.go for the pull request, hold.go for the ways to
+// say "not yet", permission.go for the ticket and its people, and base.go for
+// the base branch. step.go turns their reasons into a step. A new rule is a
+// fact, a Kind of reason, and a case in step.go if waiting is not the answer to it.
 //
 // GitHub's own summary calls a pull request clean when no CI has started, when
 // a later skip hides a failure, and when the base has moved on. So the gate
@@ -55,10 +55,15 @@ func (v *Verdict) judgePR(f Facts, p Policy) {
 		v.Unjudged = append(v.Unjudged, "a fork's commits and their CI")
 		return
 	}
+	v.judge("not on hold", f.holds())
 	v.judge("head is known", f.known())
 	v.judge("no objections", f.objections())
 	if f.headMoved() {
 		return // the rest would judge a commit that has been replaced
+	}
+	if len(f.Purged) > 0 {
+		v.judge("nothing purged comes back", f.purged())
+		return // the branch has to be replaced
 	}
 	v.judgePermission(f, p)
 	v.judge("no conflicts", f.conflicts())
@@ -90,14 +95,9 @@ func (f Facts) ready() (rs reasons) {
 		rs.refuseIf(pr.State != StateMerged, Closed, "the pull request is closed")
 		return rs
 	}
-	rs.refuseIf(pr.Draft, Draft, "the pull request is a draft")
 	rs.refuseIf(pr.Fork, Fork, "the pull request comes from a fork")
 	rs.refuseIf(pr.Base != f.BaseBranch, WrongBase, fmt.Sprintf("the pull request is aimed at %s, not %s", pr.Base, f.BaseBranch))
 	rs.waitIf(f.Queued, Queued, "it is in the merge queue")
-	for _, label := range pr.Labels {
-		holds := slices.Contains([]string{"needs-human", "blocked", "wip"}, strings.ToLower(strings.TrimSpace(label)))
-		rs.refuseIf(holds, Label, "the pull request is labelled "+label)
-	}
 	return rs
 }
 
@@ -124,6 +124,15 @@ func (f Facts) objections() (rs reasons) {
 		}
 	}
 	rs.refuseIf(len(open) > 0, Thread, "review threads are unresolved in "+list(open))
+	return rs
+}
+
+func (f Facts) purged() (rs reasons) {
+	var commits []string
+	for _, commit := range f.Purged {
+		commits = append(commits, short(commit))
+	}
+	rs.refuseIf(true, Purged, fmt.Sprintf("a force-push took %s off %s, and a merge of %s would bring that back", list(commits), f.BaseBranch, f.PR.Branch))
 	return rs
 }
 
@@ -176,7 +185,7 @@ func (f Facts) current(p Policy) (rs reasons) {
 	return rs
 }
 
-// allowed lets GitHub veto. An owner's token would merge past these rules unasked.
+// allowed applies GitHub's own rules, which GitHub itself waives for an owner's token.
 func (f Facts) allowed(p Policy, green bool) (rs reasons) {
 	state := f.PR.MergeState
 	unreviewed := f.PR.ReviewDecision == "REVIEW_REQUIRED" || len(f.PR.standing("APPROVED")) < f.Protection.Reviews
@@ -185,7 +194,7 @@ func (f Facts) allowed(p Policy, green bool) (rs reasons) {
 		rs.waitIf(true, NeedsReview, f.PR.Base+" requires an approving review from a person")
 	case state == "BLOCKED" && green:
 		rs.waitIf(true, NeedsReview, "a rule on "+f.PR.Base+" blocks the merge, such as a required review")
-	case state == "UNSTABLE" && !p.RequireGreen:
+	case state == "UNSTABLE" && !p.RequireGreen: // a check that GitHub does not require has failed, which the operator allows
 	case !slices.Contains([]string{"CLEAN", "HAS_HOOKS", "DIRTY", "BEHIND"}, state):
 		rs.waitIf(true, MergeState, "GitHub reports the merge state as "+state)
 	}

@@ -8,7 +8,7 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// judgePermission enters the conditions that bureau's review and people decide.
+// judgePermission checks that bureau's review, the ticket and its people allow the merge.
 func (v *Verdict) judgePermission(f Facts, p Policy) {
 	if f.Ticket != nil {
 		v.judge("approved by bureau", f.reviewed())
@@ -40,12 +40,7 @@ func (f Facts) commentsHandled(p Policy) (rs reasons) {
 
 // newRemarks leaves out those that were sent to the builder before.
 func (f Facts) newRemarks() []Remark {
-	var sent []string
-	for _, record := range f.Ticket.Round {
-		if record.Cause == ticket.Remarks && record.Outcome == ticket.Rework {
-			sent = append(sent, record.As[ticket.ReviewComments]().Refs...)
-		}
-	}
+	sent := f.Ticket.RemarksSent()
 	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(sent, r.Ref()) })
 }
 
@@ -60,7 +55,7 @@ func (f Facts) ticketAllows() (rs reasons) {
 
 func (f Facts) protectedCleared() (rs reasons) {
 	files := f.unapprovedFiles()
-	clearedByReply := f.Ticket != nil && f.Ticket.Cleared()
+	clearedByReply := f.Ticket != nil && f.Ticket.ClearedProtected()
 	rs.waitIf(len(files) > 0 && !clearedByReply, Protected, "a person must approve the protected files "+strings.Join(files, ", "))
 	return rs
 }

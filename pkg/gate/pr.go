@@ -23,12 +23,15 @@ type PR struct {
 	ID             string // the GraphQL node
 	Number         int
 	URL, Title     string
+	Body           string
 	State          string
 	Draft, Fork    bool
 	Base, Branch   string // the names of the base and head branches
 	Head           string // the head commit, which can lag a push
+	EarlierBase    string // the base's tip as of the last push to the head, which may be long out of date
 	CreatedAt      time.Time
-	MergeState     string // mergeStateStatus
+	DraftChanged   time.Time // when it was last turned into a draft or marked ready; zero if never
+	MergeState     string    // mergeStateStatus
 	ReviewDecision string
 	MergeCommit    string // set once merged
 	Labels         []string
@@ -44,10 +47,10 @@ type Comment struct {
 	Bot    bool
 	Mine   bool // written by the account that bureau runs as
 	Body   string
+	At     time.Time
 }
 
-// Review is a comment with a state: APPROVED, CHANGES_REQUESTED, DISMISSED,
-// COMMENTED or PENDING.
+// Review is a comment with a state: APPROVED, CHANGES_REQUESTED, DISMISSED or COMMENTED.
 type Review struct {
 	Comment
 	State string
@@ -85,6 +88,21 @@ func Marker(name string) string {
 
 // marked ignores other accounts, since anyone can type a marker.
 func (c Comment) marked(prefix string) bool { return c.Mine && strings.HasPrefix(c.Body, prefix) }
+
+// byBureau goes by the author and the first line. The account may also be a
+// person's, and their "Quote reply" repeats a marker further on. Bash Bureau's
+// two comments have no marker.
+func (c Comment) byBureau() bool {
+	return slices.ContainsFunc([]string{MarkerPrefix, "## Code Review v2", "🛑 **Bureau merge gate**"}, c.marked)
+}
+
+// IsFeedback reports whether the comment has words for the builder: it is not
+// bureau's own, and not just a command such as `/hold`.
+func (c Comment) IsFeedback() bool {
+	words := strings.TrimSpace(c.Body)
+	onlyACommand := holdCommand().MatchString(words) && !strings.Contains(words, "\n")
+	return words != "" && !c.byBureau() && !onlyACommand
+}
 
 // HasMarker says whether bureau has posted this marker, in the conversation or in a thread.
 func (pr *PR) HasMarker(marker string) bool {

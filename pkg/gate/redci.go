@@ -12,7 +12,7 @@ func (p planner) mendCI() Step {
 	// GitHub can repeat only its own workflow runs, and only once they have finished.
 	repeatable := slices.ContainsFunc(p.verdict.Failed, func(c Check) bool { return c.RunID != 0 })
 	stillRunning := repeatable && p.verdict.Has(CIPending)
-	rerun := p.Ticket.Round.Last(func(r ticket.Record) bool { return r.Outcome == ticket.Rerun && r.Commit == p.HeadTip })
+	rerun := p.Ticket.LastRerun(p.HeadTip)
 	rerunMayNotShowYet := p.Now.Sub(rerun.At) < p.policy.Settle
 
 	step := p.sendBack(ticket.Record{Cause: ticket.RedCI, To: ticket.InBuild, Title: "CI is red", Summary: p.reasons()})
@@ -23,7 +23,7 @@ func (p planner) mendCI() Step {
 		step = p.update()
 	case stillRunning, rerunMayNotShowYet:
 		return p.waitForCI(p.reasons())
-	case repeatable && rerun.Outcome == "":
+	case repeatable && !rerun.Exists():
 		step.Action = RerunCI
 	default:
 		step.Action = FixCI

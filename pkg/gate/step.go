@@ -18,7 +18,7 @@ type Action string
 const (
 	Hold     Action = "hold"     // it is a person's turn, and they know
 	Poll     Action = "poll"     // it may clear by itself
-	Straggle Action = "straggle" // the same, but for so long that others may pass
+	Straggle Action = "straggle" // like Poll, but it has taken so long that those behind it in the line go first
 )
 
 // The actions that do something.
@@ -72,9 +72,11 @@ func (p planner) mergeStep() Step {
 		return Step{Action: Hold, Why: "the pull request has no ticket"}
 	}
 	reviewIsOn := p.Ticket.On(ticket.CodeReview)
-	onlyAPersonCanMend := v.Has(Draft, Fork, WrongBase, Label, Empty, CISkipped) || len(p.Conflicts) > 0
-	objected := v.Has(ChangesRequested, Thread)
-	// A conflict or a stale branch that git confirms is dealt with before this is asked.
+	onlyAPersonCanMend := v.Has(Fork, WrongBase, Empty, CISkipped) || len(p.Conflicts) > 0
+	threadUnanswered := v.Has(Thread) && !p.threadsAnswered()
+	// Review comments are still worked on during a hold, which often waits for just that.
+	onHold := v.Has(Draft, Label, Marked) && !v.Has(NewRemarks)
+	// If git agreed with GitHub about a conflict or a stale branch, an earlier case would apply.
 	gitHubLags := v.Only(Conflict, Behind)
 	switch {
 	case v.Has(Queued):
@@ -83,6 +85,10 @@ func (p planner) mergeStep() Step {
 		return p.wait(p.reasons())
 	case v.Has(TicketNotReady):
 		return Step{Action: Hold, Why: p.reasonOf(TicketNotReady)}
+	case v.Has(Purged):
+		return p.askToDropPurged()
+	case onHold:
+		return p.hold()
 	case v.Has(Unapproved) && reviewIsOn:
 		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The branch has a commit that was not reviewed"})
 	case v.Has(NewRemarks):
@@ -100,13 +106,13 @@ func (p planner) mergeStep() Step {
 		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge. It touches protected files",
 			"Read these files, then merge the pull request or reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))
 	case v.Has(MergeOff):
-		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge", "Merge the pull request, or reply `merge`.", "")
+		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge", "Merge the pull request, or reply `merge`.", p.ignoredCommand())
 	case v.Has(Protected):
 		return p.askPerson(ticket.Protected, "This change touches protected files, so a person must approve it",
 			"Read these files in the pull request, then reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))
-	case onlyAPersonCanMend, v.Has(Dequeued), objected && !p.objectionsAnswered():
+	case onlyAPersonCanMend, v.Has(Dequeued), threadUnanswered:
 		return p.refuse()
-	case objected, v.Has(NeedsReview):
+	case v.Has(ChangesRequested, Thread, NeedsReview):
 		return p.askPerson(ticket.HumanReview, "The pull request waits for a person's review",
 			"Review it on GitHub, and resolve its threads. It then merges by itself.", p.reasons())
 	case v.Has(Behind) && p.Updated != "":
@@ -156,12 +162,12 @@ func (p planner) land() Step {
 
 func (p planner) update() Step { return Step{Action: Update, Why: "it is behind " + p.BaseBranch} }
 
-// reasons is for a record's summary. It leaves out who may merge, which has
-// records of its own and is nothing for a builder to mend.
+// reasons gives the verdict's reasons as a record's summary, which the builder
+// may read. Those about a person's permission have records of their own.
 func (p planner) reasons() string {
 	var lines []string
 	for _, reason := range p.verdict.Reasons {
-		if reason.Kind != MergeOff && reason.Kind != Protected {
+		if !slices.Contains([]Kind{MergeOff, Protected, Draft, Label, Marked}, reason.Kind) {
 			lines = append(lines, reason.Text)
 		}
 	}
@@ -173,14 +179,12 @@ func (p planner) reasonOf(kind Kind) string {
 	return p.verdict.Reasons[slices.IndexFunc(p.verdict.Reasons, func(r Reason) bool { return r.Kind == kind })].Text
 }
 
-// objectionsAnswered reports whether they have had their build, so that the turn is the reviewer's.
-func (p planner) objectionsAnswered() bool {
-	return p.PR.Answered() && slices.ContainsFunc(p.Ticket.Round, func(r ticket.Record) bool { return r.Cause == ticket.Remarks })
-}
+// threadsAnswered reports whether the builder has replied in every open thread, so that it is the reviewer's turn.
+func (p planner) threadsAnswered() bool { return p.PR.Answered() && p.Ticket.HadRemarks() }
 
 func (p planner) post(r ticket.Record) Step {
 	r.Commit = p.HeadTip
-	// A conflict that is resolved early may only come back with the next merge.
+	// A conflict waits for its turn, since the merges ahead of it may cause another.
 	return Step{Action: Post, Why: r.Title, Record: r, OutOfTurn: len(p.Conflicts) == 0}
 }
 
@@ -214,15 +218,49 @@ func (p planner) refuse() Step {
 	return p.post(ticket.Record{Outcome: ticket.Refused, Fault: fault.Waiting, Title: "The gate refused the merge", Summary: reasons})
 }
 
-// askPerson tells a person once, and again in answer to a command that changes nothing.
 func (p planner) askPerson(cause ticket.Cause, title, remedy, detail string) Step {
+	return p.tellOnce(ticket.Record{Outcome: ticket.Awaiting, Cause: cause, Title: title, Remedy: remedy, Summary: detail})
+}
+
+// tellOnce posts a record that waits for a person, unless they have had it. A
+// `merge` reply that changes nothing gets it again, as its answer.
+func (p planner) tellOnce(r ticket.Record) Step {
 	told := p.Ticket.Latest()
 	// GitHub may dismiss a review at any push, even one that only merges the base.
-	reviewLapsed := cause == ticket.HumanReview && told.Commit != p.HeadTip
-	if p.Ticket.Told() && told.Cause == cause && !reviewLapsed {
-		return Step{Action: Hold, Why: title}
+	reviewLapsed := r.Cause == ticket.HumanReview && told.Commit != p.HeadTip
+	if p.Ticket.Told() && told.Cause == r.Cause && !reviewLapsed {
+		return Step{Action: Hold, Why: r.Title}
 	}
-	return p.post(ticket.Record{Outcome: ticket.Awaiting, Cause: cause, Title: title, Remedy: remedy, Summary: detail})
+	step := p.post(r)
+	step.OutOfTurn = true
+	return step
+}
+
+func (p planner) hold() Step {
+	var marks []string
+	for _, reason := range p.holds() {
+		marks = append(marks, reason.Text)
+	}
+	return p.tellOnce(ticket.Record{
+		Outcome: ticket.Refused, Cause: ticket.OnHold, Title: "A person has put the merge on hold",
+		Summary: strings.Join(marks, "\n"), Remedy: "Lift the hold when it may merge. It then goes on by itself.",
+	})
+}
+
+// askToDropPurged leaves the branch to a person, since only a force-push can take commits off it.
+func (p planner) askToDropPurged() Step {
+	rebase := fmt.Sprintf("git rebase --onto origin/%s %s", p.BaseBranch, p.Purged[0])
+	return p.askPerson(ticket.Purged, "The branch has commits that were purged from the base",
+		"Do not merge it. Rebase the branch as shown, and force-push it. It is then reviewed again, and goes on by itself.",
+		p.reasonOf(Purged)+"\n"+rebase)
+}
+
+// ignoredCommand explains why a `merge` line in the description has had no effect.
+func (p planner) ignoredCommand() string {
+	if ticket.DescribedCommand(p.Ticket.Description) == "" || p.Ticket.Described() != "" {
+		return ""
+	}
+	return "The command in the description does not count: Linear does not show that only approvers wrote it."
 }
 
 // wait keeps the pull request's place in the line, unless it is late.
@@ -242,7 +280,8 @@ func (p planner) waitForCI(why string) Step {
 	if waited <= CIDeadline {
 		return p.wait(why)
 	}
-	if resumed := p.Ticket.Latest().Outcome == ticket.Parked; resumed {
+	// The time that it spent parked or on hold is not CI's.
+	if latest := p.Ticket.Latest(); latest.Outcome == ticket.Parked || latest.Cause == ticket.OnHold {
 		return p.post(ticket.Record{Outcome: ticket.Started, Fault: fault.Waiting, Title: "Waiting for CI again"})
 	}
 	park := ticket.Park(ticket.RedCI, fmt.Sprintf("CI has not passed %.0f hours after the push", waited.Hours()),

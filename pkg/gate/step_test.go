@@ -28,6 +28,8 @@ func TestSteps(t *testing.T) {
 	}
 	described := func(f *Facts) { f.Ticket.Description, f.Ticket.Writers = "merge", []ticket.Person{operator} }
 	protected := func(f *Facts) { f.Changed, f.Guards.Scripts = []string{"test.sh"}, []string{"test.sh"} }
+	wip := func(f *Facts) { f.PR.Labels = []string{"wip"} }
+	held := recorded(ticket.Refused, ticket.OnHold, "abc", 0)
 	unapproved := func(f *Facts) { f.Approved = false }
 	behind := func(f *Facts) { f.Current, f.Updated = false, "next" }
 	review := func(f *Facts) { f.Protection.Reviews = 1 }
@@ -57,7 +59,14 @@ func TestSteps(t *testing.T) {
 		{"behind a red base", "report-base", []change{behind, baseRed}},
 		{"behind an unread base", "read-base", []change{behind, baseUnread}},
 		{"behind, as only GitHub thinks", "poll", []change{func(f *Facts) { f.PR.MergeState = "BEHIND" }}},
-		{"labelled", "post refused", []change{func(f *Facts) { f.PR.Labels = []string{"wip"} }, behind}},
+		{"labelled", "post refused hold", []change{wip, behind}},
+		{"labelled, and told", "hold", []change{wip, red, unapproved, held}},
+		{"labelled, with comments", "post rework comments", []change{wip, held, func(f *Facts) { f.Remarks = []Remark{{ID: 1}} }}},
+		{"released", "land", []change{held}},
+		{"released after hours, and running", "post started", []change{held, running, aged(3 * time.Hour)}},
+		{"changes requested", "post awaiting review", []change{func(f *Facts) { f.PR.Reviews = []Review{{State: "CHANGES_REQUESTED"}} }}},
+		{"purged", "post awaiting purged", []change{reply, func(f *Facts) { f.Purged = []string{"old"} }}},
+		{"protected, and the reply came first", "post awaiting protected", []change{protected, reply}},
 		{"running", "poll", []change{running, aged(time.Hour / 2), baseUnread}},
 		{"slow", "straggle", []change{running, aged(90 * time.Minute)}},
 		{"never started", "straggle", []change{func(f *Facts) { f.CI = CI{} }, aged(time.Hour / 2)}},

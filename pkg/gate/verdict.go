@@ -23,6 +23,8 @@ const (
 	Fork             Kind = "fork"
 	WrongBase        Kind = "wrong-base"
 	Label            Kind = "label"
+	Marked           Kind = "marked" // as "not yet", in the title, the description or a command
+	Purged           Kind = "purged" // the branch has commits that a force-push took off the base
 	Empty            Kind = "empty"
 	Unapproved       Kind = "unapproved"
 	ChangesRequested Kind = "changes-requested"

@@ -53,7 +53,15 @@ type ciPage struct {
 }
 
 // CI reads everything that has been reported on a commit.
-func (c *Client) CI(ctx context.Context, sha string) (gate.CI, error) {
+func (c *Client) CI(ctx context.Context, sha string) (gate.CI, error) { return c.ci(ctx, sha, "") }
+
+// PushCI is CI with only those workflow runs that the commit's push started.
+// Scheduled runs pile up on a quiet branch's tip, and GitHub lists at most 1,000.
+func (c *Client) PushCI(ctx context.Context, sha string) (gate.CI, error) {
+	return c.ci(ctx, sha, "event=push&")
+}
+
+func (c *Client) ci(ctx context.Context, sha, runFilter string) (gate.CI, error) {
 	var ci gate.CI
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -68,7 +76,7 @@ func (c *Client) CI(ctx context.Context, sha string) (gate.CI, error) {
 		return err
 	})
 	group.Go(func() error {
-		runs, err := list(ctx, c, "/actions/runs", "head_sha="+sha+"&", func(p ciPage) ([]workflowRun, *int) { return p.WorkflowRuns, p.Total })
+		runs, err := list(ctx, c, "/actions/runs", "head_sha="+sha+"&"+runFilter, func(p ciPage) ([]workflowRun, *int) { return p.WorkflowRuns, p.Total })
 		ci.WorkflowRuns = each(runs, func(r workflowRun) gate.WorkflowRun { return gate.WorkflowRun(r) })
 		return err
 	})

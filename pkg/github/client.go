@@ -57,7 +57,7 @@ const requestTimeout = 20 * time.Second
 func New(o Options) (*Client, error) {
 	root, graphQL := endpoints(cmp.Or(o.Repo.Host, "github.com"), strings.TrimRight(strings.TrimSpace(o.APIURL), "/"))
 	u, err := url.Parse(root)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return nil, fault.BadConfig.Errorf("BUREAU_GITHUB_API_URL is not a URL: give the REST root, such as https://api.github.com")
 	}
 	if o.Token == "" {
@@ -150,7 +150,9 @@ func list[Page, Item any](ctx context.Context, c *Client, path, filter string, o
 			}
 			items, claimed := open(page)
 			shifted := len(items) > 0 && slices.ContainsFunc(all, func(seen Item) bool { return reflect.DeepEqual(seen, items[0]) })
-			if shifted || items == nil && claimed == nil || total != nil && (claimed == nil || *claimed != *total) {
+			blank := items == nil && claimed == nil
+			totalChanged := total != nil && (claimed == nil || *claimed != *total)
+			if shifted || blank || totalChanged {
 				return fmt.Errorf("%s was incomplete", path)
 			}
 			all, total, query = append(all, items...), claimed, ""

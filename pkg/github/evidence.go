@@ -55,7 +55,8 @@ func (c *Client) Evidence(ctx context.Context, check gate.Check) (Evidence, erro
 			return err
 		})
 		// Logs are kept on another host, which a firewall may block for good.
-		if gone(err) || errors.Is(err, errDownload) && ctx.Err() == nil {
+		downloadFailed := errors.Is(err, errDownload) && ctx.Err() == nil
+		if gone(err) || downloadFailed {
 			log = "The log is not available."
 		} else if err != nil {
 			return Evidence{}, err

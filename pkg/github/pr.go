@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,17 +18,19 @@ import (
 // Only long-established fields are asked for: on an older server, one unknown
 // field fails the whole query.
 const (
-	commentFields = `databaseId body viewerDidAuthor author { __typename login }`
-	reviewFields  = `state ` + commentFields
+	commentFields = `databaseId body publishedAt viewerDidAuthor author { __typename login }`
+	reviewFields  = `state ` + commentFields // of a review, or a comment in one
 	pageInfo      = `pageInfo { hasNextPage endCursor }`
-	threadFields  = `id isResolved path line comments(first: 100) { nodes { ` + commentFields + ` } ` + pageInfo + ` }`
+	threadFields  = `id isResolved path line comments(first: 100) { nodes { ` + reviewFields + ` } ` + pageInfo + ` }`
 	prVariables   = `$owner: String!, $name: String!, $number: Int!`
 
 	prQuery = `query PullRequest(` + prVariables + `) { repository(owner: $owner, name: $name) {
   defaultBranchRef { name } squashMergeAllowed mergeCommitAllowed rebaseMergeAllowed
   pullRequest(number: $number) {
-    id number url title state isDraft isCrossRepository baseRefName headRefName headRefOid
+    id number url title body state isDraft isCrossRepository baseRefName baseRefOid headRefName headRefOid
     createdAt mergeStateStatus reviewDecision mergeCommit { oid }
+    timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT, READY_FOR_REVIEW_EVENT]) {
+      nodes { ... on ConvertToDraftEvent { createdAt } ... on ReadyForReviewEvent { createdAt } } }
     labels(first: 100) { nodes { name } ` + pageInfo + ` }
     reviews(first: 100) { nodes { ` + reviewFields + ` } ` + pageInfo + ` }
     reviewThreads(first: 100) { nodes { ` + threadFields + ` } ` + pageInfo + ` }
@@ -52,6 +55,7 @@ type connection[T any] struct {
 type commentNode struct {
 	DatabaseID      int64
 	Body, State     string
+	PublishedAt     time.Time
 	ViewerDidAuthor bool
 	Author          struct {
 		Type  string `json:"__typename"`
@@ -60,11 +64,13 @@ type commentNode struct {
 }
 
 type prNode struct {
-	ID, URL, Title, State                string
+	ID, URL, Title, Body, State          string
 	Number                               int
 	IsDraft, IsCrossRepository           bool
 	BaseRefName, HeadRefName, HeadRefOid string
+	BaseRefOid                           string
 	CreatedAt                            time.Time
+	TimelineItems                        connection[struct{ CreatedAt time.Time }]
 	MergeStateStatus, ReviewDecision     string
 	MergeCommit                          struct{ Oid string }
 	Labels                               connection[struct{ Name string }]
@@ -91,7 +97,8 @@ func (c *Client) PR(ctx context.Context, number int) (*gate.PR, error) {
 	}
 	err := c.query(ctx, prQuery, c.about(number), &data)
 	node := data.Repository.PullRequest
-	if status(err) == http.StatusNotFound && says(err, "pullrequest") || err == nil && node == nil {
+	notFound := status(err) == http.StatusNotFound && says(err, "pullrequest")
+	if notFound || (err == nil && node == nil) {
 		return nil, noPR
 	}
 	if err == nil {
@@ -121,7 +128,7 @@ func (c *Client) readOverflow(ctx context.Context, n *prNode) error {
 		n.Comments.complete(ctx, c, vars, "comments", commentFields))
 	for i := 0; err == nil && i < len(n.ReviewThreads.Nodes); i++ {
 		thread := &n.ReviewThreads.Nodes[i]
-		err = thread.Comments.complete(ctx, c, variables{ID: thread.ID}, "comments", commentFields)
+		err = thread.Comments.complete(ctx, c, variables{ID: thread.ID}, "comments", reviewFields)
 	}
 	return err
 }
@@ -143,7 +150,8 @@ func (conn *connection[T]) complete(ctx context.Context, c *Client, vars variabl
 		if err := c.query(ctx, query, vars, &data); err != nil {
 			return err
 		}
-		if page = data.Repository.PullRequest[field]; vars.ID != "" {
+		page = data.Repository.PullRequest[field]
+		if vars.ID != "" {
 			page = data.Node[field]
 		}
 		conn.Nodes = append(conn.Nodes, page.Nodes...)
@@ -156,23 +164,35 @@ func (conn *connection[T]) complete(ctx context.Context, c *Client, vars variabl
 
 func (n *prNode) model() *gate.PR {
 	pr := &gate.PR{
-		ID: n.ID, Number: n.Number, URL: n.URL, Title: n.Title, State: n.State, Draft: n.IsDraft, Fork: n.IsCrossRepository,
-		Base: n.BaseRefName, Branch: n.HeadRefName, Head: n.HeadRefOid, CreatedAt: n.CreatedAt,
+		ID: n.ID, Number: n.Number, URL: n.URL, Title: n.Title, Body: n.Body, State: n.State, Draft: n.IsDraft, Fork: n.IsCrossRepository,
+		Base: n.BaseRefName, EarlierBase: n.BaseRefOid, Branch: n.HeadRefName, Head: n.HeadRefOid, CreatedAt: n.CreatedAt,
 		MergeState: n.MergeStateStatus, ReviewDecision: n.ReviewDecision, MergeCommit: n.MergeCommit.Oid,
 		Comments: each(n.Comments.Nodes, commentNode.model),
-		Reviews:  each(n.Reviews.Nodes, func(r commentNode) gate.Review { return gate.Review{Comment: r.model(), State: r.State} }),
+		Reviews:  each(submitted(n.Reviews.Nodes), func(r commentNode) gate.Review { return gate.Review{Comment: r.model(), State: r.State} }),
 		Labels:   each(n.Labels.Nodes, func(l struct{ Name string }) string { return l.Name }),
 	}
 	for _, t := range n.ReviewThreads.Nodes {
-		pr.Threads = append(pr.Threads, gate.ReviewThread{Resolved: t.IsResolved, Path: t.Path, Line: t.Line, Comments: each(t.Comments.Nodes, commentNode.model)})
+		said := each(submitted(t.Comments.Nodes), commentNode.model)
+		if allPending := len(said) == 0 && len(t.Comments.Nodes) > 0; !allPending {
+			pr.Threads = append(pr.Threads, gate.ReviewThread{Resolved: t.IsResolved, Path: t.Path, Line: t.Line, Comments: said})
+		}
+	}
+	for _, event := range n.TimelineItems.Nodes {
+		pr.DraftChanged = event.CreatedAt
 	}
 	return pr
+}
+
+// submitted leaves out what is part of a pending review. GitHub shows that to
+// its author, who is often the person whose token bureau uses.
+func submitted(nodes []commentNode) []commentNode {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n commentNode) bool { return n.State == "PENDING" })
 }
 
 func (n commentNode) model() gate.Comment {
 	bot := n.Author.Type == "Bot" || strings.HasSuffix(n.Author.Login, "[bot]")
 	// A deleted account has no author. GitHub calls it ghost.
-	return gate.Comment{ID: n.DatabaseID, Author: cmp.Or(n.Author.Login, "ghost"), Bot: bot, Mine: n.ViewerDidAuthor, Body: n.Body}
+	return gate.Comment{ID: n.DatabaseID, Author: cmp.Or(n.Author.Login, "ghost"), Bot: bot, Mine: n.ViewerDidAuthor, Body: n.Body, At: n.PublishedAt}
 }
 
 func each[A, B any](items []A, convert func(A) B) []B {

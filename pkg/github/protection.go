@@ -40,7 +40,8 @@ func (c *Client) Protection(ctx context.Context, base string) (gate.Protection, 
 	}
 	rules, err := list(ctx, c, "/rules/branches/"+escape(base), "", func(page []rule) ([]rule, *int) { return page, nil })
 	// Old servers and private repositories on the free plan have no rules.
-	ruleless := status(err) == http.StatusNotFound || status(err) == http.StatusForbidden && says(err, "upgrade to github")
+	onFreePlan := status(err) == http.StatusForbidden && says(err, "upgrade to github")
+	ruleless := status(err) == http.StatusNotFound || onFreePlan
 	if err != nil && !ruleless {
 		return p, err
 	}

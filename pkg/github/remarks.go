@@ -13,10 +13,10 @@ import (
 
 // Remarks gives the comments in unresolved threads, the bodies of reviews that
 // do not approve, and the conversation. It keeps only what people with write
-// access or the listed bots wrote, and nothing of bureau's own.
+// access or the listed bots wrote, and only if it is feedback.
 func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []gate.Remark, err error) {
 	add := func(comment gate.Comment, r gate.Remark) {
-		if err != nil || strings.TrimSpace(comment.Body) == "" || byBureau(comment.Body) {
+		if err != nil || !comment.IsFeedback() {
 			return
 		}
 		var trusted bool
@@ -70,10 +70,20 @@ func (c *Client) Approved(ctx context.Context, pr *gate.PR) (commits []string, e
 	return commits, err
 }
 
-// byBureau also knows bash Bureau's two comments, which have no marker.
-func byBureau(body string) bool {
-	return strings.Contains(body, gate.MarkerPrefix) ||
-		strings.HasPrefix(body, "## Code Review v2") || strings.HasPrefix(body, "🛑 **Bureau merge gate**")
+// Holder names the person whose `/hold` stands on the pull request, if there is
+// one. As with Remarks, a stranger's command counts for nothing.
+func (c *Client) Holder(ctx context.Context, pr *gate.PR, bots []string) (string, error) {
+	for _, command := range slices.Backward(pr.HoldCommands()) {
+		switch trusted, err := c.trusts(ctx, command.Comment, bots); {
+		case err != nil:
+			return "", err
+		case trusted && command.Holds:
+			return command.Author, nil
+		case trusted:
+			return "", nil
+		}
+	}
+	return "", nil
 }
 
 // trusts keeps bots and people apart, since one of each can have the same name.

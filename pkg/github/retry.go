@@ -69,7 +69,7 @@ func transient(err error) bool {
 // rateLimit says whether err is a rate limit, and how long it lasts.
 func rateLimit(err error) (time.Duration, bool) {
 	e, ok := errors.AsType[*api.HTTPError](err)
-	if !ok || e.StatusCode != http.StatusForbidden && e.StatusCode != http.StatusTooManyRequests {
+	if !ok || (e.StatusCode != http.StatusForbidden && e.StatusCode != http.StatusTooManyRequests) {
 		return 0, false
 	}
 	if seconds, err := strconv.Atoi(e.Headers.Get("Retry-After")); err == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bureau/pkg/clock"
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/text"
 )
@@ -58,7 +59,9 @@ func (c *Client) FindPR(ctx context.Context, branch string) (*gate.PR, error) {
 	var found *gate.PR
 	for _, p := range pulls {
 		home := p.Head.Repo.FullName
-		if p.Head.Ref != branch || !strings.EqualFold(home, c.repo.String()) && (home == "" || home != p.Base.Repo.FullName) {
+		// After a rename, GitHub gives the repository's new name on both sides.
+		ours := strings.EqualFold(home, c.repo.String()) || (home != "" && home == p.Base.Repo.FullName)
+		if p.Head.Ref != branch || !ours {
 			continue
 		}
 		if p.State == "open" {
@@ -86,7 +89,8 @@ func (c *Client) CreatePR(ctx context.Context, branch, base, title, body string)
 	var created pull
 	err := c.retry(ctx, func() error { return c.post(ctx, "/pulls", request, &created) })
 	if says(err, "already exists") { // also the answer to a retry after a lost answer
-		if pr, findErr := c.FindPR(ctx, branch); findErr != nil || pr != nil && pr.State == gate.StateOpen {
+		pr, findErr := c.FindPR(ctx, branch)
+		if isOpen := pr != nil && pr.State == gate.StateOpen; isOpen || findErr != nil {
 			return pr, findErr
 		}
 	}
@@ -96,7 +100,7 @@ func (c *Client) CreatePR(ctx context.Context, branch, base, title, body string)
 	return created.model(), nil
 }
 
-// MarkReady ends a draft.
+// MarkReady ends a draft. Ask gate.MayMarkReady first.
 func (c *Client) MarkReady(ctx context.Context, pr *gate.PR) error {
 	const mutation = `mutation Ready($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { id } } }`
 	return c.query(ctx, mutation, variables{ID: pr.ID}, &struct{}{})
@@ -111,7 +115,11 @@ func (c *Client) Comment(ctx context.Context, number int, marker, body string) e
 // Reply is Comment in the review thread that starts with the comment root.
 // Each reply needs a marker of its own.
 func (c *Client) Reply(ctx context.Context, number int, root int64, marker, body string) error {
-	return c.postOnce(ctx, number, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, root), marker, body)
+	err := c.postOnce(ctx, number, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, root), marker, body)
+	if says(err, "one pending review") {
+		return fault.Waiting.Errorf("GitHub takes no reply on #%d while the account that bureau uses has a pending review there: submit or discard that review", number)
+	}
+	return err
 }
 
 func (c *Client) postOnce(ctx context.Context, number int, path, marker, body string) error {

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
@@ -34,9 +35,10 @@ func Ask(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, actID, from, que
 }
 
 // Request records that an approver asks for a merge or a deploy. The gate still decides.
-func Request(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, actID, from string, command ticket.Command) error {
+func Request(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, actID, from string, command ticket.Command, written time.Time) error {
 	return Post(ctx, r, s, actID, ticket.Record{
 		Outcome: ticket.Asked, Detail: ticket.Request{Command: command}, Title: fmt.Sprintf("%s asks to %s", from, command),
+		Heard: written.UnixMilli(), // it covers only what had been reviewed by then
 	})
 }
 

@@ -35,6 +35,7 @@ type catalogue struct {
 	states map[ticket.State]string // to ids
 	labels []labelRow              // those that fit the team's tickets, its own first
 	refs   map[ticket.Label]Ref    // bureau's labels; an ID only where a configured one exists
+	holds  Holds
 }
 
 func (k *catalogue) stale() bool { return time.Since(k.read) > catalogueLife }
@@ -97,7 +98,7 @@ func (c *Client) learn(ctx context.Context, viewer ticket.Person, someStates sta
 	k := &catalogue{read: time.Now(), viewer: viewer, all: states.rows}
 	k.labels = slices.DeleteFunc(labels.rows, func(l labelRow) bool { return l.IsGroup })
 	slices.SortStableFunc(k.labels, func(a, b labelRow) int { return cmp.Compare(b.Team.Key, a.Team.Key) })
-	if err := cmp.Or(k.findStates(c.opts), k.findLabels(c.opts)); err != nil {
+	if err := cmp.Or(k.findStates(c.opts), k.findHolds(c.opts), k.findLabels(c.opts)); err != nil {
 		return nil, err
 	}
 	c.known.Store(k)
@@ -159,7 +160,11 @@ func (k *catalogue) findLabels(opts Options) error {
 		k.refs[label] = Ref{Name: opts.labelName(label)}
 		if i := slices.IndexFunc(k.labels, func(l labelRow) bool { return same(l.ID, given.ID) }); i >= 0 {
 			k.refs[label] = Ref{k.labels[i].ID, k.labels[i].Name}
-		} else if want := cmp.Or(given.Name, given.ID, string(label)); !same(want, string(label)) && len(k.labelIDs(label)) == 0 || given.Name == "" && given.ID != "" {
+			continue
+		}
+		want := cmp.Or(given.Name, given.ID, string(label))
+		exists := slices.ContainsFunc(k.labels, func(l labelRow) bool { return same(l.Name, want) })
+		if !exists && !same(want, string(label)) {
 			return k.unknownLabel(opts.Team, want)
 		}
 	}
@@ -178,18 +183,23 @@ func (o Options) labelName(label ticket.Label) string {
 // labelIDs lists the labels that read as this one, the one to add first.
 func (k *catalogue) labelIDs(label ticket.Label) (ids []string) {
 	ref := cmp.Or(k.refs[label], Ref{Name: string(label)})
+	var former []string
 	for _, l := range k.labels {
-		if l.ID == ref.ID {
+		switch {
+		case l.ID == ref.ID:
 			ids = slices.Insert(ids, 0, l.ID)
-		} else if same(l.Name, ref.Name) {
+		case same(l.Name, ref.Name):
 			ids = append(ids, l.ID)
+		case k.holds[l.ID] == label:
+			former = append(former, l.ID)
 		}
 	}
-	return ids
+	return append(ids, former...)
 }
 
 // label gives bureau's name for a label. One that merely bears the usual name
-// of a renamed label has none, or it would act as that label.
+// of a renamed label has none, or it would act as that label. Holding labels
+// are the exception, since for them the careful answer is to hold.
 func (k *catalogue) label(row labelRow) (label ticket.Label, ok bool) {
 	ok = true
 	for _, usual := range usualLabels {
@@ -197,6 +207,9 @@ func (k *catalogue) label(row labelRow) (label ticket.Label, ok bool) {
 			return usual, true
 		}
 		ok = ok && !same(row.Name, string(usual))
+	}
+	if hold := k.holds[row.ID]; hold != "" {
+		return hold, true
 	}
 	return ticket.Label(row.Name), ok
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/google/uuid"
 
 	"bureau/pkg/fault"
+	"bureau/pkg/home"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -44,6 +45,9 @@ type Options struct {
 	Needed   []ticket.State          // states that the team must have
 	Labels   map[ticket.Label]Ref    // left out, the usual name
 	Patience time.Duration           // for one request with its retries; 30 s if zero
+
+	Holds    home.File[Holds] // where the holding labels are remembered; empty for nowhere
+	ReadOnly bool             // Holds is not written
 }
 
 // Ref names a label. An ID that exists wins over the name.

@@ -228,6 +228,22 @@ func (v *__readCommentsInput) GetContains() string { return v.Contains }
 // GetAfter returns __readCommentsInput.After, and is useful for accessing the field via an interface.
 func (v *__readCommentsInput) GetAfter() string { return v.After }
 
+// __readDescriptionHistoryInput is used internally by genqlient
+type __readDescriptionHistoryInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __readDescriptionHistoryInput.Id, and is useful for accessing the field via an interface.
+func (v *__readDescriptionHistoryInput) GetId() string { return v.Id }
+
+// __readDescriptionInput is used internally by genqlient
+type __readDescriptionInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __readDescriptionInput.Id, and is useful for accessing the field via an interface.
+func (v *__readDescriptionInput) GetId() string { return v.Id }
+
 // __readHistoryInput is used internally by genqlient
 type __readHistoryInput struct {
 	Id    string `json:"id"`
@@ -1056,6 +1072,102 @@ type readCommentsResponse struct {
 
 // GetComments returns readCommentsResponse.Comments, and is useful for accessing the field via an interface.
 func (v *readCommentsResponse) GetComments() readCommentsCommentsCommentConnection { return v.Comments }
+
+// readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload includes the requested fields of the GraphQL type DocumentContentHistoryPayload.
+type readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload struct {
+	History []readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType `json:"history"`
+}
+
+// GetHistory returns readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload.History, and is useful for accessing the field via an interface.
+func (v *readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload) GetHistory() []readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType {
+	return v.History
+}
+
+// readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType includes the requested fields of the GraphQL type DocumentContentHistoryType.
+type readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType struct {
+	ActorIds              []string  `json:"actorIds"`
+	ContentDataSnapshotAt time.Time `json:"contentDataSnapshotAt"`
+}
+
+// GetActorIds returns readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType.ActorIds, and is useful for accessing the field via an interface.
+func (v *readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType) GetActorIds() []string {
+	return v.ActorIds
+}
+
+// GetContentDataSnapshotAt returns readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType.ContentDataSnapshotAt, and is useful for accessing the field via an interface.
+func (v *readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayloadHistoryDocumentContentHistoryType) GetContentDataSnapshotAt() time.Time {
+	return v.ContentDataSnapshotAt
+}
+
+// readDescriptionHistoryResponse is returned by readDescriptionHistory on success.
+type readDescriptionHistoryResponse struct {
+	DocumentContentHistory readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload `json:"documentContentHistory"`
+}
+
+// GetDocumentContentHistory returns readDescriptionHistoryResponse.DocumentContentHistory, and is useful for accessing the field via an interface.
+func (v *readDescriptionHistoryResponse) GetDocumentContentHistory() readDescriptionHistoryDocumentContentHistoryDocumentContentHistoryPayload {
+	return v.DocumentContentHistory
+}
+
+// readDescriptionIssue includes the requested fields of the GraphQL type Issue.
+type readDescriptionIssue struct {
+	BotActor            readDescriptionIssueBotActorActorBot                `json:"botActor"`
+	ExternalUserCreator readDescriptionIssueExternalUserCreatorExternalUser `json:"externalUserCreator"`
+	DocumentContent     readDescriptionIssueDocumentContent                 `json:"documentContent"`
+}
+
+// GetBotActor returns readDescriptionIssue.BotActor, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssue) GetBotActor() readDescriptionIssueBotActorActorBot { return v.BotActor }
+
+// GetExternalUserCreator returns readDescriptionIssue.ExternalUserCreator, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssue) GetExternalUserCreator() readDescriptionIssueExternalUserCreatorExternalUser {
+	return v.ExternalUserCreator
+}
+
+// GetDocumentContent returns readDescriptionIssue.DocumentContent, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssue) GetDocumentContent() readDescriptionIssueDocumentContent {
+	return v.DocumentContent
+}
+
+// readDescriptionIssueBotActorActorBot includes the requested fields of the GraphQL type ActorBot.
+type readDescriptionIssueBotActorActorBot struct {
+	Type string `json:"type"`
+}
+
+// GetType returns readDescriptionIssueBotActorActorBot.Type, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssueBotActorActorBot) GetType() string { return v.Type }
+
+// readDescriptionIssueDocumentContent includes the requested fields of the GraphQL type DocumentContent.
+type readDescriptionIssueDocumentContent struct {
+	Id        string    `json:"id"`
+	CreatedAt time.Time `json:"createdAt"`
+	UpdatedAt time.Time `json:"updatedAt"`
+}
+
+// GetId returns readDescriptionIssueDocumentContent.Id, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssueDocumentContent) GetId() string { return v.Id }
+
+// GetCreatedAt returns readDescriptionIssueDocumentContent.CreatedAt, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssueDocumentContent) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetUpdatedAt returns readDescriptionIssueDocumentContent.UpdatedAt, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssueDocumentContent) GetUpdatedAt() time.Time { return v.UpdatedAt }
+
+// readDescriptionIssueExternalUserCreatorExternalUser includes the requested fields of the GraphQL type ExternalUser.
+type readDescriptionIssueExternalUserCreatorExternalUser struct {
+	Id string `json:"id"`
+}
+
+// GetId returns readDescriptionIssueExternalUserCreatorExternalUser.Id, and is useful for accessing the field via an interface.
+func (v *readDescriptionIssueExternalUserCreatorExternalUser) GetId() string { return v.Id }
+
+// readDescriptionResponse is returned by readDescription on success.
+type readDescriptionResponse struct {
+	Issue readDescriptionIssue `json:"issue"`
+}
+
+// GetIssue returns readDescriptionResponse.Issue, and is useful for accessing the field via an interface.
+func (v *readDescriptionResponse) GetIssue() readDescriptionIssue { return v.Issue }
 
 // readHistoryIssue includes the requested fields of the GraphQL type Issue.
 type readHistoryIssue struct {
@@ -2099,6 +2211,87 @@ func readComments(
 	}
 
 	data_ = &readCommentsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readDescription.
+const readDescription_Operation = `
+query readDescription ($id: String!) {
+	issue(id: $id) {
+		botActor {
+			type
+		}
+		externalUserCreator {
+			id
+		}
+		documentContent {
+			id
+			createdAt
+			updatedAt
+		}
+	}
+}
+`
+
+func readDescription(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *readDescriptionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readDescription",
+		Query:  readDescription_Operation,
+		Variables: &__readDescriptionInput{
+			Id: id,
+		},
+	}
+
+	data_ = &readDescriptionResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readDescriptionHistory.
+const readDescriptionHistory_Operation = `
+query readDescriptionHistory ($id: String!) {
+	documentContentHistory(id: $id) {
+		history {
+			actorIds
+			contentDataSnapshotAt
+		}
+	}
+}
+`
+
+func readDescriptionHistory(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *readDescriptionHistoryResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readDescriptionHistory",
+		Query:  readDescriptionHistory_Operation,
+		Variables: &__readDescriptionHistoryInput{
+			Id: id,
+		},
+	}
+
+	data_ = &readDescriptionHistoryResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -135,6 +135,9 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 		if label, ok := k.label(l); ok {
 			t.Labels = append(t.Labels, label)
 		}
+		if k.mayBeRenamedHold(l) {
+			t.Labels = append(t.Labels, ticket.Blocked)
+		}
 	}
 	for _, relation := range relations.rows {
 		if relation.Type == "blocks" {
@@ -147,7 +150,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 	if ticket.DescribedCommand(t.Description) == "" {
 		return t, nil
 	}
-	return t, c.addEditors(ctx, t)
+	return t, c.addWriters(ctx, t)
 }
 
 func (k *catalogue) link(row linkRow) ticket.Link {
@@ -246,20 +249,4 @@ func (c *Client) history(ctx context.Context, ticketID string) (creator ticket.P
 	}
 	slices.SortStableFunc(history.rows, func(a, b historyRow) int { return b.CreatedAt.Compare(a.CreatedAt) })
 	return creator, history.rows, nil
-}
-
-func (c *Client) addEditors(ctx context.Context, t *ticket.Ticket) error {
-	_, changes, err := c.history(ctx, t.ID)
-	for _, change := range changes {
-		editors := change.DescriptionUpdatedBy
-		if change.UpdatedDescription && len(editors) == 0 {
-			editors = []ticket.Person{change.Actor}
-		}
-		for _, editor := range editors {
-			if !slices.Contains(t.Writers, editor) {
-				t.Writers = append(t.Writers, editor)
-			}
-		}
-	}
-	return err
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (r *Reader) baseHealth(ctx context.Context, tip string) (health gate.BaseHealth, err error) {
-	ci, err := r.GitHub.CI(ctx, tip)
+	ci, err := r.GitHub.PushCI(ctx, tip)
 	if err != nil {
 		return health, err
 	}

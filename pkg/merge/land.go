@@ -31,7 +31,7 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 		return queued, m.Reader.GitHub.Enqueue(ctx, t.PR, t.Tips.Head)
 	}
 	title := fmt.Sprintf("%s (#%d)", m.Title, t.PR.Number)
-	summary := github.Neutral(t.Ticket.Round.Last(ticket.By(ticket.Build, ticket.Finished)).Summary, t.Ticket.Key)
+	summary := github.Neutral(t.Ticket.LastFinished(ticket.Build).Summary, t.Ticket.Key)
 	commit, err := m.Reader.GitHub.Merge(ctx, t.PR, t.Tips.Head, j.Verdict.Step.Method, title, summary)
 	if refused := errors.Is(err, fault.ErrRefused); refused || errors.Is(err, github.ErrTryAgain) {
 		mayHaveLanded := !refused && fault.Is(err, fault.GitHubFailed)
@@ -50,10 +50,12 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 
 // confirmWithTicket decides again with the ticket as it is now, since a person
 // may have written on it while the other facts were read.
-func (m *Merger) confirmWithTicket(ctx context.Context, t Target, facts gate.Facts) (err error) {
-	if facts.Ticket, err = m.ReadTicket(ctx, t.Ticket.ID); err != nil {
+func (m *Merger) confirmWithTicket(ctx context.Context, t Target, facts gate.Facts) error {
+	fresh, err := m.ReadTicket(ctx, t.Ticket.ID)
+	if err != nil {
 		return err
 	}
+	facts.Ticket = fresh
 	if why := facts.Ticket.Overruled(t.Ticket.Visit); why != "" {
 		return t.waits(why)
 	}

@@ -17,7 +17,7 @@ type Merger struct {
 	Lease      *workspace.Lease // the ticket's claim, through which the branch is pushed
 	Alerts     *alert.Client
 	ReadTicket func(ctx context.Context, id string) (*ticket.Snapshot, error)
-	Warn       func(error) // is shown each failure, or nil, that must not fail the step
+	Warn       func(error) // reports a failure that must not fail the step; it ignores nil
 	Title      string      // of the merge commit, without the pull request's number
 }
 

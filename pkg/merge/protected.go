@@ -2,13 +2,12 @@ package merge
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
-	"path"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"bureau/pkg/detect"
 	"bureau/pkg/gate"
 	"bureau/pkg/workspace"
 )
@@ -17,20 +16,22 @@ import (
 type ProtectedFiles struct {
 	Checkout string
 	Globs    []string
-	Scripts  func(changed ...string) []string // the files that define how setup and the tests run
+	Commands []string                         // that run setup, checks and tests
+	Scripts  func(changed ...string) []string // the files that those commands name
 }
 
-func (r *Reader) guards(ctx context.Context, tips workspace.Tips, changed []string) gate.Guards {
+// guards follows the commands through the base's live tip too, since the
+// operator's checkout may be months behind it.
+func (r *Reader) guards(ctx context.Context, tips workspace.Tips, changed []string) (gate.Guards, error) {
+	base, fork, head := r.Git.Files(ctx, tips.BaseTip), r.Git.FilesAtFork(ctx, tips.BaseTip, tips.Head), r.Git.Files(ctx, tips.Head)
+	scripts := slices.Concat(
+		withLinkTargets(r.Protect.Checkout, r.Protect.Scripts(changed...)),
+		detect.New(base).Called(r.Protect.Commands...))
 	guards := gate.Guards{
 		Globs:   withLinkTargets(r.Protect.Checkout, slices.Concat(gate.AlwaysProtected, r.Protect.Globs)),
-		Scripts: withLinkTargets(r.Protect.Checkout, r.Protect.Scripts(changed...)),
+		Scripts: detect.Redefined(fork, head, changed, scripts),
 	}
-	for _, file := range changed {
-		if path.Base(file) == "package.json" && guards.IsScript(file) && r.sameScripts(ctx, tips, file) {
-			guards.SameScripts = append(guards.SameScripts, file)
-		}
-	}
-	return guards
+	return guards, errors.Join(base.Close(), fork.Close(), head.Close())
 }
 
 // withLinkTargets adds the files that the patterns reach through links in the checkout.
@@ -43,17 +44,4 @@ func withLinkTargets(root string, patterns []string) (all []string) {
 		}
 	}
 	return all
-}
-
-// sameScripts lets a package.json gain a dependency without calling a person.
-// One that cannot be read stays protected.
-func (r *Reader) sameScripts(ctx context.Context, tips workspace.Tips, file string) bool {
-	var manifests [2]struct{ Scripts map[string]string }
-	for i, commit := range []string{tips.BaseTip, tips.Head} {
-		data, _, err := r.Git.Read(ctx, commit, file)
-		if err != nil || json.Unmarshal(data, &manifests[i]) != nil {
-			return false
-		}
-	}
-	return maps.Equal(manifests[0].Scripts, manifests[1].Scripts)
 }

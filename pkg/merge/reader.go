@@ -64,10 +64,11 @@ func (r *Reader) JudgeCI(ctx context.Context, t Target) (Judgement, error) {
 	pr := *t.PR
 	pr.Head = t.Tips.Head // GitHub's copy may lag the step's push
 	facts.PR = &pr
-	var err error
-	if facts.CI, err = r.GitHub.CI(ctx, pr.Head); err != nil {
+	ci, err := r.GitHub.CI(ctx, pr.Head)
+	if err != nil {
 		return Judgement{}, err
 	}
+	facts.CI = ci
 	facts.Now, facts.Pushed = time.Now(), latest(t.Ticket.FirstNamed(pr.Head), pr.CreatedAt)
 	facts.HeadAge = facts.Now.Sub(facts.Pushed)
 	return r.decide(ctx, facts, gate.DecideCI)
@@ -124,19 +125,25 @@ func (r *Reader) Facts(ctx context.Context, t Target) (gate.Facts, error) {
 		return err
 	})
 	reads.start("the rules of "+t.Tips.Base, func() (err error) {
-		if f.Protection, err = r.GitHub.Protection(ctx, t.Tips.Base); err == nil && f.Protection.Queue {
+		f.Protection, err = r.GitHub.Protection(ctx, t.Tips.Base)
+		if err == nil && f.Protection.Queue {
 			f.Queued, err = r.GitHub.Queued(ctx, t.PR)
 		}
 		return err
 	})
-	if t.Ticket != nil && r.Policy.FixesComments(t.Ticket) {
-		reads.start("who wrote the review comments", func() (err error) {
+	reads.start("who wrote the review comments", func() (err error) {
+		f.Holder, err = r.GitHub.Holder(ctx, t.PR, r.ReviewBots)
+		if err == nil && t.Ticket != nil && r.Policy.FixesComments(t.Ticket) {
 			f.Remarks, err = r.GitHub.Remarks(ctx, t.PR, r.ReviewBots)
-			return err
-		})
-	}
+		}
+		return err
+	})
 	if t.Tips.Head != "" {
 		reads.start("the branch", func() (err error) {
+			f.Purged, err = r.purged(ctx, t)
+			if err != nil || len(f.Purged) > 0 {
+				return err
+			}
 			if committed, err = r.readHistory(ctx, t, &f); err != nil {
 				return err
 			}
@@ -158,11 +165,13 @@ func (r *Reader) readHistory(ctx context.Context, t Target, f *gate.Facts) (comm
 	}
 	f.SkipsCI = gate.SkipsCI(commit.Message)
 	if t.Ticket != nil && t.Ticket.Approval().Commit != "" {
-		if f.Approved, err = r.Git.CarriesOver(ctx, t.Ticket.Approval().Commit, head, base); err != nil {
+		f.Approved, err = r.Git.CarriesOver(ctx, t.Ticket.Approval().Commit, head, base)
+		if err != nil {
 			return commit.When, err
 		}
 	}
-	if f.Current, err = r.Git.IsAncestor(ctx, base, head); err == nil && !f.Current {
+	f.Current, err = r.Git.IsAncestor(ctx, base, head)
+	if err == nil && !f.Current {
 		f.Updated, f.Conflicts, err = r.Git.Merge(ctx, head, base, "Merge "+t.Tips.Base+" into "+t.PR.Branch)
 	}
 	return commit.When, err
@@ -170,21 +179,25 @@ func (r *Reader) readHistory(ctx context.Context, t Target, f *gate.Facts) (comm
 
 // readFiles notes what changed, which of it is protected, and whether a person has approved that.
 func (r *Reader) readFiles(ctx context.Context, t Target, f *gate.Facts) (err error) {
-	if f.Changed, err = r.Git.Changed(ctx, t.Tips.BaseTip, t.Tips.Head); err != nil {
+	f.Changed, err = r.Git.Changed(ctx, t.Tips.BaseTip, t.Tips.Head)
+	if err != nil {
 		return err
 	}
-	f.Empty, f.Guards = len(f.Changed) == 0, r.guards(ctx, t.Tips, f.Changed)
-	if len(f.Guards.Protected(f.Changed)) > 0 {
+	f.Empty = len(f.Changed) == 0
+	f.Guards, err = r.guards(ctx, t.Tips, f.Changed)
+	if err == nil && len(f.Guards.Protected(f.Changed)) > 0 {
 		f.ApprovedByWriter, err = r.GitHub.Approved(ctx, t.PR)
 	}
 	return err
 }
 
-// dateHead estimates when the head was pushed, which no API says.
+// dateHead estimates when the head was pushed, which no API says. Opening the
+// pull request counts as a push, and so does ending its draft: both start CI.
 func dateHead(f *gate.Facts, committed time.Time) {
+	opened := latest(f.PR.CreatedAt, f.PR.DraftChanged)
 	if f.Ticket != nil {
 		if recorded := f.Ticket.FirstNamed(f.HeadTip); !recorded.IsZero() { // a record follows its push at once
-			f.Pushed = latest(recorded, f.PR.CreatedAt)
+			f.Pushed = latest(recorded, opened)
 			f.HeadAge = f.Now.Sub(f.Pushed)
 			return
 		}
@@ -196,7 +209,7 @@ func dateHead(f *gate.Facts, committed time.Time) {
 		}
 		return at
 	}
-	f.Pushed = latest(plausible(committed), f.PR.CreatedAt)
+	f.Pushed = latest(plausible(committed), opened)
 	// A person's commit may be much older than its push, and CI's first result is not.
 	f.HeadAge = f.Now.Sub(latest(f.Pushed, plausible(f.CI.Began())))
 }

@@ -21,6 +21,7 @@ import (
 	"bureau/pkg/config"
 	"bureau/pkg/flight"
 	"bureau/pkg/github"
+	"bureau/pkg/home"
 	"bureau/pkg/journal"
 	"bureau/pkg/linear"
 	"bureau/pkg/ticket"
@@ -79,7 +80,9 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 	r := &Repo{Config: cfg, Name: origin.String(), Journal: journal.Open(cfg.Root), origin: origin, checkout: checkout}
 	r.Dir, r.WorkDir = Folder(cfg.Home, r.Name), Folder(cfg.WorkHome(), r.Name)
 	r.Live = journal.Live(r.Dir)
-	r.Tickets = linear.New(linearOptions(cfg, auth))
+	tickets := linearOptions(cfg, auth)
+	tickets.Holds, tickets.ReadOnly = home.File[linear.Holds](filepath.Join(r.Dir, "holds.json")), cfg.DryRun
+	r.Tickets = linear.New(tickets)
 	r.Alerts = alert.New(alert.Options{
 		Token: cfg.TelegramBotToken, Chat: cfg.TelegramAlertChatID.Reveal(), Senders: cfg.Telegram.Senders,
 		APIURL: cfg.TelegramAPIURL, Home: cfg.Home, Dir: r.Dir, Repo: r.Name,

@@ -37,7 +37,7 @@ func (a alerter) alertFor(record ticket.Record) alert.Alert {
 func (a alerter) beforePosting(ctx context.Context, record ticket.Record) {
 	message := a.alertFor(record)
 	switch {
-	case record.Outcome == ticket.Awaiting:
+	case record.AwaitsPerson():
 		message.Fault = fault.Waiting
 		a.log.warn(a.repo.Alerts.Once(ctx, record.ID, message))
 	case record.Outcome == ticket.Crashed && record.Stage == ticket.Deploy:

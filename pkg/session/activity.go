@@ -49,7 +49,7 @@ func activityOf(r ticket.Record) (a linear.Activity) {
 		a.Type, r.Title = linear.Response, r.Title+". The work so far is kept"
 	case r.Outcome == ticket.Merged, r.Cause == ticket.FlightOver:
 		a.Type = linear.Response
-	case r.Outcome == ticket.Awaiting:
+	case r.AwaitsPerson():
 		a.Type = linear.Elicitation
 	case r.Stage == ticket.Deploy && r.Outcome == ticket.Crashed:
 		a.Type = linear.Error

@@ -89,7 +89,7 @@ func (w *worker) obey(t *thread, e event, by ticket.Person) error {
 		}
 		return w.obey(t, e, by)
 	case ticket.ParseCommand(e.Words) != "" && s.Repo != "":
-		return w.request(t, e.ID, by, ticket.ParseCommand(e.Words))
+		return w.request(t, e.ID, by, ticket.ParseCommand(e.Words), e.At)
 	case t.Mention || !s.IsAdmitted():
 		return w.ask(t, e.ID, by, e.Words)
 	}

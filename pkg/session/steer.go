@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"bureau/pkg/intake"
 	"bureau/pkg/ticket"
@@ -36,11 +37,11 @@ func (w *worker) ask(t *thread, actID string, by ticket.Person, words string) er
 	return w.say(t, actID, thought("Looking into it."))
 }
 
-func (w *worker) request(t *thread, actID string, by ticket.Person, command ticket.Command) error {
+func (w *worker) request(t *thread, actID string, by ticket.Person, command ticket.Command, written time.Time) error {
 	if !w.view.Rules.MayApprove(by) {
 		return w.decline(t, actID, fmt.Sprintf("Sorry, only the people in `linear.approvers` can ask bureau to %s.", command))
 	}
-	if err := intake.Request(w.ctx, w.view.repo, w.view.Snapshot, actID, by.Name, command); err != nil {
+	if err := intake.Request(w.ctx, w.view.repo, w.view.Snapshot, actID, by.Name, command, written); err != nil {
 		return err
 	}
 	w.afterRecord(t, actID)

@@ -108,10 +108,15 @@ func (f *Form) ask(question, suggestion string, accept func(string) error) error
 	}
 }
 
-func (f *Form) confirm(question string) bool {
+func (f *Form) confirm(question string) bool { return f.yesOrNo(question+" [Y/n]: ", "y") }
+
+// optIn is confirm for what stays off unless somebody asks for it.
+func (f *Form) optIn(question string) bool { return f.yesOrNo(question+" [y/N]: ", "n") }
+
+func (f *Form) yesOrNo(prompt, usual string) bool {
 	for {
-		switch strings.ToLower(f.read(question+" [Y/n]: ", false)) {
-		case "", "y", "yes":
+		switch strings.ToLower(cmp.Or(f.read(prompt, false), usual)) {
+		case "y", "yes":
 			return true
 		case "n", "no":
 			return false

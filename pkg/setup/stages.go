@@ -21,7 +21,7 @@ func (in *interview) chooseStages() error {
 		in.QA = new(in.form.confirm("Have a QA stage add missing tests?"))
 	}
 	if open && in.Merge == nil {
-		in.Merge = new(in.form.confirm("Merge approved pull requests once CI is green?"))
+		in.Merge = new(in.form.optIn("Merge approved pull requests once CI is green?"))
 	}
 	merges := in.Merge != nil && *in.Merge
 	for _, stage := range usual {

@@ -23,7 +23,7 @@ func publishBuild(ctx context.Context, j *Job, record *ticket.Record) error {
 		return err
 	}
 	record.PR = j.PR.Number
-	if j.PR.Draft {
+	if gate.MayMarkReady(j.PR, j.Ticket) {
 		if err := j.GitHub.MarkReady(ctx, j.PR); err != nil {
 			return err
 		}

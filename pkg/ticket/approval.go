@@ -19,16 +19,33 @@ func (s *Snapshot) Approval() Record {
 	return verdict
 }
 
-// Requested is when a trusted person last replied with one of the commands.
+// The causes for which the gate tells a person that a merge is held.
+const (
+	OnHold Cause = "hold"   // a person marked the pull request or the ticket as not to be merged yet
+	Purged Cause = "purged" // the branch has commits that a force-push took off the base
+)
+
+// AwaitsPerson reports whether the record told a person that it is their turn.
+// A hold is a refusal that lasts until they lift it, so it counts as no strike.
+func (r Record) AwaitsPerson() bool {
+	return r.Outcome == Awaiting || (r.Outcome == Refused && r.Cause == OnHold)
+}
+
+// Requested is when a trusted person last wrote one of the commands.
 func (s *Snapshot) Requested(commands ...Command) (at time.Time) {
 	for _, c := range s.Feedback {
 		if slices.Contains(commands, ParseCommand(c.Body)) && s.Rules.MayApprove(c.Author) {
 			at = c.At
 		}
 	}
-	asked := s.Round.Last(func(r Record) bool { return r.Outcome == Asked && slices.Contains(commands, r.As[Request]().Command) })
-	if asked.At.After(at) {
-		return asked.At
+	for _, asked := range s.Round.Where(Is(Asked)) {
+		written := asked.At
+		if asked.Heard > 0 { // it may have been recorded long after
+			written = time.UnixMilli(asked.Heard)
+		}
+		if slices.Contains(commands, asked.As[Request]().Command) && written.After(at) {
+			at = written
+		}
 	}
 	return at
 }
@@ -42,11 +59,23 @@ func (s *Snapshot) Described() Command {
 }
 
 // Cleared reports whether a trusted person asked to merge the approved commit.
-// A reply from before that commit existed was about other code.
-func (s *Snapshot) Cleared() bool {
-	shown := s.FirstNamed(s.Approval().Commit)
+// A reply from before its review was about code that nobody had judged.
+func (s *Snapshot) Cleared() bool { return s.askedToMergeAfter(s.Approval()) }
+
+// ClearedProtected is Cleared for a commit that changes protected files. The
+// reply must also follow the record that listed those files for a person.
+func (s *Snapshot) ClearedProtected() bool {
+	approval := s.Approval()
+	listings := s.Round.Where(func(r Record) bool {
+		listsFiles := r.Outcome == Awaiting && (r.Cause == Protected || r.Cause == MergeOff)
+		return listsFiles && !r.At.Before(approval.At)
+	})
+	return approval.Exists() && len(listings) > 0 && s.askedToMergeAfter(listings[0])
+}
+
+func (s *Snapshot) askedToMergeAfter(shown Record) bool {
 	asked := s.Requested(MergeIt, DeployIt)
-	return !shown.IsZero() && asked.After(shown) && asked.After(s.MergeHold().At)
+	return shown.Exists() && asked.After(shown.At) && asked.After(s.MergeHold().At)
 }
 
 // MayMerge reports whether the configuration or a person lets bureau merge.
@@ -57,3 +86,38 @@ func (s *Snapshot) MayMerge() bool {
 
 // MergeHold is the record that keeps bureau from merging this ticket by itself.
 func (s *Snapshot) MergeHold() Record { return s.Round.Last(Is(NoMerge)) }
+
+// RemarksSent names the comments on the pull request that have gone to the builder.
+func (s *Snapshot) RemarksSent() (refs []string) {
+	for _, r := range s.Round {
+		if r.Cause == Remarks && r.Outcome == Rework {
+			refs = append(refs, r.As[ReviewComments]().Refs...)
+		}
+	}
+	return refs
+}
+
+// HadRemarks reports whether comments on the pull request have sent the ticket back, or parked it.
+func (s *Snapshot) HadRemarks() bool {
+	return s.Round.Last(func(r Record) bool { return r.Cause == Remarks }).Exists()
+}
+
+// LastRerun is the record of the last time that CI was run again on this commit.
+func (s *Snapshot) LastRerun(commit string) Record {
+	return s.Round.Last(func(r Record) bool { return r.Outcome == Rerun && r.Commit == commit })
+}
+
+// Made reports whether the commit is known to be this ticket's own work, and
+// so was never the base's. A flight's step may name a commit that it only read.
+func (s *Snapshot) Made(commit string) bool {
+	return s.Round.Last(func(r Record) bool {
+		writes := slices.Contains([]Stage{Spec, ReviewSpec, UX, Copy, Build, QA}, r.Stage)
+		return writes && r.Outcome == Finished && r.Step == "" && r.Commit == commit
+	}).Exists()
+}
+
+// BashHalt is the record with which bash Bureau stopped in the middle of a
+// build, which is when it opened a draft. It lapses once a build has finished.
+func (s *Snapshot) BashHalt() Record {
+	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(Build, Parked)(r) && r.Title == bashTitle })
+}

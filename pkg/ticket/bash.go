@@ -34,12 +34,14 @@ var bashComments = []struct {
 	{"🐑 Shepherd halt", Record{}},
 }
 
+const bashTitle = "From bash Bureau"
+
 // fromBash reads a comment by bash Bureau, or a branch marker on its own.
 func fromBash(read Record, body string) (Record, bool) {
 	for _, known := range bashComments {
 		if strings.HasPrefix(body, known.start) {
 			r := known.record
-			r.ID, r.At, r.Branch, r.Summary, r.Title = read.ID, read.At, read.Branch, body, "From bash Bureau"
+			r.ID, r.At, r.Branch, r.Summary, r.Title = read.ID, read.At, read.Branch, body, bashTitle
 			return r, true
 		}
 	}

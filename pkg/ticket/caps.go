@@ -31,7 +31,7 @@ func (s *Snapshot) OverBudget(extra float64) Record {
 
 // Capped is r, or a park if r would take one of the ticket's loops past its cap.
 func (s *Snapshot) Capped(r Record) Record {
-	if !onRoute(r) {
+	if !onRoute(r) || r.AwaitsPerson() {
 		return r
 	}
 	earlier, limit, unit := s.capFor(r)
@@ -51,7 +51,7 @@ func (s *Snapshot) capFor(r Record) (earlier Records, limit int, unit string) {
 	case Crashed:
 		return work.Where(Is(Crashed)), maxStrikes, "crashes"
 	case Refused:
-		endsStreak := func(e Record) bool { return e.Outcome != Refused && e.Outcome != Started }
+		endsStreak := func(e Record) bool { return !Is(Refused, Started)(e) || e.AwaitsPerson() }
 		return work.After(endsStreak).Where(Is(Refused)), maxStrikes, "refusals in a row"
 	case Partial:
 		return work.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial)), s.Rules.MaxPasses, "passes"

@@ -132,6 +132,18 @@ func TestAMergeReplyCoversOneCommit(t *testing.T) {
 	}
 }
 
+func TestARequestCountsFromWhenItWasWritten(t *testing.T) {
+	ticket := newTicket(1, InMerge, approved)
+	reviewed := Read(ticket, rules()).Approval().At
+	for written, want := range map[time.Duration]bool{-time.Second: false, time.Second: true} {
+		s := Read(ticket, rules())
+		s.Add(Record{Outcome: Asked, Detail: Request{MergeIt}, Heard: reviewed.Add(written).UnixMilli(), At: reviewed.Add(time.Minute)})
+		if s.Cleared() != want {
+			t.Errorf("written %s after the review: want %v", written, want)
+		}
+	}
+}
+
 func planned(r *Rules, c PlanContext, tickets ...*Ticket) string {
 	var board []*Snapshot
 	for _, t := range tickets {

@@ -68,5 +68,5 @@ func (s *Snapshot) AwaitsAtGate(step Step) bool {
 // Told reports whether a person was told that it is their turn, and has given no command since.
 func (s *Snapshot) Told() bool {
 	latest := s.Latest()
-	return latest.Outcome == Awaiting && latest.Visit == s.Visit && !s.Requested(MergeIt, DeployIt).After(latest.At)
+	return latest.AwaitsPerson() && latest.Visit == s.Visit && !s.Requested(MergeIt, DeployIt).After(latest.At)
 }

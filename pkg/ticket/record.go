@@ -73,7 +73,7 @@ type Record struct {
 
 	Visit   string  // the ticket's stay in the state in which the run began
 	USD     float64 // spent since the record before
-	Heard   int64   // the newest note that the agent saw, in Unix milliseconds
+	Heard   int64   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
 	Alerted bool    // a park's alert was delivered
 
 	// For people and agents: no decision reads these. Title and Remedy are bureau's own words.

@@ -1,7 +1,9 @@
 package githubsim
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,9 +137,13 @@ func (s *Server) prNode(pr *PR) object {
 		"baseRefName": pr.Base, "baseRefOid": pr.baseOid, "headRefName": pr.Branch, "headRefOid": pr.Head,
 		"mergeStateStatus": state, "reviewDecision": orNull(s.reviewDecision(pr)), "mergeCommit": nil, "mergeQueueEntry": nil,
 		"labels":        connection(pr.Labels, func(name string) object { return object{"name": name} }),
-		"reviews":       connection(pr.Reviews, commentNode),
+		"reviews":       connection(slices.DeleteFunc(slices.Clone(pr.Reviews), Comment.hidden), commentNode),
 		"comments":      connection(pr.Comments, commentNode),
-		"reviewThreads": connection(pr.Threads, threadNode),
+		"reviewThreads": connection(slices.DeleteFunc(slices.Clone(pr.Threads), func(t Thread) bool { return t.Comments[0].hidden() }), threadNode),
+		// The timeline has only the events of drafts.
+		"timelineItems": func(args object) any {
+			return object{"nodes": pr.timeline[max(0, len(pr.timeline)-int(integer(args["last"]))):]}
+		},
 	}
 	if pr.MergeCommit != "" {
 		node["mergeCommit"] = object{"oid": pr.MergeCommit}
@@ -154,7 +160,10 @@ func commentNode(c Comment) object {
 	if login, bot := strings.CutSuffix(c.User, "[bot]"); bot {
 		author = object{"__typename": "Bot", "login": login}
 	}
-	return object{"databaseId": c.ID, "body": c.Body, "state": c.State, "author": author, "viewerDidAuthor": c.User == Viewer}
+	return object{
+		"databaseId": c.ID, "body": c.Body, "state": cmp.Or(c.State, "SUBMITTED"), "publishedAt": c.at,
+		"author": author, "viewerDidAuthor": c.User == Viewer,
+	}
 }
 
 func threadNode(t Thread) object {
@@ -186,7 +195,7 @@ func (s *Server) mutation(apply func(pr *PR, input object) any) resolver {
 }
 
 func (s *Server) markReady(pr *PR, _ object) any {
-	pr.Draft = false
+	pr.setDraft(false)
 	return object{"pullRequest": s.prNode(pr)}
 }
 

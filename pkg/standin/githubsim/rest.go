@@ -31,6 +31,7 @@ func (s *Server) route() {
 		"GET ~/collaborators/{user}/permission": s.getPermission,
 		"GET ~/git/ref/heads/{b...}":            s.getRef,
 		"GET ~/git/commits/{sha}":               s.getCommit,
+		"GET ~/activity":                        s.listForcePushes,
 		"GET ~/compare/{range}":                 s.getComparison,
 
 		"GET ~/pulls":                            s.listPulls,
@@ -131,6 +132,21 @@ func (s *Server) getRef(c call) any {
 		return object{"ref": "refs/heads/" + c.PathValue("b"), "object": object{"sha": tip}}
 	}
 	return errNotFound
+}
+
+// listForcePushes is the repository's activity, of the one type that the model keeps.
+func (s *Server) listForcePushes(c call) any {
+	if c.FormValue("activity_type") != "force_push" {
+		return &refusal{422, "the stand-in lists only force_push"}
+	}
+	branch, pushes := strings.TrimPrefix(c.FormValue("ref"), "refs/heads/"), []object{}
+	tips := s.repo.pushesSince(branch, "")
+	for i := len(tips) - 1; i > 0; i-- {
+		if before, after := tips[i-1], tips[i]; !s.repo.contains(after, before) {
+			pushes = append(pushes, object{"before": before, "after": after, "ref": "refs/heads/" + branch, "activity_type": "force_push"})
+		}
+	}
+	return c.page(pushes)
 }
 
 func (s *Server) getCommit(c call) any {
@@ -242,9 +258,12 @@ func (s *Server) createComment(c call, pr *PR) any {
 		if thread == nil {
 			return errNotFound
 		}
+		if slices.ContainsFunc(pr.Reviews, pendingBy(Viewer)) {
+			return &refusal{422, "user_id can only have one pending review per pull request"}
+		}
 		comments = &thread.Comments
 	}
-	*comments = append(*comments, Comment{ID: s.id(), User: Viewer, Body: req.Body})
+	*comments = append(*comments, s.comment(Viewer, req.Body))
 	return created{"id": s.lastID, "body": req.Body}
 }
 

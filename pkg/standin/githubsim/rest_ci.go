@@ -1,6 +1,7 @@
 package githubsim
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"net/http"
@@ -49,14 +50,17 @@ func (suite Suite) run(attempt int) object {
 	}
 }
 
+// searchLimit is the most results that GitHub gives for a search of workflow runs.
+const searchLimit = 1000
+
 func (s *Server) listRuns(c call) any {
 	res, runs := s.tested(c.FormValue("head_sha")), []object{}
 	for _, suite := range slices.Backward(res.suites) {
-		if suite.App == actions {
+		if suite.App == actions && suite.Event == cmp.Or(c.FormValue("event"), suite.Event) {
 			runs = append(runs, suite.run(res.attempt))
 		}
 	}
-	return object{"total_count": len(runs), "workflow_runs": c.page(runs)}
+	return object{"total_count": len(runs), "workflow_runs": c.page(runs[:min(len(runs), searchLimit)])}
 }
 
 // onRun shows a workflow run, or runs it again.

@@ -68,14 +68,17 @@ type PR struct {
 
 	baseOid    string // as of the last push, like GitHub's
 	mergeState string // if set, overrides the true one
+	timeline   []object
 }
 
-// Comment is a comment, or a review if it has a State. A User that ends in [bot] is a bot.
+// Comment is a comment or a review. One whose State is PENDING is not submitted
+// yet, and only its author sees it. A User that ends in [bot] is a bot.
 type Comment struct {
 	ID                int64
 	User, Body, State string
 
 	commit string // that a review was of
+	at     time.Time
 }
 
 // Thread is a review thread. Its ID is that of its first comment.
@@ -256,31 +259,79 @@ func (s *Server) Label(n int, labels ...string) {
 	s.prs[n-1].Labels = slices.Clone(labels)
 }
 
-// Review adds a review, such as APPROVED or CHANGES_REQUESTED.
+// Edit replaces a pull request's title and body.
+func (s *Server) Edit(n int, title, body string) {
+	defer s.lock()()
+	s.prs[n-1].Title, s.prs[n-1].Body = title, body
+}
+
+// SetDraft converts a pull request to a draft, or marks it ready for review.
+func (s *Server) SetDraft(n int, draft bool) {
+	defer s.lock()()
+	s.prs[n-1].setDraft(draft)
+}
+
+func (pr *PR) setDraft(draft bool) {
+	event := object{"__typename": "ReadyForReviewEvent", "createdAt": time.Now()}
+	if draft {
+		event["__typename"] = "ConvertToDraftEvent"
+	}
+	pr.Draft, pr.timeline = draft, append(pr.timeline, event)
+}
+
+func (s *Server) comment(user, body string) Comment {
+	return Comment{ID: s.id(), User: user, Body: body, at: time.Now()}
+}
+
+// Review adds a review, such as APPROVED or CHANGES_REQUESTED. It submits the
+// user's PENDING review, if there is one, with its threads.
 func (s *Server) Review(n int, user, state, body string) {
 	defer s.lock()()
-	s.prs[n-1].Reviews = append(s.prs[n-1].Reviews, Comment{s.id(), user, body, state, s.prs[n-1].Head})
+	pr, review := s.prs[n-1], s.comment(user, body)
+	review.State, review.commit = state, pr.Head
+	pr.Reviews = append(slices.DeleteFunc(pr.Reviews, pendingBy(user)), review)
+	for _, t := range pr.Threads {
+		if state != pending && pendingBy(user)(t.Comments[0]) {
+			t.Comments[0].State = ""
+		}
+	}
+}
+
+const pending = "PENDING"
+
+func pendingBy(user string) func(Comment) bool {
+	return func(c Comment) bool { return c.State == pending && c.User == user }
+}
+
+func (c Comment) hidden() bool { return c.State == pending && c.User != Viewer }
+
+// AddPendingThread starts a thread in a review that the user has yet to submit.
+func (s *Server) AddPendingThread(n int, user, path string, line int, body string) {
+	s.Review(n, user, pending, "")
+	id := s.AddThread(n, user, path, line, body)
+	defer s.lock()()
+	s.prs[n-1].thread(id).Comments[0].State = pending
 }
 
 // Say adds a comment to the conversation.
 func (s *Server) Say(n int, user, body string) {
 	defer s.lock()()
-	s.prs[n-1].Comments = append(s.prs[n-1].Comments, Comment{ID: s.id(), User: user, Body: body})
+	s.prs[n-1].Comments = append(s.prs[n-1].Comments, s.comment(user, body))
 }
 
 // AddThread starts a review thread, and gives its id.
 func (s *Server) AddThread(n int, user, path string, line int, body string) int64 {
 	defer s.lock()()
-	id := s.id()
-	s.prs[n-1].Threads = append(s.prs[n-1].Threads, Thread{ID: id, Path: path, Line: line, Comments: []Comment{{ID: id, User: user, Body: body}}})
-	return id
+	first := s.comment(user, body)
+	s.prs[n-1].Threads = append(s.prs[n-1].Threads, Thread{ID: first.ID, Path: path, Line: line, Comments: []Comment{first}})
+	return first.ID
 }
 
 // Reply adds a comment to a thread.
 func (s *Server) Reply(n int, thread int64, user, body string) {
 	defer s.lock()()
 	t := s.prs[n-1].thread(thread)
-	t.Comments = append(t.Comments, Comment{ID: s.id(), User: user, Body: body})
+	t.Comments = append(t.Comments, s.comment(user, body))
 }
 
 // Resolve resolves a thread.

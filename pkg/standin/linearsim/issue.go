@@ -46,6 +46,7 @@ func (s *Server) AddIssue(in Issue) string {
 		ID: uuid.NewString(), Identifier: key, Title: in.Title, Description: in.Description, URL: "https://linear.app/example/issue/" + key,
 		Priority: in.Priority, CreatedAt: cmp.Or(in.CreatedAt, s.now()), Team: t, Creator: s.user(cmp.Or(in.Creator, Operator)),
 	}
+	i.DocumentContent = &document{ID: i.ID, CreatedAt: i.CreatedAt, UpdatedAt: i.CreatedAt}
 	if in.State == "" && t.TriageEnabled {
 		in.State = "Triage"
 	}
@@ -146,6 +147,7 @@ func (s *Server) EditDescription(key string, by ticket.Person, description strin
 		edit.DescriptionUpdatedBy = []*user{edit.Actor}
 	}
 	i.Description = description
+	i.DocumentContent.edit(edit.Actor, s.now())
 	s.record(i, edit)
 }
 
@@ -176,7 +178,10 @@ func (s *Server) Age(key string, d time.Duration) {
 		}
 	}
 	i := s.issue(key)
-	back(&i.CreatedAt, &i.CompletedAt, &i.ArchivedAt)
+	back(&i.CreatedAt, &i.CompletedAt, &i.ArchivedAt, &i.DocumentContent.CreatedAt, &i.DocumentContent.UpdatedAt)
+	for n := range i.DocumentContent.History {
+		back(&i.DocumentContent.History[n].ContentDataSnapshotAt)
+	}
 	for _, c := range i.Comments {
 		back(&c.CreatedAt)
 	}

@@ -10,6 +10,12 @@ func (s *Server) DropHistory(key string) {
 	s.issue(key).History = nil
 }
 
+// DropDescriptionHistory empties the history of a ticket's description, as before Linear has taken a snapshot of it.
+func (s *Server) DropDescriptionHistory(key string) {
+	defer s.lock()()
+	s.issue(key).DocumentContent.History = nil
+}
+
 // DropLastComment deletes a ticket's newest comment, such as a prompt's twin.
 func (s *Server) DropLastComment(key string) {
 	defer s.lock()()

@@ -74,6 +74,9 @@ type issue struct {
 	InverseRelations                        []*relation
 	StateHistory                            []*span
 	History                                 []*change
+	DocumentContent                         *document
+	BotActor                                *struct{ Type string }
+	ExternalUserCreator                     *struct{ ID string }
 	attachments                             []Attachment
 }
 

@@ -39,6 +39,8 @@ func (e *execution) call(name string, args object) any {
 	switch name {
 	case "issue":
 		return e.lookUp(id)
+	case "documentContentHistory":
+		return e.lookUp(id).DocumentContent // it has its ticket's id
 	case "user":
 		return exists(e.users[id], "User")
 	case "team":

@@ -69,6 +69,16 @@ func (s *Server) DefineLabel(l Label) string {
 	return row.ID
 }
 
+// RenameLabel renames every label of that name. Each keeps its id and its tickets.
+func (s *Server) RenameLabel(name, newName string) {
+	defer s.lock()()
+	for _, l := range s.root.IssueLabels {
+		if l.Name == name {
+			l.Name = newName
+		}
+	}
+}
+
 // DeleteLabel removes every label of that name, from tickets too.
 func (s *Server) DeleteLabel(name string) {
 	defer s.lock()()

@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Files is the tree of a commit as a file system, for one goroutine. A symbolic
+// link reads as a file that holds its target. Git runs only once a file is
+// asked for, and Close reports any failure, which until then looks like a missing file.
+type Files struct {
+	clone *Clone
+	ctx   context.Context
+	list  func() map[string]*treeEntry
+	err   error
+
+	// The pipes of one `git cat-file --batch`, since a process for each file would be slow.
+	requests, answers *os.File
+	reader            *bufio.Reader
+	ended             chan error
+}
+
+// Files gives the files of a commit.
+func (c *Clone) Files(ctx context.Context, commit string) *Files {
+	return c.files(ctx, func() (string, error) { return commit, nil })
+}
+
+// FilesAtFork gives the files of the last commit that base and head share.
+func (c *Clone) FilesAtFork(ctx context.Context, base, head string) *Files {
+	return c.files(ctx, func() (string, error) { return c.mergeBase(ctx, base, head) })
+}
+
+func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
+	f := &Files{clone: c, ctx: ctx}
+	f.list = sync.OnceValue(func() map[string]*treeEntry {
+		commit, findErr := find()
+		out, err := c.ask(ctx, []string{commit}, "ls-tree", "-r", "-t", "-z", commit)
+		f.err = cmp.Or(findErr, err)
+		entries := map[string]*treeEntry{".": {name: ".", mode: fs.ModeDir}}
+		for _, line := range splitZ(out) {
+			header, file, _ := strings.Cut(line, "\t")
+			fields := strings.Fields(header) // the mode, the type and the id
+			parent := entries[path.Dir(file)]
+			if len(fields) != 3 || parent == nil {
+				continue
+			}
+			entry := &treeEntry{name: path.Base(file), id: fields[2]}
+			if fields[1] != "blob" {
+				entry.mode = fs.ModeDir
+			}
+			entries[file], parent.children = entry, append(parent.children, fs.FileInfoToDirEntry(entry))
+		}
+		return entries
+	})
+	return f
+}
+
+// Stat implements fs.StatFS.
+func (f *Files) Stat(name string) (fs.FileInfo, error) {
+	if entry := f.list()[name]; entry != nil {
+		return entry, nil
+	}
+	return nil, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrNotExist}
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
+	if _, err := f.Stat(name); err != nil {
+		return nil, err
+	}
+	byName := func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) }
+	return slices.SortedFunc(slices.Values(f.list()[name].children), byName), nil
+}
+
+// Open implements fs.FS.
+func (f *Files) Open(name string) (fs.File, error) {
+	if _, err := f.Stat(name); err != nil {
+		return nil, err
+	}
+	entry := f.list()[name]
+	var content []byte
+	if !entry.IsDir() && f.err == nil {
+		content, f.err = f.readBlob(entry.id)
+	}
+	return openFile{bytes.NewReader(content), entry}, f.err
+}
+
+// maxOpened is how much of a file Open keeps.
+const maxOpened = 4 << 20
+
+func (f *Files) readBlob(id string) ([]byte, error) {
+	if f.ended == nil {
+		if err := f.start(); err != nil {
+			return nil, err
+		}
+	}
+	var size int64
+	_, _ = fmt.Fprintln(f.requests, id) // if git has ended, the next line fails
+	if _, err := fmt.Fscanln(f.reader, &size); err != nil {
+		return nil, fmt.Errorf("git cat-file %s: %w", id, err)
+	}
+	content := &firstBytes{limit: maxOpened}
+	if _, err := io.CopyN(content, f.reader, size); err != nil {
+		return nil, fmt.Errorf("git cat-file %s: %w", id, err)
+	}
+	_, err := f.reader.Discard(len("\n"))
+	return content.kept, err
+}
+
+func (f *Files) start() error {
+	stdin, requests, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	answers, stdout, err := os.Pipe()
+	if err != nil {
+		return cmp.Or(err, stdin.Close(), requests.Close())
+	}
+	f.requests, f.answers, f.reader, f.ended = requests, answers, bufio.NewReader(answers), make(chan error, 1)
+	git := f.clone.command()
+	git.stdin, git.stdout = stdin, stdout
+	go func() {
+		_, err := git.run(f.ctx, "cat-file", "--batch=%(objectsize)")
+		f.ended <- cmp.Or(err, stdin.Close(), stdout.Close())
+	}()
+	return nil
+}
+
+// Close ends git, and gives the first failure of any read.
+func (f *Files) Close() error {
+	if f.ended == nil {
+		return f.err
+	}
+	return cmp.Or(f.requests.Close(), f.answers.Close(), <-f.ended, f.err)
+}
+
+// treeEntry is a file or a directory, and its own fs.FileInfo.
+type treeEntry struct {
+	name, id string
+	mode     fs.FileMode
+	children []fs.DirEntry
+}
+
+func (e *treeEntry) Name() string       { return e.name }
+func (e *treeEntry) Size() int64        { return 0 }
+func (e *treeEntry) Mode() fs.FileMode  { return e.mode }
+func (e *treeEntry) ModTime() time.Time { return time.Time{} }
+func (e *treeEntry) IsDir() bool        { return e.mode.IsDir() }
+func (e *treeEntry) Sys() any           { return nil }
+
+type openFile struct {
+	io.Reader
+	entry *treeEntry
+}
+
+func (o openFile) Stat() (fs.FileInfo, error) { return o.entry, nil }
+func (o openFile) Close() error               { return nil }
