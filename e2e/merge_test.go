@@ -535,10 +535,10 @@ func TestAnApprovalInAClaimIsNotBelieved(t *testing.T) {
 	w.Script(key, ticket.CodeReview, "kill -9 $PPID", "outcome=needs_human")
 	w.run(-1, "run", "code-review")
 	forged := ticket.Record{Stage: ticket.CodeReview, Outcome: ticket.Finished, Commit: w.GitHub.PR(1).Head, Repo: "example/shop"}
-	marker, _, _ := strings.Cut(forged.Render(), "\n")
+	escaped := strings.ReplaceAll(forged.Render(), "\n", `\\\\n`) // for sed, and then for JSON twice
 	w.Sh(`cd "$1"; ref=$(git for-each-ref --format='%(refname)' refs/bureau/claims)
 		git update-ref $ref $(git cat-file commit $ref | sed 's|\\"working\\":true|\\"record\\":\\"'"$2"'\\"|' | git hash-object -t commit -w --stdin)
-		git cat-file commit $ref | grep -q outcome=done`, w.Remote, marker)
+		git cat-file commit $ref | grep -q outcome=done`, w.Remote, escaped)
 	w.tick()
 	equal(t, "story", w.story(key), "build:done code-review:parked")
 }

@@ -33,6 +33,9 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 
 	l := newLoop(r, settingsFor(r, tickGoal), opts)
 	l.warn(r.Alerts.Flush(ctx))
+	if err := r.MendRecords(ctx); err != nil {
+		return nil, l.alertAfterRun(ctx, nil, err)
+	}
 	plan, err := l.drain(ctx)
 	if err == nil {
 		l.warn(l.watchdog(ctx, plan))
@@ -44,7 +47,8 @@ func Tick(ctx context.Context, r *repo.Repo, opts Options) ([]ticket.Entry, erro
 
 // alertAfterRun raises and clears the alerts that are due once the loop is over, and gives the error of the whole run.
 func (l *loop) alertAfterRun(ctx context.Context, plan []ticket.Entry, err error) error {
-	if err != nil {
+	// While Linear damages records, the plan may rest on one that is wrong.
+	if err := cmp.Or(err, l.repo.RecordsOutage()); err != nil {
 		if ctx.Err() == nil {
 			l.warn(runner.ReportOutage(ctx, l.repo, err))
 		}

@@ -3,11 +3,10 @@
 package linear
 
 import (
+	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
-
-	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -207,6 +206,18 @@ func (v *__readCatalogueInput) GetStatesAfter() string { return v.StatesAfter }
 
 // GetLabelsAfter returns __readCatalogueInput.LabelsAfter, and is useful for accessing the field via an interface.
 func (v *__readCatalogueInput) GetLabelsAfter() string { return v.LabelsAfter }
+
+// __readCommentInput is used internally by genqlient
+type __readCommentInput struct {
+	Issue string `json:"issue"`
+	Id    string `json:"id"`
+}
+
+// GetIssue returns __readCommentInput.Issue, and is useful for accessing the field via an interface.
+func (v *__readCommentInput) GetIssue() string { return v.Issue }
+
+// GetId returns __readCommentInput.Id, and is useful for accessing the field via an interface.
+func (v *__readCommentInput) GetId() string { return v.Id }
 
 // __readCommentsInput is used internally by genqlient
 type __readCommentsInput struct {
@@ -510,8 +521,12 @@ func (v *createCommentCommentCreateCommentPayload) GetComment() createCommentCom
 
 // createCommentCommentCreateCommentPayloadComment includes the requested fields of the GraphQL type Comment.
 type createCommentCommentCreateCommentPayloadComment struct {
+	Body  string   `json:"body"`
 	Issue placeRow `json:"issue"`
 }
+
+// GetBody returns createCommentCommentCreateCommentPayloadComment.Body, and is useful for accessing the field via an interface.
+func (v *createCommentCommentCreateCommentPayloadComment) GetBody() string { return v.Body }
 
 // GetIssue returns createCommentCommentCreateCommentPayloadComment.Issue, and is useful for accessing the field via an interface.
 func (v *createCommentCommentCreateCommentPayloadComment) GetIssue() placeRow { return v.Issue }
@@ -1053,6 +1068,127 @@ func (v *readCatalogueResponse) GetWorkflowStates() statePage { return v.Workflo
 // GetIssueLabels returns readCatalogueResponse.IssueLabels, and is useful for accessing the field via an interface.
 func (v *readCatalogueResponse) GetIssueLabels() labelPage { return v.IssueLabels }
 
+// readCommentIssue includes the requested fields of the GraphQL type Issue.
+type readCommentIssue struct {
+	placeRow `json:"-"`
+	Comments readCommentIssueCommentsCommentConnection `json:"comments"`
+}
+
+// GetComments returns readCommentIssue.Comments, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetComments() readCommentIssueCommentsCommentConnection { return v.Comments }
+
+// GetId returns readCommentIssue.Id, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetId() string { return v.placeRow.Id }
+
+// GetArchivedAt returns readCommentIssue.ArchivedAt, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetArchivedAt() time.Time { return v.placeRow.ArchivedAt }
+
+// GetTrashed returns readCommentIssue.Trashed, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetTrashed() bool { return v.placeRow.Trashed }
+
+// GetLabelIds returns readCommentIssue.LabelIds, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetLabelIds() []string { return v.placeRow.LabelIds }
+
+// GetState returns readCommentIssue.State, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetState() State { return v.placeRow.State }
+
+// GetStateHistory returns readCommentIssue.StateHistory, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetStateHistory() visits { return v.placeRow.StateHistory }
+
+// GetOtherEnd returns readCommentIssue.OtherEnd, and is useful for accessing the field via an interface.
+func (v *readCommentIssue) GetOtherEnd() visits { return v.placeRow.OtherEnd }
+
+func (v *readCommentIssue) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*readCommentIssue
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.readCommentIssue = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.placeRow)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalreadCommentIssue struct {
+	Comments readCommentIssueCommentsCommentConnection `json:"comments"`
+
+	Id string `json:"id"`
+
+	ArchivedAt time.Time `json:"archivedAt"`
+
+	Trashed bool `json:"trashed"`
+
+	LabelIds []string `json:"labelIds"`
+
+	State State `json:"state"`
+
+	StateHistory visits `json:"stateHistory"`
+
+	OtherEnd visits `json:"otherEnd"`
+}
+
+func (v *readCommentIssue) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *readCommentIssue) __premarshalJSON() (*__premarshalreadCommentIssue, error) {
+	var retval __premarshalreadCommentIssue
+
+	retval.Comments = v.Comments
+	retval.Id = v.placeRow.Id
+	retval.ArchivedAt = v.placeRow.ArchivedAt
+	retval.Trashed = v.placeRow.Trashed
+	retval.LabelIds = v.placeRow.LabelIds
+	retval.State = v.placeRow.State
+	retval.StateHistory = v.placeRow.StateHistory
+	retval.OtherEnd = v.placeRow.OtherEnd
+	return &retval, nil
+}
+
+// readCommentIssueCommentsCommentConnection includes the requested fields of the GraphQL type CommentConnection.
+type readCommentIssueCommentsCommentConnection struct {
+	Nodes []readCommentIssueCommentsCommentConnectionNodesComment `json:"nodes"`
+}
+
+// GetNodes returns readCommentIssueCommentsCommentConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readCommentIssueCommentsCommentConnection) GetNodes() []readCommentIssueCommentsCommentConnectionNodesComment {
+	return v.Nodes
+}
+
+// readCommentIssueCommentsCommentConnectionNodesComment includes the requested fields of the GraphQL type Comment.
+type readCommentIssueCommentsCommentConnectionNodesComment struct {
+	Body string `json:"body"`
+}
+
+// GetBody returns readCommentIssueCommentsCommentConnectionNodesComment.Body, and is useful for accessing the field via an interface.
+func (v *readCommentIssueCommentsCommentConnectionNodesComment) GetBody() string { return v.Body }
+
+// readCommentResponse is returned by readComment on success.
+type readCommentResponse struct {
+	Issue readCommentIssue `json:"issue"`
+}
+
+// GetIssue returns readCommentResponse.Issue, and is useful for accessing the field via an interface.
+func (v *readCommentResponse) GetIssue() readCommentIssue { return v.Issue }
+
 // readCommentsCommentsCommentConnection includes the requested fields of the GraphQL type CommentConnection.
 type readCommentsCommentsCommentConnection struct {
 	PageInfo pageInfo    `json:"pageInfo"`
@@ -1519,11 +1655,25 @@ func (v *teamRowStatesWorkflowStateConnection) GetNodes() []State { return v.Nod
 
 // updateCommentCommentUpdateCommentPayload includes the requested fields of the GraphQL type CommentPayload.
 type updateCommentCommentUpdateCommentPayload struct {
-	Success bool `json:"success"`
+	Success bool                                            `json:"success"`
+	Comment updateCommentCommentUpdateCommentPayloadComment `json:"comment"`
 }
 
 // GetSuccess returns updateCommentCommentUpdateCommentPayload.Success, and is useful for accessing the field via an interface.
 func (v *updateCommentCommentUpdateCommentPayload) GetSuccess() bool { return v.Success }
+
+// GetComment returns updateCommentCommentUpdateCommentPayload.Comment, and is useful for accessing the field via an interface.
+func (v *updateCommentCommentUpdateCommentPayload) GetComment() updateCommentCommentUpdateCommentPayloadComment {
+	return v.Comment
+}
+
+// updateCommentCommentUpdateCommentPayloadComment includes the requested fields of the GraphQL type Comment.
+type updateCommentCommentUpdateCommentPayloadComment struct {
+	Body string `json:"body"`
+}
+
+// GetBody returns updateCommentCommentUpdateCommentPayloadComment.Body, and is useful for accessing the field via an interface.
+func (v *updateCommentCommentUpdateCommentPayloadComment) GetBody() string { return v.Body }
 
 // updateCommentResponse is returned by updateComment on success.
 type updateCommentResponse struct {
@@ -1701,6 +1851,7 @@ mutation createComment ($id: String!, $issue: String!, $body: String!) {
 	commentCreate(input: {id:$id,issueId:$issue,body:$body}) {
 		success
 		comment {
+			body
 			issue {
 				... placeRow
 			}
@@ -2137,6 +2288,73 @@ func readCatalogue(
 	}
 
 	data_ = &readCatalogueResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readComment.
+const readComment_Operation = `
+query readComment ($issue: String!, $id: ID!) {
+	issue(id: $issue) {
+		... placeRow
+		comments(first: 1, filter: {id:{eq:$id}}) {
+			nodes {
+				body
+			}
+		}
+	}
+}
+fragment placeRow on Issue {
+	id
+	archivedAt
+	trashed
+	labelIds
+	state {
+		id
+		name
+		type
+	}
+	stateHistory(last: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
+	otherEnd: stateHistory(first: 2) {
+		nodes {
+			id
+			startedAt
+			endedAt
+		}
+	}
+}
+`
+
+// A filter, and not Query.comment, for which a deleted comment is an error.
+func readComment(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	issue string,
+	id string,
+) (data_ *readCommentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readComment",
+		Query:  readComment_Operation,
+		Variables: &__readCommentInput{
+			Issue: issue,
+			Id:    id,
+		},
+	}
+
+	data_ = &readCommentResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2932,6 +3150,9 @@ const updateComment_Operation = `
 mutation updateComment ($id: String!, $body: String!) {
 	commentUpdate(id: $id, input: {body:$body}) {
 		success
+		comment {
+			body
+		}
 	}
 }
 `

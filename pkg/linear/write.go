@@ -17,30 +17,50 @@ func stored(err error) error {
 	return err
 }
 
-// Comment posts a comment under an id from ID, and tells where the ticket stands now.
-func (c *Client) Comment(ctx context.Context, ticketID, id, body string) (ticket.Place, error) {
+// Posted is Linear's answer to a comment.
+type Posted struct {
+	Place  ticket.Place // where the ticket stands now
+	Body   string       // as Linear stores it
+	Repeat bool         // the id was in use, so Body is an earlier write's, or empty if that was deleted
+}
+
+// Comment posts a comment under an id from ID.
+func (c *Client) Comment(ctx context.Context, ticketID, id, body string) (Posted, error) {
 	k, err := c.catalogue(ctx)
 	if err != nil {
-		return ticket.Place{}, err
+		return Posted{}, err
 	}
 	resp, err := createComment(ctx, c.api(), id, ticketID, body)
 	if stored(err) != nil {
-		return ticket.Place{}, err
+		return Posted{}, err
 	}
-	if row := &resp.CommentCreate.Comment.Issue; row.Id != "" {
-		return c.place(k, row), nil
+	if comment := &resp.CommentCreate.Comment; comment.Issue.Id != "" {
+		return Posted{Place: c.place(k, &comment.Issue), Body: comment.Body}, nil
 	}
-	now, err := readPlace(ctx, c.api(), ticketID)
+	now, err := readComment(ctx, c.api(), ticketID, id)
 	if err != nil {
-		return ticket.Place{}, err
+		return Posted{}, err
 	}
-	return c.place(k, &now.Issue), nil
+	earlier := Posted{Place: c.place(k, &now.Issue.placeRow), Repeat: true}
+	for _, comment := range now.Issue.Comments.Nodes {
+		earlier.Body = comment.Body
+	}
+	return earlier, nil
 }
 
 // EditComment replaces the body of one of bureau's own comments.
 func (c *Client) EditComment(ctx context.Context, id, body string) error {
-	_, err := updateComment(ctx, c.api(), id, body)
+	_, err := c.RewriteComment(ctx, id, body)
 	return err
+}
+
+// RewriteComment is EditComment that gives the body as Linear stores it.
+func (c *Client) RewriteComment(ctx context.Context, id, body string) (string, error) {
+	resp, err := updateComment(ctx, c.api(), id, body)
+	if err != nil {
+		return "", err
+	}
+	return resp.CommentUpdate.Comment.Body, nil
 }
 
 // Attach links a URL to a ticket, once however often it is called.

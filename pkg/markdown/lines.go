@@ -1,5 +1,6 @@
 // Package markdown reads tickets, specs and flights with goldmark, so that all
-// of bureau agrees on what is a heading, code or a link.
+// of bureau agrees on what is a heading, code or a link. It also makes other
+// people's Markdown safe to post.
 package markdown
 
 import (

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"time"
@@ -83,7 +84,7 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 	if pause, ok := all[Everything]; ok {
 		return fault.Waiting.Errorf("%s", pause.Why)
 	}
-	if err := r.CheckDisk(); err != nil || !stage.Info().Agent {
+	if err := cmp.Or(r.RecordsOutage(), r.CheckDisk()); err != nil || !stage.Info().Agent {
 		return err
 	}
 	for _, what := range append(r.Runners(stage), r.Spending()) {

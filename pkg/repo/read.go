@@ -70,8 +70,14 @@ func (r *Repo) RecordsSince(ctx context.Context, since time.Time, words string) 
 
 // SpentToday is the spend since local midnight.
 func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
-	records, err := r.RecordsSince(ctx, Midnight(time.Now()), " usd=")
+	records, err := r.RecordsSince(ctx, Midnight(time.Now()), ticket.InEverySpend)
 	return records.USD(), err
+}
+
+// DeploysSince gives the records of this repository's deploys, finished or not.
+func (r *Repo) DeploysSince(ctx context.Context, since time.Time) (ticket.Records, error) {
+	records, err := r.RecordsSince(ctx, since, ticket.InEveryDeploy)
+	return records.Where(func(rec ticket.Record) bool { return rec.Stage == ticket.Deploy }), err
 }
 
 // Midnight is when t's day began.

@@ -24,7 +24,7 @@ type deployer struct {
 }
 
 func (d deployer) Since(ctx context.Context, since time.Time) (ticket.Records, error) {
-	return d.repo.RecordsSince(ctx, since, " stage="+string(ticket.Deploy))
+	return d.repo.DeploysSince(ctx, since)
 }
 
 // Prepare starts from an empty cache. A deploy runs unconfined on what setup

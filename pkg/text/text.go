@@ -55,10 +55,14 @@ func Plain(s string) string {
 	}, escapes.ReplaceAllString(s, ""))
 }
 
-// Unmarked breaks every HTML comment opener, so that s cannot form a marker.
-func Unmarked(s string) string {
-	return strings.ReplaceAll(Plain(s), "<!--", "<! --")
-}
+// Joiner is the word joiner. It cannot be seen, and it breaks any pattern that it stands in.
+const Joiner = "\u2060"
+
+var markers = strings.NewReplacer("<!--", "<! --", "bureau-record", "bureau"+Joiner+"-record")
+
+// Unmarked breaks every HTML comment opener, and the word that opens a
+// record's machine part, so that s cannot form a marker.
+func Unmarked(s string) string { return markers.Replace(Plain(s)) }
 
 // Fence puts s in a Markdown code block that s cannot close. Inside one,
 // nothing mentions a person or forms a marker.

@@ -119,5 +119,5 @@ func (s *Snapshot) Made(commit string) bool {
 // BashHalt is the record with which bash Bureau stopped in the middle of a
 // build, which is when it opened a draft. It lapses once a build has finished.
 func (s *Snapshot) BashHalt() Record {
-	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(Build, Parked)(r) && r.Title == bashTitle })
+	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(Build, Parked)(r) && r.Cause == BashHalted })
 }

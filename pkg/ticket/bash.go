@@ -2,6 +2,9 @@ package ticket
 
 import "strings"
 
+// BashHalted is the cause of a build that bash Bureau gave up.
+const BashHalted Cause = "bash-halted"
+
 // bashComments tells bash Bureau's comments by how they begin. Its approvals
 // name no commit, so they are read as nothing more than "not a person's words".
 var bashComments = []struct {
@@ -12,7 +15,7 @@ var bashComments = []struct {
 	{"**Spec Artifacts —", Record{Stage: Spec, Outcome: Finished}},
 	{"❌ Spec review: **FAIL**", Record{Stage: ReviewSpec, Outcome: Rework, To: Triage}},
 	{"🛠️ Implementation complete.", Record{Stage: Build, Outcome: Finished}},
-	{"🚧 Implementation", Record{Stage: Build, Outcome: Parked, Alerted: true}},
+	{"🚧 Implementation", Record{Stage: Build, Outcome: Parked, Cause: BashHalted, Alerted: true}},
 	{"🔄 QA: tests failing", Record{Stage: QA, Outcome: Rework, To: InBuild}},
 	{"🚫 QA flagged", Record{Stage: QA, Outcome: Parked, Alerted: true}},
 	{"🔄 Code Review: **Changes Requested**", Record{Stage: CodeReview, Outcome: Rework, To: InBuild}},
@@ -34,16 +37,38 @@ var bashComments = []struct {
 	{"🐑 Shepherd halt", Record{}},
 }
 
-const bashTitle = "From bash Bureau"
-
-// fromBash reads a comment by bash Bureau, or a branch marker on its own.
-func fromBash(read Record, body string) (Record, bool) {
+// parseBash reads a comment by bash Bureau, or a branch marker on its own.
+func parseBash(c Comment) (Record, bool) {
+	branch, body := cutBranchMarker(c.Body)
 	for _, known := range bashComments {
 		if strings.HasPrefix(body, known.start) {
 			r := known.record
-			r.ID, r.At, r.Branch, r.Summary, r.Title = read.ID, read.At, read.Branch, body, bashTitle
+			r.ID, r.At, r.Branch, r.Summary, r.Title = c.ID, c.At, branch, body, "From bash Bureau"
 			return r, true
 		}
 	}
-	return read, read.Branch != ""
+	return Record{ID: c.ID, At: c.At, Body: c.Body, Branch: branch}, branch != ""
+}
+
+const branchMark = "<!-- bureau-branch: "
+
+// cutBranchMarker splits off the first line if it is a branch marker.
+func cutBranchMarker(body string) (branch, rest string) {
+	words, rest, _ := cutMarker(body, branchMark)
+	if len(words) == 1 {
+		branch = words[0]
+	}
+	return branch, rest
+}
+
+// cutMarker splits off the first line if it is an HTML comment that opens with
+// mark. Linear's editor may have put backslashes before punctuation.
+func cutMarker(body, mark string) (words []string, rest string, ok bool) {
+	line, rest, _ := strings.Cut(body, "\n")
+	line, opens := strings.CutPrefix(strings.ReplaceAll(line, `\`, ""), mark)
+	line, closes := strings.CutSuffix(strings.TrimSpace(line), "-->")
+	if !opens || !closes || strings.TrimSpace(line) == "" {
+		return nil, body, false
+	}
+	return strings.Fields(line), rest, true
 }

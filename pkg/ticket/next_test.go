@@ -182,10 +182,11 @@ func TestPlan(t *testing.T) {
 }
 
 func BenchmarkPlan(b *testing.B) {
+	reviewed, _ := ParseRecord(Comment{Body: storedV1})
 	for _, n := range []int{600, 6000} {
 		var tickets []*Ticket
 		for i := range n {
-			tickets = append(tickets, newTicket(i, Route[i%9], storedRecord, approved))
+			tickets = append(tickets, newTicket(i, Route[i%9], reviewed, approved))
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {

@@ -1,6 +1,8 @@
 package ticket
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"bureau/pkg/fault"
@@ -56,25 +58,26 @@ const (
 )
 
 // Record is what a run, or a person's act, leaves on the ticket as a comment.
+// A field with a mark tag is stored under that key, which must never change.
 type Record struct {
-	Stage   Stage  // empty for a person's act
-	Step    string // of a flight
-	Outcome Outcome
-	Cause   Cause
-	To      State      // where it sends the ticket, if anywhere
-	Fault   fault.Kind // how its run ended
+	Stage   Stage      `mark:"stage"` // empty for a person's act
+	Step    string     `mark:"step"`  // of a flight
+	Outcome Outcome    `mark:"outcome"`
+	Cause   Cause      `mark:"cause"`
+	To      State      `mark:"to"`    // where it sends the ticket, if anywhere
+	Fault   fault.Kind `mark:"fault"` // how its run ended
 	Detail  Detail     // what only its kind of record says
 
-	Repo    string
-	Branch  string
-	SpecDir string
-	PR      int
-	Commit  string
+	Repo    string `mark:"repo"`
+	Branch  string `mark:"branch"`
+	SpecDir string `mark:"spec"`
+	PR      int    `mark:"pr"`
+	Commit  string `mark:"commit"`
 
-	Visit   string  // the ticket's stay in the state in which the run began
-	USD     float64 // spent since the record before
-	Heard   int64   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
-	Alerted bool    // a park's alert was delivered
+	Visit   string  `mark:"visit"`   // the ticket's stay in the state in which the run began
+	USD     float64 `mark:"usd"`     // spent since the record before
+	Heard   int64   `mark:"heard"`   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
+	Alerted bool    `mark:"alerted"` // a park's alert was delivered
 
 	// For people and agents: no decision reads these. Title and Remedy are bureau's own words.
 	Title    string
@@ -94,3 +97,19 @@ func (r Record) Exists() bool { return r.Outcome != "" }
 
 // marksBranch reports whether the record may change the ticket's branch. Others only repeat it.
 func (r Record) marksBranch() bool { return !r.Exists() || By(Spec, Finished)(r) }
+
+// Facts is the record's main fields in a line, for people.
+func (r Record) Facts() string {
+	var facts []string
+	add := func(has bool, format string, value any) {
+		if has {
+			facts = append(facts, fmt.Sprintf(format, value))
+		}
+	}
+	add(r.Branch != "", "%s", r.Branch)
+	add(r.Commit != "", "%.7s", r.Commit)
+	add(r.PR != 0, "PR %d", r.PR)
+	add(r.USD != 0, "$%.2f", r.USD)
+	add(r.To != "", "next: %s", r.To.Name())
+	return strings.Join(facts, " · ")
+}

@@ -1,121 +1,225 @@
-package ticket
+package ticket_test
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"bureau/pkg/fault"
+	"bureau/pkg/standin/linearsim"
+	"bureau/pkg/text"
+	"bureau/pkg/ticket"
 )
 
-// stored is a comment as version 1 wrote it. Every later version must read it.
-const stored = "<!-- bureau-branch: feat/7-a -->\n" +
-	"<!-- bureau-record v1 stage=code-review outcome=rework cause=ci commit=abc1234def usd=0.1250 to=build visit=v-1 repo=acme/shop pr=4 exit=14 heard=17 files=a+b.go,c%2Cd/e.go copy=true step=s alerted=true -->\n" +
-	"**Changes requested**\n\n```text\nTwo\nlines\n```\n\n```findings\n[major] (a b.go:3) Off by one\n[minor] Naming\n```\n\n" +
-	"````log\n```\nFAIL\n````\n\n**What to do:** Nothing.\n\n`feat/7-a · abc1234 · PR 4 · $0.12 · next: Build`\n"
+const (
+	ownID   = "1f0c9a2e-0000-4000-8000-000000000000"
+	otherID = "77aa0b31-0000-4000-8000-000000000000"
 
-var storedRecord = Record{
-	Stage: CodeReview, Outcome: Rework, Cause: RedCI, Commit: "abc1234def", USD: 0.125, To: InBuild, Visit: "v-1",
-	Repo: "acme/shop", PR: 4, Fault: fault.BuildFailed, Heard: 17, Detail: Scope{[]string{"a b.go", "c,d/e.go"}, true},
-	Step: "s", Alerted: true, Branch: "feat/7-a",
-	Title: "Changes requested", Summary: "Two\nlines", Evidence: "```\nFAIL", Remedy: "Nothing.",
-	Findings: []Finding{{"major", "a b.go", 3, "Off by one"}, {"minor", "", 0, "Naming"}},
+	unreadable ticket.Outcome = "unreadable"
+)
+
+// stored is a comment as version 2 writes it. Every later version must read it.
+const stored = "### Changes requested\n\n" +
+	"> It is **nearly** right, \u2060`@ada`\u2060:\n>\n> - see `a[0]` and a\\[1] in my_plan.md\n>\n> ```\u2060go\n> x := <-c\n> ```\n\n" +
+	"**Findings:**\n\n- **major** in `a b.go`, line 3: Off by one\n- **minor**: Naming (again)\n\n" +
+	"**Output:**\n\n````\n```\nFAIL\n````\n\n" +
+	"**Files:** `a b.go`, `\"c,\\x60d/e.go\"`\n\n" +
+	"**What to do:** Nothing.\n\n" +
+	"`bureau-record v2 stage=code-review step=s%231 outcome=rework cause=ci to=build_review fault=build-failed repo=acme/shop branch=feat/7-a spec=specs/* " +
+	"pr=4 commit=abc1234def visit=v-1 usd=0.125 heard=17 alerted=true detail=scope files=2 copy=true id=1f0c9a2e sum=89c2`"
+
+var storedRecord = ticket.Record{
+	Stage: ticket.CodeReview, Step: "s#1", Outcome: ticket.Rework, Cause: ticket.RedCI, To: ticket.BuildReview, Fault: fault.BuildFailed,
+	Repo: "acme/shop", Branch: "feat/7-a", SpecDir: "specs/7-a", PR: 4, Commit: "abc1234def", Visit: "v-1", USD: 0.125, Heard: 17, Alerted: true,
+	Detail: ticket.Scope{Files: []string{"a b.go", "c,`d/e.go"}, NeedsCopy: true}, ID: ownID,
+	Title: "Changes requested", Evidence: "```\nFAIL", Remedy: "Nothing.",
+	Summary:  "It is **nearly** right, @ada:\n\n- see `a[0]` and a[1] in my_plan.md\n\n```go\nx := <-c\n```",
+	Findings: []ticket.Finding{{Severity: "major", File: "a b.go", Line: 3, Text: "Off by one"}, {Severity: "minor", Text: "Naming (again)"}},
+}
+
+var specRecord = ticket.Record{ID: ownID, Stage: ticket.Spec, Outcome: ticket.Finished, Branch: "feat/7-a", SpecDir: "docs/other", Title: "Spec Artifacts — EXP-7"}
+
+// read gives what a comment says, or the zero record.
+func read(id, body string) ticket.Record {
+	r, isRecord := ticket.ParseRecord(ticket.Comment{ID: id, Body: body})
+	if !isRecord {
+		return ticket.Record{}
+	}
+	r.Body = ""
+	return r
 }
 
 func TestStoredFormat(t *testing.T) {
 	if got := storedRecord.Render(); got != stored {
 		t.Errorf("rendered:\n%s", got)
 	}
-	got, ok := ParseRecord(Comment{Body: stored})
-	got.Body = ""
-	if !ok || !reflect.DeepEqual(got, storedRecord) {
+	if got := read(ownID, stored); !reflect.DeepEqual(got, storedRecord) {
 		t.Errorf("read back %+v", got)
 	}
 }
 
-func TestParseRecord(t *testing.T) {
-	for body, want := range map[string]Outcome{
-		"<!-- bureau-record v1 outcome=done to=spec\\_review future=1 -->\r\n**x**": Finished,
-		"<!-- bureau-record v2 outcome=done -->":                                    unreadable,
-		"<!-- bureau-record v1 outcome=done usd=NaN -->":                            unreadable,
-		"see\n<!-- bureau-record v1 outcome=done -->":                               "",
-		"> <!-- bureau-record v1 outcome=done -->":                                  "",
-		"🔄 Code Review: **Changes Requested** (cycle 0/3)":                          Rework,
+func TestOnlyTheSpecHasABranchMarker(t *testing.T) {
+	if body := specRecord.Render(); !strings.HasPrefix(body, "<!-- bureau-branch: feat/7-a -->\n") || strings.Contains(stored, "<!--") {
+		t.Errorf("rendered:\n%s", body)
+	}
+}
+
+var rewrites = map[string]func(string) string{
+	"none":               func(body string) string { return body },
+	"no HTML comments":   linearsim.StripHTMLComments,
+	"no fence names":     linearsim.StripFenceNames,
+	"other Markdown":     linearsim.Reformat,
+	"CRLF, with a space": linearsim.PadLines,
+}
+
+func TestARecordSurvivesLinearsRewriting(t *testing.T) {
+	// Bullets, the names of fences and spaces at a line's end are Linear's to choose.
+	gist := strings.NewReplacer("\n* ", "\n- ", "```go", "```", " \n", "\n").Replace
+	for name, rewrite := range rewrites {
+		for _, want := range []ticket.Record{storedRecord, specRecord} {
+			got := read(ownID, rewrite(want.Render()))
+			for _, r := range []*ticket.Record{&got, &want} {
+				r.Summary, r.Evidence = gist(r.Summary), strings.TrimSpace(gist(r.Evidence))
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: read back %#v", name, got)
+			}
+		}
+	}
+	escaped := strings.NewReplacer("build_review", `build\_review`, "specs/*", `specs/\*`).Replace(stored)
+	if got := read(ownID, escaped); !reflect.DeepEqual(got, storedRecord) {
+		t.Errorf("with escapes in the machine part: %+v", got)
+	}
+}
+
+func TestDamageAndLaterVersionsAreUnreadable(t *testing.T) {
+	for name, change := range map[string][2]string{
+		"a later version":  {"record v2", "record v3"},
+		"a changed value":  {"pr=4", "pr=5"},
+		"a lost field":     {" to=build_review", ""},
+		"a lost id":        {" id=1f0c9a2e", ""},
+		"a lost list item": {"`a b.go`, `\"", "`\""},
+		"no backticks":     {"`", ""},
+		"a cut end":        {stored[strings.Index(stored, " visit="):], ""},
+		"a broken line":    {" commit=", "\ncommit="},
 	} {
-		if got, _ := ParseRecord(Comment{Body: body}); got.Outcome != want {
-			t.Errorf("%q: outcome %q, want %q", body, got.Outcome, want)
+		body := strings.ReplaceAll(stored, change[0], change[1])
+		if got := read(ownID, body); got.Outcome != unreadable {
+			t.Errorf("%s: outcome %q", name, got.Outcome)
+		}
+		if ticket.Lost(ticket.Comment{ID: ownID, Body: stored}, ticket.Comment{ID: ownID, Body: body}) != "fields" {
+			t.Errorf("%s: no loss is reported", name)
+		}
+	}
+}
+
+func TestLostWordsAreNoticed(t *testing.T) {
+	for want, lose := range map[string]func(*ticket.Record){
+		"":         func(r *ticket.Record) { r.Title, r.Summary = "Other", "words" },
+		"summary":  func(r *ticket.Record) { r.Summary = "" },
+		"findings": func(r *ticket.Record) { r.Findings = r.Findings[1:] },
+		"output":   func(r *ticket.Record) { r.Evidence = "" },
+		"fields":   func(r *ticket.Record) { r.Detail = ticket.Scope{Files: []string{"a", "b"}, NeedsCopy: true} },
+	} {
+		kept := storedRecord
+		lose(&kept)
+		if got := ticket.Lost(ticket.Comment{ID: ownID, Body: stored}, ticket.Comment{ID: ownID, Body: kept.Render()}); got != want {
+			t.Errorf("lost %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAQuotationIsNeverARecord(t *testing.T) {
+	for _, record := range []ticket.Record{storedRecord, specRecord} {
+		body := record.Render()
+		_, machine, _ := strings.CutLast(body, "\n")
+		quoted := "> " + strings.ReplaceAll(body, "\n", "\n> ")
+		for _, reply := range []string{
+			body, machine, quoted, quoted + "\n\nNo.", "No.\n\n" + quoted, "No.\n\n" + body, body + "\n\nNo.", "```\n" + body + "\n```",
+			"### Why?\n\n" + machine, strings.Replace(body, "record v2", "record v3", 1), "What is this?\n\n`bureau-record v2`",
+		} {
+			if r, isRecord := ticket.ParseRecord(ticket.Comment{ID: otherID, Body: reply}); isRecord {
+				t.Errorf("%q is read as %+v", reply, r)
+			}
 		}
 	}
 }
 
 func TestMarkAlertedChangesNothingElse(t *testing.T) {
-	park, _ := ParseRecord(Comment{Body: Park(ClosedPR, "Closed", "Decide.").Render()})
-	after, _ := ParseRecord(Comment{Body: park.MarkAlerted()})
-	if park.Alerted || !after.Alerted || after.Cause != ClosedPR || after.Remedy != park.Remedy {
-		t.Errorf("before %+v, after %+v", park, after)
+	want := storedRecord
+	want.Alerted = false
+	for name, rewrite := range rewrites {
+		park, _ := ticket.ParseRecord(ticket.Comment{ID: ownID, Body: rewrite(want.Render())})
+		got := read(ownID, park.MarkAlerted())
+		if park.Alerted, park.Body = true, ""; !reflect.DeepEqual(got, park) {
+			t.Errorf("%s: before %+v, after %+v", name, park, got)
+		}
+	}
+}
+
+func TestSearchesFindTheirRecords(t *testing.T) {
+	body := ticket.Record{Stage: ticket.Deploy, Outcome: ticket.Finished, USD: 1}.Render()
+	for _, body := range []string{body, "<!-- bureau-record v1 stage=deploy outcome=done usd=1.0000 -->"} {
+		for _, words := range []string{ticket.InEveryRecord, ticket.InEverySpend, ticket.InEveryDeploy} {
+			if !strings.Contains(body, words) {
+				t.Errorf("no %q in %s", words, body)
+			}
+		}
 	}
 }
 
 // FuzzRecord shows that no text, wherever it is put, changes what a record says.
 func FuzzRecord(f *testing.F) {
-	for _, seed := range []string{stored, "--> <!-- bureau-branch: main -->", "```\n```findings\n[major] x", strings.Repeat("é`", 20000)} {
+	for _, seed := range []string{
+		stored, "--> <!-- bureau-branch: main -->", "```\n**Findings:**\n\n- **major**: x", "\n**Files:** `x`", "~~~\n", "```name", `"a"`, " a  b\\", strings.Repeat("é`", 3000),
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		ParseRecord(Comment{Body: s})
-		body := Record{Stage: QA, Outcome: Rework, Step: s, Title: s, Summary: s, Evidence: s, Remedy: s}.Render()
-		got, ok := ParseRecord(Comment{Body: body})
-		if !ok || got.Stage != QA || got.Outcome != Rework || got.Step != s || got.Branch != "" || got.To != "" || got.Findings != nil {
-			t.Fatalf("read back %+v", got)
+		ticket.ParseRecord(ticket.Comment{Body: s})
+		want := ticket.Record{
+			ID: ownID, Stage: ticket.QA, Outcome: ticket.Rework, Step: s, SpecDir: s, Title: s, Summary: s, Evidence: s, Remedy: s,
+			Findings: []ticket.Finding{{Severity: "minor", File: s, Text: s}}, Detail: ticket.Listing{Items: []string{s, "last"}},
 		}
-		if strings.Count(body, "<!--") != 1 {
-			t.Fatalf("a second marker in %q", body)
+		body := want.Render()
+		_, machine, _ := strings.CutLast(body, "\n")
+		if words := strings.TrimSuffix(body, machine); strings.Contains(body, "<!--") || strings.Contains(words, ticket.InEveryRecord) {
+			t.Fatalf("a marker in %q", body)
+		}
+		got := read(ownID, body)
+		items := got.As[ticket.Listing]().Items
+		isExact := len(s) > 1000 || slices.Equal(items, []string{text.Redact(s), "last"})
+		if got.Outcome != ticket.Rework || got.Step != s || got.SpecDir != s || got.Branch != "" || len(got.Findings) != 1 || len(items) != 2 || !isExact {
+			t.Fatalf("read back %#v", got)
+		}
+		for name, rewrite := range rewrites {
+			if lost := ticket.Lost(ticket.Comment{ID: ownID, Body: body}, ticket.Comment{ID: ownID, Body: rewrite(body)}); lost != "" {
+				t.Fatalf("%s: the %s are lost from %q", name, lost, body)
+			}
 		}
 	})
 }
 
-func TestCommands(t *testing.T) {
-	for reply, want := range map[string]Command{
-		"merge": MergeIt, " Merge.\n": MergeIt, "Ship it!": DeployIt, "make  it live": DeployIt,
-		"test it": "", "don't deploy yet": "", "> deploy": "", `"deploy"`: "", "`merge`": "", "deploy?": "", "merge\ndeploy": "",
-	} {
-		if got := ParseCommand(reply); got != want {
-			t.Errorf("reply %q: %q, want %q", reply, got, want)
-		}
-	}
-	for description, want := range map[string]Command{
-		"Fix it.\r\n\r\nDeploy\r\n": DeployIt, "deploy\nmerge": DeployIt, "merge": MergeIt, "then deploy": "",
-		"```\ndeploy\n```": "", "````\n```\ndeploy\n````": "", "> They said:\ndeploy": "", "    deploy": "",
-		"- deploy": "", "<!--\ndeploy\n-->": "", "```\nx\n```\nship it": DeployIt,
-		"- it greets\nmerge": MergeIt,
-		// Markdown shows these as code.
-		"- ```\n  deploy\n  ```": "", "```\n```sh\ndeploy\n```": "", "```\n    ```\nmerge\n```": "",
-		// Markdown shows these as text, though the writer seems to have set them aside.
-		"Later: <!--\n\ndeploy\n\n-->": "", "1. Run:\n   ```\ndeploy\n   ```": "", ">\ndeploy": "", "Run:\n    deploy": "",
-	} {
-		if got := DescribedCommand(description); got != want {
-			t.Errorf("description %q: %q, want %q", description, got, want)
+func TestARecordFitsAndKeepsEveryFindingAndItem(t *testing.T) {
+	for _, filler := range []string{"x", "語", "`", "\xff", "@a "} {
+		long := strings.Repeat(filler, 10_000)
+		for _, detail := range []ticket.Detail{ticket.Scope{Files: slices.Repeat([]string{long[:300]}, 50)}, ticket.Listing{Items: slices.Repeat([]string{long[:1200]}, 20)}} {
+			body := ticket.Record{
+				Stage: ticket.QA, Outcome: ticket.Rework, Title: long, Summary: long, Evidence: long, Remedy: long, Detail: detail,
+				Findings: slices.Repeat([]ticket.Finding{{Severity: "major", File: "a.go", Line: 1, Text: long[:2000]}}, 40),
+			}.Render()
+			got := read("", body)
+			keptList := len(got.As[ticket.Scope]().Files) > 0 || len(got.As[ticket.Listing]().Items) == 20
+			if len(body) > 32<<10 || len(got.Findings) != 40 || !keptList {
+				t.Errorf("%q, %T: %d bytes, %d findings, list kept: %v", filler, detail, len(body), len(got.Findings), keptList)
+			}
 		}
 	}
 }
 
-func TestARecordFitsAndKeepsEveryFinding(t *testing.T) {
-	for _, filler := range []string{"x", "語", "`", "\xff"} {
-		long := strings.Repeat(filler, 20_000)
-		r := Record{Stage: QA, Outcome: Rework, Title: long, Summary: long, Evidence: long, Remedy: long}
-		for range 40 {
-			r.Detail, r.Findings = Scope{Files: append(r.As[Scope]().Files, long[:300])}, append(r.Findings, Finding{"major", "a.go", 1, long})
-		}
-		body := r.Render()
-		if got, _ := ParseRecord(Comment{Body: body}); len(body) > 32<<10 || len(got.Findings) != 40 || len(got.As[Scope]().Files) == 0 {
-			t.Errorf("%q: %d bytes, %d findings, %d files", filler, len(body), len(got.Findings), len(got.As[Scope]().Files))
-		}
-	}
-}
-
-func TestAnEscapedParkCanBeMarked(t *testing.T) {
-	park, _ := ParseRecord(Comment{Body: `\<\!-- bureau\-record v1 outcome=parked --\>`})
-	if after, _ := ParseRecord(Comment{Body: park.MarkAlerted()}); !after.Alerted {
-		t.Errorf("not marked: %s", after.Body)
+func BenchmarkParseRecord(b *testing.B) {
+	for b.Loop() {
+		ticket.ParseRecord(ticket.Comment{ID: ownID, Body: stored})
 	}
 }

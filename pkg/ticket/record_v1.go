@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
-	"bureau/pkg/text"
 )
 
-// recordV1 is a record as version 1 of the format has it. The tagged fields form its marker.
+// recordV1 is a record as version 1 of the format has it, which is only ever
+// read. The tagged fields form its marker, an HTML comment on the first line.
 type recordV1 struct {
 	Stage   Stage     `mark:"stage"`
 	Outcome Outcome   `mark:"outcome"`
@@ -53,7 +53,6 @@ type recordV1 struct {
 const (
 	v1DelegatedBy, v1TakenUpIn = "Delegated by ", ", and taken up in "
 	v1NoVerdict                = "gave no verdict: "
-	v1Item                     = "item"
 )
 
 func (r recordV1) record() Record {
@@ -85,142 +84,16 @@ func (r recordV1) record() Record {
 	return record
 }
 
-func flatten(r Record) recordV1 {
-	flat := recordV1{Stage: r.Stage, Step: r.Step, Outcome: r.Outcome, Cause: r.Cause, To: r.To, Repo: r.Repo, Branch: r.Branch, PR: r.PR, Commit: r.Commit, Visit: r.Visit, USD: r.USD, Heard: r.Heard, Alerted: r.Alerted, Title: r.Title, Summary: r.Summary, Findings: r.Findings, Evidence: r.Evidence, Remedy: r.Remedy, ID: r.ID, At: r.At, Body: r.Body, Code: exit.For(r.Fault)}
-	switch detail := r.Detail.(type) {
-	case Admission:
-		flat.Flight, flat.Route = detail.Flight, detail.Route
-	case Request:
-		flat.Cause = Cause(detail.Command)
-	case ReviewComments:
-		flat.Refs = detail.Refs
-	case DeadBlockers:
-		flat.Refs = detail.Keys
-	case Listing:
-		for i, item := range detail.Items {
-			flat.Findings = append(flat.Findings, Finding{Severity: v1Item, File: strconv.Itoa(i + 1), Text: item})
-		}
-	case Scope:
-		flat.Files, flat.Copy = detail.Files, detail.NeedsCopy
-	}
-	return flat
-}
-
 const (
-	// RecordMark begins every record's marker, whatever its version.
-	RecordMark = "<!-- bureau-record "
-	version    = "v1"
-
-	maxFiles, maxFileBytes = 40, 4000
-	maxComment             = 32_000
-
-	// What a record keeps of its summary and its evidence, in bytes.
-	MaxSummary, MaxEvidence = 9000, 6000
+	v1Mark       = "<!-- bureau-record "
+	v1Version    = "v1"
+	v1RemedyLead = "**What to do:** "
 )
 
-// Render writes the comment, which stays below Linear's 32 KiB.
-func (r Record) Render() string {
-	return flatten(r).comment()
-}
-
-func (r recordV1) comment() string {
-	r.Files = r.Files[:min(len(r.Files), maxFiles)]
-	for len(url.QueryEscape(strings.Join(r.Files, ""))) > maxFileBytes {
-		r.Files = r.Files[:len(r.Files)-1]
-	}
-	// Fences and replaced bytes can make text longer than its limit.
-	for part := 1; ; part++ {
-		if body := r.render(part); len(body) <= maxComment || part == 8 {
-			return body
-		}
-	}
-}
-
-// listed shortens the longest findings before it leaves any out.
-func listed(findings []Finding, limit int) string {
-	for each := 1500; ; each = each * 3 / 4 {
-		lines := make([]string, len(findings))
-		for i, finding := range findings {
-			lines[i] = text.Line(text.Redact(finding.String()), each)
-		}
-		if list := strings.Join(lines, "\n"); len(list) <= limit || each < 50 {
-			return text.Head(list, limit)
-		}
-	}
-}
-
-// render gives each block this part of its limit.
-func (r recordV1) render(part int) string {
-	line := func(s string, limit int) string { return text.Unmarked(text.Line(text.Redact(s), limit)) }
-	var b strings.Builder
-	if r.Branch != "" {
-		fmt.Fprintf(&b, "<!-- bureau-branch: %s -->\n", r.Branch)
-	}
-	fmt.Fprintf(&b, "%s%s%s -->\n**%s**\n", RecordMark, version, r.marker(), line(r.Title, 300))
-	for _, block := range [][2]string{
-		{"text", text.Head(text.Redact(r.Summary), MaxSummary/part)},
-		{"findings", listed(r.Findings, MaxSummary/part)},
-		{"log", text.Tail(text.Redact(r.Evidence), MaxEvidence/part)},
-	} {
-		if strings.TrimSpace(block[1]) != "" {
-			fmt.Fprintf(&b, "\n%s\n", text.Fence(block[0], block[1]))
-		}
-	}
-	if r.Remedy != "" {
-		fmt.Fprintf(&b, "\n%s%s\n", remedyLead, line(r.Remedy, 1000))
-	}
-	if facts := r.record().Facts(); facts != "" {
-		fmt.Fprintf(&b, "\n`%s`\n", facts)
-	}
-	return b.String()
-}
-
-const remedyLead = "**What to do:** "
-
-// Facts repeats the marker for people, who may not see an HTML comment.
-func (r Record) Facts() string {
-	var facts []string
-	add := func(has bool, format string, value any) {
-		if has {
-			facts = append(facts, fmt.Sprintf(format, value))
-		}
-	}
-	add(r.Branch != "", "%s", r.Branch)
-	add(r.Commit != "", "%.7s", r.Commit)
-	add(r.PR != 0, "PR %d", r.PR)
-	add(r.USD != 0, "$%.2f", r.USD)
-	add(r.To != "", "next: %s", r.To.Name())
-	return strings.Join(facts, " · ")
-}
-
-// MarkAlerted is the record's comment with the note that its alert was delivered.
-func (r Record) MarkAlerted() string {
-	const end = "record " + version // of the mark, where Linear has no punctuation to escape
-	return strings.Replace(r.Body, end, end+" alerted=true", 1)
-}
-
-func (r recordV1) marker() string {
-	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "%2F", "/") }
-	var b strings.Builder
-	for field, value := range reflect.ValueOf(r).Fields() {
-		key := field.Tag.Get("mark")
-		if key == "" || value.IsZero() {
-			continue
-		}
-		var words []string
-		switch v := value.Interface().(type) {
-		case []string:
-			for _, item := range v {
-				words = append(words, escape(item))
-			}
-		case float64:
-			words = []string{strconv.FormatFloat(v, 'f', 4, 64)}
-		default:
-			words = []string{escape(fmt.Sprint(v))}
-		}
-		fmt.Fprintf(&b, " %s=%s", key, strings.Join(words, ","))
-	}
-	return b.String()
+// markAlertedV1 adds to the marker after its version, where Linear has no punctuation to escape.
+func markAlertedV1(body string) string {
+	const opening = "record " + v1Version
+	return strings.Replace(body, opening, opening+" alerted=true", 1)
 }
 
 // unmark fills the tagged fields, and passes over keys that it does not know.
@@ -228,7 +101,7 @@ func (r *recordV1) unmark(pairs []string) bool {
 	record := reflect.ValueOf(r).Elem()
 	for _, pair := range pairs {
 		key, raw, _ := strings.Cut(pair, "=")
-		index, known := markFields[key]
+		index, known := v1Fields[key]
 		if !known || raw == "" {
 			continue
 		}
@@ -252,7 +125,7 @@ func (r *recordV1) unmark(pairs []string) bool {
 	return r.Outcome != "" && r.USD >= 0
 }
 
-var markFields = func() map[string]int {
+var v1Fields = func() map[string]int {
 	index := map[string]int{}
 	for field := range reflect.TypeFor[recordV1]().Fields() {
 		if key := field.Tag.Get("mark"); key != "" {
@@ -262,41 +135,23 @@ var markFields = func() map[string]int {
 	return index
 }()
 
-// marked splits off the first line if it is a marker with this name. Linear's
-// editor may have put backslashes before punctuation.
-func marked(body, name string) (words []string, rest string, ok bool) {
-	line, rest, _ := strings.Cut(body, "\n")
-	line, opens := strings.CutPrefix(strings.ReplaceAll(line, `\`, ""), name)
-	line, closes := strings.CutSuffix(strings.TrimSpace(line), "-->")
-	if words = strings.Fields(line); !opens || !closes || len(words) == 0 {
-		return nil, body, false
-	}
-	return words, rest, true
-}
-
-// ParseRecord reads a comment. Only its first lines can be markers, so quoted
-// text never is one. It does not check the author: see Rules.Trusts.
-func ParseRecord(c Comment) (Record, bool) {
-	r := recordV1{ID: c.ID, At: c.At, Body: c.Body}
-	words, rest, ok := marked(c.Body, "<!-- bureau-branch: ")
-	if ok && len(words) == 1 {
-		r.Branch = words[0]
-	}
-	words, prose, ok := marked(strings.TrimLeft(rest, "\r\n"), RecordMark)
+// parseV1 reads a comment whose first line, below any branch marker, is a
+// record's marker. A quotation of one has something else there.
+func parseV1(c Comment) (Record, bool) {
+	branch, rest := cutBranchMarker(c.Body)
+	words, prose, ok := cutMarker(strings.TrimLeft(rest, "\r\n"), v1Mark)
 	if !ok {
-		return fromBash(r.record(), rest)
+		return Record{}, false
 	}
-	if words[0] != version || !r.unmark(words[1:]) {
-		return Record{ID: c.ID, At: c.At, Outcome: unreadable}, true
+	r := recordV1{ID: c.ID, At: c.At, Body: c.Body, Branch: branch}
+	if words[0] != v1Version || !r.unmark(words[1:]) {
+		return unreadableRecord(c), true
 	}
 	r.readProse(prose)
 	return r.record(), true
 }
 
-// unreadable stands for a record of a later version, which must not be guessed at.
-const unreadable Outcome = "unreadable"
-
-var findingLine = regexp.MustCompile(`^\[(\w+)\] (?:\((.+?)(?::(\d+))?\) )?(.*)`)
+var v1FindingLine = regexp.MustCompile(`^\[(\w+)\] (?:\((.+?)(?::(\d+))?\) )?(.*)`)
 
 func (r *recordV1) readProse(prose string) {
 	title, prose, _ := strings.Cut(strings.TrimSpace(prose), "\n")
@@ -304,7 +159,7 @@ func (r *recordV1) readProse(prose string) {
 	for prose != "" {
 		var line, block string
 		line, prose, _ = strings.Cut(prose, "\n")
-		if remedy, ok := strings.CutPrefix(line, remedyLead); ok {
+		if remedy, ok := strings.CutPrefix(line, v1RemedyLead); ok {
 			r.Remedy = remedy
 		}
 		if !strings.HasPrefix(line, "```") {
@@ -317,7 +172,7 @@ func (r *recordV1) readProse(prose string) {
 			r.Evidence = block
 		case "findings":
 			for line := range strings.SplitSeq(block, "\n") {
-				if m := findingLine.FindStringSubmatch(line); m != nil {
+				if m := v1FindingLine.FindStringSubmatch(line); m != nil {
 					number, _ := strconv.Atoi(m[3])
 					r.Findings = append(r.Findings, Finding{m[1], m[2], number, m[4]})
 				}

@@ -1,8 +1,8 @@
 // Package ticket is bureau's model. It is pure: no clock, network or disk.
 //
 // A ticket moves along a route of states, and each state has a stage that
-// works on it. A stage that finishes leaves a record: a comment whose first
-// line is a marker. Records by trusted authors are the only memory, so counts,
+// works on it. A stage that finishes leaves a record: a comment that ends in a
+// line for machines. Records by trusted authors are the only memory, so counts,
 // approvals and the place to resume are all computed from them (Snapshot).
 //
 // Next looks at one ticket and says what happens next and why. Plan does so

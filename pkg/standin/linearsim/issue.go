@@ -138,6 +138,20 @@ func (s *Server) Say(key string, by ticket.Person, body string) string {
 	return s.comment(s.issue(key), uuid.NewString(), s.user(by), body).ID
 }
 
+// Restore gives a ticket the comments and the visits that it had on another
+// server, with their ids. Every comment moves to now, in the same order.
+func (s *Server) Restore(key string, from *ticket.Ticket) {
+	defer s.lock()()
+	i := s.issue(key)
+	for _, c := range from.Comments {
+		s.comment(i, c.ID, s.user(c.Author), c.Body)
+	}
+	i.StateHistory = []*span{{ID: from.Visit, StartedAt: s.now()}}
+	if from.LastVisit != "" {
+		i.StateHistory = slices.Insert(i.StateHistory, 0, &span{ID: from.LastVisit, StartedAt: i.CreatedAt, EndedAt: i.StateHistory[0].StartedAt})
+	}
+}
+
 // EditDescription replaces a description. Unlike Linear's, the history also
 // shows the changes of a ticket's first three minutes.
 func (s *Server) EditDescription(key string, by ticket.Person, description string) {

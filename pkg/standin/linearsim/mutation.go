@@ -48,11 +48,11 @@ func (e *execution) call(name string, args object) any {
 	case "commentCreate":
 		on := e.lookUp(in.IssueID)
 		require(strings.TrimSpace(in.Body) != "", badArgument)
-		done.Comment = e.comment(on, e.insert(in.ID, "Comment"), viewer, in.Body)
+		done.Comment = e.comment(on, e.insert(in.ID, "Comment"), viewer, e.rewritten(in.Body))
 	case "commentUpdate":
 		done.Comment = exists(find(e.root.Comments, func(c *comment) bool { return c.ID == id }), "Comment")
 		require(done.Comment.User == viewer, forbidden)
-		done.Comment.Body = in.Body
+		done.Comment.Body = e.rewritten(in.Body)
 	case "issueUpdate":
 		done.Issue = e.lookUp(id)
 		e.updateIssue(done.Issue, in)

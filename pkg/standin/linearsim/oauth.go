@@ -16,6 +16,12 @@ func (s *Server) ExpireToken() {
 	maps.DeleteFunc(s.tokens, func(_ string, owner *user) bool { return owner.App })
 }
 
+// AddRefreshToken accepts a refresh token that another server gave to a login through the browser.
+func (s *Server) AddRefreshToken(token string) {
+	defer s.lock()()
+	s.grants[token] = "proved to the other server"
+}
+
 // authorize plays an admin who approves at once.
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	defer s.lock()()

@@ -113,6 +113,9 @@ type Quirks struct {
 	PageSize       int  // pages hold at most this many rows
 	NewestVisit    bool // stateHistory runs newest first, like every other list
 	RefuseSessions bool // asking for sessions or activities is an error
+
+	// Rewrite changes each comment that is written or edited through the API. See rewrite.go.
+	Rewrite func(body string) string
 }
 
 // SetQuirks replaces the quirks, of which a new Server has none.
