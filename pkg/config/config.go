@@ -127,7 +127,7 @@ type Agents struct {
 	Sandbox       string   `json:"sandbox" jsonschema:"Confines the agent, setup and tests. | default=required enum=required,off"`
 	PassEnv       []string `json:"pass_env" jsonschema:"Further variables for the agent CLI, such as ANTHROPIC_API_KEY. | format=name"`
 	UseGoalLoop   bool     `json:"use_goal_loop" jsonschema:"Build continues in one conversation until its goal is met. | env=BUREAU_USE_GOAL_LOOP"`
-	GoalModel     string   `json:"goal_model" jsonschema:"The model that judges the goal. | default=haiku"`
+	GoalModel     string   `json:"goal_model" jsonschema:"The small model that judges the goal, and reads comments made after approval. | default=haiku"`
 	HeadroomWrap  bool     `json:"headroom_wrap" jsonschema:"Runs the agent through Headroom. | env=BUREAU_HEADROOM_WRAP"`
 	CavemanLevel  string   `json:"caveman_level" jsonschema:"How terse the agent's prose is. | default=off enum=off,lite,full,ultra,wenyan env=BUREAU_CAVEMAN_LEVEL"`
 

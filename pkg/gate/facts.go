@@ -19,7 +19,7 @@ type Facts struct {
 	CI               CI // of the head
 	Protection       Protection
 	Queued           bool        // it is in the merge queue
-	Remarks          []Remark    // read only if a build may be sent to deal with them
+	Remarks          []Remark    // read only if it has a ticket
 	Holder           string      // whose `/hold` stands
 	ApprovedByWriter []string    // commits; read only if a protected file has changed
 	Base             *BaseHealth // nil until a verdict's step is ReadBase

@@ -30,18 +30,30 @@ func Due(s *ticket.Snapshot, now time.Time) bool {
 func (f Facts) reviewed() (rs reasons) {
 	// After a failed read, false may only mean unknown, and the gate waits anyway.
 	rs.refuseIf(!f.Approved && len(f.Unread) == 0, Unapproved, "bureau's review has not approved "+short(f.PR.Head))
+	rs.refuseIf(f.Ticket.Reworded(), Reworded, f.Ticket.Key+" was edited after its review")
 	return rs
 }
 
 func (f Facts) commentsHandled(p Policy) (rs reasons) {
 	rs.refuseIf(p.FixesComments(f.Ticket) && len(f.newRemarks()) > 0, NewRemarks, "the pull request has review comments that no build has had")
+	hasUnreadWords := len(f.UnreadRemarks()) > 0 || len(f.Ticket.UnreadRemarks()) > 0
+	rs.waitIf(hasUnreadWords, UnreadWords, "people have commented, and bureau has not read that yet")
 	return rs
 }
 
-// newRemarks leaves out those that were sent to the builder before.
+// newRemarks lists the requests for a change that have not been sent to the builder.
 func (f Facts) newRemarks() []Remark {
-	sent := f.Ticket.RemarksSent()
-	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(sent, r.Ref()) })
+	return slices.DeleteFunc(f.unhandledRemarks(), func(r Remark) bool { return !r.asksForChange() })
+}
+
+// UnreadRemarks lists the other comments on the pull request that nobody has read.
+func (f Facts) UnreadRemarks() []Remark {
+	return slices.DeleteFunc(f.unhandledRemarks(), Remark.asksForChange)
+}
+
+func (f Facts) unhandledRemarks() []Remark {
+	read := f.Ticket.RemarksRead()
+	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(read, r.Ref()) })
 }
 
 func (f Facts) ticketAllows() (rs reasons) {

@@ -72,7 +72,12 @@ type Remark struct {
 	File   string
 	Line   int
 	Body   string
+
+	Objects bool // it is the body of a review that requests changes
 }
+
+// asksForChange reports whether its place shows that it is for the builder. Any other remark is screened first.
+func (r Remark) asksForChange() bool { return r.Thread != 0 || r.Objects }
 
 // Ref is how a record names a remark that it passed to the builder.
 func (r Remark) Ref() string { return fmt.Sprintf("%d/%d", r.ID, r.Thread) }

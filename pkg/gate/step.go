@@ -26,6 +26,7 @@ const (
 	ReadBase   Action = "read-base"   // read Facts.Base and decide again; it costs requests, so it is read last
 	ReportBase Action = "report-base" // alert that the base is red
 	Post       Action = "post"        // leave Step.Record on the ticket
+	Screen     Action = "screen"      // have the screen stage read what people wrote
 	Update     Action = "update"      // push Facts.Updated
 	RerunCI    Action = "rerun-ci"    // or FixCI, if GitHub will not
 	FixCI      Action = "fix-ci"      // send the ticket back with the logs of Verdict.Failed
@@ -49,6 +50,9 @@ type Step struct {
 const (
 	// CIDeadline is how long CI may take before the ticket parks.
 	CIDeadline = 2 * time.Hour
+
+	// MaxRemarks is how many comments one record deals with.
+	MaxRemarks = 100
 
 	// A pull request gives up its place in the line when its CI is this late.
 	lateToStart, lateToFinish = 5 * time.Minute, time.Hour
@@ -75,7 +79,7 @@ func (p planner) mergeStep() Step {
 	onlyAPersonCanMend := v.Has(Fork, WrongBase, Empty, CISkipped) || len(p.Conflicts) > 0
 	threadUnanswered := v.Has(Thread) && !p.threadsAnswered()
 	// Review comments are still worked on during a hold, which often waits for just that.
-	onHold := v.Has(Draft, Label, Marked) && !v.Has(NewRemarks)
+	onHold := v.Has(Draft, Label, Marked) && !v.Has(NewRemarks, UnreadWords)
 	// If git agreed with GitHub about a conflict or a stale branch, an earlier case would apply.
 	gitHubLags := v.Only(Conflict, Behind)
 	switch {
@@ -91,8 +95,12 @@ func (p planner) mergeStep() Step {
 		return p.hold()
 	case v.Has(Unapproved) && reviewIsOn:
 		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The branch has a commit that was not reviewed"})
+	case v.Has(Reworded) && reviewIsOn:
+		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The ticket was edited after its review, so it is reviewed again"})
 	case v.Has(NewRemarks):
 		return p.sendBack(p.remarksRecord())
+	case v.Has(UnreadWords):
+		return Step{Action: Screen, Why: p.reasonOf(UnreadWords), OutOfTurn: true}
 	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):
 		return p.sendBack(ticket.Record{
 			Cause: ticket.Conflict, To: ticket.InBuild, Detail: ticket.Scope{Files: p.Conflicts},
@@ -199,7 +207,7 @@ func (p planner) remarksRecord() ticket.Record {
 	var refs []string
 	for _, remark := range p.newRemarks() {
 		said := ticket.Finding{Severity: "major", File: remark.File, Line: remark.Line, Text: remark.Author + ": " + remark.Body}.String()
-		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(refs) == 100
+		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(refs) == MaxRemarks
 		if full && len(refs) > 0 {
 			break
 		}

@@ -35,6 +35,7 @@ const (
 	CISkipped        Kind = "ci-skipped" // the head commit's message turns CI off
 	Behind           Kind = "behind"
 	NewRemarks       Kind = "new-remarks" // review comments that no build has had
+	Reworded         Kind = "reworded"    // the ticket has changed since its review
 	Dequeued         Kind = "dequeued"
 	NoMethod         Kind = "no-method"
 )
@@ -50,6 +51,7 @@ const (
 	MergeState     Kind = "merge-state"
 	Queued         Kind = "queued"
 	TicketNotReady Kind = "ticket-not-ready" // it is held, or another stage comes first
+	UnreadWords    Kind = "unread-words"     // people have written since the review
 	MergeOff       Kind = "merge-off"
 	Protected      Kind = "protected"
 	BaseUnread     Kind = "base-unread" // see ReadBase

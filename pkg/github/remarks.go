@@ -11,8 +11,8 @@ import (
 	"bureau/pkg/gate"
 )
 
-// Remarks gives the comments in unresolved threads, the bodies of reviews that
-// do not approve, and the conversation. It keeps only what people with write
+// Remarks gives the comments in unresolved threads, the bodies of reviews,
+// and the conversation. It keeps only what people with write
 // access or the listed bots wrote, and only if it is feedback.
 func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []gate.Remark, err error) {
 	add := func(comment gate.Comment, r gate.Remark) {
@@ -33,8 +33,8 @@ func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remar
 		}
 	}
 	for _, review := range pr.Reviews {
-		if review.State == "CHANGES_REQUESTED" || review.State == "COMMENTED" {
-			add(review.Comment, gate.Remark{})
+		if slices.Contains([]string{"CHANGES_REQUESTED", "COMMENTED", "APPROVED"}, review.State) {
+			add(review.Comment, gate.Remark{Objects: review.State == "CHANGES_REQUESTED"})
 		}
 	}
 	for _, comment := range pr.Comments {

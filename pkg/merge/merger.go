@@ -21,6 +21,9 @@ type Merger struct {
 	Title      string      // of the merge commit, without the pull request's number
 }
 
+// ErrScreenFirst says that the screen stage must read what people wrote, before the gate can go on.
+var ErrScreenFirst = fault.Waiting.Errorf("new comments are to be read first")
+
 // The keys of outages.
 const (
 	baseOutage = "base"
@@ -56,6 +59,8 @@ func (m *Merger) act(ctx context.Context, t Target, j Judgement) (ticket.Record,
 		return step.Record, nil
 	case gate.Proceed:
 		return ticket.Record{Outcome: ticket.Finished, Commit: t.Tips.Head}, nil
+	case gate.Screen:
+		return ticket.Record{}, ErrScreenFirst
 	case gate.Update:
 		return ticket.Record{}, m.update(ctx, t, j.Facts.Updated)
 	case gate.RerunCI, gate.FixCI:

@@ -95,6 +95,13 @@ func (r *Reader) Explain(ctx context.Context, pr *gate.PR, s *ticket.Snapshot, u
 	return j.Verdict
 }
 
+// UnreadRemarks lists the comments on the pull request that the gate wants screened.
+func (r *Reader) UnreadRemarks(ctx context.Context, t Target) (_ []gate.Remark, err error) {
+	facts := t.facts()
+	facts.Remarks, err = r.GitHub.Remarks(ctx, t.PR, r.ReviewBots)
+	return facts.UnreadRemarks(), err
+}
+
 // decide reads the base's health only if the gate asks for it.
 func (r *Reader) decide(ctx context.Context, facts gate.Facts, decide func(gate.Facts, gate.Policy) gate.Verdict) (Judgement, error) {
 	verdict := decide(facts, r.Policy)
@@ -133,7 +140,7 @@ func (r *Reader) Facts(ctx context.Context, t Target) (gate.Facts, error) {
 	})
 	reads.start("who wrote the review comments", func() (err error) {
 		f.Holder, err = r.GitHub.Holder(ctx, t.PR, r.ReviewBots)
-		if err == nil && t.Ticket != nil && r.Policy.FixesComments(t.Ticket) {
+		if err == nil && t.Ticket != nil {
 			f.Remarks, err = r.GitHub.Remarks(ctx, t.PR, r.ReviewBots)
 		}
 		return err

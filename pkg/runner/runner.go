@@ -20,6 +20,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -83,6 +84,23 @@ type run struct {
 // Run takes a ticket's next step. It fails with fault.QueueEmpty if that is no
 // longer the step that was picked.
 func Run(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) error {
+	err := runStep(ctx, base, pick, progress)
+	if !errors.Is(err, merge.ErrScreenFirst) {
+		return err
+	}
+	// Only the gate can know that this stage is due, since only it reads the pull request.
+	screen := pick
+	screen.Stage = ticket.Screen
+	if err := runStep(ctx, base, screen, progress); err != nil {
+		return err
+	}
+	if err := runStep(ctx, base, pick, progress); !fault.Is(err, fault.QueueEmpty) {
+		return err
+	}
+	return nil // the comments sent the ticket back
+}
+
+func runStep(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer) error {
 	base.Config.Inherit(pick.Commands)
 	rp, err := base.For(pick.Flight)
 	if err != nil {
@@ -136,7 +154,7 @@ func (r *run) step(ctx context.Context) (err error) {
 	s, pick := r.ticket, r.pick
 	step := ticket.Next(s, time.Now())
 	isPickedStage := step.Do == ticket.Run && step.Stage == pick.Stage
-	looksAtGate := pick.Stage == ticket.Merge && s.AwaitsAtGate(step)
+	looksAtGate := (pick.Stage == ticket.Merge || pick.Stage == ticket.Screen) && gate.Due(s, time.Now())
 	switch {
 	case pick.Stalled > 0 && step.Acts():
 		title := fmt.Sprintf("This ticket could have run for %.0f hours, and has not advanced", pick.Stalled.Hours())

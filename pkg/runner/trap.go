@@ -70,8 +70,11 @@ func crash(s *ticket.Snapshot, stage ticket.Stage, cause error) ticket.Record {
 	if failed, ok := errors.AsType[stages.CommandError](cause); ok {
 		record.Evidence = failed.Output
 	}
-	if stage.Info().OnRequest { // the request is used up, and the ticket stays where it is
-		record.To, record.Heard = "", newestNote(s)
+	if stage.Info().State == "" { // there is no state to resume it in, so the ticket stays
+		record.To = ""
+	}
+	if stage.Info().OnRequest { // the request is used up
+		record.Heard = newestNote(s)
 	}
 	return record
 }

@@ -39,12 +39,8 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	}
 	var said strings.Builder
 	notes := s.Instructions()
-	for _, c := range s.Feedback {
-		// A follow-up is also a comment in its thread.
-		isFollowUp := slices.ContainsFunc(notes, func(n ticket.Record) bool { return n.Summary == strings.TrimSpace(c.Body) })
-		if ticket.ParseCommand(c.Body) == "" && !isFollowUp {
-			fmt.Fprintf(&said, "%s, %s:\n%s\n\n", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body)
-		}
+	for _, c := range s.Remarks() {
+		fmt.Fprintf(&said, "%s, %s:\n%s\n\n", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body)
 	}
 	files, err := j.Linear.Attachments(ctx)
 	return facts + "\n" +

@@ -93,7 +93,7 @@ func needPR(ctx context.Context, j *Job) error {
 func answerReviewComments(ctx context.Context, j *Job, record ticket.Record) error {
 	var threads []int64
 	for _, sent := range j.Ticket.Open(ticket.Build) {
-		for _, ref := range sent.As[ticket.ReviewComments]().Refs {
+		for _, ref := range slices.Concat(sent.As[ticket.ReviewComments]().Refs, sent.As[ticket.Screening]().Refs) {
 			_, thread, _ := strings.Cut(ref, "/")
 			root, _ := strconv.ParseInt(thread, 10, 64)
 			threads = append(threads, root)

@@ -25,9 +25,8 @@ func review(ctx context.Context, j *Job) (ticket.Record, error) {
 		record = notPassed(j, report, ticket.InBuild)
 	}
 	record.Commit = j.Tips.Head
-	if detail.Incomplete {
-		record.Detail = detail
-	}
+	detail.Wording, detail.Read = j.Ticket.Wording(), j.Ticket.Cursor()
+	record.Detail = detail
 	return record, nil
 }
 
@@ -57,7 +56,8 @@ func critique(ctx context.Context, j *Job) (report ticket.Report, detail ticket.
 // diffToReview is the diff to read: after a whole review, only what has changed.
 func diffToReview(ctx context.Context, j *Job, last ticket.Record) (string, error) {
 	title, from, head := "The change", j.Tips.BaseTip, newest(j)
-	whole := last.Commit != "" && last.Commit != head && last.Outcome != ticket.Parked && !last.As[ticket.Review]().Incomplete
+	reworded := last.As[ticket.Review]().Wording != j.Ticket.Wording()
+	whole := last.Commit != "" && !reworded && last.Commit != head && last.Outcome != ticket.Parked && !last.As[ticket.Review]().Incomplete
 	if follows, err := j.Git.IsAncestor(ctx, cmp.Or(last.Commit, head), head); whole && follows && err == nil {
 		title, from = "What has changed since your last review; `git diff origin/"+j.Tips.Base+"...` shows all of it", last.Commit
 	}

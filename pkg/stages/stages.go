@@ -41,6 +41,7 @@ var table = map[ticket.Stage]Stage{
 	ticket.QA:         {Run: qa, MayEdit: inTests},
 	ticket.CodeReview: {Run: review, Publish: publishReview},
 	ticket.Merge:      {Run: advancePR},
+	ticket.Screen:     {Run: screen, Publish: publishAnswer},
 	ticket.Answer:     {Run: answer, AfterCrash: "Ask again."},
 	ticket.Deploy:     {Run: deploy, AfterCrash: deployAgain},
 }

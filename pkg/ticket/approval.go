@@ -87,12 +87,13 @@ func (s *Snapshot) MayMerge() bool {
 // MergeHold is the record that keeps bureau from merging this ticket by itself.
 func (s *Snapshot) MergeHold() Record { return s.Round.Last(Is(NoMerge)) }
 
-// RemarksSent names the comments on the pull request that have gone to the builder.
-func (s *Snapshot) RemarksSent() (refs []string) {
+// RemarksRead names the comments on the pull request that have gone to the builder, or been screened.
+func (s *Snapshot) RemarksRead() (refs []string) {
 	for _, r := range s.Round {
-		if r.Cause == Remarks && r.Outcome == Rework {
+		if r.Outcome == Rework { // one that its cap turned into a park reached no builder
 			refs = append(refs, r.As[ReviewComments]().Refs...)
 		}
+		refs = append(refs, r.screened().Refs...)
 	}
 	return refs
 }

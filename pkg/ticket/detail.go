@@ -87,9 +87,21 @@ var _ = storedAs[DeadBlockers]("blockers")
 
 // Review is the detail of a code review.
 type Review struct {
-	Incomplete bool `mark:"incomplete"` // a reviewer on the panel failed, so the next review reads the whole change
+	Incomplete bool   `mark:"incomplete"` // a reviewer on the panel failed, so the next review reads the whole change
+	Wording    string `mark:"wording"`    // of the ticket, as the reviewer read it
+	Read       Cursor `mark:"read"`
 }
 
 func (Review) isDetail() {}
 
 var _ = storedAs[Review]("review")
+
+// Screening is the detail of a reading of what people wrote after the approval.
+type Screening struct {
+	Read Cursor   `mark:"read"`
+	Refs []string `mark:"refs" label:"Comments"` // those on the pull request
+}
+
+func (Screening) isDetail() {}
+
+var _ = storedAs[Screening]("screening")

@@ -5,7 +5,7 @@ import "slices"
 // Stage is one kind of work on a ticket.
 type Stage string
 
-// The stages of the route, and three that run only on request.
+// The stages of the route, and those that have no state of their own.
 const (
 	Spec       Stage = "spec"
 	ReviewSpec Stage = "spec-review"
@@ -17,6 +17,7 @@ const (
 	Merge      Stage = "merge"
 
 	Research Stage = "research"
+	Screen   Stage = "screen"
 	Answer   Stage = "answer"
 	Deploy   Stage = "deploy"
 )
@@ -51,6 +52,7 @@ var Stages = []StageInfo{
 	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true, Usual: true},
 	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge, Usual: true},
 	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Before: Spec, Agent: true, Planning: true},
+	{Stage: Screen, Title: "Screen", Agent: true},
 	{Stage: Answer, Title: "Answer", Agent: true, OnRequest: true},
 	{Stage: Deploy, Title: "Deploy", OnRequest: true},
 }

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"testing"
+
+	"bureau/pkg/standin/linearsim"
+	"bureau/pkg/ticket"
+)
+
+// awaitingCI is a world with one approved ticket whose CI is still running.
+func awaitingCI(t *testing.T) (*world, string) {
+	w := newWorld(t)
+	w.Configure(short)
+	w.Configure(`{"agents": {"ci_wait_seconds": 0}}`)
+	w.GitHub.SetPermission("ada", "write")
+	w.GitHub.HoldCI(true)
+	key := w.Linear.AddIssue(linearsim.Issue{Title: "Limit refunds", Description: "- [ ] The limit is 500.", Labels: []string{"lane-2"}})
+	w.tick()
+	w.isIn(key, "Merge")
+	w.GitHub.HoldCI(false)
+	return w, key
+}
+
+func TestWordsAfterApprovalAreReadBeforeTheMerge(t *testing.T) {
+	places := map[string]func(w *world, key, words string){
+		"ticket":       func(w *world, key, words string) { w.Linear.Say(key, linearsim.Operator, words) },
+		"pull request": func(w *world, _, words string) { w.GitHub.Say(1, "ada", words) },
+	}
+	for place, say := range places {
+		for outcome, want := range map[ticket.Outcome]struct {
+			state  string
+			builds int
+		}{ticket.Finished: {"Done", 1}, ticket.Partial: {"Done", 1}, ticket.Rework: {"Done", 2}, ticket.AsksPerson: {"Merge, parked", 1}} {
+			t.Run(place+"/"+string(outcome), func(t *testing.T) {
+				w, key := awaitingCI(t)
+				w.Script(key, ticket.Screen, "summary='It is in EXP-1.txt.'; outcome="+string(outcome))
+				say(w, key, "Some later words")
+				w.tick()
+				w.isIn(key, want.state)
+				builds := w.Runs(key, ticket.Build)
+				equal(t, "builds", len(builds), want.builds)
+				contains(t, w.Runs(key, ticket.Screen)[0].Prompt, "Some later words")
+				switch {
+				case outcome == ticket.Rework:
+					contains(t, builds[1].Prompt, "Some later words")
+				case outcome == ticket.Partial && place == "pull request":
+					comments := w.GitHub.PR(1).Comments
+					contains(t, comments[len(comments)-1].Body, "It is in EXP-1.txt.")
+				case outcome == ticket.AsksPerson:
+					equal(t, "alerts", len(w.alerts()), 1)
+					w.Linear.RemoveLabel(key, "needs-human")
+					w.tick()
+					w.isIn(key, "Done")
+				}
+				equal(t, "readings", len(w.Runs(key, ticket.Screen)), 1)
+			})
+		}
+	}
+}
+
+func TestSmallTalkNeitherParksNorAlertsAgain(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.Configure(`{"agents": {"merge": false}}`)
+	for _, words := range []string{"Thanks, I will look tomorrow.", "cc @bob", "LGTM so far", "Back from lunch", "Still here"} {
+		w.GitHub.Say(1, "ada", words)
+		w.tick()
+	}
+	w.isIn(key, "Merge")
+	equal(t, "builds", len(w.Runs(key, ticket.Build)), 1)
+	equal(t, "alerts", len(w.alerts()), 1)
+}
+
+func TestWordsThatCannotBeReadHoldTheMerge(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.Script(key, ticket.Screen, "exit 1")
+	w.Linear.Say(key, linearsim.Operator, "Wait")
+	for range 3 {
+		w.tick()
+	}
+	w.isIn(key, "Merge, parked")
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+}
+
+func TestAnApprovalCoversOneWording(t *testing.T) {
+	for description, reviews := range map[string]int{"- [ ] The limit is 50.": 2, "* \\[X\\] The limit  is 500.\r\n\r\nmerge": 1} {
+		t.Run(description, func(t *testing.T) {
+			w, key := awaitingCI(t)
+			w.Linear.EditDescription(key, linearsim.Operator, description)
+			w.tick()
+			w.isIn(key, "Done")
+			runs := w.Runs(key, ticket.CodeReview)
+			equal(t, "reviews", len(runs), reviews)
+			if reviews == 2 {
+				contains(t, runs[1].Prompt, "The limit is 50.", key+".txt")
+			}
+		})
+	}
+}

@@ -1,0 +1,84 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+
+	"bureau/pkg/agent"
+	"bureau/pkg/fault"
+	"bureau/pkg/gate"
+	"bureau/pkg/ticket"
+)
+
+// screen reads what people have written since the approval, on the ticket and
+// on the pull request. It changes no code, so small talk costs no build.
+func screen(ctx context.Context, j *Job) (ticket.Record, error) {
+	if err := needPR(ctx, j); err != nil {
+		return ticket.Record{}, err
+	}
+	onPR, err := j.Merger.Reader.UnreadRemarks(ctx, mergeTarget(j))
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	said, detail := unreadWords(j.Ticket, onPR)
+	if said == "" {
+		return ticket.Record{}, &fault.Wait{Ticket: j.Ticket.Key, Reason: "the comments that were to be read are gone"}
+	}
+	task := Task{Model: j.Settings.Model, Runner: j.Settings.Runner}
+	if task.Runner == agent.DefaultRunner {
+		task.Model = j.Settings.Agents.GoalModel
+	}
+	report, err := consult(ctx, j, newest(j), task,
+		recordSection("What was built", j.Ticket.LastFinished(ticket.Build)), section("Read these", said))
+	if err != nil {
+		return ticket.Record{}, err
+	}
+
+	record := ticket.Record{Outcome: ticket.Finished, Commit: j.Tips.Head, Detail: detail, Summary: report.Summary}
+	switch strict(report).Outcome {
+	case ticket.Finished:
+		record.Title = "Read the new comments, which ask for nothing"
+	case ticket.Partial:
+		record.Title, record.Cause = "Answer", ticket.Question
+	case ticket.Rework:
+		// The builder gets people's own words, and not only a small model's account of them.
+		record.Outcome, record.Cause, record.To = ticket.Rework, ticket.Remarks, ticket.InBuild
+		record.Title, record.Summary = "A comment asks for a change", said
+		if !j.Merger.Reader.Policy.FixesComments(j.Ticket) {
+			record.Cause = ticket.OnHold
+			return record.Parked("Make the change, or move the ticket to Build to have it made."), nil
+		}
+	default:
+		record.Title, record.Cause, record.Summary = "A comment asks to hold the merge", ticket.OnHold, said
+		return record.Parked("Nothing, until it may merge."), nil
+	}
+	return record, nil
+}
+
+// unreadWords quotes the unread comments. Of those on the pull request it takes as
+// many as a record can hold, and the rest get the next round.
+func unreadWords(s *ticket.Snapshot, onPR []gate.Remark) (said string, detail ticket.Screening) {
+	detail.Read = s.Cursor()
+	for _, c := range s.UnreadRemarks() {
+		said += fmt.Sprintf("%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
+	}
+	for _, remark := range onPR {
+		more := fmt.Sprintf("%s, on the pull request:\n%s\n\n", remark.Author, remark.Body)
+		isFull := len(said)+len(more) > ticket.MaxSummary || len(detail.Refs) == gate.MaxRemarks
+		if isFull && len(detail.Refs) > 0 {
+			break
+		}
+		said, detail.Refs = said+more, append(detail.Refs, remark.Ref())
+	}
+	return said, detail
+}
+
+// publishAnswer replies on the pull request to a question that may have been asked there.
+func publishAnswer(ctx context.Context, j *Job, record *ticket.Record) error {
+	marker := "answer: " + record.ID
+	askedOnPR := record.Cause == ticket.Question && len(record.As[ticket.Screening]().Refs) > 0
+	if !askedOnPR || j.PR == nil || j.PR.HasMarker(marker) {
+		return nil
+	}
+	return j.GitHub.Comment(ctx, j.PR.Number, marker, quote(j, record.Summary))
+}

@@ -1,0 +1,102 @@
+package ticket
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// An approval covers the ticket as the reviewer read it. This file tells what
+// people have changed or said since.
+
+// Wording is a digest of what the ticket asks for. Ticking a box, adding a
+// command or Linear's own rewriting of Markdown leaves it as it is.
+func (s *Snapshot) Wording() string {
+	words := []string{s.Title}
+	for line := range strings.Lines(s.Description) {
+		if ParseCommand(line) == "" {
+			words = append(words, strings.Fields(formatting.ReplaceAllString(line, ""))...)
+		}
+	}
+	return digest(words...)
+}
+
+var formatting = regexp.MustCompile(`^\s*[-*+]\s+(\\?\[[ xX]\\?\])?|\\`)
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+// Reworded reports whether the title or the description has changed since the approval.
+// An approval that names no wording is of version 1, which could not tell.
+func (s *Snapshot) Reworded() bool {
+	approved := s.Approval().As[Review]().Wording
+	return approved != "" && approved != s.Wording()
+}
+
+// Remarks is the comments that an agent is shown. A command is for code to read,
+// and a follow-up or a question, which is also a comment in its thread, has its own record.
+func (s *Snapshot) Remarks() []Comment {
+	noted := map[string]bool{}
+	for _, note := range s.Records.Where(Is(Noted)) {
+		noted[digestOfWords(note.Summary)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.Feedback), func(c Comment) bool {
+		return ParseCommand(c.Body) != "" || noted[digestOfWords(c.Body)]
+	})
+}
+
+// digestOfWords is the same for a text and for its copy in a record, where Markdown may differ.
+func digestOfWords(text string) string {
+	return digest(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })...)
+}
+
+// Cursor says which of a ticket's remarks a run was shown: all up to a time, as
+// they read then. Its text is that time in Unix milliseconds, and their digest.
+type Cursor string
+
+// Cursor is the cursor for a run that is shown all the remarks.
+func (s *Snapshot) Cursor() Cursor { return cursorOver(s.Remarks()) }
+
+func cursorOver(remarks []Comment) Cursor {
+	var newest int64
+	var bodies []string
+	for _, c := range remarks {
+		newest, bodies = max(newest, c.At.UnixMilli()), append(bodies, c.Body)
+	}
+	return Cursor(fmt.Sprintf("%d-%s", newest, digest(bodies...)))
+}
+
+// UnreadRemarks is what people have written since the last review or screening.
+// If an earlier remark was edited or deleted, that is all of them.
+func (s *Snapshot) UnreadRemarks() []Comment {
+	reader := s.Round.Last(func(r Record) bool { return By(CodeReview, Finished)(r) || r.screened().Read != "" })
+	if !reader.Exists() { // code review is off
+		reader = s.LastFinished(Build)
+	}
+	cursor, through := cmp.Or(reader.As[Review]().Read, reader.screened().Read), reader.At.UnixMilli()
+	_, _ = fmt.Sscanf(string(cursor), "%d-", &through) // with no cursor, the record's own time stands
+
+	remarks := s.Remarks()
+	read := len(remarks)
+	if i := slices.IndexFunc(remarks, func(c Comment) bool { return c.At.UnixMilli() > through }); i >= 0 {
+		read = i
+	}
+	if cursor != "" && cursor != cursorOver(remarks[:read]) {
+		return remarks
+	}
+	return remarks[read:]
+}
+
+// screened is what the record has dealt with. A request for a change that a cap
+// turned into a park reached no builder, so it is read again after the resume.
+func (r Record) screened() Screening {
+	if r.Outcome == Parked && r.Cause == Remarks {
+		return Screening{}
+	}
+	return r.As[Screening]()
+}
