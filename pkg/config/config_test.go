@@ -92,7 +92,7 @@ func TestBashSamples(t *testing.T) {
 	equal(t, os.Getenv("LINEAR_API_KEY"), "")
 
 	c = load(t, checkout(t, ".bureau.json", sample(t, "testdata/minimal.bureau.json")))
-	equal(t, on(c), "spec spec-review build code-review answer deploy")
+	equal(t, on(c), "spec spec-review build code-review screen answer deploy")
 }
 
 func on(c *Config) string {
@@ -110,7 +110,7 @@ func TestExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, on(c), "spec spec-review build qa code-review merge answer deploy")
+	equal(t, on(c), "spec spec-review build qa code-review merge screen answer deploy")
 	equal(t, c.Team().States[ticket.BuildReview], "Build Review")
 }
 
@@ -123,7 +123,7 @@ func TestForms(t *testing.T) {
 		"repo": {"env": {"Mixed_Case": " a=b ", "PORT": 80, "EMPTY": ""}, "protected_paths": ["/db/"], "specs_dir": "./docs/specs/"},
 		"telegram": {"senders": [7123456789, "12"], "digest_at": "8:05"}, "sandbox": {"domains": []},
 		"service_profiles": {"Bot": {"git_name": "Bot", "github_token_env": "FROM_FILE"}}}`))
-	equal(t, on(c), "spec qa answer deploy")
+	equal(t, on(c), "spec qa screen answer deploy")
 	equal(t, c.Team().Key, "EXP")
 	equal(t, c.LabelRefs(), map[ticket.Label]Ref{ticket.Lane: {Name: "For robots"}, ticket.WIP: {ID: "ff869e71-89f6-413a-b0ce-87300aa81919"}})
 	a := c.Agents
