@@ -6,6 +6,8 @@ type Outage struct {
 	Err    error
 	Key    string
 	Remedy string
+
+	Reported bool // another repository raises the alert
 }
 
 func (o *Outage) Error() string { return o.Err.Error() }

@@ -110,18 +110,12 @@ func TestShowFollowsIntoANewRun(t *testing.T) {
 
 func TestLiveRuns(t *testing.T) {
 	live := Live(t.TempDir())
-	first, err1 := live.Start(Run{Ticket: "A-1", BudgetUSD: 7})
+	first, err1 := live.Start(Run{Ticket: "A-1"})
 	second, err2 := live.Start(Run{Ticket: "A-2"})
 	must(t, err1, err2)
 	defer second.End()
 	second.Update(1, "testing")
-	if got, err := live.Reserve("A-2", 5, 10); got != 3 {
-		t.Error(got, err)
-	}
 	must(t, first.lock.Close()) // as the kernel does after a kill
-	if got, err := live.Reserve("A-2", 5, 10); got != 5 {
-		t.Error(got, err)
-	}
 	if runs, err := live.List(); len(runs) != 1 || runs[0].Doing != "testing" {
 		t.Error(runs, err)
 	}

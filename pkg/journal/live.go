@@ -75,29 +75,6 @@ func (l *Runs) Poke(key string) error {
 	return err
 }
 
-// Reserve sets the budget of the ticket's live run to want, or to what the
-// other runs leave of available, so that runs side by side cannot pass a cap.
-func (l *Runs) Reserve(key string, want, available float64) (granted float64, err error) {
-	err = l.change(func(runs []Run) ([]Run, error) {
-		mine := slices.IndexFunc(runs, func(run Run) bool { return run.Ticket == key })
-		if mine < 0 {
-			return nil, fmt.Errorf("reserve a budget: %s has no live run", key)
-		}
-		for i, run := range runs {
-			if i != mine {
-				available -= max(run.BudgetUSD, run.SpentUSD)
-			}
-		}
-		granted = max(0, min(want, available))
-		runs[mine].BudgetUSD = granted
-		return runs, nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	return granted, nil
-}
-
 // change edits the list under its lock, after clearing away the dead.
 func (l *Runs) change(edit func([]Run) ([]Run, error)) error {
 	return l.file.Update(func(runs *[]Run) (err error) {
@@ -130,6 +107,7 @@ type Handle struct {
 	lock *flock.Flock
 
 	mu       sync.Mutex
+	budget   float64
 	usd      float64
 	doing    string
 	unsaved  bool
@@ -147,6 +125,16 @@ func (h *Handle) Update(usd float64, doing string) {
 	}
 }
 
+// ShowBudget shows what the run may spend.
+func (h *Handle) ShowBudget(usd float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.budget, h.unsaved = usd, true
+	if h.cooldown == nil {
+		h.save()
+	}
+}
+
 func (h *Handle) save() {
 	h.cooldown = nil
 	if !h.unsaved || !h.lock.Locked() {
@@ -156,7 +144,7 @@ func (h *Handle) save() {
 	_ = h.runs.change(func(runs []Run) ([]Run, error) { // on failure, only the progress shown is stale
 		for i, run := range runs {
 			if h.runs.lockPath(run) == h.lock.Path() {
-				runs[i].SpentUSD, runs[i].Doing = h.usd, oneLine(h.doing)
+				runs[i].BudgetUSD, runs[i].SpentUSD, runs[i].Doing = h.budget, h.usd, oneLine(h.doing)
 			}
 		}
 		return runs, nil
@@ -168,7 +156,7 @@ func (h *Handle) save() {
 	})
 }
 
-// End takes the run off the list and frees its budget.
+// End takes the run off the list.
 func (h *Handle) End() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

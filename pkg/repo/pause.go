@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/home"
 	"bureau/pkg/ticket"
@@ -20,40 +19,52 @@ type Pause struct {
 	// A pause that a setting caused ends when that setting is raised.
 	Percent float64 `json:"percent,omitempty"`
 	DayUSD  float64 `json:"day_usd,omitempty"`
+
+	AlertedBy string `json:"alerted_by,omitempty"` // the one repository that reports a pause which several share
 }
 
-// liftedBy reports whether the operator has changed the setting that caused the pause.
-func (p Pause) liftedBy(cfg *config.Config) bool {
-	threshold := float64(cfg.Session.UsageThresholdPct) // zero: none
+// holds reports whether a timed pause is in force: it has not ended, and the setting that caused it is the same.
+func (r *Repo) holds(p Pause) bool {
+	if !time.Now().Before(p.Until) {
+		return false
+	}
+	threshold := float64(r.Config.Session.UsageThresholdPct) // zero: none
 	thresholdRaised := p.Percent > 0 && (threshold == 0 || threshold > p.Percent)
-	dayCapChanged := p.DayUSD > 0 && cfg.Agents.MaxDayUSD != p.DayUSD
-	return thresholdRaised || dayCapChanged
+	dayCapChanged := p.DayUSD > 0 && r.DayCap().USD != p.DayUSD
+	return !thresholdRaised && !dayCapChanged
+}
+
+func (p Pause) err() error {
+	return fault.UsageLimit.Errorf("paused until %s: %s", p.Until.Local().Format("Mon 2 Jan 15:04 MST"), p.Why)
 }
 
 // Everything names the pause of every stage in every repository. A pause is
-// stored under the name of what it stops: this, Spending, or an agent CLI's
+// stored under the name of what it stops: this, spending, or an agent CLI's
 // name. That one holds in every repository, since they share the CLI's account.
 const Everything = "operator"
-
-// Spending names the pause of this repository's agents at the day's cap.
-func (r *Repo) Spending() string { return "spending in " + r.Name }
 
 func (r *Repo) pauses() home.File[map[string]Pause] {
 	return home.File[map[string]Pause](filepath.Join(r.Config.Home, "pauses.json"))
 }
 
-// SetPause stores a pause. The zero Pause lifts it.
-func (r *Repo) SetPause(what string, pause Pause) error {
+func (r *Repo) updatePauses(change func(all map[string]Pause)) error {
 	return r.pauses().Update(func(all *map[string]Pause) error {
 		if *all == nil {
 			*all = map[string]Pause{}
 		}
-		if pause.Why == "" {
-			delete(*all, what)
-		} else {
-			(*all)[what] = pause
-		}
+		change(*all)
 		return nil
+	})
+}
+
+// SetPause stores a pause. The zero Pause lifts it.
+func (r *Repo) SetPause(what string, pause Pause) error {
+	return r.updatePauses(func(all map[string]Pause) {
+		if pause.Why == "" {
+			delete(all, what)
+		} else {
+			all[what] = pause
+		}
 	})
 }
 
@@ -87,11 +98,13 @@ func (r *Repo) Paused(stage ticket.Stage) error {
 	if err := cmp.Or(r.RecordsOutage(), r.CheckDisk()); err != nil || !stage.Info().Agent {
 		return err
 	}
-	for _, what := range append(r.Runners(stage), r.Spending()) {
-		pause := all[what]
-		if time.Now().Before(pause.Until) && !pause.liftedBy(r.Config) {
-			return fault.UsageLimit.Errorf("paused until %s: %s", pause.Until.Local().Format("Mon 2 Jan 15:04 MST"), pause.Why)
+	for _, runner := range r.Runners(stage) {
+		if pause := all[runner]; r.holds(pause) {
+			return pause.err()
 		}
+	}
+	if pause := all[r.spending()]; r.holds(pause) {
+		return r.dayCapOutage(pause)
 	}
 	return nil
 }

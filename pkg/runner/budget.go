@@ -18,16 +18,14 @@ import (
 // ticket's cap, and its share of the day's.
 type budget struct {
 	repo   *repo.Repo
+	dayCap repo.DayCap
+	claim  *claim
 	ledger *ledger
 	log    *logger
 
 	usd          float64 // infinite if there is no cap
 	limitedByDay bool
 }
-
-// leastShare is the smallest budget worth starting with while other runs hold
-// the rest of the day's.
-const leastShare = 5
 
 func (b *budget) left() float64 { return b.usd - b.ledger.spentByRun().usd }
 
@@ -41,36 +39,16 @@ func (b *budget) grant(ctx context.Context, s *ticket.Snapshot, stage ticket.Sta
 	default:
 		b.usd = limits.MaxTicketUSD - s.Counted().USD() - b.ledger.unrecorded()
 	}
-	if limits.MaxDayUSD == 0 || b.usd <= 0 {
+	if b.dayCap.USD == 0 || b.usd <= 0 {
 		return nil
 	}
-	spent, err := b.repo.SpentToday(ctx)
+	share, err := b.takeShare(ctx, s.ID, b.usd)
 	if err != nil {
 		return err
 	}
-	left := limits.MaxDayUSD - spent
-	if left <= 0 {
-		return b.pauseUntilMidnight(spent)
-	}
-	// A run that reaches its share is interrupted, and goes on with a new one.
-	want := min(b.usd, left, max(left/float64(limits.MaxParallel), leastShare))
-	granted, err := b.repo.Live.Reserve(s.Key, want, left)
-	if err == nil && granted < min(want, leastShare) {
-		return fault.Waiting.Errorf("other stages hold the rest of the day's budget")
-	}
-	b.usd, b.limitedByDay = granted, granted < b.usd
-	return err
-}
-
-func (b *budget) pauseUntilMidnight(spent float64) error {
-	limit := b.repo.Config.Agents.MaxDayUSD
-	why := fmt.Sprintf("$%.2f was spent today, and agents.max_day_usd is %g", spent, limit)
-	midnight := repo.Midnight(time.Now()).AddDate(0, 0, 1)
-	b.log.warn(b.repo.SetPause(b.repo.Spending(), repo.Pause{Until: midnight, Why: why, DayUSD: limit}))
-	return &fault.Outage{
-		Err: fault.UsageLimit.Errorf("%s", why), Key: "day " + midnight.Format(time.DateOnly),
-		Remedy: "Raise the cap, or wait: work resumes at midnight.",
-	}
+	b.usd, b.limitedByDay = share, share < b.usd
+	b.log.live.ShowBudget(share)
+	return nil
 }
 
 // errTicketCap is the cause of a run that stopped because the ticket has spent all that it may.

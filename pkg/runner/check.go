@@ -3,6 +3,9 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
+	"time"
 
 	"bureau/pkg/agent"
 	"bureau/pkg/repo"
@@ -26,6 +29,11 @@ func (r *run) check(ctx context.Context) error {
 	if !stage.Info().Agent {
 		return nil
 	}
+	if err := r.awaitSlot(ctx); err != nil {
+		return err
+	}
+	r.dayCap = r.repo.DayCap()
+	r.ledger.allow(firstAllowance(r.dayCap, cfg.Agents))
 	for _, runner := range r.repo.Runners(stage) {
 		if _, err := agent.Check(ctx, repo.AgentRequest(cfg, runner)); err != nil {
 			return err
@@ -48,4 +56,23 @@ func (r *run) check(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// awaitSlot comes before the claim, so that another machine may take the ticket meanwhile.
+func (r *run) awaitSlot(ctx context.Context) (err error) {
+	cfg := r.repo.Config
+	r.slot, err = takeSlot(ctx, cfg.Home, cfg.Agents.MaxParallel, sync.OnceFunc(func() {
+		r.log.say(fmt.Sprintf("waits for another stage on this machine to end: agents.max_parallel is %d", cfg.Agents.MaxParallel))
+	}))
+	if err != nil {
+		return err
+	}
+	r.log.began = time.Now()
+	return r.repo.Paused(r.pick.Stage) // a pause may have begun meanwhile
+}
+
+func (r *run) freeSlot() {
+	if r.slot != nil {
+		_ = r.slot.Close()
+	}
 }

@@ -26,7 +26,7 @@ type claim struct {
 func takeClaim(ctx context.Context, git *workspace.Clone, pick Pick, spend *ledger) (*claim, error) {
 	own := note{Version: noteVersion, ID: rand.Text(), Stage: pick.Stage, Visit: pick.Visit, Working: pick.Do == ticket.Run}
 	// The lease outlives a signal, since the work must still be saved.
-	lease, err := git.Claim(context.WithoutCancel(ctx), pick.ID, own.encode())
+	lease, err := git.Claim(context.WithoutCancel(ctx), pick.ID, spend.stamp(own).encode())
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +53,7 @@ func (c *claim) adoptedNote() (left note) {
 
 // encode is the note as it is now, with the spend so far.
 func (c *claim) encode() string {
-	current := c.note
-	current.Spent = c.ledger.total()
-	return current.encode()
+	return c.ledger.stamp(c.note).encode()
 }
 
 // save brings the remote's note up to date.

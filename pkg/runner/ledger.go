@@ -19,6 +19,7 @@ type ledger struct {
 	shared   float64    // sent to the claim or in a record, so other machines may know of it
 	unlogged float64    // not in the journal yet
 	run      usage
+	allowed  float64 // the most that this run may take of the day's budget
 }
 
 // usage is what this run's agents have used.
@@ -37,7 +38,7 @@ func (l *ledger) open(s *ticket.Snapshot, m memo, adopted note) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recorded, l.unlogged = s.Records.USD(), m.Unlogged
-	l.shared = max(l.recorded, adopted.Spent, m.Spent-m.Unshared)
+	l.shared = max(l.recorded+credible(adopted.Spent-l.recorded), m.Spent-m.Unshared)
 	l.spent = l.shared + m.Unshared
 }
 
@@ -74,6 +75,22 @@ func (l *ledger) share() (undo func()) {
 		l.mu.Unlock()
 		l.save()
 	}
+}
+
+func (l *ledger) allow(usd float64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.allowed = usd
+}
+
+func (l *ledger) allowanceLeft() float64 { return l.stamp(note{}).Allowance }
+
+// stamp fills in a note's amounts, all from one moment.
+func (l *ledger) stamp(n note) note {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	n.Spent, n.Unrecorded, n.Allowance = l.spent, max(l.spent-l.recorded, 0), max(l.allowed-l.run.usd, 0)
+	return n
 }
 
 func (l *ledger) total() float64 {

@@ -19,6 +19,21 @@ type note struct {
 	Record  string        `json:"record,omitempty"` // the comment to post, once the outcome is known
 	Change  stages.Change `json:"change,omitzero"`
 	Spent   float64       `json:"spent,omitempty"` // all that the ticket has ever cost, recorded or not
+
+	// These count against the day's cap, for every run on every machine.
+	Unrecorded float64 `json:"unrecorded,omitempty"` // the part of Spent that no record holds
+	Allowance  float64 `json:"allowance,omitempty"`  // what the run may still spend
+}
+
+// maxCredibleUSD is more than any run is allowed.
+const maxCredibleUSD = 10_000
+
+// credible is zero for an amount that no run could have written. Whoever can push can write a claim.
+func credible(usd float64) float64 {
+	if usd < 0 || usd > maxCredibleUSD {
+		return 0
+	}
+	return usd
 }
 
 const noteVersion = 2

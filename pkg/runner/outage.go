@@ -57,7 +57,7 @@ func outageOf(err error) *fault.Outage {
 // ReportOutage alerts once if err is an outage.
 func ReportOutage(ctx context.Context, r *repo.Repo, err error) error {
 	outage := outageOf(err)
-	if outage == nil {
+	if outage == nil || outage.Reported {
 		return nil
 	}
 	ctx, cancel := cleanupContext(ctx)

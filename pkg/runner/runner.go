@@ -3,7 +3,7 @@
 //
 // A run has these phases, in this order:
 //
-//	check    Fail before anything is written (check.go).
+//	check    Fail before anything is written, and wait for a slot (check.go).
 //	claim    Take the ticket's claim, and read the ticket again (claim.go).
 //	recover  Finish what an earlier run left undone (recover.go).
 //	work     Hand the stage its Job (job.go), and watch for a person's word (watch.go).
@@ -14,7 +14,7 @@
 // Each write is safe to repeat. The record is kept in the claim's note and in a
 // local memo (note.go) before the writes that it announces, so whoever comes
 // next can finish them without paying for the work again. Money is counted the
-// same way (ledger.go).
+// same way (ledger.go), and the note holds the run's share of the day's (share.go).
 package runner
 
 import (
@@ -24,6 +24,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"bureau/pkg/config"
 	"bureau/pkg/fault"
@@ -68,6 +70,10 @@ type run struct {
 	memo   memoFile
 	ledger *ledger
 	suite  *suite.Suite
+
+	// From the check on, for a stage with an agent.
+	slot   *flock.Flock
+	dayCap repo.DayCap
 
 	// From the claim on.
 	claim  *claim
@@ -115,6 +121,7 @@ func runStep(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer
 	if err = r.check(ctx); err == nil {
 		err = r.underClaim(ctx)
 	}
+	r.freeSlot()
 	r.log.warn(rp.MakeRoom(ctx))
 	r.log.warn(ReportOutage(ctx, rp, err))
 	if allWorked := r.work != nil && r.posted.Exists() && outageOf(err) == nil; allWorked {

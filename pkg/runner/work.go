@@ -24,7 +24,7 @@ type work struct {
 
 // beginWork makes those parts. Nothing is spent or written yet.
 func (r *run) beginWork() {
-	spend := &budget{repo: r.repo, ledger: r.ledger, log: r.log}
+	spend := &budget{repo: r.repo, dayCap: r.dayCap, claim: r.claim, ledger: r.ledger, log: r.log}
 	agents := newAgents(r.repo, r.ticket, r.tree, spend, r.memo, r.log)
 	tests := &tests{repo: r.repo, suite: r.suite, tree: r.tree, agents: agents, memo: r.memo, since: r.pick.Since}
 	r.work = &work{r.pick.Stage.Info(), spend, agents, tests}
@@ -40,6 +40,7 @@ func (r *run) doWork(ctx context.Context) (ticket.Record, error) {
 	defer signal.Stop(poked)
 
 	if w.stage.Agent {
+		defer r.ledger.allow(0) // the claim's next push gives back what was not spent
 		if err := w.budget.grant(ctx, r.ticket, w.stage); err != nil {
 			return ticket.Record{}, err
 		}

@@ -68,6 +68,8 @@ type Clone struct {
 	mu        sync.Mutex
 	base      string // as the last Fetch found it
 	worktrees map[string]*Worktree
+
+	listedClaims map[string]string // their commits by ref, as the last Fetch found them
 }
 
 // Open writes nothing: the clone is made on first use.
