@@ -91,3 +91,19 @@ func TestTheManualsLinksLead(t *testing.T) {
 		}
 	})
 }
+
+func TestTheManualListsTheRulesOfNextInOrder(t *testing.T) {
+	names := func(file, pattern string) (found []string) {
+		words, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(words), -1) {
+			found = append(found, m[1])
+		}
+		return found
+	}
+	rules := names("../pkg/ticket/next.go", `(?m)^\t\td\.(\w+), +//`)
+	contains(t, strings.Join(rules, " "), "claimed")
+	equal(t, "rules", strings.Join(names("../docs/route.md", "(?m)^\\| `(\\w+)` \\|"), " "), strings.Join(rules, " "))
+}
