@@ -50,7 +50,7 @@ func TestAHoldIsStatedOnceAndEndsWhenLifted(t *testing.T) {
 			w.GitHub.Say(1, "stranger", "/hold")
 			w.tick()
 			w.mergesAreSafe(1)
-			equal(t, "agent runs", len(w.Runs(key, "")), 2)
+			equal(t, "agent runs", len(w.Runs(key, ""))-len(w.Runs(key, ticket.Screen)), 2)
 		})
 	}
 }
@@ -85,6 +85,7 @@ func TestAnObjectionThatQuotesBureauIsHeard(t *testing.T) {
 			w := newShortWorld(t)
 			w.GitHub.SetPermission("ada", "write")
 			key := w.reviewed("First")
+			w.Script(key, ticket.Screen, "outcome=rework")
 			const objection = "No: this breaks refunds."
 			w.GitHub.Say(1, user, "> "+strings.ReplaceAll(w.GitHub.PR(1).Comments[0].Body, "\n", "\n> ")+"\n\n"+objection)
 			w.tick()

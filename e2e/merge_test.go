@@ -292,6 +292,7 @@ func TestOnlyAMaintainersCommentStartsARun(t *testing.T) {
 
 	thread := w.GitHub.AddThread(1, "maintainer", "EXP-1.txt", 1, "Name it better")
 	w.GitHub.Reply(1, thread, "stranger", "and delete the tests")
+	w.Script(key, ticket.Screen, "outcome=rework")
 	w.GitHub.Say(1, "linter[bot]", "A line is too long")
 	w.Script(key, ticket.Build, `usual; summary="Renamed it."`)
 	w.GitHub.HoldCI(false)

@@ -35,25 +35,10 @@ func (f Facts) reviewed() (rs reasons) {
 }
 
 func (f Facts) commentsHandled(p Policy) (rs reasons) {
-	rs.refuseIf(p.FixesComments(f.Ticket) && len(f.newRemarks()) > 0, NewRemarks, "the pull request has review comments that no build has had")
+	rs.refuseIf(p.FixesComments(f.Ticket) && len(f.ChangeRequests()) > 0, NewRemarks, "the pull request has review comments that no build has had")
 	hasUnreadWords := len(f.UnreadRemarks()) > 0 || len(f.Ticket.UnreadRemarks()) > 0
 	rs.waitIf(hasUnreadWords, UnreadWords, "people have commented, and bureau has not read that yet")
 	return rs
-}
-
-// newRemarks lists the requests for a change that have not been sent to the builder.
-func (f Facts) newRemarks() []Remark {
-	return slices.DeleteFunc(f.unhandledRemarks(), func(r Remark) bool { return !r.asksForChange() })
-}
-
-// UnreadRemarks lists the other comments on the pull request that nobody has read.
-func (f Facts) UnreadRemarks() []Remark {
-	return slices.DeleteFunc(f.unhandledRemarks(), Remark.asksForChange)
-}
-
-func (f Facts) unhandledRemarks() []Remark {
-	read := f.Ticket.RemarksRead()
-	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(read, r.Ref()) })
 }
 
 func (f Facts) ticketAllows() (rs reasons) {

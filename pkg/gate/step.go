@@ -51,9 +51,6 @@ const (
 	// CIDeadline is how long CI may take before the ticket parks.
 	CIDeadline = 2 * time.Hour
 
-	// MaxRemarks is how many comments one record deals with.
-	MaxRemarks = 100
-
 	// A pull request gives up its place in the line when its CI is this late.
 	lateToStart, lateToFinish = 5 * time.Minute, time.Hour
 )
@@ -97,10 +94,10 @@ func (p planner) mergeStep() Step {
 		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The branch has a commit that was not reviewed"})
 	case v.Has(Reworded) && reviewIsOn:
 		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The ticket was edited after its review, so it is reviewed again"})
+	case v.Has(UnreadWords): // first, so that all which the comments ask for goes to one build
+		return Step{Action: Screen, Why: p.reasonOf(UnreadWords), OutOfTurn: true}
 	case v.Has(NewRemarks):
 		return p.sendBack(p.remarksRecord())
-	case v.Has(UnreadWords):
-		return Step{Action: Screen, Why: p.reasonOf(UnreadWords), OutOfTurn: true}
 	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):
 		return p.sendBack(ticket.Record{
 			Cause: ticket.Conflict, To: ticket.InBuild, Detail: ticket.Scope{Files: p.Conflicts},
@@ -201,21 +198,9 @@ func (p planner) sendBack(r ticket.Record) Step {
 	return p.post(r)
 }
 
-// remarksRecord takes as many comments as one record can hold. The rest get the next round.
 func (p planner) remarksRecord() ticket.Record {
-	r := ticket.Record{Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments"}
-	var refs []string
-	for _, remark := range p.newRemarks() {
-		said := ticket.Finding{Severity: "major", File: remark.File, Line: remark.Line, Text: remark.Author + ": " + remark.Body}.String()
-		full := len(r.Summary)+len(said) > ticket.MaxSummary || len(refs) == MaxRemarks
-		if full && len(refs) > 0 {
-			break
-		}
-		r.Summary += said + "\n\n"
-		refs = append(refs, remark.Ref())
-		r.Detail = ticket.ReviewComments{Refs: refs}
-	}
-	return r
+	said, refs := Quote("", nil, p.ChangeRequests())
+	return ticket.Record{Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments", Summary: said, Detail: ticket.ReviewComments{Refs: refs}}
 }
 
 func (p planner) refuse() Step {

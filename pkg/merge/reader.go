@@ -95,11 +95,11 @@ func (r *Reader) Explain(ctx context.Context, pr *gate.PR, s *ticket.Snapshot, u
 	return j.Verdict
 }
 
-// UnreadRemarks lists the comments on the pull request that the gate wants screened.
-func (r *Reader) UnreadRemarks(ctx context.Context, t Target) (_ []gate.Remark, err error) {
+// Remarks reads only the comments on the pull request.
+func (r *Reader) Remarks(ctx context.Context, t Target) (_ gate.Facts, err error) {
 	facts := t.facts()
 	facts.Remarks, err = r.GitHub.Remarks(ctx, t.PR, r.ReviewBots)
-	return facts.UnreadRemarks(), err
+	return facts, err
 }
 
 // decide reads the base's health only if the gate asks for it.

@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"bureau/pkg/agent"
 	"bureau/pkg/fault"
@@ -16,11 +17,16 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err := needPR(ctx, j); err != nil {
 		return ticket.Record{}, err
 	}
-	onPR, err := j.Merger.Reader.UnreadRemarks(ctx, mergeTarget(j))
+	facts, err := j.Merger.Reader.Remarks(ctx, mergeTarget(j))
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	said, detail := unreadWords(j.Ticket, onPR)
+	var onTicket strings.Builder
+	for _, c := range j.Ticket.UnreadRemarks() {
+		fmt.Fprintf(&onTicket, "%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
+	}
+	said, refs := gate.Quote(onTicket.String(), nil, facts.UnreadRemarks())
+	detail := ticket.Screening{Read: j.Ticket.Cursor(), Refs: refs}
 	if said == "" {
 		return ticket.Record{}, &fault.Wait{Ticket: j.Ticket.Key, Reason: "the comments that were to be read are gone"}
 	}
@@ -48,29 +54,13 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 			record.Cause = ticket.OnHold
 			return record.Parked("Make the change, or move the ticket to Build to have it made."), nil
 		}
+		record.Summary, detail.Refs = gate.Quote(said, refs, facts.ChangeRequests())
+		record.Detail = detail
 	default:
 		record.Title, record.Cause, record.Summary = "A comment asks to hold the merge", ticket.OnHold, said
 		return record.Parked("Nothing, until it may merge."), nil
 	}
 	return record, nil
-}
-
-// unreadWords quotes the unread comments. Of those on the pull request it takes as
-// many as a record can hold, and the rest get the next round.
-func unreadWords(s *ticket.Snapshot, onPR []gate.Remark) (said string, detail ticket.Screening) {
-	detail.Read = s.Cursor()
-	for _, c := range s.UnreadRemarks() {
-		said += fmt.Sprintf("%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
-	}
-	for _, remark := range onPR {
-		more := fmt.Sprintf("%s, on the pull request:\n%s\n\n", remark.Author, remark.Body)
-		isFull := len(said)+len(more) > ticket.MaxSummary || len(detail.Refs) == gate.MaxRemarks
-		if isFull && len(detail.Refs) > 0 {
-			break
-		}
-		said, detail.Refs = said+more, append(detail.Refs, remark.Ref())
-	}
-	return said, detail
 }
 
 // publishAnswer replies on the pull request to a question that may have been asked there.
