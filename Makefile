@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 TARGETS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install test chaos bench dist
+.PHONY: build install test chaos life bench dist
 
 build:
 	$(BUILD) -o bin/bureau ./cmd/bureau
@@ -15,6 +15,13 @@ test:
 
 chaos:
 	BUREAU_CHAOS=full go test ./e2e -run '^TestChaos' -count=1 -timeout 90m -v
+
+SEEDS = 1-200
+
+# Seeds spend part of their time asleep, so more run at once than there are cores.
+life:
+	@BUREAU_LIFE_SEEDS='$(SEEDS)' BUREAU_LIFE_STEPS='$(STEPS)' BUREAU_LIFE_SHRINK='$(SHRINK)' BUREAU_LIFE_BINARY='$(abspath $(BINARY))' \
+		go test ./e2e/life -run '^TestLife$$' -count=1 -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout 90m
 
 bench:
 	@go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
