@@ -39,7 +39,7 @@ func (w *week) calmDown() {
 	w.mendBase()
 	w.expireClaims()
 	for usual, name := range w.labelNames {
-		w.Linear.Relabel(name, usual)
+		w.Linear.RenameLabel(name, usual)
 	}
 	clear(w.labelNames)
 	w.policy.dayUSD = 1000

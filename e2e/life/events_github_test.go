@@ -12,7 +12,7 @@ var gitHubEvents = []*event{
 	{name: "a maintainer turns its pull request into a draft", weight: 4, choices: []string{"", "and says so"}, when: hasOpenPR,
 		do: func(w *week, j *job, says string) {
 			w.markPR(j, "the draft mark", func(pr githubsim.PR) bool { return pr.Draft }, func(n int, on bool) {
-				w.GitHub.Amend(n, func(pr *githubsim.PR) { pr.Draft = on })
+				w.GitHub.SetDraft(n, on)
 			})
 			if says != "" {
 				w.GitHub.Say(j.pr().Number, maintainer, "Back to draft.")

@@ -34,7 +34,7 @@ var linearEvents = []*event{
 	}},
 	{name: "a person labels it blocked, and renames that label", weight: 2, when: isOpen, do: func(w *week, j *job, _ string) {
 		w.holdWith(j, ticket.Blocked)
-		w.Linear.Relabel(string(ticket.Blocked), "on-ice")
+		w.Linear.RenameLabel(string(ticket.Blocked), "on-ice")
 		w.labelNames[string(ticket.Blocked)] = "on-ice"
 	}},
 	{name: "a person takes the lane label off", weight: 1, when: func(w *week, j *job) bool { return isOpen(w, j) && j.has(string(ticket.Lane)) },

@@ -24,16 +24,6 @@ func (s *Server) commentWithID(id string) *comment {
 	return must(find(s.root.Comments, func(c *comment) bool { return c.ID == id }), id)
 }
 
-// Relabel gives every label of one name another. Tickets keep it, and it keeps its id.
-func (s *Server) Relabel(from, to string) {
-	defer s.lock()()
-	for _, l := range s.root.IssueLabels {
-		if l.Name == from {
-			l.Name = to
-		}
-	}
-}
-
 // Transfer moves a ticket to another team, and gives its new key. The old key
 // still finds it. Its state becomes that team's nearest.
 func (s *Server) Transfer(key, teamKey string) string {
