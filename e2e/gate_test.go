@@ -48,9 +48,12 @@ func TestTheGateCommandAgreesWithTheMergeStage(t *testing.T) {
 			w.GitHub.SetChecks(w.Sh(`git -C "$1" rev-parse main`, w.Remote), githubsim.Check{Name: "test", Event: "push", Conclusion: "failure"})
 		}, "wait", "main is red", exit.BuildFailed},
 		"a commit after the review": {"usual", func(w *world, _ string) { w.Push(w.GitHub.PR(1).Branch, "echo >late") }, "refuse", "has not approved", exit.OK},
-		"a comment":                 {"usual", func(w *world, _ string) { w.GitHub.Say(1, githubsim.Viewer, "Rename it") }, "wait", "has not read that yet", exit.OK},
-		"merging off":               {"usual", func(w *world, _ string) { w.Configure(`{"agents": {"merge": false}}`) }, "wait", "left to a person", exit.OK},
-		"a held ticket":             {"usual", func(w *world, key string) { w.Linear.AddLabel(key, "blocked") }, "wait", "blocked label", exit.QueueEmpty},
+		"a comment": {"usual", func(w *world, _ string) {
+			w.Script("", ticket.Screen, "outcome=rework")
+			w.GitHub.Say(1, githubsim.Viewer, "Rename it")
+		}, "wait", "has not read that yet", exit.OK},
+		"merging off":   {"usual", func(w *world, _ string) { w.Configure(`{"agents": {"merge": false}}`) }, "wait", "left to a person", exit.OK},
+		"a held ticket": {"usual", func(w *world, key string) { w.Linear.AddLabel(key, "blocked") }, "wait", "blocked label", exit.QueueEmpty},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newShortWorld(t)

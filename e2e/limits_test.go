@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 )
 
@@ -49,12 +50,16 @@ func TestALargeValueInDotenvStopsNothing(t *testing.T) {
 	contains(t, w.capped("status", "--config").exits(exit.OK).stdout.String(), "from-dotenv")
 }
 
-func TestAThreadBeyondItsLimitIsRefused(t *testing.T) {
-	w := newWorld(t)
-	key := w.File("Flooded")
+func TestAThreadBeyondItsLimitHoldsOnlyItsTicket(t *testing.T) {
+	w := newShortWorld(t)
+	key, other := w.File("Flooded"), w.File("Healthy")
 	for range 20_001 {
 		w.Linear.Say(key, linearsim.Member, "Again")
 	}
-	contains(t, w.capped("tick").exits(exit.BadConfig).stderr.String(), "more than 20000 rows")
-	equal(t, "writes", w.writes(), 0)
+	contains(t, w.capped("tick").exits(exit.OK).stdout.String(), "more than 20000 rows")
+	w.isIn(other, "Done")
+	w.isIn(key, "Triage")
+	w.alertedOnce(key, "more than 20000 rows")
+	equal(t, "the thread is read once", len(w.Requests(standin.Linear)) < 160, true)
+	contains(t, w.run(exit.OK, "status", key).stdout.String(), key, "cannot be read")
 }

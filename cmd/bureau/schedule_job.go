@@ -57,10 +57,11 @@ func scheduleJobCommand() *cobra.Command {
 // Linear, which the workflow's planning job, a dry run, cannot do.
 func housekeeping(ctx context.Context, r *repo.Repo) (warning, err error) {
 	warning = errors.Join(r.Alerts.Flush(ctx), phone.HandleMessages(ctx, []*repo.Repo{r}, 0, nil))
-	if _, err = dispatch.Plan(ctx, r); err != nil {
+	plan, err := dispatch.Plan(ctx, r)
+	if err != nil {
 		warning = errors.Join(warning, runner.ReportOutage(ctx, r, err))
 	} else {
-		warning = errors.Join(warning, r.Alerts.Clear(runner.LinearOutage))
+		warning = errors.Join(warning, r.Alerts.Clear(runner.LinearOutage), dispatch.ReportUnroutable(ctx, r, plan))
 	}
 	return errors.Join(warning, phone.AfterTick(ctx, r, err)), err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,31 +26,43 @@ Named tickets are the only ones touched.
 It exits 0 unless an outage or a bad setting cut it short,
 and 21 if another tick is running in this checkout.`,
 		Example: "  bureau tick\n  bureau tick --dry-run",
-		RunE: withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {
-			opts := dispatch.Options{Progress: cmd.ErrOrStderr()}
-			for _, name := range args {
-				s, err := r.Ticket(cmd.Context(), name)
-				if err != nil {
-					return err
-				}
-				opts.Only = append(opts.Only, s.ID)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opened := false
+			err := withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) error {
+				opened = true
+				return tick(cmd, r, args)
+			})(cmd, args)
+			if !opened && !isDryRun(cmd) { // nobody reads what cron's tick prints
+				return errors.Join(err, serve.ReportCannotOpen(cmd.Context(), ".", err))
 			}
-			var plan []ticket.Entry
-			switch {
-			case r.Config.DryRun:
-				plan, err = dispatch.DryRun(cmd.Context(), r)
-			case opts.Only != nil:
-				plan, err = dispatch.Tick(cmd.Context(), r, opts)
-			default:
-				plan, err = serve.Once(cmd.Context(), r, opts.Progress)
-			}
-			if err != nil && len(plan) == 0 {
-				return err // and no empty list, which would read as an empty board
-			}
-			return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
-				notNamed := opts.Only != nil && !slices.Contains(opts.Only, e.ID)
-				return notNamed || e.Do == ticket.Ignore
-			})))
-		}),
+			return err
+		},
 	}))
+}
+
+func tick(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {
+	opts := dispatch.Options{Progress: cmd.ErrOrStderr()}
+	for _, name := range args {
+		s, err := r.TicketOrOutline(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		opts.Only = append(opts.Only, s.ID)
+	}
+	var plan []ticket.Entry
+	switch {
+	case r.Config.DryRun:
+		plan, err = dispatch.DryRun(cmd.Context(), r)
+	case opts.Only != nil:
+		plan, err = dispatch.Tick(cmd.Context(), r, opts)
+	default:
+		plan, err = serve.Once(cmd.Context(), r, opts.Progress)
+	}
+	if err != nil && len(plan) == 0 {
+		return err // and no empty list, which would read as an empty board
+	}
+	return cmp.Or(err, reportSteps(cmd, slices.DeleteFunc(plan, func(e ticket.Entry) bool {
+		notNamed := opts.Only != nil && !slices.Contains(opts.Only, e.ID)
+		return notNamed || e.Do == ticket.Ignore
+	})))
 }

@@ -2,15 +2,14 @@ package alert
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"bureau/pkg/exit"
-	"bureau/pkg/home"
 )
 
 const (
@@ -92,14 +91,21 @@ func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 // Clear says that the trouble behind a key of Once is over. An alert for it
 // that is still undelivered is dropped, being no longer true.
 func (c *Client) Clear(key string) error {
-	key = onceKey + key
+	return c.ClearFunc(func(open string) bool { return open == key })
+}
+
+// ClearFunc is Clear for every key that is over.
+func (c *Client) ClearFunc(isOver func(key string) bool) error {
 	s, err := c.readState()
-	if _, open := s.Open[key]; err != nil || !open {
+	over := slices.DeleteFunc(slices.Collect(maps.Keys(s.Open)), func(key string) bool { return !isOver(strings.TrimPrefix(key, onceKey)) })
+	if err != nil || len(over) == 0 {
 		return err
 	}
 	return c.updateState(func(s *state) error {
-		delete(s.Open, key)
-		s.drop(key)
+		for _, key := range over {
+			delete(s.Open, key)
+			s.drop(key)
+		}
 		return nil
 	})
 }
@@ -153,32 +159,6 @@ func (c *Client) sendOrKeep(ctx context.Context, s *state, m message) error {
 
 func (s *state) drop(key string) {
 	s.Kept = slices.DeleteFunc(s.Kept, func(m message) bool { return m.Key == key })
-}
-
-func (c *Client) file() home.File[state] {
-	return home.File[state](filepath.Join(c.opts.Dir, "alerts.json"))
-}
-
-// readState takes no lock, which keeps an idle tick from writing anything.
-func (c *Client) readState() (state, error) {
-	if !c.Enabled() {
-		return state{}, nil
-	}
-	return c.file().Read()
-}
-
-// updateState runs act under the lock, and stores the state even if act fails.
-func (c *Client) updateState(act func(*state) error) error {
-	if !c.Enabled() {
-		return nil
-	}
-	var actErr error
-	err := c.file().Update(func(s *state) error {
-		s.Sent, s.Parks, s.Open = c.recent(s.Sent, throttleFor), c.recent(s.Parks, forgetAfter), c.recent(s.Open, forgetAfter)
-		actErr = act(s)
-		return nil
-	})
-	return errors.Join(actErr, err)
 }
 
 func (c *Client) recent(times map[string]time.Time, age time.Duration) map[string]time.Time {

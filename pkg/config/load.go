@@ -46,6 +46,14 @@ func LoadOrDefaults(dir string) (*Config, error) {
 	return c, nil
 }
 
+// LoadVariables gives as much as can be read, for reporting that Load has failed. The variables come first.
+func LoadVariables(dir string) *Config {
+	root, _ := findRoot(dir)
+	c := &Config{Root: root, sources: map[string]string{}}
+	_ = c.load()
+	return c
+}
+
 func (c *Config) load() (err error) {
 	c.project = detect.New(detect.Only(os.DirFS(c.Root), c.worktreeFiles))
 	c.dotenv, err = readDotenv(c.EnvPath())

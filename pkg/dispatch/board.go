@@ -56,6 +56,14 @@ func (b board) find(id string) *ticket.Snapshot {
 	return nil
 }
 
+// keyOf names a ticket for people, by its id if it has left the board.
+func (b board) keyOf(id string) string {
+	if s := b.find(id); s != nil {
+		return s.Key
+	}
+	return id
+}
+
 // dependents lists the tickets that wait for this one, as their blocker or sub-issue.
 func (b board) dependents(s *ticket.Snapshot) (ids []string) {
 	for _, other := range b.tickets {
@@ -69,7 +77,16 @@ func (b board) dependents(s *ticket.Snapshot) (ids []string) {
 // due is when to read everything again. A large board takes many requests, and
 // Linear allows only so many an hour.
 func (b board) due() time.Time {
-	return b.readAt.Add(rereadEvery * time.Duration(1+len(b.tickets)/200))
+	perMinute := 200
+	if b.hasUnreadable() {
+		perMinute = 10
+	}
+	return b.readAt.Add(rereadEvery * time.Duration(1+len(b.tickets)/perMinute))
+}
+
+// hasUnreadable reports whether reading the board may take a request for each ticket.
+func (b board) hasUnreadable() bool {
+	return slices.ContainsFunc(b.tickets, func(s *ticket.Snapshot) bool { return s.Unreadable != "" })
 }
 
 // annotate adds to every snapshot what Linear does not know: its claim, and the state of its pull request.

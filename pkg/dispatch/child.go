@@ -17,6 +17,7 @@ import (
 	"bureau/pkg/repo"
 	"bureau/pkg/runner"
 	"bureau/pkg/text"
+	"bureau/pkg/ticket"
 )
 
 // saveTime is how long a child has to save its work after SIGTERM.
@@ -38,7 +39,7 @@ func runChild(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.W
 	err := cmd.Run()
 	switch {
 	case cmd.ProcessState == nil:
-		return Result{Kind: fault.BadConfig, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that its binary has not been moved or deleted", err)}
+		return Result{Kind: fault.BadConfig, unanswered: true, Reason: fmt.Sprintf("bureau cannot start itself for a stage: %v; check that its binary has not been moved or deleted", err)}
 	case !cmd.ProcessState.Exited():
 		return Result{Kind: fault.Killed, Reason: fmt.Sprintf("%s: the %s stage was killed", pick.Key, pick.Stage)}
 	}
@@ -50,12 +51,17 @@ func runChild(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.W
 func parseResult(pick runner.Pick, answer []byte, code exit.Code) Result {
 	result := Result{Kind: code.Kind()}
 	_ = json.Unmarshal(answer, &result)
+	result.unanswered = result.Kind != fault.None && result.Reason == "" // a child gives a reason for every error
 	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, className(result.Kind)))
 	return result
 }
 
 // RunPicked is the child's side: it takes the step that a dispatcher chose, and gives the answer.
 func RunPicked(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.Writer) Result {
+	if pick.Do == ticket.Ignore { // it has left the board
+		err := runner.Salvage(ctx, r, pick)
+		return resultOf(err, context.Cause(ctx))
+	}
 	err := runner.Run(ctx, r, pick, progress)
 	return resultOf(err, context.Cause(ctx))
 }

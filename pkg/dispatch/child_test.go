@@ -37,7 +37,7 @@ func TestAChildsAnswerReachesItsParent(t *testing.T) {
 }
 
 func TestAChildWithNoAnswerIsJudgedByItsCode(t *testing.T) {
-	want := Result{Kind: fault.BadConfig, Reason: "build of EXP-1 ended with bad-config"}
+	want := Result{Kind: fault.BadConfig, Reason: "build of EXP-1 ended with bad-config", unanswered: true}
 	for _, answer := range []string{"", "{}", `{"kind":"ok"`} {
 		if got := parseResult(buildPick, []byte(answer), exit.BadConfig); got != want {
 			t.Errorf("%q: got %+v", answer, got)

@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"bureau/pkg/ticket"
@@ -66,7 +68,8 @@ func (r *reducer) noteForChoice(poll pollResult, mode pollMode) {
 			t.enter(deferred, poll.status.Why)
 		}
 	case poll.err != nil:
-		r.stop(poll.err)
+		// Another ticket may be ready all the same. If none is, this is the answer.
+		r.outage = cmp.Or(r.outage, fmt.Errorf("%s: %w", poll.ticket.Key, poll.err))
 	default:
 		r.board.setPRState(poll.ticket.ID, poll.status.PRState)
 		if poll.status.Acts {

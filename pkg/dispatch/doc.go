@@ -10,7 +10,7 @@
 // it asks for a plan.
 //
 // To change what the dispatcher decides, change the reducer (reduce.go,
-// steps.go, polls.go, choose.go) and add a row to its tests. To let it do
+// steps.go, polls.go, blame.go, choose.go) and add a row to its tests. To let it do
 // something new, add an effect (effect.go) and its case in perform.go.
 //
 // # Goals
@@ -31,11 +31,17 @@
 // A straggler is a pull request whose CI has been pending for so long that
 // those behind it in the merge line may pass.
 //
+// A checkup does what every step must do, with requests that name no ticket. It
+// follows each step or poll that comes to nothing. If it fails too, that is an
+// outage: nothing starts until one passes. Otherwise the ticket is in trouble,
+// and the next review alerts for it alone. The watchdog is part of each review.
+//
 // A track is what the dispatcher has done about one ticket, and its phase says
 // where that stands:
 //
-//	idle, ready → running (→ recovering) → ended → idle, polling or deferred
-//	idle, polling → (a poll ends) → idle, ready, polling, timedOut or deferred
+//	idle, ready → running (→ recovering) → ended → idle, polling, failed or deferred
+//	idle, polling → (a poll ends) → idle, ready, polling, timedOut, failed or deferred
+//	failed → (a checkup) → idle or deferred
 //
 // Tracks are forgotten when the loop ends: Linear and git are the only memory.
 package dispatch

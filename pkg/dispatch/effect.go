@@ -56,8 +56,16 @@ type (
 	// printLine is for Options.Progress.
 	printLine struct{ text string }
 
-	// alertOutage tells the operator of an outage that a poll met. A child tells of its own.
+	// runCheckup asks whether the services and this machine work, with requests that name no ticket.
+	runCheckup struct{}
+
+	// alertOutage tells the operator of an outage.
 	alertOutage struct{ err error }
+
+	// review reports the tickets that are in trouble, and gives the watchdog its turn.
+	review struct {
+		acts map[string]int // steps without progress since the last review, by ticket id
+	}
 )
 
 func (startSteps) isEffect()   {}
@@ -71,3 +79,5 @@ func (showPlan) isEffect()     {}
 func (showPRStatus) isEffect() {}
 func (printLine) isEffect()    {}
 func (alertOutage) isEffect()  {}
+func (runCheckup) isEffect()   {}
+func (review) isEffect()       {}

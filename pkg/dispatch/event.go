@@ -45,6 +45,9 @@ type (
 		err   error
 	}
 
+	// checkedUp answers runCheckup.
+	checkedUp struct{ outage error }
+
 	// wakeReceived says that a ticket has changed, or with no id that any may have.
 	wakeReceived struct{ id string }
 
@@ -72,3 +75,4 @@ func (claimsRead) isEvent()   {}
 func (wakeReceived) isEvent() {}
 func (readDue) isEvent()      {}
 func (interrupted) isEvent()  {}
+func (checkedUp) isEvent()    {}

@@ -83,6 +83,7 @@ func (l *loop) drain(ctx context.Context) ([]ticket.Entry, error) {
 // run plans and waits in turn, until the reducer is done.
 func (l *loop) run(ctx context.Context) error {
 	for !l.state.done {
+		l.showLife()
 		if l.state.settings.goal != pickGoal { // which must write nothing
 			l.warn(l.repo.MakeRoom(ctx))
 		}
@@ -92,7 +93,7 @@ func (l *loop) run(ctx context.Context) error {
 		}
 	}
 	l.releaseHandedOver(ctx)
-	return errors.Join(context.Cause(ctx), l.state.fatal)
+	return errors.Join(context.Cause(ctx), l.state.down)
 }
 
 // await handles the next thing that happens.
@@ -121,18 +122,24 @@ func (l *loop) await(ctx context.Context) {
 	if !busy {
 		canceled = ctx.Done() // children and polls end with ctx, and must be waited for
 	}
-	select {
-	case report := <-l.reports:
-		l.handleReports(ctx, report)
-	case freeSlot <- struct{}{}:
-		<-l.opts.Slots // the next plan says who gets it
-	case id := <-l.opts.Wake:
-		l.handle(ctx, wakeReceived{id})
-	case <-readTime:
-		l.handle(ctx, readDue{})
-	case <-l.handOverDue():
-		l.releaseHandedOver(ctx)
-	case <-canceled:
+	for {
+		select {
+		case <-time.After(showLifeEvery):
+			l.showLife()
+			continue
+		case report := <-l.reports:
+			l.handleReports(ctx, report)
+		case freeSlot <- struct{}{}:
+			<-l.opts.Slots // the next plan says who gets it
+		case id := <-l.opts.Wake:
+			l.handle(ctx, wakeReceived{id})
+		case <-readTime:
+			l.handle(ctx, readDue{})
+		case <-l.handOverDue():
+			l.releaseHandedOver(ctx)
+		case <-canceled:
+		}
+		return
 	}
 }
 

@@ -48,6 +48,10 @@ func (l *loop) perform(ctx context.Context, e effect) event {
 		}
 	case printLine:
 		fmt.Fprintln(l.opts.Progress, e.text)
+	case runCheckup:
+		return checkedUp{Checkup(ctx, l.repo)}
+	case review:
+		l.warn(l.review(ctx, e.acts))
 	case alertOutage:
 		l.warn(runner.ReportOutage(ctx, l.repo, e.err))
 	}
@@ -70,7 +74,13 @@ func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStart
 func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {
 	pick := runner.PickOf(step)
 	pick.Since, pick.Commands, pick.HandOver = baseSince, l.repo.Config.Detected(), true
-	go func() { l.reports <- childExited{pick.ID, runChild(ctx, l.repo, pick, l.opts.Progress)} }()
+	go func() {
+		result := runChild(ctx, l.repo, pick, l.opts.Progress)
+		if result.unanswered && result.isShared() {
+			l.warn(runner.ReportOutage(ctx, l.repo, result.err()))
+		}
+		l.reports <- childExited{pick.ID, result}
+	}()
 }
 
 func (l *loop) startPoll(ctx context.Context, e startPoll) {

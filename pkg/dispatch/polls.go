@@ -109,10 +109,8 @@ func (r *reducer) onPollError(poll pollResult) {
 		r.noteGitHubAnswer(poll.status)
 		return
 	}
-	t.enter(deferred, "its pull request could not be read")
-	t.result = Result{Kind: kind, Reason: poll.ticket.Key + ": " + poll.err.Error()}
-	r.noteOutage(kind.Errorf("%s: %w", poll.ticket.Key, poll.err))
-	r.emit(alertOutage{poll.err})
+	t.enter(failed, "its pull request could not be read")
+	t.result = Result{Kind: kind, Reason: poll.ticket.Key + ": " + poll.err.Error(), TicketOnly: true}
 }
 
 func (r *reducer) onPRStatus(s *ticket.Snapshot, status merge.Status, mode pollMode) {
@@ -145,6 +143,6 @@ func (r *reducer) onPendingCI(s *ticket.Snapshot, status merge.Status) {
 
 func (r *reducer) noteGitHubAnswer(status merge.Status) {
 	if status.PR != nil {
-		r.gitHubFailures, r.gitHubAnswered = 0, true
+		r.gitHubAnswered = true
 	}
 }

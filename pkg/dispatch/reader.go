@@ -12,6 +12,7 @@ import (
 	"bureau/pkg/repo"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
 )
 
 const (
@@ -46,7 +47,8 @@ func (r reader) readAll(ctx context.Context, b *board) (err error) {
 		return err
 	}
 	active := slices.ContainsFunc(b.tickets, func(s *ticket.Snapshot) bool { return ticket.Next(s, b.readAt).Do != ticket.Ignore })
-	if active || named {
+	mayHaveLeftWork := len(ticketWorktrees(r.repo)) > 0 // of a ticket that has left the board
+	if active || named || mayHaveLeftWork {
 		if err := r.readStaleClaims(ctx, b); err != nil {
 			return err
 		}
@@ -76,7 +78,8 @@ func (r reader) readForStage(ctx context.Context, b *board, stage ticket.Stage, 
 
 // refresh reads one ticket and those that wait for it if the board is large, and otherwise all of it.
 func (r reader) refresh(ctx context.Context, b *board, id string) error {
-	if id == "" || len(b.tickets) <= smallBoard {
+	isCheap := len(b.tickets) <= smallBoard && !b.hasUnreadable()
+	if id == "" || isCheap {
 		return r.readAll(ctx, b)
 	}
 	b.partial = true
@@ -96,17 +99,13 @@ func (r reader) refresh(ctx context.Context, b *board, id string) error {
 }
 
 func (r reader) replace(ctx context.Context, b *board, ids ...string) error {
-	b.tickets = slices.DeleteFunc(b.tickets, func(s *ticket.Snapshot) bool { return slices.Contains(ids, s.ID) })
-	return r.add(ctx, b, ids)
-}
-
-// add reads the tickets that the board lacks.
-func (r reader) add(ctx context.Context, b *board, ids []string) error {
 	for _, id := range ids {
-		if b.find(id) != nil {
-			continue
+		known := &ticket.Ticket{ID: id, Key: id}
+		if i := b.index(id); i >= 0 {
+			known = b.tickets[i].Ticket
+			b.tickets = slices.Delete(b.tickets, i, i+1)
 		}
-		s, err := r.repo.Ticket(ctx, id)
+		s, err := r.repo.Reread(ctx, known)
 		if err == nil {
 			b.tickets = append(b.tickets, s)
 		} else if !errors.Is(err, linear.ErrNotFound) {
@@ -114,6 +113,16 @@ func (r reader) add(ctx context.Context, b *board, ids []string) error {
 		}
 	}
 	return nil
+}
+
+// add reads the tickets that the board lacks.
+func (r reader) add(ctx context.Context, b *board, ids []string) error {
+	return r.replace(ctx, b, slices.DeleteFunc(ids, func(id string) bool { return b.find(id) != nil })...)
+}
+
+// ticketWorktrees lists the tickets that have a worktree on this machine, by id.
+func ticketWorktrees(r *repo.Repo) []string {
+	return slices.DeleteFunc(workspace.WorktreeNames(r.Dir, r.WorkDir), func(name string) bool { return uuid.Validate(name) != nil })
 }
 
 func (r reader) readStaleClaims(ctx context.Context, b *board) error {

@@ -1,12 +1,10 @@
 package dispatch
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
-	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
 
@@ -15,8 +13,6 @@ const (
 	renewEvery = 30 * time.Minute
 	// claimPause is how often a shepherd asks whether another dispatcher still has its ticket.
 	claimPause = 5 * time.Second
-	// maxGitHubFailures in a row mean that GitHub is down for every ticket.
-	maxGitHubFailures = 3
 )
 
 // reduce gives the state after an event, and what the loop must do about it.
@@ -34,8 +30,14 @@ func reduce(s state, now time.Time, ev event) (state, []effect) {
 		r.onChildExited(ev)
 	case pollsEnded:
 		for _, poll := range ev {
+			if poll.err == nil && poll.status.PR != nil {
+				r.track(poll.ticket.ID).inTrouble = false
+			}
 			r.onPollEnded(poll)
 		}
+		r.checkFailures()
+	case checkedUp:
+		r.onCheckedUp(ev.outage)
 	case boardRead:
 		r.onBoardRead(ev)
 	case claimsRead:
@@ -43,6 +45,7 @@ func reduce(s state, now time.Time, ev event) (state, []effect) {
 	case wakeReceived:
 		r.onWake(ev.id)
 	case readDue:
+		r.reviewDue = true
 		r.reread("")
 	case interrupted:
 		r.interrupted = true
@@ -80,6 +83,10 @@ func (r *reducer) onPlanDue(c conditions) {
 	if r.stopping() {
 		r.done = !r.busy()
 		return
+	}
+	if r.reviewDue {
+		r.emit(review{r.takeActs()})
+		r.reviewDue = false
 	}
 	var steps []ticket.Entry
 	for _, e := range r.plan {
@@ -142,8 +149,11 @@ func (r *reducer) awaitClaim(id string) {
 }
 
 func (r *reducer) onClaimsRead(ev claimsRead) {
+	if ev.err != nil {
+		r.goDown(ev.err)
+		return
+	}
 	r.board = ev.board
-	r.stop(ev.err)
 	r.awaitClaim(ev.id)
 }
 
@@ -155,45 +165,27 @@ func (r *reducer) onWake(id string) {
 	r.reread(id)
 }
 
+// reread reads the board again or, during an outage, asks whether that has ended.
 func (r *reducer) reread(id string) {
-	if !r.stopping() {
+	switch {
+	case r.interrupted:
+	case r.down != nil:
+		r.emit(runCheckup{})
+	default:
 		r.emit(readBoard{id})
 	}
 }
 
 func (r *reducer) onBoardRead(ev boardRead) {
+	if ev.err != nil { // the reader passes over one ticket's trouble, so this is everyone's
+		r.goDown(ev.err)
+		return
+	}
 	r.board = ev.board
-	r.stop(ev.err)
+	r.comeBack()
 	r.cancelOverruledPolls()
 	for _, id := range r.trackIDs(func(t *track) bool { return t.phase == ended }) {
 		r.afterStep(id, ev.base)
 	}
-}
-
-// noteOutage keeps the first outage as the tick's own error, and stops the
-// tick if every other ticket would meet the same.
-func (r *reducer) noteOutage(err error) {
-	kind := fault.Of(err)
-	if kind == fault.GitHubFailed {
-		r.gitHubFailures++
-	}
-	switch {
-	case kind == fault.LinearDown, r.gitHubFailures >= maxGitHubFailures:
-		r.stop(err)
-	case r.outage == nil:
-		r.outage = err
-	case kind != fault.Of(r.outage):
-		r.printf("%v", err) // the tick's error will not mention it
-	}
-}
-
-// stop lets nothing more start, if err is an error. Children run to their end.
-func (r *reducer) stop(err error) {
-	if err == nil {
-		return
-	}
-	r.fatal = cmp.Or(r.fatal, err)
-	for _, id := range r.trackIDs(func(t *track) bool { return t.poll != noPoll }) {
-		r.cancelPoll(id)
-	}
+	r.checkFailures()
 }

@@ -25,7 +25,7 @@ func TestWhatFollowsAStep(t *testing.T) {
 	}{
 		{"it advanced", inBuild("A"), at("A", ticket.InQA), fault.None, "read A, run qa A", running, nil},
 		{"it merged", approved("A"), at("A", ticket.Done), fault.None, "read A, done", idle, nil},
-		{"it changed nothing", inBuild("A"), inBuild("A"), fault.None, "read A, done", deferred, nil},
+		{"it changed nothing", inBuild("A"), inBuild("A"), fault.None, "read A, checkup, done", deferred, nil},
 		{"it crashed", inBuild("A"), at("A", ticket.InBuild, crash), fault.Crash, "print why, read A, done", deferred, nil},
 		{"the gate refused", approved("A"), at("A", ticket.InMerge, approval, refusal), fault.Waiting, "read A, done", deferred, nil},
 		{"CI is pending", approved("A"), approved("A"), fault.Waiting, "read A, print A waits: why, poll A in 0s", polling, nil},
@@ -33,8 +33,9 @@ func TestWhatFollowsAStep(t *testing.T) {
 		{"it lost a race", inBuild("A"), inBuild("A"), fault.QueueEmpty, "read A, run build A", running, nil},
 		{"CI is broken", inBuild("A"), inBuild("A"), fault.BuildFailed, "print why, read A, done", deferred, nil},
 		{"it was signaled", inBuild("A"), at("A", ticket.InQA), fault.Terminated, "print why, read A, done", deferred, nil},
-		{"GitHub failed", inBuild("A"), inBuild("A"), fault.GitHubFailed, "read A, done", deferred, errGitHub},
-		{"Linear failed", inBuild("A"), inBuild("A"), fault.LinearDown, "done", idle, errLinear},
+		{"GitHub failed once", inBuild("A"), inBuild("A"), fault.GitHubFailed, "read A, checkup, run build A", running, nil},
+		{"Linear failed once", inBuild("A"), inBuild("A"), fault.LinearDown, "read A, checkup, run build A", running, nil},
+		{"a setting is wrong", inBuild("A"), inBuild("A"), fault.BadConfig, "read A, done", deferred, fault.BadConfig.Errorf("why")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, tickGoal, c.before).begin()
@@ -42,7 +43,7 @@ func TestWhatFollowsAStep(t *testing.T) {
 			s.exit("A", c.kind)
 			s.want(c.effects)
 			s.wantPhase("A", c.phase)
-			if got := fault.Of(errors.Join(s.state.fatal, s.state.outage)); got != fault.Of(c.err) {
+			if got := fault.Of(errors.Join(s.state.down, s.state.outage)); got != fault.Of(c.err) {
 				t.Errorf("the tick's code is %q, want %q", got, fault.Of(c.err))
 			}
 		})
@@ -64,7 +65,7 @@ func TestWhatFollowsAPoll(t *testing.T) {
 		{"checks must settle", merge.Status{Pending: true, Why: "CI", Settles: 7 * time.Second}, nil, "print A waits: CI, poll A in 7s", polling},
 		{"its branch is gone", merge.Status{}, fault.NoBranch.Errorf("gone"), "run merge A", running},
 		{"GitHub refuses", merge.Status{}, fault.GitHubFailed.Errorf("%w", fault.ErrRefused), "run merge A", running},
-		{"GitHub is down", merge.Status{}, errGitHub, "alert GitHub is down, done", deferred},
+		{"GitHub fails once", merge.Status{}, errGitHub, "checkup, poll A in 0s", idle},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, tickGoal, awaitingPerson("A"))
@@ -107,7 +108,7 @@ func TestALostRaceIsNoSpin(t *testing.T) {
 		s.want("read A, run build A")
 	}
 	s.exit("A", fault.QueueEmpty)
-	s.want("read A, done")
+	s.want("read A, checkup, done")
 }
 
 func TestAParkWhoseAlertFailsIsPolledOnce(t *testing.T) {
@@ -128,7 +129,7 @@ func TestEachKindOfOutageIsToldOnce(t *testing.T) {
 	s.exit("A", fault.BadConfig)
 	s.exit("B", fault.BadConfig)
 	s.want("read A, read B")
-	s.exit("C", fault.GitHubFailed)
+	s.exit("C", fault.UsageLimit)
 	s.want("print why, read C, done")
 	if got := fault.Of(s.state.outage); got != fault.BadConfig {
 		t.Errorf("the tick ends with %s, want the first outage", got)
@@ -178,7 +179,7 @@ func TestAMoveCancelsAPoll(t *testing.T) {
 func TestAWakeGivesAnotherTry(t *testing.T) {
 	s := newScript(t, tickGoal, inBuild("A"), inBuild("B")).begin()
 	s.exit("A", fault.None)
-	s.want("read A")
+	s.want("read A, checkup")
 	s.send(wakeReceived{"A"})
 	s.plan()
 	s.want("read A, run build A")
@@ -203,36 +204,16 @@ func TestALoggedOutAgentHoldsOnlyItsOwnStages(t *testing.T) {
 	s.want("read A, read B, read C, run code-review C")
 }
 
-func TestGitHubFailuresInARowStopTheTick(t *testing.T) {
-	s := newScript(t, tickGoal, awaitingPerson("A"), awaitingPerson("B"), awaitingPerson("C"), awaitingPerson("D"), awaitingPerson("E"), awaitingPerson("F")).begin()
-	s.answer("A", merge.Status{}, errGitHub)
-	s.answer("B", openPR, nil)
-	s.answer("C", merge.Status{}, errGitHub)
-	s.answer("D", merge.Status{}, errGitHub)
-	s.want("alert GitHub is down, alert GitHub is down, alert GitHub is down")
-	s.answer("E", merge.Status{}, errGitHub)
-	s.want("cancel F, alert GitHub is down")
-	s.answer("F", actionable, nil)
+func TestAnInterruptedLoopWaitsForItsChildren(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
+	s.slots = 1
+	s.begin().send(interrupted{})
+	s.plan()
+	s.want("")
+	s.exit("A", fault.None)
 	s.want("done")
-}
-
-func TestAStoppedLoopWaitsForItsChildren(t *testing.T) {
-	for name, stop := range map[string]func(*script){
-		"a signal":      func(s *script) { s.send(interrupted{}) },
-		"a failed read": func(s *script) { s.readErr = errLinear; s.send(readDue{}); s.want("read") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
-			s.slots = 1
-			stop(s.begin())
-			s.plan()
-			s.want("")
-			s.exit("A", fault.None)
-			s.want("done")
-			if s.slots != 1 {
-				t.Errorf("%d slots are free, want 1", s.slots)
-			}
-		})
+	if s.slots != 1 {
+		t.Errorf("%d slots are free, want 1", s.slots)
 	}
 }
 
@@ -317,7 +298,8 @@ func TestChoosingOneStep(t *testing.T) {
 		{name: "one is ready", tickets: []*ticket.Snapshot{inBuild("A"), approved("B")}, chosen: "B"},
 		{name: "one waits, with no news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, status: &openPR},
 		{name: "one waits, with news", tickets: []*ticket.Snapshot{awaitingPerson("A")}, status: &actionable, chosen: "A"},
-		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, status: &merge.Status{}, err: errGitHub, fails: true},
+		{name: "one waits, unread", tickets: []*ticket.Snapshot{awaitingPerson("A")}, status: &merge.Status{}, err: errGitHub, fails: true},
+		{name: "one is unread, and another ready", tickets: []*ticket.Snapshot{awaitingPerson("A"), approved("B")}, status: &merge.Status{}, err: errGitHub, chosen: "B"},
 		{name: "the first in line", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &pendingCI, chosen: "A"},
 		{name: "the first in line, unread", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &merge.Status{}, err: errGitHub, chosen: "A"},
 		{name: "the first in line straggles", tickets: []*ticket.Snapshot{approved("A"), approved("B")}, status: &straggling, chosen: "B"},
@@ -335,8 +317,8 @@ func TestChoosingOneStep(t *testing.T) {
 			if s.state.chosen != nil {
 				chosen = s.state.chosen.ID
 			}
-			if chosen != c.chosen || (s.state.fatal != nil) != c.fails {
-				t.Errorf("chose %q, with error %v", chosen, s.state.fatal)
+			if fails := chosen == "" && s.state.outage != nil; chosen != c.chosen || fails != c.fails {
+				t.Errorf("chose %q, with error %v", chosen, s.state.outage)
 			}
 		})
 	}

@@ -27,9 +27,15 @@ func RunStage(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string
 			if round > 0 && fault.Is(err, fault.QueueEmpty) {
 				return nil
 			}
+			if fault.Is(err, fault.LinearDown, fault.GitHubFailed) {
+				return errors.Join(err, runner.ReportOutage(ctx, r, Checkup(ctx, r)))
+			}
 			return errors.Join(err, runner.ReportOutage(ctx, r, err))
 		}
 		err = runner.Run(ctx, r, runner.PickOf(e), progress)
+		if resultOf(err, context.Cause(ctx)).failedRequest() {
+			return errors.Join(err, reportFailedRequest(ctx, r, e, err))
+		}
 		if err != nil || !precedes(e, stage) || round == maxStepsBefore {
 			return err
 		}
@@ -48,6 +54,9 @@ func Pick(ctx context.Context, r *repo.Repo, stage ticket.Stage, name string) (t
 	}
 	if l.state.chosen != nil {
 		return *l.state.chosen, nil
+	}
+	if l.state.outage != nil {
+		return ticket.Entry{}, l.state.outage
 	}
 	if name == "" || len(l.state.plan) == 0 {
 		return ticket.Entry{}, fault.QueueEmpty.Errorf("no ticket is ready for %s", stage)

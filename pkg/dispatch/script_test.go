@@ -64,6 +64,7 @@ type script struct {
 	tickets    []*ticket.Snapshot // what the next read finds
 	claims     map[string]workspace.Claim
 	readErr    error
+	outage     error    // what the next checkup finds
 	log        []string // the effects since the last want
 }
 
@@ -135,6 +136,9 @@ func (s *script) perform(e effect) {
 		logf("read claims in %v", e.pause)
 	case printLine:
 		logf("print %s", e.text)
+	case runCheckup:
+		logf("checkup")
+		s.send(checkedUp{s.outage})
 	case alertOutage:
 		logf("alert %v", e.err)
 	}

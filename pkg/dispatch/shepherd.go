@@ -78,6 +78,7 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 	plan, err := l.drain(ctx)
 	plan = l.state.board.driven(plan)
 	if err == nil {
+		l.warn(l.review(ctx, nil))
 		l.warn(l.cleanUp(ctx, plan))
 	}
 	err = l.alertAfterRun(ctx, plan, err)

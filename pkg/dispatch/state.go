@@ -37,15 +37,19 @@ type state struct {
 	tickBegan time.Time
 	baseSince time.Time // a failure of the base that is older gets a new try
 	needsSlot bool      // a step of the latest plan found every slot taken
+	reviewDue bool      // the next plan is to be reviewed
 
 	agentDown      map[ticket.Stage]string // why a stage's agent cannot run in this tick
-	gitHubFailures int                     // steps and polls in a row that found GitHub down
+	passed         map[ticket.Stage]bool   // stages that have advanced a ticket
 	gitHubAnswered bool                    // a poll has read a pull request
-	outage         error                   // the first trouble that no ticket is to blame for
+	outage         error                   // the first trouble that holds some stages, and is no ticket's fault
 
-	// After either of these nothing more starts, and the loop ends with its last child.
-	fatal       error // trouble that every ticket would meet
+	// While either of these holds nothing starts, and the loop ends with its last child.
+	down        error // an outage that stops every ticket; it is lifted once the board can be read again
 	interrupted bool  // the loop's context has ended
+
+	checkupAt    time.Time     // while down, when to ask again
+	checkupPause time.Duration // how long the last such wait was
 
 	chosen *ticket.Entry // for pickGoal; nil if no step is ready
 	done   bool
@@ -54,7 +58,7 @@ type state struct {
 func newState(set settings, b board, now time.Time) state {
 	return state{
 		settings: set, board: b, tickBegan: now, baseSince: now,
-		tracks: map[string]*track{}, agentDown: map[ticket.Stage]string{},
+		tracks: map[string]*track{}, agentDown: map[ticket.Stage]string{}, passed: map[ticket.Stage]bool{},
 	}
 }
 
@@ -64,11 +68,11 @@ func (s state) clone() state {
 	for id, t := range s.tracks {
 		tracks[id] = new(*t)
 	}
-	s.tracks, s.board, s.agentDown = tracks, s.board.clone(), maps.Clone(s.agentDown)
+	s.tracks, s.board, s.agentDown, s.passed = tracks, s.board.clone(), maps.Clone(s.agentDown), maps.Clone(s.passed)
 	return s
 }
 
-func (s state) stopping() bool { return s.fatal != nil || s.interrupted }
+func (s state) stopping() bool { return s.down != nil || s.interrupted }
 
 // busy reports whether a child or a poll has yet to report back.
 func (s state) busy() bool {
@@ -77,7 +81,11 @@ func (s state) busy() bool {
 
 // nextRead is when the board is read again though nothing has happened, if ever.
 func (s state) nextRead() (at time.Time, ok bool) {
-	return s.board.due(), !s.stopping() && s.settings.goal != pickGoal
+	ok = !s.interrupted && s.settings.goal != pickGoal
+	if s.down != nil {
+		return s.checkupAt, ok
+	}
+	return s.board.due(), ok
 }
 
 func (s state) anyTrack(match func(*track) bool) bool {
@@ -111,7 +119,7 @@ func (s state) makePlan(now time.Time, c conditions) []ticket.Entry {
 			pc.PRChanged[id] = true
 		case running, recovering, polling, timedOut:
 			pc.Busy[id] = t.why
-		case deferred:
+		case failed, deferred:
 			pc.Deferred[id] = t.why
 		}
 	}

@@ -44,7 +44,7 @@ type RecordSummary struct {
 func ReadStatus(ctx context.Context, r *repo.Repo, name string) (Status, error) {
 	var named []*ticket.Snapshot
 	if name != "" {
-		s, err := r.Ticket(ctx, name)
+		s, err := r.TicketOrOutline(ctx, name)
 		if err != nil {
 			return Status{}, err
 		}

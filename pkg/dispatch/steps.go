@@ -14,7 +14,7 @@ func (r *reducer) onStepsStarted(ev stepsStarted) {
 	for _, e := range ev.steps {
 		t := r.track(e.ID)
 		t.enter(running, string(e.Stage)+" is running")
-		t.step, t.outOfLine = &e, false
+		t.step, t.outOfLine, t.inTrouble = &e, false, false
 	}
 }
 
@@ -38,27 +38,20 @@ func (r *reducer) onChildExited(ev childExited) {
 	r.emit(releaseSlot{})
 	r.board.forget(ev.id)
 	r.noteResult(t.step.Stage, t.result)
-	if r.stopping() {
-		t.enter(idle, "")
-		return
-	}
 	t.enter(ended, "")
 	r.reread(ev.id)
 }
 
 // noteResult applies what one step's result means for the other tickets, such as an outage.
 func (r *reducer) noteResult(stage ticket.Stage, result Result) {
-	if result.Kind != fault.GitHubFailed {
-		r.gitHubFailures = 0
-	}
-	switch result.Kind {
-	case fault.None, fault.QueueEmpty:
-	case fault.Waiting:
-		r.board.claimsAt = time.Time{} // someone else may hold the ticket, so read the claims too
-	case fault.AgentUnauth, fault.UsageLimit:
-		r.pauseAgent(stage, "its agent cannot run now: "+className(result.Kind))
+	switch kind := result.Kind; {
+	case kind == fault.None, kind == fault.QueueEmpty:
+	case kind == fault.Waiting, result.failedRequest():
+		r.board.claimsAt = time.Time{} // someone else may hold the ticket, or its own claim was left, so read the claims too
+	case kind == fault.AgentUnauth, kind == fault.UsageLimit:
+		r.pauseAgent(stage, "its agent cannot run now: "+className(kind))
 		r.noteOutage(result.err())
-	case fault.LinearDown, fault.GitHubFailed, fault.BadConfig:
+	case kind == fault.BadConfig && result.isShared():
 		r.noteOutage(result.err())
 	default:
 		r.printf("%s", result.Reason)
@@ -105,8 +98,14 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	// Another machine, or a person, was quicker.
 	preempted := kind == fault.QueueEmpty || kind == fault.Waiting || kind == fault.Killed
 	worthRetrying := recovered || preempted
+	circling := r.countAct(t, after, advanced)
+	if ranStage && advanced && kind == fault.None {
+		r.passed[before.Stage] = true
+	}
 
 	switch {
+	case circling:
+		t.enter(deferred, "it repeats its steps, and makes no progress")
 	case isClaimed(after):
 		// Every plan holds it, for as long as the claim lasts.
 	case crashed:
@@ -119,19 +118,21 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 		// Every plan holds it, until the base gets a new try.
 	case baseOrCIBroken:
 		t.enter(deferred, "the base branch or CI is broken")
-	case kind == fault.GitHubFailed, kind == fault.BadConfig, kind.CaughtSignal():
+	case t.result.failedRequest():
+		t.enter(failed, "its stage ended with "+className(kind))
+	case kind == fault.BadConfig && t.result.isShared(), kind.CaughtSignal():
 		t.enter(deferred, "its stage ended with "+className(t.result.Kind))
 	case advanced:
 		// The stage has just read the pull request, so no poll is needed in this visit.
 		t.backoff, t.polledVisit = backoff{}, after.Visit
 	case worthRetrying && t.backoff.forVisit(after.Visit, r.now).retry():
 		// The next plan starts it again.
-	case before.Do == ticket.Notify:
+	case before.Do == ticket.Notify && !t.result.isError():
 		t.enter(deferred, "parked: "+latest.Title)
 		r.startPoll(after, pollUntilDone, 0)
 	case kind == fault.Waiting && t.result.Reason != "":
 		t.enter(deferred, t.result.Reason)
 	case r.agentDown[before.Stage] == "":
-		t.enter(deferred, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
+		t.enter(failed, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
 	}
 }

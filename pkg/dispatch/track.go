@@ -15,6 +15,7 @@ const (
 	ended                   // its step is over, and the ticket is being read again
 	polling                 // it was told "not yet", and keeps its place in the merge line
 	timedOut                // it keeps that place, but this tick has polled it for long enough
+	failed                  // its step or poll came to nothing, and a checkup is to say whose fault that was
 	deferred                // it is left until the next tick
 )
 
@@ -43,6 +44,11 @@ type track struct {
 	backoff     backoff
 	outOfLine   bool   // it neither waits in the merge line nor holds it up
 	printed     string // the last reason for waiting that was printed
+
+	secondTry bool // a request failed, the checkup passed, and it was tried once more
+	inTrouble bool // result is an error that is this ticket's own
+	progress  int  // the highest ticket.Snapshot.Progress seen
+	acts      int  // steps since that last rose, apart from those that a review has counted
 }
 
 func (t *track) enter(p phase, why string) { t.phase, t.why = p, why }
@@ -50,6 +56,11 @@ func (t *track) enter(p phase, why string) { t.phase, t.why = p, why }
 func (t *track) hasChild() bool { return t.phase == running || t.phase == recovering }
 
 func (t *track) waits() bool { return t.phase == polling || t.phase == timedOut }
+
+// wentWell reports whether the ticket's steps and polls have ended without a failure.
+func (t *track) wentWell() bool {
+	return t.phase == idle && t.poll == noPoll && !t.inTrouble && !t.secondTry
+}
 
 // markReady lets the merge stage run, unless the ticket is deferred.
 func (t *track) markReady() {
@@ -63,6 +74,7 @@ func (t *track) reset() {
 	t.polledVisit = ""
 	if t.phase == deferred {
 		t.enter(idle, "")
+		t.secondTry = false
 	}
 	if t.hasChild() || t.poll != noPoll {
 		return

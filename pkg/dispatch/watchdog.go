@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"bureau/pkg/alert"
@@ -15,94 +14,137 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// The watchdog catches a ticket that could run and yet leaves no record, whatever
-// the cause. It alerts after the first of these times, and parks after the second.
-const reportAfter, parkAfter = 6 * time.Hour, 24 * time.Hour
+// The watchdog catches a ticket that makes no progress, whatever the cause. It
+// counts the time for which the ticket could have run, and the steps that it took.
+const (
+	reportAfter, parkAfter = 6 * time.Hour, 24 * time.Hour
+	// parkAfterActs is well above the whole route, which a person may have a ticket take again.
+	parkAfterActs = 15
+)
 
 // longestGap is the most that one gap between ticks counts for. A longer one
 // means that the machine slept, or that an outage ended ticks early.
 const longestGap = time.Hour
 
-// stall is how long a ticket could have run since its last record.
+// stall is what a ticket has used up since its last progress. It is a stored format.
 type stall struct {
-	Records int           `json:"records"`
-	Total   time.Duration `json:"total"`
-	Seen    time.Time     `json:"seen,omitzero"` // when it last could have; zero while it waits for a reason
+	Progress int           `json:"records"` // the highest seen, so deleting a record and posting it again is none
+	Acts     int           `json:"acts,omitempty"`
+	Total    time.Duration `json:"total"`
+	Seen     time.Time     `json:"seen,omitzero"` // when it last could have run; zero while it waits for a reason
 }
 
-// outageKinds are the results that explain why a stage did nothing, so that its time does not count.
-var outageKinds = []fault.Kind{fault.LinearDown, fault.BuildFailed, fault.AgentUnauth, fault.GitHubFailed, fault.UsageLimit, fault.BadConfig}
+// sighting is what one review knows of a ticket.
+type sighting struct {
+	progress, acts int
+	couldRun       bool
+	awaitsPerson   bool
+}
 
-// couldRun reports whether nothing known kept the ticket from its next step in this tick.
+func (s stall) after(seen sighting, now time.Time) stall {
+	if seen.progress > s.Progress {
+		s = stall{Progress: seen.progress}
+	}
+	s.Acts += seen.acts
+	if seen.awaitsPerson && seen.acts == 0 { // it has come to rest, so it is in no loop
+		s.Acts = 0
+	}
+	if !seen.couldRun {
+		s.Seen = time.Time{}
+		return s
+	}
+	if !s.Seen.IsZero() {
+		s.Total += min(now.Sub(s.Seen), longestGap)
+	}
+	s.Seen = now
+	return s
+}
+
+func (s stall) isEmpty() bool { return s.Acts == 0 && s.Total == 0 && s.Seen.IsZero() }
+
+// verdict says in words what the ticket has used up, once that is worth an alert.
+func (s stall) verdict() (words string, parks bool) {
+	switch {
+	case s.Acts >= parkAfterActs:
+		return fmt.Sprintf("This ticket has taken %d steps, and has not advanced", s.Acts), true
+	case !s.Seen.IsZero() && s.Total >= reportAfter:
+		return fmt.Sprintf("This ticket could have run for %.0f hours, and has not advanced", s.Total.Hours()), s.Total >= parkAfter
+	}
+	return "", false
+}
+
+// couldRun reports whether no outage, pause or wait for others kept the ticket from its next step.
 func (l *loop) couldRun(e ticket.Entry) bool {
 	t := l.state.tracks[e.ID]
-	excused := t != nil && slices.Contains(outageKinds, t.result.Kind)
-	if excused || e.Hold == ticket.ForTurn {
+	excused := t != nil && l.state.excused(t)
+	if excused || e.Hold == ticket.ForTurn || e.State.Closed() || e.Has(ticket.NeedsHuman) {
 		return false
 	}
 	unclaimed := *e.Snapshot
-	unclaimed.Claim = ticket.Claim{}
+	if isClaimed(e.Snapshot) {
+		unclaimed.Claim = ticket.Claim{}
+	}
 	step := ticket.Next(&unclaimed, time.Now())
-	hasWork := step.Acts() && step.Do != ticket.Notify && !e.State.Closed()
+	hasWork := step.Acts() || (step.Do == ticket.Wait && e.HasUnreadableRecord())
 	return hasWork && l.state.agentDown[step.Stage] == "" && l.repo.Paused(step.Stage) == nil
 }
 
-// addStallTime adds the time since the last tick to the tickets that could have run then and now.
-func addStallTime(stalls map[string]stall, plan []ticket.Entry, couldRun func(ticket.Entry) bool, now time.Time) map[string]stall {
-	var next map[string]stall
-	for _, e := range plan {
-		s := stalls[e.ID]
-		if s.Records != len(e.Records) {
-			s = stall{Records: len(e.Records)}
-		}
-		if !couldRun(e) {
-			s.Seen = time.Time{}
-		} else {
-			if !s.Seen.IsZero() {
-				s.Total += min(now.Sub(s.Seen), longestGap)
-			}
-			s.Seen = now
-		}
-		if s.Total > 0 || !s.Seen.IsZero() {
-			if next == nil {
-				next = map[string]stall{}
-			}
-			next[e.ID] = s
-		}
-	}
-	return next
+func (l *loop) stalls() home.File[map[string]stall] {
+	return home.File[map[string]stall](filepath.Join(l.repo.Dir, "watchdog.json"))
 }
 
-func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry) error {
-	plan = l.state.board.driven(plan)
-	var stalls map[string]stall
-	err := home.File[map[string]stall](filepath.Join(l.repo.Dir, "watchdog.json")).Update(func(stored *map[string]stall) error {
-		stalls = addStallTime(*stored, plan, l.couldRun, time.Now())
+func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry, acts map[string]int) error {
+	stalls := map[string]stall{}
+	err := l.stalls().Update(func(stored *map[string]stall) error {
+		for _, e := range plan {
+			seen := sighting{e.Progress(), acts[e.ID], l.couldRun(e), e.Hold == ticket.ForPerson || e.Hold == ticket.ForPR}
+			if s := (*stored)[e.ID].after(seen, time.Now()); !s.isEmpty() {
+				stalls[e.ID] = s
+			}
+		}
 		// A tick for named tickets knows nothing of the others.
 		maps.DeleteFunc(*stored, func(id string, _ stall) bool { return l.state.board.drives(id) })
-		if len(*stored) == 0 {
+		if len(stalls) > 0 {
+			maps.Copy(stalls, *stored)
 			*stored = stalls
-		} else {
-			maps.Copy(*stored, stalls)
 		}
 		return nil
 	})
 	for _, e := range plan {
-		s := stalls[e.ID]
-		if s.Seen.IsZero() || s.Total < reportAfter {
-			continue
-		}
-		if pick := runner.PickOf(e); s.Total >= parkAfter {
-			pick.Do, pick.Stalled = ticket.Write, s.Total
-			if runChild(ctx, l.repo, pick, l.opts.Progress).Kind == fault.NeedsHuman {
-				continue
-			}
-		}
-		l.warn(l.repo.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Records), alert.Alert{
-			Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Fault: fault.Waiting, Links: []string{e.URL},
-			Reason: fmt.Sprintf("It could have run for %.0f hours, and has not advanced: %s", s.Total.Hours(), e.Why),
-			Remedy: "See `bureau status " + e.Key + "`. It parks after 24 hours.",
-		}))
+		l.warn(l.actOnStall(ctx, e, stalls[e.ID]))
 	}
 	return err
+}
+
+// actOnStall parks the ticket if it is due and can be, and otherwise alerts.
+func (l *loop) actOnStall(ctx context.Context, e ticket.Entry, s stall) error {
+	words, parks := s.verdict()
+	if words == "" || e.Has(ticket.NeedsHuman) {
+		return nil
+	}
+	t := l.state.tracks[e.ID]
+	why, reported := e.Why, e.Hold == ticket.ForRouting
+	if t != nil && t.inTrouble {
+		why, reported = t.result.Reason, true
+	}
+	inWork := isClaimed(e.Snapshot) || (t != nil && t.hasChild())
+	if parks && !inWork && e.InTeam() && !e.State.Closed() {
+		park := ticket.Park(ticket.Stalled, words, "`bureau logs "+e.Key+"` and `bureau doctor` may show why.")
+		park.Summary = why
+		err := runner.Park(ctx, l.repo, e, park, l.opts.Progress)
+		if err == nil { // its counts start afresh, even if a person deletes the park
+			return l.stalls().Update(func(stored *map[string]stall) error {
+				delete(*stored, e.ID)
+				return nil
+			})
+		}
+		l.warn(err)
+	}
+	if reported {
+		return nil
+	}
+	return l.repo.Alerts.Once(ctx, fmt.Sprint("stalled ", e.ID, " ", s.Progress), alert.Alert{
+		Ticket: e.Key, Title: e.Title, Stage: string(e.Stage), Fault: fault.Waiting, Links: []string{e.URL},
+		Reason: words + ": " + why, Remedy: "See `bureau status " + e.Key + "`. It parks after 24 hours.",
+	})
 }

@@ -4,16 +4,21 @@ package home
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
+
+// lockPatience is far longer than any change takes, so only a stuck process outlasts it.
+const lockPatience = 2 * time.Minute
 
 // File is the path of a private JSON file that holds a T.
 type File[T any] string
@@ -40,8 +45,10 @@ func (f File[T]) Update(change func(*T) error) error {
 		return err
 	}
 	lock := flock.New(string(f) + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if locked, err := lock.TryLockContext(ctx, 5*time.Millisecond); !locked {
+		return fmt.Errorf("lock %s: %w; if another bureau process is stuck, end it", f, err)
 	}
 	defer func() { _ = lock.Close() }()
 

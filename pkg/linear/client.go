@@ -1,8 +1,8 @@
 // Package linear reads and writes tickets in Linear, in the terms of pkg/ticket.
 //
 // The catalogue maps the team's states and labels to bureau's. It rides along
-// with a read, so most calls cost one request. Reads give whole tickets or an
-// error, never a part. Every write is safe to repeat, so all calls retry.
+// with a read, so most calls cost one request. Reads give whole tickets, an
+// error, or an outline that is marked as unreadable (unreadable.go). Every write is safe to repeat, so all calls retry.
 //
 // An outage or a rejected key is fault.LinearDown. A name that Linear does not
 // know is fault.BadConfig. A write that Linear will never accept also wraps
@@ -59,6 +59,8 @@ type Client struct {
 	http   *http.Client
 	known  atomic.Pointer[catalogue]
 	visits sync.Map // ticket id to the visit last seen, for Update
+
+	unreadable sync.Map // ticket id to its failedRead
 
 	stirred atomic.Int64 // for Stirred, in Unix milliseconds
 }

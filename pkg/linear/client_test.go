@@ -210,7 +210,9 @@ func TestFailureNeverLooksEmpty(t *testing.T) {
 		w := start(t)
 		c := w.client(Options{Patience: time.Nanosecond})
 		ok(c.Board(t.Context(), BoardOptions{}))
-		w.spoil(func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, body) })
+		var always http.HandlerFunc
+		always = func(rw http.ResponseWriter, _ *http.Request) { w.spoil(always); fmt.Fprint(rw, body) }
+		w.spoil(always)
 		_, err := c.Board(t.Context(), BoardOptions{})
 		fails(t, err, fault.LinearDown, "try again")
 	}
@@ -218,8 +220,9 @@ func TestFailureNeverLooksEmpty(t *testing.T) {
 	_, err := w.client(Options{Auth: Key("wrong")}).Board(t.Context(), BoardOptions{})
 	fails(t, err, fault.LinearDown, "rejected LINEAR_API_KEY")
 	w.RateLimit(2)
+	w.requests.Store(0)
 	ok(w.client(Options{}).Board(t.Context(), BoardOptions{}))
-	equal(t, w.requests.Load(), 4)
+	equal(t, w.requests.Load(), 3)
 }
 
 func TestWritesRepeatSafely(t *testing.T) {

@@ -127,6 +127,38 @@ func (v *__createStateInput) GetColor() string { return v.Color }
 // GetPosition returns __createStateInput.Position, and is useful for accessing the field via an interface.
 func (v *__createStateInput) GetPosition() float64 { return v.Position }
 
+// __listBoardInput is used internally by genqlient
+type __listBoardInput struct {
+	Team          string    `json:"team"`
+	Lane          string    `json:"lane"`
+	Implementable string    `json:"implementable"`
+	LabelIDs      []string  `json:"labelIDs"`
+	DoneTypes     []string  `json:"doneTypes"`
+	DoneSince     time.Time `json:"doneSince"`
+	After         string    `json:"after,omitempty"`
+}
+
+// GetTeam returns __listBoardInput.Team, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetTeam() string { return v.Team }
+
+// GetLane returns __listBoardInput.Lane, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetLane() string { return v.Lane }
+
+// GetImplementable returns __listBoardInput.Implementable, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetImplementable() string { return v.Implementable }
+
+// GetLabelIDs returns __listBoardInput.LabelIDs, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetLabelIDs() []string { return v.LabelIDs }
+
+// GetDoneTypes returns __listBoardInput.DoneTypes, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetDoneTypes() []string { return v.DoneTypes }
+
+// GetDoneSince returns __listBoardInput.DoneSince, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetDoneSince() time.Time { return v.DoneSince }
+
+// GetAfter returns __listBoardInput.After, and is useful for accessing the field via an interface.
+func (v *__listBoardInput) GetAfter() string { return v.After }
+
 // __readBoardInput is used internally by genqlient
 type __readBoardInput struct {
 	Team           string    `json:"team"`
@@ -782,6 +814,46 @@ func (v *linkRow) GetState() State { return v.State }
 
 // GetDelegate returns linkRow.Delegate, and is useful for accessing the field via an interface.
 func (v *linkRow) GetDelegate() ticket.Person { return v.Delegate }
+
+// listBoardIssuesIssueConnection includes the requested fields of the GraphQL type IssueConnection.
+type listBoardIssuesIssueConnection struct {
+	PageInfo pageInfo    `json:"pageInfo"`
+	Nodes    []listedRow `json:"nodes"`
+}
+
+// GetPageInfo returns listBoardIssuesIssueConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *listBoardIssuesIssueConnection) GetPageInfo() pageInfo { return v.PageInfo }
+
+// GetNodes returns listBoardIssuesIssueConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *listBoardIssuesIssueConnection) GetNodes() []listedRow { return v.Nodes }
+
+// listBoardResponse is returned by listBoard on success.
+type listBoardResponse struct {
+	Issues listBoardIssuesIssueConnection `json:"issues"`
+}
+
+// GetIssues returns listBoardResponse.Issues, and is useful for accessing the field via an interface.
+func (v *listBoardResponse) GetIssues() listBoardIssuesIssueConnection { return v.Issues }
+
+// listedRow includes the requested fields of the GraphQL type Issue.
+type listedRow struct {
+	Id         string `json:"id"`
+	Identifier string `json:"identifier"`
+	Url        string `json:"url"`
+	State      State  `json:"state"`
+}
+
+// GetId returns listedRow.Id, and is useful for accessing the field via an interface.
+func (v *listedRow) GetId() string { return v.Id }
+
+// GetIdentifier returns listedRow.Identifier, and is useful for accessing the field via an interface.
+func (v *listedRow) GetIdentifier() string { return v.Identifier }
+
+// GetUrl returns listedRow.Url, and is useful for accessing the field via an interface.
+func (v *listedRow) GetUrl() string { return v.Url }
+
+// GetState returns listedRow.State, and is useful for accessing the field via an interface.
+func (v *listedRow) GetState() State { return v.State }
 
 // placeRow includes the GraphQL fields of Issue requested by the fragment placeRow.
 type placeRow struct {
@@ -1983,6 +2055,69 @@ func createState(
 	}
 
 	data_ = &createStateResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by listBoard.
+const listBoard_Operation = `
+query listBoard ($team: String!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String) {
+	issues(first: 250, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}}]},{or:[{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}}]}]}]}) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			id
+			identifier
+			url
+			state {
+				id
+				name
+				type
+			}
+		}
+	}
+}
+fragment page on PageInfo {
+	hasNextPage
+	endCursor
+}
+`
+
+// listBoard asks for so little that no ticket's data can make it fail.
+func listBoard(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	team string,
+	lane string,
+	implementable string,
+	labelIDs []string,
+	doneTypes []string,
+	doneSince time.Time,
+	after string,
+) (data_ *listBoardResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "listBoard",
+		Query:  listBoard_Operation,
+		Variables: &__listBoardInput{
+			Team:          team,
+			Lane:          lane,
+			Implementable: implementable,
+			LabelIDs:      labelIDs,
+			DoneTypes:     doneTypes,
+			DoneSince:     doneSince,
+			After:         after,
+		},
+	}
+
+	data_ = &listBoardResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

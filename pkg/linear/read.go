@@ -5,81 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/google/uuid"
 
 	"bureau/pkg/fault"
 	"bureau/pkg/ticket"
 )
-
-// BoardOptions widens the board.
-type BoardOptions struct {
-	// DoneSince adds tickets completed since then that may hold a command.
-	DoneSince time.Time
-}
-
-// Board reads the team's open tickets that have the lane label or
-// ai-implementable, or are delegated to bureau.
-func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket, error) {
-	labelIDs, doneTypes := []string{}, []string{}
-	for _, label := range []ticket.Label{ticket.Lane, ticket.Implementable} {
-		if id := strings.ToLower(strings.TrimSpace(c.opts.Labels[label].ID)); uuid.Validate(id) == nil {
-			labelIDs = append(labelIDs, id)
-		}
-	}
-	doneSince := time.Unix(0, 0)
-	if !opts.DoneSince.IsZero() {
-		doneTypes, doneSince = []string{"completed"}, opts.DoneSince
-	}
-
-	var board pages[*ticket.Ticket]
-	for k := c.known.Load(); !board.done; {
-		stale := k.stale()
-		read := func(sessions bool) (*readBoardResponse, error) {
-			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable),
-				labelIDs, doneTypes, doneSince.UTC(), board.after, 0, 0, "", "", "", "")
-		}
-		sessions := c.IsApp() && board.after == ""
-		resp, err := read(sessions)
-		if _, refused := errors.AsType[*refusal](err); refused && sessions {
-			resp, err = read(false) // an app without sessions still has a board
-		}
-		if err == nil && stale {
-			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range resp.AgentSessions.Nodes {
-			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
-		}
-		for _, row := range resp.AgentActivities.Nodes {
-			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
-		}
-		var page []*ticket.Ticket
-		for i := range resp.Issues.Nodes {
-			t, err := c.whole(ctx, k, &resp.Issues.Nodes[i])
-			if err != nil {
-				return nil, err
-			}
-			admitted := t.Delegated || t.Has(ticket.Lane) || t.Has(ticket.Implementable)
-			if admitted && (!t.State.Closed() || t.State == ticket.Done && len(doneTypes) > 0) {
-				page = append(page, t)
-			}
-		}
-		if err := board.add(page, resp.Issues.PageInfo); err != nil {
-			return nil, err
-		}
-	}
-	// A board that nothing can enter must not look idle.
-	if k := c.known.Load(); len(board.rows) == 0 && !k.viewer.App && !c.HasLabel(ticket.Lane) && !c.HasLabel(ticket.Implementable) {
-		c.expire()
-		return nil, k.unknownLabel(c.opts.Team, c.opts.labelName(ticket.Lane))
-	}
-	return board.rows, nil
-}
 
 // Ticket reads one ticket of any team, by its key or UUID.
 func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, error) {
@@ -95,7 +25,11 @@ func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, er
 	if err != nil {
 		return nil, err
 	}
-	return c.whole(ctx, k, &resp.Issue)
+	t, err := c.whole(ctx, k, &resp.Issue)
+	if err != nil {
+		return nil, &partlyRead{c.outline(k, &resp.Issue), err}
+	}
+	return t, nil
 }
 
 // whole turns a row into a ticket, reading on wherever a list overflowed.

@@ -24,6 +24,9 @@ import (
 // ErrNotFound marks a ticket, comment, user or session that Linear does not have.
 var ErrNotFound = errors.New("not found in Linear")
 
+// ErrTooLong marks a list that is longer than bureau reads.
+var ErrTooLong = fmt.Errorf("a list in Linear has more than %d rows", maxRows)
+
 // refusal is an answer that a retry cannot change.
 type refusal struct {
 	message string // what tells one case from another
@@ -219,7 +222,7 @@ func (p *pages[T]) add(rows []T, info pageInfo) error {
 	}
 	p.rows, p.after, p.done = append(p.rows, rows...), info.EndCursor, !*info.HasNextPage
 	if len(p.rows) > maxRows {
-		return fault.BadConfig.Errorf("a list in Linear has more than %d rows; admit fewer tickets at once, or take the lane label off one with so many comments", maxRows)
+		return fault.BadConfig.Errorf("%w; file a ticket with so many comments afresh and cancel this one, or admit fewer tickets at once", ErrTooLong)
 	}
 	return nil
 }

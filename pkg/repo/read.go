@@ -61,6 +61,25 @@ func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error
 	return ticket.Read(t, r.Rules()), nil
 }
 
+// TicketOrOutline is Ticket for a caller that serves others too: trouble with
+// this ticket alone gives a snapshot that is Unreadable, and no error.
+func (r *Repo) TicketOrOutline(ctx context.Context, name string) (*ticket.Snapshot, error) {
+	key, err := linear.ParseKey(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.Reread(ctx, &ticket.Ticket{ID: key, Key: key})
+}
+
+// Reread is TicketOrOutline for a ticket that was read before, and so has a name to fall back on.
+func (r *Repo) Reread(ctx context.Context, known *ticket.Ticket) (*ticket.Snapshot, error) {
+	t, err := r.Tickets.TicketOrOutline(ctx, known)
+	if err != nil {
+		return nil, err
+	}
+	return ticket.Read(t, r.Rules()), nil
+}
+
 // RecordsSince gives this repository's records that hold these words, from every ticket and machine.
 func (r *Repo) RecordsSince(ctx context.Context, since time.Time, words string) (ticket.Records, error) {
 	comments, err := r.Tickets.CommentsSince(ctx, since, words)

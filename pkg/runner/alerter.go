@@ -2,10 +2,13 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 
 	"bureau/pkg/alert"
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
+	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
@@ -58,5 +61,23 @@ func (a alerter) park(ctx context.Context, park ticket.Record) error {
 	if !delivered {
 		return nil
 	}
-	return a.repo.Tickets.EditComment(ctx, park.ID, park.MarkAlerted())
+	return a.noteAlerted(ctx, park)
+}
+
+// noteAlerted edits the park's comment if it can. Only its author may, and a
+// person may have changed it past editing, so otherwise the park is said again.
+func (a alerter) noteAlerted(ctx context.Context, park ticket.Record) error {
+	marked := ticket.Comment{ID: park.ID, Body: park.MarkAlerted()}
+	if reread, _ := ticket.ParseRecord(marked); reread.Alerted {
+		err := a.repo.Tickets.EditComment(ctx, park.ID, marked.Body)
+		if errors.Is(err, linear.ErrNotFound) { // a person has deleted it
+			return nil
+		}
+		if !errors.Is(err, fault.ErrRefused) {
+			return err
+		}
+	}
+	park.ID, park.USD, park.Alerted = linear.ID(rand.Text()), 0, true
+	_, err := a.repo.WriteRecord(ctx, a.ticket.ID, park)
+	return err
 }

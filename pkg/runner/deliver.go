@@ -205,7 +205,7 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 	case record.Outcome == ticket.Parked:
 		r.log.escalation(r.ticket, *record)
 		return r.alerter().park(ctx, *record)
-	case record.To != "" && !isOverruled && place.Visit == record.Visit:
+	case record.To != "" && !isOverruled && r.ticket.InTeam() && place.Visit == record.Visit:
 		return r.move(ctx, record.To)
 	}
 	return nil

@@ -3,9 +3,11 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"bureau/pkg/alert"
 	"bureau/pkg/fault"
+	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/suite"
@@ -22,14 +24,16 @@ const (
 	limitOutage  = "limit"
 )
 
-const resumesByItself = "Nothing, unless it lasts: work resumes by itself."
+// ResumesByItself is the remedy for a service that is down.
+const ResumesByItself = "Nothing, unless it lasts: work resumes by itself."
 
-// outages lists the kinds of error that every ticket would meet.
+// outages lists the kinds of error that every ticket may meet. Whether a failed
+// request to Linear or GitHub is one of those is for the dispatcher's checkup to say.
 var outages = map[fault.Kind]fault.Outage{
-	fault.LinearDown:   {Key: LinearOutage, Remedy: resumesByItself},
-	fault.GitHubFailed: {Key: GitHubOutage, Remedy: resumesByItself},
+	fault.LinearDown:   {Key: LinearOutage, Remedy: ResumesByItself},
+	fault.GitHubFailed: {Key: GitHubOutage, Remedy: ResumesByItself},
 	fault.AgentUnauth:  {Key: loginOutage, Remedy: "Log the agent in as the user that runs bureau. Work resumes by itself."},
-	fault.UsageLimit:   {Key: limitOutage, Remedy: resumesByItself},
+	fault.UsageLimit:   {Key: limitOutage, Remedy: ResumesByItself},
 	fault.BadConfig:    {Key: configOutage, Remedy: "Run `bureau doctor`."},
 }
 
@@ -41,7 +45,7 @@ func outageOf(err error) *fault.Outage {
 	if base, ok := errors.AsType[suite.BaseFailure](err); ok {
 		return &fault.Outage{Err: err, Key: suite.AlertKey, Remedy: stages.BaseRemedy(base)}
 	}
-	if errors.Is(err, fault.ErrRefused) {
+	if errors.Is(err, fault.ErrRefused) || errors.Is(err, linear.ErrNotFound) || errors.Is(err, linear.ErrTooLong) {
 		return nil
 	}
 	if errors.Is(err, workspace.ErrDiskFull) {
@@ -54,7 +58,25 @@ func outageOf(err error) *fault.Outage {
 	return nil
 }
 
-// ReportOutage alerts once if err is an outage.
+// IsShared reports whether a step's error shows by itself that every ticket would meet it.
+// A failed request does not: one ticket's data can make a working service fail.
+func IsShared(err error) bool {
+	_, declared := errors.AsType[*fault.Outage](err)
+	return declared || (outageOf(err) != nil && !fault.Is(err, fault.LinearDown, fault.GitHubFailed))
+}
+
+// reportMetBy alerts once for a step's error, if that is shared.
+func reportMetBy(ctx context.Context, r *repo.Repo, key string, err error) error {
+	if !IsShared(err) {
+		return nil
+	}
+	if fault.Is(err, fault.BadConfig) { // the setting may be that of this ticket's flight
+		err = fmt.Errorf("%s: %w", key, err)
+	}
+	return ReportOutage(ctx, r, err)
+}
+
+// ReportOutage alerts once if err, which no single ticket has caused, is an outage.
 func ReportOutage(ctx context.Context, r *repo.Repo, err error) error {
 	outage := outageOf(err)
 	if outage == nil || outage.Reported {

@@ -38,7 +38,7 @@ func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	// Meanwhile a person, or another machine, may have given the ticket another branch.
 	isOutdated := isSuperseded(s, m) || work.Branch != r.claim.note.Change.Branch
 	if err == nil && work.Commit != "" && isOutdated {
-		work, err = workspace.Work{}, r.pushToSideBranch(ctx, work)
+		work, err = workspace.Work{}, pushToSideBranch(ctx, r.repo.Git, r.claim.lease, work)
 	}
 	if err != nil {
 		return true, r.parkIfRefused(ctx, err)
@@ -131,14 +131,14 @@ func hadWorkLeft(s *ticket.Snapshot, dead note) bool {
 }
 
 // pushToSideBranch keeps work out of the way of a branch that has moved on, unless the branch has it.
-func (r *run) pushToSideBranch(ctx context.Context, work workspace.Work) error {
-	tips, err := r.repo.Git.Fetch(ctx, work.Branch)
+func pushToSideBranch(ctx context.Context, git *workspace.Clone, lease *workspace.Lease, work workspace.Work) error {
+	tips, err := git.Fetch(ctx, work.Branch)
 	if err != nil {
 		return err
 	}
-	if pushed, err := r.repo.Git.IsAncestor(ctx, work.Commit, cmp.Or(tips.Head, tips.BaseTip)); pushed || err != nil {
+	if pushed, err := git.IsAncestor(ctx, work.Commit, cmp.Or(tips.Head, tips.BaseTip)); pushed || err != nil {
 		return err
 	}
-	_, err = r.claim.lease.Push(ctx, workspace.Push{Branch: work.Branch + "-saved-" + work.Commit[:7], Commit: work.Commit})
+	_, err = lease.Push(ctx, workspace.Push{Branch: work.Branch + "-saved-" + work.Commit[:7], Commit: work.Commit})
 	return err
 }

@@ -21,7 +21,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -52,9 +51,6 @@ type Pick struct {
 
 	// HandOver says that a dispatcher will start the ticket's next step, or else release its claim.
 	HandOver bool
-
-	// Stalled asks for the watchdog's park in place of the ticket's next step.
-	Stalled time.Duration
 }
 
 // PickOf is the pick for an entry of a plan.
@@ -123,7 +119,7 @@ func runStep(ctx context.Context, base *repo.Repo, pick Pick, progress io.Writer
 	}
 	r.freeSlot()
 	r.log.warn(rp.MakeRoom(ctx))
-	r.log.warn(ReportOutage(ctx, rp, err))
+	r.log.warn(reportMetBy(ctx, rp, pick.Key, err))
 	if allWorked := r.work != nil && r.posted.Exists() && outageOf(err) == nil; allWorked {
 		r.log.warn(clearOutages(rp, LinearOutage, GitHubOutage, diskOutage, configOutage))
 	}
@@ -163,9 +159,6 @@ func (r *run) step(ctx context.Context) (err error) {
 	isPickedStage := step.Do == ticket.Run && step.Stage == pick.Stage
 	looksAtGate := (pick.Stage == ticket.Merge || pick.Stage == ticket.Screen) && gate.Due(s, time.Now())
 	switch {
-	case pick.Stalled > 0 && step.Acts():
-		title := fmt.Sprintf("This ticket could have run for %.0f hours, and has not advanced", pick.Stalled.Hours())
-		return r.conclude(ctx, ticket.Park(ticket.Stalled, title, "`bureau logs "+s.Key+"` and `bureau doctor` may show why."))
 	case step.Do == ticket.Notify:
 		return r.alerter().park(ctx, s.Latest())
 	case step.Do == ticket.Write && !step.Record.Exists():

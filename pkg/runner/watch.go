@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
+	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
@@ -36,6 +38,9 @@ func (w watcher) watch(ctx context.Context, poked <-chan os.Signal, interrupt co
 		case <-time.After(watchEvery):
 		}
 		fresh, err := w.repo.Ticket(ctx, w.ticketID)
+		if errors.Is(err, linear.ErrNotFound) {
+			interrupt(overruled("it was deleted, or moved to a team that bureau cannot see"))
+		}
 		if err != nil {
 			continue // the work goes on, and the ticket is read again before it is delivered
 		}

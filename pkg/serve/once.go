@@ -17,6 +17,7 @@ import (
 // Once is what cron runs: a tick, with all that serve does around one.
 func Once(ctx context.Context, r *repo.Repo, progress io.Writer) (plan []ticket.Entry, err error) {
 	log := newErrorLog(progress)
+	clearCannotOpen(r)
 	log.report("Telegram", phone.HandleMessages(ctx, []*repo.Repo{r}, 0, nil))
 	if r.Tickets.IsApp() {
 		plan, err = tickWithSessions(ctx, r, log)

@@ -158,7 +158,7 @@ func (s *server) report(topic string, err error) (isNew bool) {
 // reportSessionError also alerts about an outage, since the tick that would do so may be far off.
 func (s *server) reportSessionError(ctx context.Context, r *repo.Repo, topic string, err error) {
 	if isNew := s.report(topic, err); isNew && r != nil && fault.Is(err, fault.LinearDown) {
-		s.log.report("Telegram", runner.ReportOutage(ctx, r, err))
+		s.log.report("Telegram", runner.ReportOutage(ctx, r, r.Tickets.Ping(ctx))) // the error may be one ticket's
 	}
 }
 

@@ -49,13 +49,20 @@ func (w *worker) busy() bool { return len(w.wakes) > 0 || w.ticking.Load() }
 
 // run ticks until ctx ends, and then takes the repository off the board.
 func (w *worker) run(ctx context.Context) {
+	outages := 0 // ticks in a row that a service has cut short
 	for ctx.Err() == nil {
 		w.wakes.drain()
 		stamp := w.configStamp()
-		next := w.tick(ctx)
+		next, err := w.tick(ctx)
 		debug.FreeOSMemory() // it may now be idle for long
 		w.ticking.Store(false)
-		w.sleep(ctx, next, stamp)
+		if fault.Is(err, fault.LinearDown, fault.GitHubFailed) {
+			w.awaitServices(ctx, next, stamp, outages)
+			outages++
+		} else {
+			w.sleep(ctx, next, stamp)
+			outages = 0
+		}
 		w.ticking.Store(true)
 	}
 	if r := w.repo.Load(); r != nil {
@@ -64,17 +71,19 @@ func (w *worker) run(ctx context.Context) {
 	w.server.report(w.checkout.Name, nil)
 }
 
-// tick runs one tick, and gives the time of the next.
-func (w *worker) tick(ctx context.Context) time.Time {
+// tick runs one tick, and gives the time of the next and its own error.
+func (w *worker) tick(ctx context.Context) (time.Time, error) {
 	r, times, err := open(ctx, w.checkout.Root)
 	if err != nil {
 		if ctx.Err() == nil {
 			w.server.report(w.checkout.Name, err)
+			w.server.log.report("Telegram", ReportCannotOpen(ctx, w.checkout.Root, err))
 		}
-		return time.Now().Add(5 * checkEvery)
+		return time.Now().Add(5 * checkEvery), err
 	}
 	defer r.Close()
 	w.repo.Store(r)
+	clearCannotOpen(r)
 	_, refused := r.Flights()
 	w.server.report(w.checkout.Name+" flights", errors.Join(refused...))
 
@@ -88,32 +97,52 @@ func (w *worker) tick(ctx context.Context) time.Time {
 		OnNews: func(id string, news merge.Status) { w.server.board.News(r.Name, id, news) },
 	})
 	if ctx.Err() != nil {
-		return time.Time{}
+		return time.Time{}, nil
 	}
 	w.server.report(w.checkout.Name, err)
 	w.server.log.report(w.checkout.Name+" after the tick", phone.AfterTick(ctx, r, err))
-	next, soon := times.Next(time.Now()), time.Now().Add(time.Minute)
-	switch kind := fault.Of(err); {
-	case kind == fault.Waiting: // another tick has the lock
-		return time.Now().Add(checkEvery)
-	case kind == fault.LinearDown && soon.Before(next): // the outage may have cost a wake its answer
-		return soon
+	if fault.Is(err, fault.Waiting) { // another tick has the lock
+		return time.Now().Add(checkEvery), err
 	}
-	return next
+	return times.Next(time.Now()), err
+}
+
+// longestCheckupPause bounds how long work waits after a service is back.
+const longestCheckupPause = 15 * time.Second
+
+// awaitServices is sleep, but also ends once a checkup passes. A tick can fail
+// where a checkup does not, so each earlier outage in a row doubles the first pause.
+func (w *worker) awaitServices(ctx context.Context, until time.Time, stamp string, earlierOutages int) {
+	for pause := checkEvery << min(earlierOutages, 16); time.Until(until) > pause; pause = min(2*pause, longestCheckupPause) {
+		if woken := w.sleep(ctx, time.Now().Add(pause), stamp); woken || w.servicesAnswer(ctx) {
+			return
+		}
+	}
+	w.sleep(ctx, until, stamp)
+}
+
+func (w *worker) servicesAnswer(ctx context.Context) bool {
+	r, err := repo.Open(ctx, w.checkout.Root)
+	if err != nil {
+		return false
+	}
+	defer r.Close()
+	return dispatch.Checkup(ctx, r) == nil
 }
 
 // sleep waits for the time, a wake or a changed configuration. It compares with the wall
 // clock, since timers stand still while a laptop sleeps.
-func (w *worker) sleep(ctx context.Context, until time.Time, stamp string) {
+func (w *worker) sleep(ctx context.Context, until time.Time, stamp string) (early bool) {
 	until = until.Round(0) // drops the monotonic reading
 	for len(w.wakes) == 0 && time.Now().Before(until) && w.configStamp() == stamp {
 		select {
 		case <-ctx.Done():
-			return
+			return true
 		case <-w.wakeSignal:
 		case <-time.After(min(time.Until(until), checkEvery)):
 		}
 	}
+	return time.Now().Before(until)
 }
 
 // configStamp changes when the operator edits the configuration.

@@ -52,7 +52,7 @@ func (w *worker) vetAndAdmit(t *thread, actID string, opener ticket.Person) erro
 	if err != nil {
 		return err
 	}
-	opener = cmp.Or(opener, delegator)
+	opener, t.Admitted = cmp.Or(opener, delegator), false
 	switch {
 	case !s.Rules.MaySteer(opener):
 		return w.declineNonSteerer(t, actID)
@@ -78,7 +78,7 @@ func (w *worker) admit(t *thread, actID string, by ticket.Person, reply string) 
 	if err != nil {
 		return err
 	}
-	t.Undelegated = false
+	t.Undelegated, t.Admitted = false, true
 	w.afterRecord(t, actID)
 	return w.say(t, actID, thought(strings.TrimSpace(safeLine(record.Title)+". "+record.Remedy)))
 }

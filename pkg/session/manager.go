@@ -153,7 +153,7 @@ func (m *Manager) Show(r *repo.Repo, plan []ticket.Entry) {
 	for _, e := range plan {
 		ownedElsewhere := e.Repo != "" && !strings.EqualFold(e.Repo, r.Name)
 		concernsSessions := m.mailboxes[e.ID] != nil || (e.Delegated && !e.State.Closed())
-		if ownedElsewhere || !concernsSessions {
+		if ownedElsewhere || !concernsSessions || e.Unreadable != "" {
 			continue
 		}
 		box := m.mailbox(e.ID)

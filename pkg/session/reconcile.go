@@ -76,7 +76,8 @@ func (w *worker) detectChange() change {
 func (w *worker) needsVetting(t *thread) bool {
 	if t != nil && !t.Undelegated {
 		// It was declined, or a question is open. A session brings the reply as an event.
-		if t.Session != "" || w.box.lastVetting == vettingKey(w.view.Snapshot) {
+		wasDeleted := t.Admitted && !w.view.Stopped() // admitting it again would lift a stop
+		if (t.Session != "" && !wasDeleted) || w.box.lastVetting == vettingKey(w.view.Snapshot) {
 			return false
 		}
 	}
@@ -101,6 +102,9 @@ func (w *worker) applyChange(found change) error {
 			t = w.threadFor(event{At: time.Now()})
 		}
 		key := vettingKey(s)
+		if t.Admitted { // the admission was deleted, and Linear may never take its id again
+			actID += key
+		}
 		if err := w.vetAndAdmit(t, actID, ticket.Person{}); err != nil {
 			return err
 		}

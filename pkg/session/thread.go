@@ -18,9 +18,10 @@ type thread struct {
 	Pending  string    `json:"held,omitempty"`    // guidance or a question, kept until a repository is chosen
 	LastSeen time.Time `json:"touched"`           // the day on which its ticket was last read
 
-	Undelegated bool      `json:"left,omitempty"`    // the delegate's removal has been dealt with
-	LastEventAt time.Time `json:"heard,omitzero"`    // of those from people who may steer
-	StoppedBy   string    `json:"stopper,omitempty"` // empty unless that event was a stop
+	Undelegated bool      `json:"left,omitempty"`     // the delegate's removal has been dealt with
+	Admitted    bool      `json:"admitted,omitempty"` // so a missing admission was deleted, and not declined
+	LastEventAt time.Time `json:"heard,omitzero"`     // of those from people who may steer
+	StoppedBy   string    `json:"stopper,omitempty"`  // empty unless that event was a stop
 
 	// What the session has been shown.
 	ShownRecord    string    `json:"shown,omitempty"` // the id of the last record shown or skipped

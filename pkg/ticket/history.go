@@ -142,8 +142,8 @@ func (s *Snapshot) LastConclusion() Record {
 // EverReworked reports whether any stage has sent the ticket back, in any round.
 func (s *Snapshot) EverReworked() bool { return s.Records.Last(Is(Rework)).Exists() }
 
-// hasUnreadableRecord reports whether a record is from a later version of bureau.
-func (s *Snapshot) hasUnreadableRecord() bool { return s.Records.Last(Is(unreadable)).Exists() }
+// HasUnreadableRecord reports whether a record is from a later version of bureau.
+func (s *Snapshot) HasUnreadableRecord() bool { return s.Records.Last(Is(unreadable)).Exists() }
 
 // mergeRecords counts this round's records of the merge. Each return to Done adds one.
 func (s *Snapshot) mergeRecords() int { return len(s.Round.Where(Is(Merged))) }

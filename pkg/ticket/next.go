@@ -14,6 +14,7 @@ const DeployWindow = 7 * 24 * time.Hour
 func Next(s *Snapshot, now time.Time) Step {
 	d := decider{s, now}
 	for _, rule := range []func() Step{
+		d.unread,       // nothing is decided on a part of a ticket
 		d.notOurs,      // another team's or repository's ticket is left alone
 		d.claimed,      // a live claim is waited for, and a dead one is recovered
 		d.question,     // a person's question is answered, even on a closed or parked ticket
@@ -43,13 +44,25 @@ type decider struct {
 	now time.Time
 }
 
+func (d decider) unread() Step {
+	switch {
+	case d.Unreadable == "":
+		return Step{}
+	case d.State.Closed(), d.State == Unstarted:
+		return d.step(Ignore, "it is in %s", d.StateName)
+	}
+	return d.wait(ForRouting, "it cannot be read: %s", d.Unreadable)
+}
+
 // notOurs keeps a ticket with the repository that first worked on it.
 func (d decider) notOurs() Step {
 	rules := d.Rules
 	switch {
-	case !strings.EqualFold(d.Team, rules.Team):
+	case !d.InTeam() && d.Claim.Dead && !d.HasUnreadableRecord():
+		return d.step(Recover, "its last run was cut off, and it has left the team since")
+	case !d.InTeam():
 		return d.step(Ignore, "it is in team %s, and this repository serves %s", d.Team, rules.Team)
-	case d.hasUnreadableRecord():
+	case d.HasUnreadableRecord():
 		return d.wait(ForRouting, "it has a record that this version cannot read: upgrade bureau, or delete that comment")
 	case strings.EqualFold(d.Repo, rules.Repo):
 		return Step{}

@@ -1,5 +1,7 @@
 package ticket
 
+import "strings"
+
 // This file has the questions about where a ticket stands now, from its state, labels and history together.
 
 // IsAdmitted reports whether someone gave the ticket to bureau. A delegation
@@ -10,6 +12,9 @@ func (s *Snapshot) IsAdmitted() bool {
 	byDelegation := s.Delegated && s.Admission().Exists()
 	return s.Has(Lane) || byBuildLabel || byDelegation
 }
+
+// InTeam reports whether the ticket is in the team that this repository serves.
+func (s *Snapshot) InTeam() bool { return strings.EqualFold(s.Team, s.Rules.Team) }
 
 // holdingLabel is the label that keeps every stage away from the ticket, if it has one.
 func (s *Snapshot) holdingLabel() Label {
@@ -25,6 +30,8 @@ func (s *Snapshot) holdingLabel() Label {
 // in this visit. It is empty if nobody has.
 func (s *Snapshot) Overruled(visit string) string {
 	switch {
+	case !s.InTeam():
+		return "it was moved to team " + s.Team
 	case s.Visit != visit || s.State.Closed():
 		return "it was moved to " + s.StateName
 	case !s.IsAdmitted():

@@ -131,6 +131,9 @@ type Ticket struct {
 	Blockers    []Link
 	Children    []Link
 	Comments    []Comment // oldest first
+
+	// Unreadable says why Linear cannot give this one ticket whole. Only its name and place may then be known.
+	Unreadable string
 }
 
 // Has reports whether the ticket carries the label, in any letter case.

@@ -183,6 +183,7 @@ func (e *execution) resolve(parent reflect.Value, f field) reflect.Value {
 	if f.Name == "__typename" {
 		return reflect.ValueOf(typename(parent, f))
 	}
+	requireReadable(parent, f)
 	v := get(parent, f.Name)
 	switch {
 	case !v.IsValid():

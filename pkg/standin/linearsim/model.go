@@ -78,6 +78,7 @@ type issue struct {
 	BotActor                                *struct{ Type string }
 	ExternalUserCreator                     *struct{ ID string }
 	attachments                             []Attachment
+	poisoned, pinned                        bool
 }
 
 type comment struct {

@@ -112,6 +112,7 @@ func (e *execution) insert(id, entity string) string {
 func (e *execution) updateIssue(i *issue, in input) {
 	to := i.State
 	if in.StateID != "" {
+		require(!i.pinned, badInput("A priority is required to leave triage"))
 		to = exists(find(i.Team.States, func(s *state) bool { return s.ID == in.StateID }), "WorkflowState")
 	}
 	labels := map[*label]bool{}
