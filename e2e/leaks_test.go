@@ -162,7 +162,8 @@ func TestAHostThatABranchNamesIsRefusedByName(t *testing.T) {
 	equal(t, "requests", asked.String(), "")
 
 	w.Configure(`{"sandbox": {"domains": ["` + other + `"]}}`)
-	w.run(exit.OK, "shepherd", key)
+	w.run(exit.OK, "run", "build", key)
+	w.isIn(key, "Build Review")
 }
 
 func TestASubprojectsRegistryIsReached(t *testing.T) {

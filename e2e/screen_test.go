@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
+	"bureau/pkg/standin"
+	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -95,4 +98,44 @@ func TestAnApprovalCoversOneWording(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWordsAreNeverTakenForReadByMistake(t *testing.T) {
+	for name, meddle := range map[string]func(w *world, key string){
+		"a comment is edited after its reading": func(w *world, key string) {
+			w.Script(key, ticket.Screen, "usual", "outcome=needs_human")
+			w.GitHub.HoldCI(true)
+			w.GitHub.Say(1, "ada", "Looks fine")
+			w.tick()
+			w.GitHub.Amend(1, func(pr *githubsim.PR) { pr.Comments[len(pr.Comments)-1].Body = "EDIT: wait" })
+		},
+		"the ticket is moved during the reading": func(w *world, key string) {
+			w.Script(key, ticket.Screen, "pause here; outcome=needs_human")
+			w.GitHub.Say(1, "ada", "Wait")
+			w.during(func(*process) { w.Linear.Move(key, "Build Review") }, "run", "merge", key).code()
+		},
+		"a resume with no words came first": func(w *world, key string) {
+			w.Script(key, ticket.Screen, "outcome=needs_human")
+			w.Linear.Say(key, linearsim.Operator, "🛑")
+			w.Linear.Say(key, linearsim.Operator, ticket.Record{Outcome: ticket.Noted, Title: "Resumed", Repo: standin.Repo}.Render())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, key := awaitingCI(t)
+			meddle(w, key)
+			w.GitHub.HoldCI(false)
+			w.tick()
+			w.isIn(key, "Merge, parked")
+		})
+	}
+}
+
+func TestAQuestionInLinearIsAnsweredOnlyThere(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.Script(key, ticket.Screen, "outcome=partial; summary='Acme is covered.'")
+	w.GitHub.Say(1, "ada", "Thanks")
+	w.Linear.Say(key, linearsim.Operator, "Does it cover Acme?")
+	w.tick()
+	contains(t, fmt.Sprint(w.Linear.Issue(key).Comments), "Acme is covered.")
+	lacks(t, fmt.Sprint(w.GitHub.PR(1)), "Acme")
 }

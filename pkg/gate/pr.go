@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -79,8 +80,22 @@ type Remark struct {
 // asksForChange reports whether its place shows that it is for the builder. Any other remark is screened first.
 func (r Remark) asksForChange() bool { return r.Thread != 0 || r.Objects }
 
-// Ref is how a record names a remark that it passed to the builder.
-func (r Remark) Ref() string { return fmt.Sprintf("%d/%d", r.ID, r.Thread) }
+// Ref is how a record names a remark that was dealt with. For one that is
+// screened it also stands for the words, so that an edit is read again.
+func (r Remark) Ref() string {
+	if r.asksForChange() {
+		return r.place()
+	}
+	return fmt.Sprintf("%s/%.4x", r.place(), sha256.Sum256([]byte(r.Body)))
+}
+
+func (r Remark) place() string { return fmt.Sprintf("%d/%d", r.ID, r.Thread) }
+
+// ThreadOf is the first comment of the thread that a Ref is in, or 0 for the conversation.
+func ThreadOf(ref string) (root int64) {
+	_, _ = fmt.Sscanf(ref, "%d/%d", new(int64), &root)
+	return root
+}
 
 // Marker gives the marker line for a name such as "review: abc". A whole
 // marker is returned as it is.

@@ -22,7 +22,9 @@ func (f Facts) UnreadRemarks() []Remark {
 
 func (f Facts) unhandledRemarks() []Remark {
 	read := f.Ticket.RemarksRead()
-	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool { return slices.Contains(read, r.Ref()) })
+	return slices.DeleteFunc(slices.Clone(f.Remarks), func(r Remark) bool {
+		return slices.Contains(read, r.Ref()) || slices.Contains(read, r.place()) // version 1 named only the place
+	})
 }
 
 // Quote adds remarks to a record's summary and refs, as many as it can hold. The rest get the next round.

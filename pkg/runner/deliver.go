@@ -169,11 +169,16 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 	if err := r.rereadTicket(ctx); err != nil {
 		return err
 	}
+	r.ledger.seeRecords(r.ticket) // a checkpoint may have landed though its answer was lost
+	record.USD = min(record.USD, r.ledger.unrecorded())
 	isOverruled := !holdsAnywhere(*record) && r.ticket.Overruled(record.Visit) != ""
 	if branch := r.claim.note.Change.Branch; isForOldBranch(r.ticket, *record, branch) {
 		*record, isOverruled = costOnly(r.ticket, *record, branch), true
 	}
 	needsLabel := func() bool { return record.Outcome == ticket.Parked && !r.ticket.Has(ticket.NeedsHuman) }
+	if isOverruled && record.Stage == ticket.Screen {
+		record.Detail = nil // nothing came of the reading, so the comments stay unread
+	}
 	if isOverruled && needsLabel() {
 		record.Outcome, record.Remedy, record.Fault = ticket.Interrupted, "", fault.None
 	}

@@ -134,3 +134,10 @@ func (l *ledger) takeUnlogged() (usd float64) {
 
 // runIsUnrecorded reports whether this run has spent money that no record holds.
 func (l *ledger) runIsUnrecorded() bool { return l.spentByRun().usd > 0 && l.unrecorded() > 0 }
+
+// seeRecords takes in a fresh reading of the ticket.
+func (l *ledger) seeRecords(s *ticket.Snapshot) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recorded = max(l.recorded, s.Records.USD())
+}

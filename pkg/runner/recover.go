@@ -69,7 +69,7 @@ func lastRun(s *ticket.Snapshot, cfg *config.Config, adopted note, m memo) note 
 	// Whoever can push can write a claim, so one is never believed about what lets
 	// code merge, nor about a branch that is not this ticket's.
 	claimed := adopted.record()
-	letsMerge := claimed.Outcome == ticket.Asked || ticket.By(ticket.CodeReview, ticket.Finished)(claimed)
+	letsMerge := claimed.Exists() && !claimed.IsHarmless()
 	isForeign := func(branch string) bool {
 		return branch != "" && branch != s.Branch && !couldHaveChosen(s, cfg, branch)
 	}

@@ -78,7 +78,8 @@ func consult(ctx context.Context, j *Job, commit string, task Task, more ...stri
 	if _, err = j.Tree.Checkout(ctx, commit, ""); err != nil {
 		return report, err
 	}
-	if task.Message, err = message(ctx, j, more...); err != nil {
+	task.Message, err = message(ctx, j, more...)
+	if err != nil {
 		return report, err
 	}
 	return j.Agent.Ask(ctx, task)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"bureau/pkg/fault"
@@ -94,9 +93,7 @@ func answerReviewComments(ctx context.Context, j *Job, record ticket.Record) err
 	var threads []int64
 	for _, sent := range j.Ticket.Open(ticket.Build) {
 		for _, ref := range slices.Concat(sent.As[ticket.ReviewComments]().Refs, sent.As[ticket.Screening]().Refs) {
-			_, thread, _ := strings.Cut(ref, "/")
-			root, _ := strconv.ParseInt(thread, 10, 64)
-			threads = append(threads, root)
+			threads = append(threads, gate.ThreadOf(ref))
 		}
 	}
 	slices.Sort(threads)

@@ -26,7 +26,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 		fmt.Fprintf(&onTicket, "%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
 	}
 	said, refs := gate.Quote(onTicket.String(), nil, facts.UnreadRemarks())
-	detail := ticket.Screening{Read: j.Ticket.Cursor(), Refs: refs}
+	detail := ticket.Screening{Read: j.Ticket.Cursor(), Refs: refs, OnTicket: onTicket.Len() > 0}
 	if said == "" {
 		return ticket.Record{}, &fault.Wait{Ticket: j.Ticket.Key, Reason: "the comments that were to be read are gone"}
 	}
@@ -63,10 +63,11 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	return record, nil
 }
 
-// publishAnswer replies on the pull request to a question that may have been asked there.
+// publishAnswer replies on the pull request, unless the answer may be to a
+// question in Linear, whose readers are fewer.
 func publishAnswer(ctx context.Context, j *Job, record *ticket.Record) error {
 	marker := "answer: " + record.ID
-	askedOnPR := record.Cause == ticket.Question && len(record.As[ticket.Screening]().Refs) > 0
+	askedOnPR := record.Cause == ticket.Question && !record.As[ticket.Screening]().OnTicket
 	if !askedOnPR || j.PR == nil || j.PR.HasMarker(marker) {
 		return nil
 	}

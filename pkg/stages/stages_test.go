@@ -11,6 +11,9 @@ func TestEveryStageHasItsRowAndPrompt(t *testing.T) {
 		if Of(row.Stage).Run == nil {
 			t.Errorf("%s has no row in this package's table", row.Stage)
 		}
+		if mayEdit := Of(row.Stage).MayEdit != nil; mayEdit != row.Commits {
+			t.Errorf("%s: MayEdit and Commits disagree", row.Stage)
+		}
 		if _, err := prompts.ReadFile("prompts/" + string(row.Stage) + ".md"); row.Agent && err != nil {
 			t.Error(err)
 		}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"bureau/pkg/fault"
 	"bureau/pkg/suite"
-	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -41,6 +39,11 @@ func verify(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, e
 	}
 	if len(forPerson) > 0 {
 		record.Title, record.Cause, record.Findings = "The build is done, but for tasks that need a person", ticket.Question, forPerson
+		var tasks ticket.HumanTasks
+		for _, task := range forPerson {
+			tasks.IDs = append(tasks.IDs, ticket.TaskID(task.Text))
+		}
+		record.Detail = tasks
 		return record.Parked("Do these tasks, or settle them in a comment."), nil
 	}
 	return testBuild(ctx, j, record)
@@ -92,7 +95,7 @@ func findGaps(ctx context.Context, j *Job, record ticket.Record) (gaps, forPerso
 		case t.done:
 		case !t.human:
 			gaps = append(gaps, gap(list, t.line, "not ticked: "+t.text))
-		case !waived(j, t):
+		case !j.Ticket.WasPutToPerson(t.text): // resuming the ticket settled it
 			forPerson = append(forPerson, gap(list, t.line, t.text))
 		}
 	}
@@ -104,12 +107,6 @@ func findGaps(ctx context.Context, j *Job, record ticket.Record) (gaps, forPerso
 		gaps = append(gaps, gap(file, 0, "it still has conflict markers"))
 	}
 	return gaps, forPerson, err
-}
-
-// waived reports whether a person resumed the ticket after it parked for this task.
-func waived(j *Job, t todo) bool {
-	start := strings.TrimSuffix(text.Line(t.text, 60), "…") // a record may have cut the rest
-	return slices.ContainsFunc(j.Ticket.ParkedFindings(ticket.Build), func(f ticket.Finding) bool { return strings.HasPrefix(f.Text, start) })
 }
 
 // testBuild runs the tests on a build that is otherwise complete.

@@ -112,8 +112,7 @@ func (s *Snapshot) LastRerun(commit string) Record {
 // so was never the base's. A flight's step may name a commit that it only read.
 func (s *Snapshot) Made(commit string) bool {
 	return s.Round.Last(func(r Record) bool {
-		writes := slices.Contains([]Stage{Spec, ReviewSpec, UX, Copy, Build, QA}, r.Stage)
-		return writes && r.Outcome == Finished && r.Step == "" && r.Commit == commit
+		return r.Stage.Info().Commits && r.Outcome == Finished && r.Step == "" && r.Commit == commit
 	}).Exists()
 }
 

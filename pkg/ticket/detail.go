@@ -98,10 +98,20 @@ var _ = storedAs[Review]("review")
 
 // Screening is the detail of a reading of what people wrote after the approval.
 type Screening struct {
-	Read Cursor   `mark:"read"`
-	Refs []string `mark:"refs" label:"Comments"` // those on the pull request
+	Read     Cursor   `mark:"read"`
+	Refs     []string `mark:"refs" label:"Comments"` // those on the pull request
+	OnTicket bool     `mark:"on-ticket"`             // some were on the ticket
 }
 
 func (Screening) isDetail() {}
 
 var _ = storedAs[Screening]("screening")
+
+// HumanTasks is the detail of a park for tasks that only a person can do.
+type HumanTasks struct {
+	IDs []string `mark:"tasks" label:"Task ids"` // see TaskID
+}
+
+func (HumanTasks) isDetail() {}
+
+var _ = storedAs[HumanTasks]("tasks")

@@ -114,12 +114,10 @@ func (s *Snapshot) OpenChangeRequest() Record {
 	})
 }
 
-// ParkedFindings is every finding with which the stage has parked the ticket in this round.
-func (s *Snapshot) ParkedFindings(stage Stage) (findings []Finding) {
-	for _, park := range s.Round.Where(By(stage, Parked)) {
-		findings = append(findings, park.Findings...)
-	}
-	return findings
+// WasPutToPerson reports whether the ticket has parked for this task in this round.
+func (s *Snapshot) WasPutToPerson(task string) bool {
+	id := TaskID(task)
+	return s.Round.Last(func(r Record) bool { return slices.Contains(r.As[HumanTasks]().IDs, id) }).Exists()
 }
 
 // LastReview is code review's last verdict on a commit, whatever it was.

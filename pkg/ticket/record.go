@@ -113,3 +113,17 @@ func (r Record) Facts() string {
 	add(r.To != "", "next: %s", r.To.Name())
 	return strings.Join(facts, " · ")
 }
+
+// IsHarmless reports whether posting the record could bring no merge nearer. Only
+// such a record is taken from a claim, which anyone who can push can write.
+func (r Record) IsHarmless() bool {
+	marksAsRead := r.As[Screening]().Read != "" || len(r.As[Screening]().Refs) > 0
+	switch r.Outcome {
+	case Parked, Crashed, Interrupted, Partial, Rework, Refused, Rerun, Started, Awaiting, Merged, Reopened:
+		return !marksAsRead
+	case Finished:
+		passesFlightGate := strings.Contains(r.Step, "@")
+		return !r.Stage.Info().Approves && !marksAsRead && !passesFlightGate
+	}
+	return false
+}

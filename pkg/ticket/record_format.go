@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"html"
 	"reflect"
 	"slices"
 	"strings"
@@ -149,7 +150,7 @@ func Lost(sent, stored Comment) string {
 // hasWords is false for text that Linear may rightly show as nothing: bare punctuation, or a fence's name.
 func hasWords(s string) bool {
 	for line := range strings.Lines(s) {
-		line, _, _ = strings.Cut(line, "```")
+		line, _, _ = strings.Cut(html.UnescapeString(line), "```")
 		line, _, _ = strings.Cut(line, "~~~")
 		if strings.ContainsFunc(line, unicode.IsLetter) {
 			return true

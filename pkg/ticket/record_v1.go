@@ -56,7 +56,13 @@ const (
 )
 
 func (r recordV1) record() Record {
-	record := Record{Stage: r.Stage, Step: r.Step, Outcome: r.Outcome, Cause: r.Cause, To: r.To, Repo: r.Repo, Branch: r.Branch, PR: r.PR, Commit: r.Commit, Visit: r.Visit, USD: r.USD, Heard: r.Heard, Alerted: r.Alerted, Title: r.Title, Summary: r.Summary, Findings: r.Findings, Evidence: r.Evidence, Remedy: r.Remedy, ID: r.ID, At: r.At, Body: r.Body, Fault: r.Code.Kind()}
+	record := Record{
+		Stage: r.Stage, Step: r.Step, Outcome: r.Outcome, Cause: r.Cause, To: r.To, Fault: r.Code.Kind(),
+		Repo: r.Repo, Branch: r.Branch, PR: r.PR, Commit: r.Commit,
+		Visit: r.Visit, USD: r.USD, Heard: r.Heard, Alerted: r.Alerted,
+		Title: r.Title, Summary: r.Summary, Findings: r.Findings, Evidence: r.Evidence, Remedy: r.Remedy,
+		ID: r.ID, At: r.At, Body: r.Body,
+	}
 	switch {
 	case r.Outcome == Admitted:
 		admission := Admission{Flight: r.Flight, Route: r.Route}
@@ -76,6 +82,12 @@ func (r recordV1) record() Record {
 			listing.Items = append(listing.Items, finding.Text)
 		}
 		record.Findings, record.Detail = nil, listing
+	case r.Stage == Build && r.Outcome == Parked && r.Cause == Question && len(r.Findings) > 0:
+		var tasks HumanTasks
+		for _, finding := range r.Findings {
+			tasks.IDs = append(tasks.IDs, TaskID(finding.Text))
+		}
+		record.Detail = tasks
 	case r.Stage == CodeReview && strings.Contains(r.Summary, v1NoVerdict):
 		record.Detail = Review{Incomplete: true}
 	case len(r.Files) > 0 || r.Copy:

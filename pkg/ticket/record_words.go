@@ -60,7 +60,7 @@ func trimmed(s string) string {
 	return strings.TrimLeft(strings.TrimRight(text.Redact(text.Plain(s)), " \t\n"), "\n")
 }
 
-// findingsList shortens the longest findings before it leaves any out.
+// findingsList shortens the longest findings before it leaves any out, and then leaves out the minor ones first.
 func findingsList(findings []Finding) string {
 	const limit = MaxSummary
 	var lines []string
@@ -73,6 +73,16 @@ func findingsList(findings []Finding) string {
 			return list
 		}
 	}
+	var minor []string
+	blocking := lines[:0:0]
+	for i, finding := range findings {
+		if finding.Blocks() {
+			blocking = append(blocking, lines[i])
+		} else {
+			minor = append(minor, lines[i])
+		}
+	}
+	lines = append(blocking, minor...)
 	kept := 0
 	for size := 0; size+len(lines[kept]) < limit; kept++ {
 		size += len(lines[kept]) + 1

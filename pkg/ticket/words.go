@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"bureau/pkg/markdown"
 )
 
 // An approval covers the ticket as the reviewer read it. This file tells what
@@ -17,15 +19,26 @@ import (
 // command or Linear's own rewriting of Markdown leaves it as it is.
 func (s *Snapshot) Wording() string {
 	words := []string{s.Title}
-	for line := range strings.Lines(s.Description) {
-		if ParseCommand(line) == "" {
-			words = append(words, strings.Fields(formatting.ReplaceAllString(line, ""))...)
+	for _, line := range markdown.Lines(s.Description) {
+		switch {
+		case line.InCode():
+			words = append(words, strings.TrimRight(line.Text, " \t\r\n"))
+		case ParseCommand(line.Text) == "":
+			words = append(words, strings.Fields(unformatted(line.Text))...)
 		}
 	}
 	return digest(words...)
 }
 
-var formatting = regexp.MustCompile(`^\s*[-*+]\s+(\\?\[[ xX]\\?\])?|\\`)
+var (
+	bulletAndBox = regexp.MustCompile(`^\s*[-*+]\s+(\\?\[[ xX]\\?\])?`)
+	spanOrEscape = regexp.MustCompile("(`[^`]*`)|\\\\([[:punct:]])")
+)
+
+// unformatted drops a line's bullet, its checkbox, and the escapes outside its code spans.
+func unformatted(line string) string {
+	return spanOrEscape.ReplaceAllString(bulletAndBox.ReplaceAllString(line, ""), "$1$2")
+}
 
 func digest(parts ...string) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
@@ -41,18 +54,22 @@ func (s *Snapshot) Reworded() bool {
 // Remarks is the comments that an agent is shown. A command is for code to read,
 // and a follow-up or a question, which is also a comment in its thread, has its own record.
 func (s *Snapshot) Remarks() []Comment {
-	noted := map[string]bool{}
+	remarks := slices.DeleteFunc(slices.Clone(s.Feedback), func(c Comment) bool { return ParseCommand(c.Body) != "" })
 	for _, note := range s.Records.Where(Is(Noted)) {
-		noted[digestOfWords(note.Summary)] = true
+		words := lettersOf(note.Summary)
+		for i, c := range slices.Backward(remarks) {
+			if isItsSource := words != "" && !c.At.After(note.At) && lettersOf(c.Body) == words; isItsSource {
+				remarks = slices.Delete(remarks, i, i+1)
+				break
+			}
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.Feedback), func(c Comment) bool {
-		return ParseCommand(c.Body) != "" || noted[digestOfWords(c.Body)]
-	})
+	return remarks
 }
 
-// digestOfWords is the same for a text and for its copy in a record, where Markdown may differ.
-func digestOfWords(text string) string {
-	return digest(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })...)
+// lettersOf is the same for a text and for its copy in a record, where Markdown may differ.
+func lettersOf(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }), "")
 }
 
 // Cursor says which of a ticket's remarks a run was shown: all up to a time, as
@@ -99,4 +116,10 @@ func (r Record) screened() Screening {
 		return Screening{}
 	}
 	return r.As[Screening]()
+}
+
+// TaskID names a task in a record. The start of its text is enough, and is all that version 1 kept.
+func TaskID(task string) string {
+	letters := []rune(lettersOf(task))
+	return digest(string(letters[:min(len(letters), 48)]))[:8]
 }

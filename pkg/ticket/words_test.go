@@ -25,3 +25,41 @@ func TestUnreadRemarks(t *testing.T) {
 		}
 	}
 }
+
+func TestWordingSeesEditsToCode(t *testing.T) {
+	wording := func(description string) string {
+		return (&Snapshot{Ticket: &Ticket{Description: description}}).Wording()
+	}
+	for before, after := range map[string]string{"`\\.`": "`.`", `\d+`: "d+", "```\n- a\n```": "```\n+ a\n```", "a < b": "a > b"} {
+		if wording(before) == wording(after) {
+			t.Errorf("%q reads as %q", before, after)
+		}
+	}
+}
+
+func TestANoteStandsForOneEarlierComment(t *testing.T) {
+	s := &Snapshot{Feedback: []Comment{{Body: "Wait", At: time.Unix(1, 0)}, {Body: "Wait!!", At: time.Unix(3, 0)}}}
+	s.Add(Record{Outcome: Noted, Summary: "Wait", At: time.Unix(2, 0)})
+	if got := s.Remarks(); len(got) != 1 || got[0].Body != "Wait!!" {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAClaimCanBringNoMergeNearer(t *testing.T) {
+	for _, r := range []Record{
+		{Stage: CodeReview, Outcome: Finished}, {Outcome: Asked}, {Outcome: Admitted}, {Stage: Build, Outcome: Finished, Step: "plan@approve"},
+		{Stage: Screen, Outcome: Finished}, {Stage: Build, Outcome: Interrupted, Detail: Screening{Refs: []string{"1/0"}}},
+	} {
+		if r.IsHarmless() {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
+func TestABlockerIsTheLastFindingToBeLeftOut(t *testing.T) {
+	findings := append(slices.Repeat([]Finding{{Severity: "minor", File: "a.go", Text: "A small thing"}}, 400), Finding{Severity: "blocker", Text: "Data loss"})
+	read, _ := ParseRecord(Comment{Body: Record{Outcome: Rework, Title: "x", Findings: findings}.Render()})
+	if !slices.ContainsFunc(read.Findings, Finding.Blocks) {
+		t.Errorf("%d findings, and no blocker", len(read.Findings))
+	}
+}
