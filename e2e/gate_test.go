@@ -46,7 +46,7 @@ func TestTheGateCommandAgreesWithTheMergeStage(t *testing.T) {
 		}, "merge", "", exit.OK},
 		"a red base": {"usual", func(w *world, _ string) {
 			w.GitHub.SetChecks(w.Sh(`git -C "$1" rev-parse main`, w.Remote), githubsim.Check{Name: "test", Event: "push", Conclusion: "failure"})
-		}, "wait", "main is red", exit.BuildFailed},
+		}, "wait", "main is red", exit.Waiting},
 		"a commit after the review": {"usual", func(w *world, _ string) { w.Push(w.GitHub.PR(1).Branch, "echo >late") }, "refuse", "has not approved", exit.OK},
 		"a comment": {"usual", func(w *world, _ string) {
 			w.Script("", ticket.Screen, "outcome=rework")

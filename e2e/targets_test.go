@@ -97,6 +97,7 @@ func BenchmarkTargets(b *testing.B) {
 	for _, measure := range []func(*testing.B){
 		idleTick, oneTicket, tenTickets, firstRequest, delegationDelay, serveMemory, hugeStream, hugeBoard, hugeRepository, lookingBack,
 		gateCases, tricks, killsAndFailures, twoMachines, stuckTicket,
+		conflictingPullRequests, approvedAtOnce, queuedAtOnce,
 	} {
 		measure(b)
 	}

@@ -123,6 +123,7 @@ func (b board) planContext(now time.Time, c conditions, baseSince time.Time) tic
 	pc := ticket.PlanContext{
 		Now: now, Paused: map[ticket.Stage]string{}, FlightLimits: c.flightLimits,
 		Busy: map[string]string{}, Deferred: map[string]string{}, PRChanged: map[string]bool{}, OutOfLine: map[string]bool{},
+		Conflicts: map[string][]string{},
 	}
 	maps.Copy(pc.Paused, c.paused)
 	for _, s := range b.tickets {

@@ -64,7 +64,7 @@ func (r *reducer) noteForChoice(poll pollResult, mode pollMode) {
 	switch {
 	case mode == pollForTurn:
 		// An error can be left to the stage, which will meet it too.
-		if poll.status.Straggling {
+		if poll.status.Straggling || (poll.status.Pending && poll.status.OutOfTurn) {
 			t.enter(deferred, poll.status.Why)
 		}
 	case poll.err != nil:
@@ -74,6 +74,7 @@ func (r *reducer) noteForChoice(poll pollResult, mode pollMode) {
 		r.board.setPRState(poll.ticket.ID, poll.status.PRState)
 		if poll.status.Acts {
 			t.markReady()
+			t.conflicts = postponable(poll.status)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -21,14 +22,14 @@ func (r *reducer) firstPoll(e ticket.Entry) {
 	}
 	t := r.track(e.ID)
 	leftToThePlan := t.phase == idle || t.phase == ready
-	if !leftToThePlan || t.poll != noPoll || t.polledVisit == e.Visit {
+	if !leftToThePlan || t.poll != noPoll || (t.polledVisit == e.Visit && !r.queuePollIsDue(e)) {
 		return
 	}
 	mode := pollUntilDone
 	if e.Hold == ticket.ForTurn || e.Hold == ticket.ForLater {
 		mode = pollOnce
 	}
-	t.polledVisit = e.Visit
+	t.polledVisit, t.polledAt = e.Visit, r.now
 	r.startPoll(e.Snapshot, mode, 0)
 }
 
@@ -40,6 +41,10 @@ func (r *reducer) pollLater(s *ticket.Snapshot, why string, atLeast time.Duratio
 		t.printed = why
 		r.printf("%-8s waits: %s", s.Key, strings.ReplaceAll(why, "\n", "; "))
 	}
+	if s.InQueue() && r.settings.goal == tickGoal {
+		return // no tick stays for the merge queue; see queuePollIsDue
+	}
+	s = cmp.Or(r.board.find(s.ID), s) // people may have written on it since
 	pause, ok := t.backoff.forVisit(s.Visit, r.now).nextPause(r.now, atLeast, r.settings.ciWait)
 	if !ok {
 		t.enter(timedOut, "it waits: "+why)
@@ -123,7 +128,7 @@ func (r *reducer) onPRStatus(s *ticket.Snapshot, status merge.Status, mode pollM
 		t.enter(ready, "") // even if it was deferred: a person has merged or closed it
 	case status.Acts:
 		t.markReady()
-		t.outOfLine = status.OutOfTurn
+		t.outOfLine, t.conflicts = status.OutOfTurn, postponable(status)
 	case status.Pending && mode == pollUntilDone && t.phase != deferred:
 		r.onPendingCI(s, status)
 	}
@@ -133,8 +138,9 @@ func (r *reducer) onPRStatus(s *ticket.Snapshot, status merge.Status, mode pollM
 func (r *reducer) onPendingCI(s *ticket.Snapshot, status merge.Status) {
 	t := r.track(s.ID)
 	polledFor := r.now.Sub(t.backoff.forVisit(s.Visit, r.now).since)
-	t.outOfLine = status.Straggling && polledFor >= r.settings.stragglerGrace
-	if t.outOfLine && r.settings.goal != shepherdGoal {
+	isLate := status.Straggling && polledFor >= r.settings.stragglerGrace && !s.InQueue()
+	t.outOfLine = isLate || status.OutOfTurn
+	if isLate && r.settings.goal != shepherdGoal {
 		t.enter(deferred, status.Why)
 		return
 	}

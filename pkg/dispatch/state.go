@@ -116,7 +116,7 @@ func (s state) makePlan(now time.Time, c conditions) []ticket.Entry {
 		pc.OutOfLine[id] = t.outOfLine
 		switch t.phase {
 		case ready:
-			pc.PRChanged[id] = true
+			pc.PRChanged[id], pc.Conflicts[id] = true, t.conflicts
 		case running, recovering, polling, timedOut:
 			pc.Busy[id] = t.why
 		case failed, deferred:

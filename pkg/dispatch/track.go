@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"time"
+
 	"bureau/pkg/ticket"
 )
 
@@ -41,9 +43,11 @@ type track struct {
 	// A poll can outlast a phase: a step may start while one is under way.
 	poll        pollMode
 	polledVisit string // the visit in which the pull request needs no first poll
+	polledAt    time.Time
 	backoff     backoff
-	outOfLine   bool   // it neither waits in the merge line nor holds it up
-	printed     string // the last reason for waiting that was printed
+	outOfLine   bool     // it neither waits in the merge line nor holds it up
+	conflicts   []string // files whose mending can wait for other pull requests
+	printed     string   // the last reason for waiting that was printed
 
 	secondTry bool // a request failed, the checkup passed, and it was tried once more
 	inTrouble bool // result is an error that is this ticket's own

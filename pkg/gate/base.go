@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -11,6 +12,30 @@ type BaseHealth struct {
 	State     State
 	Failed    []Check
 	LastMerge LastMerge
+
+	Repeatable bool // all that failed can be run again, and has not been
+	InDoubt    bool // something has failed, in a run that is still going or is being repeated
+}
+
+// HealthOf judges the tip of a base. GitHub counts a run's attempts, so every machine knows of a rerun.
+func HealthOf(ci CI) (h BaseHealth) {
+	h.State, h.Failed = Health(ci)
+	runs := map[int64]WorkflowRun{}
+	for _, run := range ci.WorkflowRuns {
+		runs[run.ID] = run
+	}
+	secondChance := func(c Check) bool { return c.RunID != 0 && runs[c.RunID].Attempt <= 1 }
+	h.Repeatable = h.State == Red && !slices.ContainsFunc(h.Failed, func(c Check) bool { return !secondChance(c) })
+
+	// GitHub repeats a run only once it has finished.
+	unfinished := slices.ContainsFunc(h.Failed, func(c Check) bool { return runs[c.RunID].Status != "completed" })
+	if h.Repeatable && unfinished {
+		return BaseHealth{State: Pending, InDoubt: true}
+	}
+	h.InDoubt = h.State == Pending && slices.ContainsFunc(ci.WorkflowRuns, func(run WorkflowRun) bool {
+		return run.Attempt > 1 && run.Status != "completed"
+	})
+	return h
 }
 
 // LastMerge is bureau's last merge into the base. It is stored from just before
@@ -26,7 +51,7 @@ func (h BaseHealth) AwaitsCI(now time.Time) bool {
 	age := now.Sub(h.LastMerge.Since)
 	running := h.State == Pending && age < CIDeadline
 	aboutToStart := h.State == None && h.LastMerge.HasCI && age < lateToStart
-	return running || aboutToStart
+	return running || aboutToStart || h.InDoubt
 }
 
 // HasCI reports whether CI is known to run on the base.
@@ -49,13 +74,14 @@ func (v *Verdict) judgeBase(f Facts, p Policy) {
 	}
 }
 
-// baseHealthy lets a base whose CI is still running pass, unless its tree is one that no CI has seen.
+// baseHealthy lets a base whose CI is still running pass, unless part of it has failed, or its tree is one that no CI has seen.
 func (f Facts) baseHealthy() (rs reasons) {
 	if f.Base == nil {
 		rs.waitIf(true, BaseUnread, "it is ready, unless CI is red on "+f.BaseBranch)
 		return rs
 	}
 	rs.waitIf(f.Base.State == Red, BaseRed, f.Base.DescribeRed(f.BaseBranch, f.BaseTip))
+	rs.waitIf(f.Base.InDoubt, BaseUnproven, "CI failed on "+f.BaseBranch+", and its second run has not finished")
 	rs.waitIf(f.Base.LastMerge.Unproven && f.Base.AwaitsCI(f.Now), BaseUnproven,
 		f.BaseBranch+" may hold a tree that was not tested, and its CI has not finished")
 	return rs

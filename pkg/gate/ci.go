@@ -34,6 +34,22 @@ func (ci CI) Began() (first time.Time) {
 	return first
 }
 
+// Took is the time from the first result to the last, or 0 if nothing says.
+func (ci CI) Took() time.Duration {
+	began := ci.Began()
+	if began.IsZero() {
+		return 0
+	}
+	times := []time.Time{began}
+	for _, job := range ci.CheckRuns {
+		times = append(times, job.CompletedAt)
+	}
+	for _, status := range ci.Statuses {
+		times = append(times, status.At)
+	}
+	return slices.MaxFunc(times, time.Time.Compare).Sub(began)
+}
+
 // CheckRun is one job, of GitHub Actions or of another app.
 type CheckRun struct {
 	ID, SuiteID, AppID int64
@@ -41,6 +57,7 @@ type CheckRun struct {
 	Name               string
 	Status, Conclusion string
 	StartedAt          time.Time
+	CompletedAt        time.Time
 	URL, Summary       string
 }
 

@@ -18,7 +18,6 @@ type Facts struct {
 	PR               *PR
 	CI               CI // of the head
 	Protection       Protection
-	Queued           bool        // it is in the merge queue
 	Remarks          []Remark    // read only if it has a ticket
 	Holder           string      // whose `/hold` stands
 	ApprovedByWriter []string    // commits; read only if a protected file has changed
@@ -32,6 +31,8 @@ type Facts struct {
 	Current    bool          // BaseTip is an ancestor of the head
 	Updated    string        // otherwise, the head with the base merged in
 	Conflicts  []string      // or the files that prevent that merge
+	Updates    int           // if it is behind, how often the base has been merged in since Ticket.UpdatesCountFrom
+	BaseStill  time.Duration // if it is OutOfUpdates, how long BaseTip is known to have been the tip
 	Empty      bool          // there is nothing to merge
 	Changed    []string      // the files that the branch changes
 	Guards     Guards        // which files are protected

@@ -3,8 +3,9 @@
 // reasons, and names the next Step.
 //
 // The conditions are in gate.go for the pull request, hold.go for the ways to
-// say "not yet", permission.go for the ticket and its people, and base.go for
-// the base branch. step.go turns their reasons into a step. A new rule is a
+// say "not yet", permission.go for the ticket and its people, queue.go for the
+// merge queue, and base.go for the base branch.
+// step.go turns their reasons into a step. A new rule is a
 // fact, a Kind of reason, and a case in step.go if waiting is not the answer to it.
 //
 // GitHub's own summary calls a pull request clean when no CI has started, when
@@ -17,11 +18,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"bureau/pkg/ticket"
 )
 
-// Decide is the gate. Its step is Land only if its decision is Merge.
+// Decide is the gate. Its step is Land or Enqueue only if its decision is Merge.
 func Decide(f Facts, p Policy) Verdict {
 	v := Verdict{Decision: Merge, Reasons: []Reason{}}
 	v.judgePR(f, p)
@@ -97,8 +96,7 @@ func (f Facts) ready() (rs reasons) {
 	}
 	rs.refuseIf(pr.Fork, Fork, "the pull request comes from a fork")
 	rs.refuseIf(pr.Base != f.BaseBranch, WrongBase, fmt.Sprintf("the pull request is aimed at %s, not %s", pr.Base, f.BaseBranch))
-	rs.waitIf(f.Queued, Queued, "it is in the merge queue")
-	return rs
+	return append(rs, f.queueState()...)
 }
 
 func (f Facts) known() (rs reasons) {
@@ -179,6 +177,9 @@ func (f Facts) settled(p Policy) (rs reasons) {
 
 func (f Facts) current(p Policy) (rs reasons) {
 	rs.refuseIf(f.Empty, Empty, "there is nothing to merge")
+	if f.usesQueue() {
+		return rs
+	}
 	// After a failed read, false may only mean unknown, and the gate waits anyway.
 	behind := p.RequireCurrent && !f.Current && len(f.Unread) == 0
 	rs.refuseIf(behind || f.PR.MergeState == "BEHIND", Behind, "the branch is behind "+f.PR.Base)
@@ -192,6 +193,7 @@ func (f Facts) allowed(p Policy, green bool) (rs reasons) {
 	switch {
 	case unreviewed && (green || !p.RequireGreen):
 		rs.waitIf(true, NeedsReview, f.PR.Base+" requires an approving review from a person")
+	case f.PR.Queue.Queued: // GitHub let it in, and throws it out if a rule stops it
 	case state == "BLOCKED" && green:
 		rs.waitIf(true, NeedsReview, "a rule on "+f.PR.Base+" blocks the merge, such as a required review")
 	case state == "UNSTABLE" && !p.RequireGreen: // a check that GitHub does not require has failed, which the operator allows
@@ -202,10 +204,6 @@ func (f Facts) allowed(p Policy, green bool) (rs reasons) {
 }
 
 func (f Facts) landable(p Policy) (rs reasons) {
-	if f.Ticket != nil {
-		latest := f.Ticket.Latest()
-		rs.refuseIf(latest.Cause == ticket.Queued && latest.Commit == f.HeadTip, Dequeued, "GitHub took the pull request out of the merge queue")
-	}
 	if _, err := f.Protection.Method(p.Method); err != nil {
 		rs.refuseIf(true, NoMethod, err.Error())
 	}

@@ -35,6 +35,7 @@ type PR struct {
 	MergeState     string    // mergeStateStatus
 	ReviewDecision string
 	MergeCommit    string // set once merged
+	Queue          Queue
 	Labels         []string
 	Reviews        []Review // oldest first
 	Threads        []ReviewThread
@@ -158,7 +159,7 @@ func (pr *PR) standing(state string) []string {
 type Protection struct {
 	Required  []Requirement
 	Forbidden []string // merge methods
-	Queue     bool     // merges go through a merge queue
+	Queue     bool     // a ruleset requires the merge queue; see also PR.Queue
 	Reviews   int      // approvals needed
 }
 

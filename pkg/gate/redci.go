@@ -19,7 +19,7 @@ func (p planner) mendCI() Step {
 	switch {
 	case !p.policy.fixesCI(p.Ticket):
 		step = p.refuse()
-	case p.Updated != "":
+	case p.Updated != "" && p.mayUpdate():
 		step = p.update()
 	case stillRunning, rerunMayNotShowYet:
 		return p.waitForCI(p.reasons())

@@ -25,13 +25,16 @@ const (
 const (
 	ReadBase   Action = "read-base"   // read Facts.Base and decide again; it costs requests, so it is read last
 	ReportBase Action = "report-base" // alert that the base is red
+	RerunBase  Action = "rerun-base"  // or ReportBase, if GitHub will not
 	Post       Action = "post"        // leave Step.Record on the ticket
 	Screen     Action = "screen"      // have the screen stage read what people wrote
-	Update     Action = "update"      // push Facts.Updated
+	Update     Action = "update"      // push Facts.Updated, and leave Step.Record, if any
 	RerunCI    Action = "rerun-ci"    // or FixCI, if GitHub will not
 	FixCI      Action = "fix-ci"      // send the ticket back with the logs of Verdict.Failed
 	Park       Action = "park"        // the repository's settings allow no merge
-	Land       Action = "land"        // merge, or join the merge queue
+	Land       Action = "land"        // merge
+	Enqueue    Action = "enqueue"     // leave Step.Record, if any, and join the merge queue
+	Dequeue    Action = "dequeue"     // leave the merge queue, and then Step.Record
 	Proceed    Action = "proceed"     // a flight's step has passed
 )
 
@@ -45,6 +48,9 @@ type Step struct {
 	Record    ticket.Record // for Post; for RerunCI and FixCI, the record of red CI, without its logs
 	Method    string        // for Land
 	OutOfTurn bool          // it need not wait for the pull requests ahead in the line
+
+	// Postponable lists the files in conflict, if mending them can wait for others that change them.
+	Postponable []string
 }
 
 const (
@@ -81,7 +87,7 @@ func (p planner) mergeStep() Step {
 	gitHubLags := v.Only(Conflict, Behind)
 	switch {
 	case v.Has(Queued):
-		return p.waitForCI(p.reasonOf(Queued))
+		return p.queuedStep()
 	case v.Has(HeadMoved, Unread):
 		return p.wait(p.reasons())
 	case v.Has(TicketNotReady):
@@ -99,10 +105,7 @@ func (p planner) mergeStep() Step {
 	case v.Has(NewRemarks):
 		return p.sendBack(p.remarksRecord())
 	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):
-		return p.sendBack(ticket.Record{
-			Cause: ticket.Conflict, To: ticket.InBuild, Detail: ticket.Scope{Files: p.Conflicts},
-			Title: "The branch conflicts with " + p.BaseBranch, Summary: strings.Join(p.Conflicts, "\n"),
-		})
+		return p.mendConflict()
 	case v.Has(CIRed, CIBroken):
 		return p.mendCI()
 	case !reviewIsOn:
@@ -115,13 +118,15 @@ func (p planner) mergeStep() Step {
 	case v.Has(Protected):
 		return p.askPerson(ticket.Protected, "This change touches protected files, so a person must approve it",
 			"Read these files in the pull request, then reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))
+	case v.Has(TakenOut):
+		return p.askPerson(ticket.TakenOut, "A person took the pull request out of the merge queue", "Queue it again on GitHub, or reply `merge`.", "")
 	case onlyAPersonCanMend, v.Has(Dequeued), threadUnanswered:
 		return p.refuse()
 	case v.Has(ChangesRequested, Thread, NeedsReview):
 		return p.askPerson(ticket.HumanReview, "The pull request waits for a person's review",
 			"Review it on GitHub, and resolve its threads. It then merges by itself.", p.reasons())
 	case v.Has(Behind) && p.Updated != "":
-		return p.onGreenBase(p.update())
+		return p.takeTurn()
 	case v.Has(NoMethod):
 		return Step{Action: Park, Why: p.reasonOf(NoMethod)}
 	case v.Decision == Merge, v.Only(BaseUnread, BaseRed, BaseUnproven):
@@ -155,17 +160,21 @@ func (p planner) onGreenBase(step Step) Step {
 	case BaseUnread:
 		return Step{Action: ReadBase, Why: step.Why, OutOfTurn: step.OutOfTurn}
 	case BaseRed:
+		if p.Base.Repeatable {
+			return Step{Action: RerunBase, Why: against[0].Text}
+		}
 		return Step{Action: ReportBase, Why: against[0].Text}
 	}
 	return Step{Action: Poll, Why: against[0].Text}
 }
 
 func (p planner) land() Step {
+	if p.usesQueue() {
+		return p.enqueue()
+	}
 	method, _ := p.Protection.Method(p.policy.Method) // having none is a reason, NoMethod
 	return Step{Action: Land, Why: "the gate is open", Method: method}
 }
-
-func (p planner) update() Step { return Step{Action: Update, Why: "it is behind " + p.BaseBranch} }
 
 // reasons gives the verdict's reasons as a record's summary, which the builder
 // may read. Those about a person's permission have records of their own.
@@ -259,12 +268,12 @@ func (p planner) ignoredCommand() string {
 // wait keeps the pull request's place in the line, unless it is late.
 func (p planner) wait(why string) Step {
 	waited := p.waited()
-	underWay := p.Queued || p.verdict.Has(CIPending, Settling)
+	underWay := p.verdict.Has(CIPending, Settling)
 	neverStarted := waited > lateToStart && !underWay
 	if neverStarted || waited > lateToFinish {
 		return Step{Action: Straggle, Why: why}
 	}
-	return Step{Action: Poll, Why: cmp.Or(why, "GitHub is catching up")}
+	return Step{Action: Poll, Why: cmp.Or(why, "GitHub is catching up"), OutOfTurn: p.usesQueue()}
 }
 
 // waitForCI is wait, but parks the ticket once CIDeadline has passed.

@@ -37,6 +37,24 @@ func TestSteps(t *testing.T) {
 	red := func(f *Facts) { f.CI = ran("push", "failure") }
 	baseRed := func(f *Facts) { f.Base.State = Red }
 	baseUnread := func(f *Facts) { f.Base = nil }
+	base := func(conclusion string, attempt int) change {
+		ci := ran("push", conclusion)
+		ci.WorkflowRuns[0].Attempt = attempt
+		return func(f *Facts) { f.Base = new(HealthOf(ci)) }
+	}
+	conflict := func(f *Facts) { f.Conflicts = []string{"a"} }
+	hasQueue := func(f *Facts) { f.PR.Queue.Required = true }
+	queued := func(f *Facts) { f.PR.Queue = Queue{Required: true, Queued: true} }
+	entered := recorded(ticket.Started, ticket.Queued, "abc", 0)
+	removed := func(reason string) change {
+		return func(f *Facts) { f.PR.Queue = Queue{Required: true, LastRemoval: Removal{ID: "1", Reason: reason}} }
+	}
+	updated := func(times int, still time.Duration) change {
+		return func(f *Facts) { f.Updates, f.BaseStill = times, still }
+	}
+	slowCI := func(f *Facts) {
+		f.CI.CheckRuns[0].StartedAt, f.CI.CheckRuns[0].CompletedAt = f.Now.Add(-time.Hour), f.Now
+	}
 
 	for _, c := range []struct {
 		name, want string
@@ -72,8 +90,30 @@ func TestSteps(t *testing.T) {
 		{"slow", "straggle", []change{running, aged(90 * time.Minute)}},
 		{"never started", "straggle", []change{func(f *Facts) { f.CI = CI{} }, aged(time.Hour / 2)}},
 		{"never finished", "post parked ci", []change{running, aged(3 * time.Hour)}},
-		{"queued", "poll", []change{func(f *Facts) { f.Queued = true }}},
-		{"thrown out of the queue", "post refused", []change{recorded(ticket.Started, ticket.Queued, "abc", 0)}},
+		{"behind, with a queue", "enqueue started queued", []change{hasQueue, behind}},
+		{"on record, and not yet queued", "enqueue", []change{hasQueue, entered}},
+		{"queued for days", "straggle", []change{entered, queued, behind, running, aged(100 * time.Hour)}},
+		{"queued, and GitHub says blocked", "straggle", []change{entered, queued, func(f *Facts) { f.PR.MergeState = "BLOCKED" }}},
+		{"queued, and labelled", "dequeue dequeued", []change{entered, queued, wip}},
+		{"queued, and in conflict", "dequeue dequeued", []change{entered, queued, conflict}},
+		{"queued by a person", "straggle", []change{queued, off(ticket.Merge)}},
+		{"queued, with its record deleted", "post started queued", []change{queued}},
+		{"thrown out of the queue", "post refused", []change{entered, removed("failed_checks")}},
+		{"thrown out, on record", "enqueue started queued", []change{entered, removed(""), recorded(ticket.Refused, "", "abc", 0)}},
+		{"taken out by a person", "post awaiting taken-out", []change{entered, removed("manual")}},
+		{"taken out, and wanted again", "enqueue started queued", []change{entered, removed("manual"), told(ticket.TakenOut, "abc"), reply}},
+		{"merged by the queue, as the state will show", "straggle", []change{entered, removed("merged")}},
+		{"behind, after a person's review", "update started turn", []change{behind, told(ticket.HumanReview, "abc")}},
+		{"out of updates", "post awaiting busy-base", []change{behind, updated(3, time.Second)}},
+		{"out of updates, and told", "hold", []change{behind, updated(3, 0), told(ticket.BusyBase, "abc")}},
+		{"out of updates, on a quiet base", "update", []change{behind, updated(3, time.Minute)}},
+		{"quiet, but for less than CI takes", "post awaiting busy-base", []change{behind, updated(3, time.Minute), slowCI}},
+		{"quiet, as it was twice before", "post awaiting busy-base", []change{behind, updated(5, time.Minute)}},
+		{"quiet all night", "update", []change{behind, updated(50, 9*time.Hour)}},
+		{"red, and out of updates", "rerun-ci rework ci", []change{red, behind, updated(3, 0)}},
+		{"base red once", "rerun-base", []change{base("failure", 1)}},
+		{"base running again", "poll", []change{base("", 2)}},
+		{"base red twice", "report-base", []change{base("failure", 2)}},
 		{"red base", "report-base", []change{baseRed}},
 		{"unread base", "read-base", []change{baseUnread}},
 		{"unproven base", "poll", []change{func(f *Facts) {
@@ -99,7 +139,7 @@ func TestSteps(t *testing.T) {
 		if got := strings.TrimSpace(fmt.Sprint(step.Action, " ", step.Record.Outcome, " ", step.Record.Cause)); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)
 		}
-		if (v.Decision == Merge) != (step.Action == Land) {
+		if (v.Decision == Merge) != (step.Action == Land || step.Action == Enqueue) {
 			t.Errorf("%s: the decision is %s, and the step %s", c.name, v.Decision, step.Action)
 		}
 		// Otherwise the stage would be started for ever, to do nothing.

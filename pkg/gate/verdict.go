@@ -36,7 +36,8 @@ const (
 	Behind           Kind = "behind"
 	NewRemarks       Kind = "new-remarks" // review comments that no build has had
 	Reworded         Kind = "reworded"    // the ticket has changed since its review
-	Dequeued         Kind = "dequeued"
+	Dequeued         Kind = "dequeued"    // by GitHub
+	TakenOut         Kind = "taken-out"   // of the merge queue, by a person
 	NoMethod         Kind = "no-method"
 )
 

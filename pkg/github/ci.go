@@ -15,6 +15,7 @@ type checkRun struct {
 	ID                       int64
 	Name, Status, Conclusion string
 	StartedAt                time.Time          `json:"started_at"`
+	CompletedAt              time.Time          `json:"completed_at"`
 	URL                      string             `json:"html_url"`
 	Suite                    struct{ ID int64 } `json:"check_suite"`
 	Output                   struct{ Title, Summary string }
@@ -69,7 +70,7 @@ func (c *Client) ci(ctx context.Context, sha, runFilter string) (gate.CI, error)
 		ci.CheckRuns = each(runs, func(r checkRun) gate.CheckRun {
 			return gate.CheckRun{
 				ID: r.ID, SuiteID: r.Suite.ID, AppID: r.App.ID, Actions: r.App.Slug == "github-actions",
-				Name: r.Name, Status: r.Status, Conclusion: r.Conclusion, StartedAt: r.StartedAt,
+				Name: r.Name, Status: r.Status, Conclusion: r.Conclusion, StartedAt: r.StartedAt, CompletedAt: r.CompletedAt,
 				URL: r.URL, Summary: strings.TrimSpace(r.Output.Title + "\n" + r.Output.Summary),
 			}
 		})

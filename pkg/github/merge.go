@@ -72,36 +72,3 @@ func (c *Client) mergedAnyway(ctx context.Context, number, looks int, otherwise 
 	}
 	return "", otherwise
 }
-
-// Enqueue puts exactly the commit sha in the base's merge queue. That is not yet a merge.
-func (c *Client) Enqueue(ctx context.Context, pr *gate.PR, sha string) error {
-	const mutation = `mutation Enqueue($id: ID!, $head: GitObjectID!) { enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { id } } }`
-	err := c.query(ctx, mutation, variables{ID: pr.ID, Head: sha}, &struct{}{})
-	if !errors.Is(err, fault.ErrRefused) {
-		return err
-	}
-	// The refusal may answer a repeat of a request that worked, or follow a push.
-	if queued, err := c.Queued(ctx, pr); err != nil || queued {
-		return err
-	}
-	switch now, readErr := c.PR(ctx, pr.Number); {
-	case readErr != nil || now.State == gate.StateMerged:
-		return readErr
-	case now.Head != sha:
-		return fault.Waiting.Errorf("the head of #%d moved: %w", pr.Number, ErrTryAgain)
-	}
-	return err
-}
-
-// Queued says whether pr is in the merge queue. Ask only if the base has one:
-// older servers lack the field.
-func (c *Client) Queued(ctx context.Context, pr *gate.PR) (bool, error) {
-	const query = `query Queued(` + prVariables + `) { repository(owner: $owner, name: $name) { pullRequest(number: $number) { mergeQueueEntry { id } } } }`
-	var data struct {
-		Repository struct {
-			PullRequest struct{ MergeQueueEntry *struct{} }
-		}
-	}
-	err := c.query(ctx, query, c.about(pr.Number), &data)
-	return data.Repository.PullRequest.MergeQueueEntry != nil, err
-}

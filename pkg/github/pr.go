@@ -29,6 +29,7 @@ const (
   pullRequest(number: $number) {
     id number url title body state isDraft isCrossRepository baseRefName baseRefOid headRefName headRefOid
     createdAt mergeStateStatus reviewDecision mergeCommit { oid }
+    ` + queueFields + `
     timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT, READY_FOR_REVIEW_EVENT]) {
       nodes { ... on ConvertToDraftEvent { createdAt } ... on ReadyForReviewEvent { createdAt } } }
     labels(first: 100) { nodes { name } ` + pageInfo + ` }
@@ -64,6 +65,7 @@ type commentNode struct {
 }
 
 type prNode struct {
+	queueNode
 	ID, URL, Title, Body, State          string
 	Number                               int
 	IsDraft, IsCrossRepository           bool
@@ -166,7 +168,7 @@ func (n *prNode) model() *gate.PR {
 	pr := &gate.PR{
 		ID: n.ID, Number: n.Number, URL: n.URL, Title: n.Title, Body: n.Body, State: n.State, Draft: n.IsDraft, Fork: n.IsCrossRepository,
 		Base: n.BaseRefName, EarlierBase: n.BaseRefOid, Branch: n.HeadRefName, Head: n.HeadRefOid, CreatedAt: n.CreatedAt,
-		MergeState: n.MergeStateStatus, ReviewDecision: n.ReviewDecision, MergeCommit: n.MergeCommit.Oid,
+		MergeState: n.MergeStateStatus, ReviewDecision: n.ReviewDecision, MergeCommit: n.MergeCommit.Oid, Queue: n.queueNode.model(),
 		Comments: each(n.Comments.Nodes, commentNode.model),
 		Reviews:  each(submitted(n.Reviews.Nodes), func(r commentNode) gate.Review { return gate.Review{Comment: r.model(), State: r.State} }),
 		Labels:   each(n.Labels.Nodes, func(l struct{ Name string }) string { return l.Name }),

@@ -128,7 +128,7 @@ func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
 	for _, r := range remarks {
 		bodies = append(bodies, r.Body)
 	}
-	w.want("bodies", bodies, []string{"in thread", "in review", "listed bot", "the operator"})
+	w.want("bodies", bodies, []string{"in thread", "in review", "no", "listed bot", "the operator"})
 	w.want("place", []any{remarks[0].Thread, remarks[0].File, remarks[0].Line}, []any{root, "a.go", 7})
 	w.want("look-ups", w.count("/maintainer/permission"), 1)
 }

@@ -16,6 +16,8 @@ import (
 
 // BoardOptions widens the board.
 type BoardOptions struct {
+	// InQueue keeps a ticket that is closed or not admitted, since its pull request is in the merge queue.
+	InQueue func(*ticket.Ticket) bool
 	// DoneSince adds tickets completed since then that may hold a command.
 	DoneSince time.Time
 }
@@ -61,7 +63,9 @@ func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket
 	if err != nil {
 		return nil, err
 	}
-	board = slices.DeleteFunc(board, func(t *ticket.Ticket) bool { return !filter.takes(t) })
+	board = slices.DeleteFunc(board, func(t *ticket.Ticket) bool {
+		return !filter.takes(t) && (opts.InQueue == nil || !opts.InQueue(t))
+	})
 	// A board that nothing can enter must not look idle.
 	if k := c.known.Load(); len(board) == 0 && !k.viewer.App && !c.HasLabel(ticket.Lane) && !c.HasLabel(ticket.Implementable) {
 		c.expire()

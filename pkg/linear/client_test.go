@@ -115,7 +115,7 @@ func TestBoardAdmits(t *testing.T) {
 	w.AddIssue(sim.Issue{})
 	equal(t, keys(ok(c.Board(t.Context(), BoardOptions{}))), []string{ready, lane})
 	app := w.client(Options{Auth: Token(sim.AppToken)})
-	equal(t, keys(ok(app.Board(t.Context(), BoardOptions{time.Now().Add(-time.Hour)}))), []string{asked, delegated, ready, lane})
+	equal(t, keys(ok(app.Board(t.Context(), BoardOptions{DoneSince: time.Now().Add(-time.Hour)}))), []string{asked, delegated, ready, lane})
 }
 
 func TestBoardReadsWholeTickets(t *testing.T) {

@@ -18,7 +18,7 @@ func (r *Reader) baseHealth(ctx context.Context, tip string) (health gate.BaseHe
 	if err != nil {
 		return health, err
 	}
-	health.State, health.Failed = gate.Health(ci)
+	health = gate.HealthOf(ci)
 	health.LastMerge, err = r.LastMerge.Read()
 	return health, err
 }
@@ -57,7 +57,7 @@ func (m *Merger) proveMerge(ctx context.Context, t Target, facts gate.Facts, com
 }
 
 // CheckBase follows the base's CI after a merge. Once that has a result, it
-// alerts if the result is red, and costs nothing until the next merge.
+// alerts if it is red twice, and costs nothing until the next merge.
 func CheckBase(ctx context.Context, repository *repo.Repo) error {
 	last, err := LastMergeFile(repository.Dir).Read()
 	if err != nil || last.Since.IsZero() {
@@ -74,6 +74,9 @@ func CheckBase(ctx context.Context, repository *repo.Repo) error {
 	health, err := r.baseHealth(ctx, tips.BaseTip)
 	if err != nil || health.AwaitsCI(time.Now()) {
 		return err
+	}
+	if health.Repeatable && rerunAll(ctx, r.GitHub, health.Failed) == nil {
+		return nil
 	}
 	switch health.State {
 	case gate.Red:

@@ -7,6 +7,7 @@ import (
 
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
+	"bureau/pkg/github"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -33,17 +34,22 @@ func (m *Merger) mendCI(ctx context.Context, j Judgement) (ticket.Record, error)
 
 // rerun reports whether it could: the token may lack the right, which is no reason to stop.
 func (m *Merger) rerun(ctx context.Context, failed []gate.Check) bool {
+	err := rerunAll(ctx, m.Reader.GitHub, failed)
+	m.Warn(err)
+	return err == nil
+}
+
+func rerunAll(ctx context.Context, client *github.Client, failed []gate.Check) error {
 	asked := map[int64]bool{0: true}
 	for _, check := range failed {
 		if !asked[check.RunID] {
 			asked[check.RunID] = true
-			if err := m.Reader.GitHub.Rerun(ctx, check.RunID); err != nil {
-				m.Warn(err)
-				return false
+			if err := client.Rerun(ctx, check.RunID); err != nil {
+				return err
 			}
 		}
 	}
-	return true
+	return nil
 }
 
 // evidence is what the first few failed checks say, and whether any of them really ran.

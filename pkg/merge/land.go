@@ -12,23 +12,18 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// land is the one place that merges a pull request, or adds it to the merge queue.
+// land is the one place that merges a pull request.
 func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record, error) {
-	if err := m.confirmWithTicket(ctx, t, j.Facts); err != nil {
+	if err := m.confirmWithTicket(ctx, t, j); err != nil {
 		return ticket.Record{}, err
 	}
-	queue := j.Facts.Protection.Queue
 	// This comes before the merge, so that a kill after it leaves the base unproven.
-	m.noteMerge(j.Facts, !queue)
+	m.noteMerge(j.Facts, true)
 
 	// The base is read last, and nothing comes between that and the merge.
 	if tips, err := m.Reader.Git.Fetch(ctx, t.Ticket.Branch); err != nil || tips != t.Tips {
 		m.noteMerge(j.Facts, false)
 		return ticket.Record{}, cmp.Or(err, t.waits("a branch moved while the gate was read"))
-	}
-	if queue {
-		queued := ticket.Record{Outcome: ticket.Started, Cause: ticket.Queued, Commit: t.Tips.Head, Fault: fault.Waiting, Title: "Added to the merge queue"}
-		return queued, m.Reader.GitHub.Enqueue(ctx, t.PR, t.Tips.Head)
 	}
 	title := fmt.Sprintf("%s (#%d)", m.Title, t.PR.Number)
 	summary := github.Neutral(t.Ticket.LastFinished(ticket.Build).Summary, t.Ticket.Key)
@@ -45,21 +40,25 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 		record.Remedy = cmp.Or(m.proveMerge(ctx, t, j.Facts, commit), record.Remedy)
 	}
 	m.Warn(m.Alerts.Clear(ciOutage))
+	if t.Ticket.MetBusyBase() {
+		m.Warn(m.Alerts.Clear(BusyBaseAlert))
+	}
 	return record, nil
 }
 
 // confirmWithTicket decides again with the ticket as it is now, since a person
 // may have written on it while the other facts were read.
-func (m *Merger) confirmWithTicket(ctx context.Context, t Target, facts gate.Facts) error {
+func (m *Merger) confirmWithTicket(ctx context.Context, t Target, j Judgement) error {
 	fresh, err := m.ReadTicket(ctx, t.Ticket.ID)
 	if err != nil {
 		return err
 	}
+	facts := j.Facts
 	facts.Ticket = fresh
 	if why := facts.Ticket.Overruled(t.Ticket.Visit); why != "" {
 		return t.waits(why)
 	}
-	if gate.Decide(facts, m.Reader.Policy).Step.Action != gate.Land {
+	if gate.Decide(facts, m.Reader.Policy).Step.Action != j.Verdict.Step.Action {
 		return t.waits("a person has just written on it")
 	}
 	return nil

@@ -17,8 +17,9 @@ type Merger struct {
 	Lease      *workspace.Lease // the ticket's claim, through which the branch is pushed
 	Alerts     *alert.Client
 	ReadTicket func(ctx context.Context, id string) (*ticket.Snapshot, error)
-	Warn       func(error) // reports a failure that must not fail the step; it ignores nil
-	Title      string      // of the merge commit, without the pull request's number
+	Checkpoint func(ctx context.Context, name string, r ticket.Record) error // posts a record before the step ends
+	Warn       func(error)                                                   // reports a failure that must not fail the step; it ignores nil
+	Title      string                                                        // of the merge commit, without the pull request's number
 }
 
 // ErrScreenFirst says that the screen stage must read what people wrote, before the gate can go on.
@@ -62,11 +63,20 @@ func (m *Merger) act(ctx context.Context, t Target, j Judgement) (ticket.Record,
 	case gate.Screen:
 		return ticket.Record{}, ErrScreenFirst
 	case gate.Update:
-		return ticket.Record{}, m.update(ctx, t, j.Facts.Updated)
+		return m.update(ctx, t, j)
 	case gate.RerunCI, gate.FixCI:
 		return m.mendCI(ctx, j)
 	case gate.Land:
 		return m.land(ctx, t, j)
+	case gate.Enqueue:
+		return ticket.Record{}, m.enqueue(ctx, t, j)
+	case gate.Dequeue:
+		return LeaveQueue(ctx, m.Reader.GitHub, t.PR, step.Record)
+	case gate.RerunBase:
+		if m.rerun(ctx, j.Facts.Base.Failed) {
+			return ticket.Record{}, t.waits("CI failed on " + t.Tips.Base + ", and runs once more")
+		}
+		return ticket.Record{}, redBase(step.Why)
 	case gate.ReportBase:
 		return ticket.Record{}, redBase(step.Why)
 	case gate.Park:
@@ -76,11 +86,15 @@ func (m *Merger) act(ctx context.Context, t Target, j Judgement) (ticket.Record,
 }
 
 // update brings the branch up to date by a merge, which needs CI again and no review.
-func (m *Merger) update(ctx context.Context, t Target, updated string) error {
-	if _, err := m.Lease.Push(ctx, workspace.Push{Branch: t.Ticket.Branch, Commit: updated, From: t.Tips.Head}); err != nil {
-		return err
+func (m *Merger) update(ctx context.Context, t Target, j Judgement) (ticket.Record, error) {
+	if _, err := m.Lease.Push(ctx, workspace.Push{Branch: t.Ticket.Branch, Commit: j.Facts.Updated, From: t.Tips.Head}); err != nil {
+		return ticket.Record{}, err
 	}
-	return t.waits("it was brought up to date with " + t.Tips.Base + ", and CI runs again")
+	if record := j.Verdict.Step.Record; record.Exists() {
+		record.Fault = fault.Waiting
+		return record, nil
+	}
+	return ticket.Record{}, t.waits("it was brought up to date with " + t.Tips.Base + ", and CI runs again")
 }
 
 func (t Target) waits(why string) error {

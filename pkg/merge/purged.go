@@ -42,7 +42,7 @@ func (r *Reader) purged(ctx context.Context, t Target) (purged []string, err err
 // changed, as after an amended message. A squash then brings nothing back.
 func (r *Reader) onlyReworded(ctx context.Context, t Target, purged []string) (bool, error) {
 	rules, err := r.GitHub.Protection(ctx, t.Tips.Base)
-	if method, _ := rules.Method(r.Policy.Method); err != nil || method != "squash" || rules.Queue {
+	if method, _ := rules.Method(r.Policy.Method); err != nil || method != "squash" || rules.Queue || t.PR.Queue.Required {
 		return false, err
 	}
 	for _, commit := range purged {

@@ -29,6 +29,7 @@ type Reader struct {
 	ReviewBots []string // whose comments count as a maintainer's
 	Protect    ProtectedFiles
 	LastMerge  home.File[gate.LastMerge]
+	sightings  home.File[map[int]sighting]
 }
 
 // Target is the pull request to judge.
@@ -133,9 +134,6 @@ func (r *Reader) Facts(ctx context.Context, t Target) (gate.Facts, error) {
 	})
 	reads.start("the rules of "+t.Tips.Base, func() (err error) {
 		f.Protection, err = r.GitHub.Protection(ctx, t.Tips.Base)
-		if err == nil && f.Protection.Queue {
-			f.Queued, err = r.GitHub.Queued(ctx, t.PR)
-		}
 		return err
 	})
 	reads.start("who wrote the review comments", func() (err error) {
@@ -180,6 +178,9 @@ func (r *Reader) readHistory(ctx context.Context, t Target, f *gate.Facts) (comm
 	f.Current, err = r.Git.IsAncestor(ctx, base, head)
 	if err == nil && !f.Current {
 		f.Updated, f.Conflicts, err = r.Git.Merge(ctx, head, base, "Merge "+t.Tips.Base+" into "+t.PR.Branch)
+	}
+	if err == nil && f.Updated != "" && t.Ticket != nil {
+		err = r.readUpdates(ctx, t, f)
 	}
 	return commit.When, err
 }

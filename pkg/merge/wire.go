@@ -14,7 +14,8 @@ func NewReader(r *repo.Repo) *Reader {
 	a := r.Config.Agents
 	return &Reader{
 		GitHub: r.GitHub, Git: r.Git, ReviewBots: a.ReviewBots, LastMerge: LastMergeFile(r.Dir),
-		Protect: ProtectedFiles{Checkout: r.Config.Root, Globs: r.Config.Repo.ProtectedPaths, Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
+		sightings: home.File[map[int]sighting](filepath.Join(r.Dir, "base-seen.json")),
+		Protect:   ProtectedFiles{Checkout: r.Config.Root, Globs: r.Config.Repo.ProtectedPaths, Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
 		Policy: gate.Policy{
 			RequireGreen: a.MergeRequireGreenCI, RequireCurrent: a.MergeRequireUpToDate, MinChecks: a.MergeMinRequiredChecks,
 			Required: a.RequiredChecks, Settle: time.Duration(a.MergeSettleSeconds) * time.Second, Method: a.MergeStrategy,

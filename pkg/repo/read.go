@@ -33,7 +33,7 @@ func (r *Repo) Rules() *ticket.Rules {
 
 // Board reads every ticket that may need something, in one request if it is small.
 func (r *Repo) Board(ctx context.Context) ([]*ticket.Snapshot, error) {
-	var opts linear.BoardOptions
+	opts := linear.BoardOptions{InQueue: func(t *ticket.Ticket) bool { return ticket.Read(t, r.Rules()).InQueue() }}
 	if r.Config.Repo.DeployCmd != "" {
 		opts.DoneSince = time.Now().Add(-ticket.DeployWindow)
 	}

@@ -9,6 +9,7 @@ import (
 	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 	"bureau/pkg/linear"
+	"bureau/pkg/merge"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
@@ -40,6 +41,9 @@ func (a alerter) alertFor(record ticket.Record) alert.Alert {
 func (a alerter) beforePosting(ctx context.Context, record ticket.Record) {
 	message := a.alertFor(record)
 	switch {
+	case record.Cause == ticket.BusyBase:
+		message.Fault = fault.Waiting
+		a.log.warn(a.repo.Alerts.Once(ctx, merge.BusyBaseAlert, message))
 	case record.AwaitsPerson():
 		message.Fault = fault.Waiting
 		a.log.warn(a.repo.Alerts.Once(ctx, record.ID, message))

@@ -115,7 +115,7 @@ func (l *logger) agentEvent(e agent.Event) {
 	if e.Text != "" {
 		l.transcript.Say(string(e.Kind), e.Text)
 	}
-	if e.Kind == agent.Said || e.Kind == agent.ToolCall {
+	if showsWork := e.Kind == agent.Said || e.Kind == agent.ToolCall; showsWork && e.Text != "" {
 		l.live.Update(l.ledger.spentByRun().usd, e.Text)
 		if time.Since(l.shown) > 3*time.Second {
 			l.show(e.Text)

@@ -164,6 +164,12 @@ func (r *run) step(ctx context.Context) (err error) {
 	case step.Do == ticket.Write && !step.Record.Exists():
 		r.log.say(step.Why)
 		return r.parkIfRefused(ctx, r.move(ctx, step.Record.To))
+	case step.Record.Outcome == ticket.Dequeued:
+		record, err := merge.LeaveQueue(ctx, r.repo.GitHub, r.pr, step.Record)
+		if err != nil {
+			return err
+		}
+		return r.conclude(ctx, record)
 	case step.Do == ticket.Write:
 		return r.conclude(ctx, step.Record)
 	case pick.Do == ticket.Run && (isPickedStage || looksAtGate):

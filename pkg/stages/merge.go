@@ -9,11 +9,12 @@ import (
 
 // advancePR takes the pull request one step towards its merge. It holds the
 // lock on the base, so that nothing else of bureau's lands between gate and merge.
+// A merge queue keeps that order itself.
 func advancePR(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err := needPR(ctx, j); err != nil {
 		return ticket.Record{}, err
 	}
-	if j.Ticket.MayMerge() {
+	if j.Ticket.MayMerge() && !j.PR.Queue.Required {
 		held, unlock, err := j.Frame.LockBase(ctx, "merge")
 		if err != nil {
 			return ticket.Record{}, err

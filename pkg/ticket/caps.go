@@ -60,6 +60,9 @@ func (s *Snapshot) capFor(r Record) (earlier Records, limit int, unit string) {
 		if r.Stage == CodeReview {
 			allowed = s.Rules.MaxReviews
 		}
+		if r.Cause == Conflict { // the gate has its own cap for those that come while a person is waited for
+			work = work.After(func(e Record) bool { return e.AwaitsPerson() && e.Cause != BusyBase })
+		}
 		sameCause := func(e Record) bool { return e.Cause == r.Cause }
 		return work.Where(By(r.Stage, Rework)).Where(sameCause), allowed + 1, "rounds"
 	}

@@ -32,10 +32,10 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.atGate,       // an approved ticket goes to the merge stage, or waits for a person
 	} {
 		if step := rule(); step.Do != "" {
-			return step
+			return d.leaveQueueFirst(step)
 		}
 	}
-	return d.work() // otherwise the stage of its state runs
+	return d.leaveQueueFirst(d.work()) // otherwise the stage of its state runs
 }
 
 // decider has Next's rules as its methods. One that does not apply gives the zero Step.
@@ -289,6 +289,8 @@ func (d decider) atGate() Step {
 	switch {
 	case d.On(CodeReview) && !d.Approval().Exists():
 		step = d.write(Record{Outcome: Rework, Cause: Unreviewed, To: BuildReview, Title: "No review names this commit, so it is reviewed first"})
+	case d.InQueue():
+		step = d.wait(ForPR, "it is in the merge queue")
 	case d.Told() && !mergeNowAllowed:
 		step = d.wait(ForPR, "%s", latest.Title)
 	}

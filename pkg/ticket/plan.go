@@ -19,10 +19,11 @@ type PlanContext struct {
 	FlightLimits map[string]int   // the most tickets that a flight may build at once, by its name
 
 	// These are by ticket ID.
-	Busy      map[string]string // what this dispatcher is doing with it
-	Deferred  map[string]string // why it is left until the next tick
-	PRChanged map[string]bool   // it was waiting at the gate, and a poll found work for the merge stage
-	OutOfLine map[string]bool   // its pull request is slow or failing, so it neither waits in the merge line nor holds it up
+	Busy      map[string]string   // what this dispatcher is doing with it
+	Deferred  map[string]string   // why it is left until the next tick
+	PRChanged map[string]bool     // it was waiting at the gate, and a poll found work for the merge stage
+	OutOfLine map[string]bool     // its pull request is slow or failing, so it neither waits in the merge line nor holds it up
+	Conflicts map[string][]string // the files in conflict, if its pull request also waits for a person
 }
 
 // Plan gives every ticket its next step, in the order in which to take them:
@@ -33,6 +34,7 @@ func Plan(board []*Snapshot, c PlanContext) []Entry {
 		plan[i] = Entry{s, c.next(s)}
 	}
 	slices.SortFunc(plan, byUrgency)
+	postponeConflicts(plan, c.Conflicts, c.Now)
 	capInFlight(plan)
 	serializeSharedFiles(plan)
 	capFlights(plan, c.FlightLimits)
@@ -59,9 +61,12 @@ func (c PlanContext) next(s *Snapshot) Step {
 }
 
 func byUrgency(a, b Entry) int {
+	return cmp.Or(cmp.Compare(slices.Index(Route, b.State), slices.Index(Route, a.State)), byPriority(a, b))
+}
+
+func byPriority(a, b Entry) int {
 	rank := func(e Entry) int { return (e.Priority + 4) % 5 } // 0, no priority, comes last
 	return cmp.Or(
-		cmp.Compare(slices.Index(Route, b.State), slices.Index(Route, a.State)),
 		cmp.Compare(rank(a), rank(b)),
 		a.Created.Compare(b.Created),
 		cmp.Compare(a.Key, b.Key),
@@ -153,28 +158,6 @@ func capFlights(plan []Entry, limits map[string]int) {
 		building[e.Flight]++
 		if building[e.Flight] > limit {
 			plan[i].Step = e.wait(ForTurn, "the flight %s builds %d at a time", e.Flight, limit)
-		}
-	}
-}
-
-// formMergeLine lets only the first approved pull request go to the gate. Every
-// merge puts the others behind the base, so updating them early wastes CI.
-func formMergeLine(plan []Entry, outOfLine map[string]bool) {
-	var line []*Entry
-	for i, e := range plan {
-		merging := e.runs(Merge) || e.Hold == ForClaim
-		if merging && e.AtGate() && e.MayMerge() && !outOfLine[e.ID] {
-			line = append(line, &plan[i])
-		}
-	}
-	slices.SortStableFunc(line, func(a, b *Entry) int { return a.Approval().At.Compare(b.Approval().At) })
-	// One that is already being merged stays first.
-	if i := slices.IndexFunc(line, func(e *Entry) bool { return e.Hold == ForClaim }); i > 0 {
-		line[0], line[i] = line[i], line[0]
-	}
-	for place, e := range line {
-		if place > 0 && e.Do == Run {
-			e.Step = e.wait(ForTurn, "number %d in the merge line, behind %s", place+1, line[0].Key)
 		}
 	}
 }

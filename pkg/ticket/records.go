@@ -56,5 +56,5 @@ func By(stage Stage, outcomes ...Outcome) func(Record) bool {
 // onRoute matches the work itself, as opposed to what is said about it.
 func onRoute(r Record) bool {
 	onlyRead := By(Screen, Finished)(r)
-	return r.Stage != "" && !r.Stage.Info().OnRequest && !onlyRead
+	return r.Stage != "" && !r.Stage.Info().OnRequest && !onlyRead && r.Outcome != Dequeued
 }

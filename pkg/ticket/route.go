@@ -32,7 +32,9 @@ func (s *Snapshot) After(stage Stage, report Report) State {
 	}
 	for _, row := range Stages[slices.Index(Stages, stage.Info())+1:] {
 		wanted := row.Label == "" || s.Has(row.Label) || s.agentAsksFor(row.Stage, stage, report)
-		runs := row.State != "" && row.Stage != Merge && s.On(row.Stage) && wanted
+		// The build runs the tests on a resolved conflict, and code review reads it.
+		passedBefore := row.Stage == QA && s.onlyMendsConflict()
+		runs := row.State != "" && row.Stage != Merge && s.On(row.Stage) && wanted && !passedBefore
 		if runs || row.Stage == Build { // with the builder off, a ticket waits in Build for a person
 			return row.State
 		}

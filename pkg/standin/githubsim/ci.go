@@ -213,7 +213,9 @@ func (s *Server) tested(sha string) *results {
 func (s *Server) known(sha string) *results {
 	res := cmp.Or(s.results[sha], &results{})
 	if s.held && res.done != nil {
-		return s.running(sha)
+		held := s.running(sha)
+		held.attempt = res.attempt
+		return held
 	}
 	return res
 }

@@ -40,7 +40,7 @@ func (s *Server) graphQL(c call) any {
 	}
 	root := object{"repository": s.repositoryNode, "node": s.threadByID, "viewer": object{"login": Viewer}}
 	if doc.Operations[0].Operation == ast.Mutation {
-		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue)}
+		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue), "dequeuePullRequest": s.dequeue}
 	}
 	run := execution{variables: req.Variables}
 	answer := object{"data": run.pick(root, doc.Operations[0].SelectionSet, nil)}
@@ -140,10 +140,7 @@ func (s *Server) prNode(pr *PR) object {
 		"reviews":       connection(slices.DeleteFunc(slices.Clone(pr.Reviews), Comment.hidden), commentNode),
 		"comments":      connection(pr.Comments, commentNode),
 		"reviewThreads": connection(slices.DeleteFunc(slices.Clone(pr.Threads), func(t Thread) bool { return t.Comments[0].hidden() }), threadNode),
-		// The timeline has only the events of drafts.
-		"timelineItems": func(args object) any {
-			return object{"nodes": pr.timeline[max(0, len(pr.timeline)-int(integer(args["last"]))):]}
-		},
+		"timelineItems": pr.timelineItems, "isMergeQueueEnabled": s.rules(pr).Queue,
 	}
 	if pr.MergeCommit != "" {
 		node["mergeCommit"] = object{"oid": pr.MergeCommit}
@@ -152,6 +149,17 @@ func (s *Server) prNode(pr *PR) object {
 		node["mergeQueueEntry"] = object{"id": fmt.Sprint("MQE_", pr.Number)}
 	}
 	return node
+}
+
+// timelineItems has only the events of drafts, and removals from the merge queue.
+func (pr *PR) timelineItems(args object) any {
+	types, _ := args["itemTypes"].([]any)
+	events := slices.DeleteFunc(slices.Clone(pr.timeline), func(event object) bool {
+		return !slices.ContainsFunc(types, func(name any) bool {
+			return strings.EqualFold(strings.ReplaceAll(fmt.Sprint(name), "_", ""), fmt.Sprint(event["__typename"]))
+		})
+	})
+	return object{"nodes": events[max(0, len(events)-int(integer(args["last"]))):]}
 }
 
 func commentNode(c Comment) object {
@@ -197,18 +205,4 @@ func (s *Server) mutation(apply func(pr *PR, input object) any) resolver {
 func (s *Server) markReady(pr *PR, _ object) any {
 	pr.setDraft(false)
 	return object{"pullRequest": s.prNode(pr)}
-}
-
-func (s *Server) enqueue(pr *PR, input object) any {
-	state, head := s.mergeState(pr), input["expectedHeadOid"]
-	switch {
-	case pr.Queued:
-		return graphError{Type: "UNPROCESSABLE", Message: "Pull request is already in the queue"}
-	case head != nil && head != pr.Head:
-		return graphError{Type: "UNPROCESSABLE", Message: "Expected head oid does not match"}
-	case !s.rules(pr).Queue || pr.Draft || state != "CLEAN" && state != "UNSTABLE":
-		return graphError{Type: "UNPROCESSABLE", Message: "Pull request cannot be queued"}
-	}
-	pr.Queued = true
-	return s.prNode(pr)
 }

@@ -32,17 +32,6 @@ func (s *Server) MergeByHand(n int) error {
 	return nil
 }
 
-// DrainQueue empties the merge queue, merging the pull requests that can merge.
-func (s *Server) DrainQueue() {
-	defer s.lock()()
-	for _, pr := range s.prs {
-		if pr.Queued {
-			_, _ = s.merge(pr, mergeRequest{Method: "squash", queued: true}) // a refusal only drops it from the queue
-			pr.Queued = false
-		}
-	}
-}
-
 type mergeRequest struct {
 	SHA     string
 	Method  string `json:"merge_method"`
@@ -58,7 +47,7 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 	rules, method, base := s.rules(pr), cmp.Or(req.Method, "merge"), s.repo.tip(pr.Base)
 	res := s.known(pr.Head)
 	current := s.repo.contains(pr.Head, base)
-	unmet := s.unmet(pr, res) || rules.Strict && !current
+	unmet := s.unmet(pr, res) || rules.Strict && !current || rules.Queue
 	plain := !req.byHand && !req.queued
 	switch {
 	case !slices.Contains([]string{"squash", "merge", "rebase"}, method):
@@ -71,7 +60,7 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 		return "", &refusal{409, "Head branch was modified. Review and try the merge again."}
 	case plain && !s.protection.allows(method):
 		return "", &refusal{405, fmt.Sprintf("The %s method is not allowed on this repository.", method)}
-	case plain && rules.Queue:
+	case plain && rules.Queue && (rules.Ruleset || rules.Enforced): // an owner's token skips a classic queue
 		return "", &refusal{405, "Changes must be made through the merge queue"}
 	case plain && unmet && rules.Enforced:
 		return "", &refusal{405, "Repository rule violations found"}
@@ -86,7 +75,8 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 		return "", &refusal{405, "Base branch was modified. Review and try the merge again."}
 	}
 	s.repo.tips = nil
-	pr.State, pr.MergeCommit, pr.Queued = "MERGED", commit, false
+	pr.State, pr.MergeCommit = "MERGED", commit
+	s.leaveQueue(pr, removedByMerge)
 	green := len(res.outcomes()) > 0 && res.passing()
 	s.merges = append(s.merges, Merge{pr.Number, pr.Head, base, commit, method, green, current, plain && unmet, req.byHand})
 	return commit, nil

@@ -117,7 +117,7 @@ func (s *Server) getRules(c call) any {
 				"required_status_checks":               each(p.Checks, func(name string) object { return object{"context": name} }),
 			}})
 	}
-	if p.Queue {
+	if p.Queue && p.Ruleset {
 		rules = append(rules, object{"type": "merge_queue"})
 	}
 	return c.page(rules)

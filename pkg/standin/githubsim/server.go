@@ -47,6 +47,7 @@ type Server struct {
 	held        bool
 	reruns      int
 	merges      []Merge
+	queue       []*PR
 }
 
 // PR is a pull request.
@@ -166,9 +167,11 @@ func (s *Server) sync() {
 		}
 		if tip := s.repo.tip(pr.Branch); tip == "" {
 			pr.State = "CLOSED"
+			s.leaveQueue(pr, removedByPush)
 		} else if tip != pr.Head {
 			pr.Heads = append(pr.Heads, s.repo.pushesSince(pr.Branch, pr.Head)...)
-			pr.Head, pr.baseOid, pr.Queued = tip, s.repo.tip(pr.Base), false
+			pr.Head, pr.baseOid = tip, s.repo.tip(pr.Base)
+			s.leaveQueue(pr, removedByPush) // GitHub would refuse the push instead
 		}
 	}
 }
@@ -243,7 +246,8 @@ func (s *Server) open(pr PR) (*PR, *refusal) {
 func (s *Server) Close(n int) {
 	defer s.lock()()
 	if pr := s.prs[n-1]; pr.State == "OPEN" {
-		pr.State, pr.Queued = "CLOSED", false
+		pr.State = "CLOSED"
+		s.leaveQueue(pr, removedByHand)
 	}
 }
 

@@ -81,13 +81,13 @@ func (e *execution) holds(v reflect.Value, name string, want any) bool {
 			}
 		}
 		return name == "and"
-	case "some":
+	case "some", "every":
 		for i := range v.Len() {
-			if e.matches(v.Index(i), inner) {
-				return true
+			if e.matches(v.Index(i), inner) == (name == "some") {
+				return name == "some"
 			}
 		}
-		return false
+		return name == "every"
 	case "null":
 		return v.IsZero() == want
 	case "isMe":
@@ -110,11 +110,14 @@ func compare(have any, comparator string, want any) bool {
 		return slices.Contains(list, have) == (comparator == "in")
 	case "eqIgnoreCase":
 		return wantText == "" || strings.EqualFold(haveText, wantText)
-	case "contains":
-		return strings.Contains(haveText, wantText)
+	case "contains", "notContains":
+		return strings.Contains(haveText, wantText) == (comparator == "contains")
 	case "containsIgnoreCase":
 		return strings.Contains(strings.ToLower(haveText), strings.ToLower(wantText))
 	case "gte":
+		if ago, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(wantText, "-PT"))); err == nil {
+			return time.Since(have.(time.Time)) <= ago
+		}
 		if since, err := time.Parse(time.RFC3339, wantText); err == nil {
 			return !have.(time.Time).Before(since)
 		}

@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"bureau/pkg/exit"
+	"bureau/pkg/standin/githubsim"
+	"bureau/pkg/standin/linearsim"
+	"bureau/pkg/ticket"
+)
+
+// newQueuedWorld has one ticket, whose pull request is in the merge queue.
+func newQueuedWorld(t *testing.T) (w *world, key string) {
+	w = newShortWorld(t)
+	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
+	key = w.reviewed("Queued")
+	w.tick()
+	w.queueIs(1)
+	return w, key
+}
+
+func (w *world) queueIs(numbers ...int) {
+	w.t.Helper()
+	equal(w.t, "the merge queue", fmt.Sprint(w.GitHub.Queue()), fmt.Sprint(numbers))
+}
+
+func TestEveryReadyPullRequestIsQueuedInOneTick(t *testing.T) {
+	for name, rules := range map[string]githubsim.Protection{
+		"a ruleset":          {Queue: true, Ruleset: true},
+		"classic protection": {Queue: true, Strict: true, Checks: []string{"test"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newShortWorld(t)
+			w.GitHub.Protect(rules)
+			slow, second, third := w.reviewed("Slow CI"), w.reviewed("Second"), w.reviewed("Third")
+			w.GitHub.SetChecks(w.GitHub.PR(1).Head, githubsim.Check{Name: "test"})
+			w.Push("main", "echo x >other")
+			w.tick()
+			equal(t, "queued", len(w.GitHub.Queue()), 2)
+			equal(t, "CI runs", w.GitHub.CIRuns(), 3)
+
+			w.Linear.Age(second, 72*time.Hour)
+			w.GitHub.Age(2, 72*time.Hour)
+			w.passCI()
+			w.Configure(`{"agents": {"ci_wait_seconds": 1500}}`) // no tick waits for the queue
+			w.tick()
+			w.GitHub.DrainQueue()
+			w.Linear.Move(third, "Done") // as Linear's own integration does
+			w.tick()
+			for _, key := range []string{slow, second, third} {
+				equal(t, "story", w.story(key), "build:done code-review:done merge:started merge:merged")
+			}
+			equal(t, "alerts", len(w.alerts()), 0)
+		})
+	}
+}
+
+func TestAnObjectionTakesAPullRequestOutOfTheQueue(t *testing.T) {
+	for name, c := range map[string]struct{ object, relent func(w *world, key string) }{
+		"a label": {
+			func(w *world, _ string) { w.GitHub.Label(1, "do-not-merge") }, func(w *world, _ string) { w.GitHub.Label(1) },
+		},
+		"a blocked ticket": {
+			func(w *world, key string) { w.Linear.AddLabel(key, "blocked") }, func(w *world, key string) { w.Linear.RemoveLabel(key, "blocked") },
+		},
+		"a cancel": {
+			func(w *world, key string) { w.Linear.Move(key, "Canceled") }, func(w *world, key string) { w.Linear.Move(key, "Merge") },
+		},
+		"done by hand": {
+			func(w *world, key string) { w.Linear.Move(key, "Done") }, func(w *world, key string) { w.Linear.Move(key, "Merge") },
+		},
+		"taken from bureau": {
+			func(w *world, key string) { w.Linear.RemoveLabel(key, "lane-2") }, func(w *world, key string) { w.Linear.AddLabel(key, "lane-2") },
+		},
+		"a comment": {
+			func(w *world, key string) {
+				w.Script(key, ticket.Screen, "outcome=needs_human")
+				w.Linear.Say(key, linearsim.Operator, "Wait")
+			},
+			func(w *world, key string) { w.Linear.RemoveLabel(key, "needs-human") },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, key := newQueuedWorld(t)
+			c.object(w, key)
+			w.loseHome()
+			w.tick()
+			w.queueIs()
+			w.tick()
+			equal(t, "records of it", strings.Count(w.story(key), "merge:dequeued"), 1)
+			c.relent(w, key)
+			w.tick()
+			w.queueIs(1)
+		})
+	}
+}
+
+func TestShepherdFollowsTheQueue(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	p := w.start("shepherd", key)
+	w.eventually("a poll", func() bool { return strings.Contains(p.stderr.String(), "in the merge queue") })
+	w.GitHub.DrainQueue()
+	p.exits(exit.OK)
+	w.isIn(key, "Done")
+}
+
+func TestAConflictInTheQueueIsMended(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	w.Push("main", "echo other >EXP-1.txt")
+	w.Script(key, ticket.Build, "echo both >EXP-1.txt")
+	w.tick()
+	equal(t, "story", w.story(key), "build:done code-review:done merge:started merge:dequeued merge:rework build:done code-review:done merge:started")
+	w.queueIs(1)
+}
+
+func TestTheThirdFailureInTheQueueParks(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	for range 3 {
+		w.queueIs(1)
+		w.GitHub.FailInQueue(1)
+		w.tick()
+		w.tick()
+	}
+	w.isIn(key, "Merge, parked")
+	contains(t, w.alerts()[0], "failed_checks")
+	w.Linear.RemoveLabel(key, "needs-human")
+	w.tick()
+	w.queueIs(1)
+}
+
+func TestWhatAPersonDoesInTheQueueStands(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	w.GitHub.DequeueByHand(1)
+	w.tick()
+	w.tick()
+	w.queueIs()
+	equal(t, "alerts", len(w.alerts()), 1)
+	w.Linear.Say(key, linearsim.Operator, "merge")
+	w.tick()
+	w.queueIs(1)
+
+	w.Configure(`{"agents": {"merge": false}}`)
+	w.reviewed("Left to a person")
+	w.tick()
+	w.GitHub.EnqueueByHand(2)
+	w.tick()
+	w.queueIs(1, 2)
+}
