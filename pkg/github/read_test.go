@@ -115,7 +115,7 @@ func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
 	w.sim.Reply(n, root, "maintainer", "in thread")
 	w.sim.Resolve(n, w.sim.AddThread(n, "maintainer", "a.go", 9, "no"))
 	w.sim.Review(n, "maintainer", "CHANGES_REQUESTED", "in review")
-	w.sim.Review(n, "maintainer", "APPROVED", "no")
+	w.sim.Review(n, "maintainer", "APPROVED", "approving")
 	for _, said := range [][2]string{
 		{"linter[bot]", "listed bot"}, {"linter", "no"}, {"maintainer[bot]", "no"}, {githubsim.Viewer, "the operator"},
 		{githubsim.Viewer, "<!-- bureau-note -->\nno"}, {githubsim.Viewer, "## Code Review v2 — EXP-1"},
@@ -128,7 +128,7 @@ func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
 	for _, r := range remarks {
 		bodies = append(bodies, r.Body)
 	}
-	w.want("bodies", bodies, []string{"in thread", "in review", "no", "listed bot", "the operator"})
+	w.want("bodies", bodies, []string{"in thread", "in review", "approving", "listed bot", "the operator"})
 	w.want("place", []any{remarks[0].Thread, remarks[0].File, remarks[0].Line}, []any{root, "a.go", 7})
 	w.want("look-ups", w.count("/maintainer/permission"), 1)
 }

@@ -25,7 +25,7 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 		m.noteMerge(j.Facts, false)
 		return ticket.Record{}, cmp.Or(err, t.waits("a branch moved while the gate was read"))
 	}
-	title := fmt.Sprintf("%s (#%d)", m.Title, t.PR.Number)
+	title := fmt.Sprintf("%s (#%d)", m.title, t.PR.Number)
 	summary := github.Neutral(t.Ticket.LastFinished(ticket.Build).Summary, t.Ticket.Key)
 	commit, err := m.Reader.GitHub.Merge(ctx, t.PR, t.Tips.Head, j.Verdict.Step.Method, title, summary)
 	if refused := errors.Is(err, fault.ErrRefused); refused || errors.Is(err, github.ErrTryAgain) {

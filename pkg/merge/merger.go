@@ -19,7 +19,8 @@ type Merger struct {
 	ReadTicket func(ctx context.Context, id string) (*ticket.Snapshot, error)
 	Checkpoint func(ctx context.Context, name string, r ticket.Record) error // posts a record before the step ends
 	Warn       func(error)                                                   // reports a failure that must not fail the step; it ignores nil
-	Title      string                                                        // of the merge commit, without the pull request's number
+
+	title string // of the merge commit, without the pull request's number
 }
 
 // ErrScreenFirst says that the screen stage must read what people wrote, before the gate can go on.
@@ -33,13 +34,24 @@ const (
 
 // Advance takes the pull request one step towards its merge. It gives the
 // record to leave on the ticket, or an error that says why it waits.
-func (m *Merger) Advance(ctx context.Context, t Target) (ticket.Record, error) {
+func (m *Merger) Advance(ctx context.Context, t Target, title string) (ticket.Record, error) {
+	m.title = title
 	j, err := m.Reader.Judge(ctx, t)
 	if err != nil {
 		return ticket.Record{}, err
 	}
 	return m.act(ctx, t, j)
 }
+
+// Remarks reads the comments on the pull request that are to be screened, and those that are for the builder.
+func (m *Merger) Remarks(ctx context.Context, t Target) (unread, requests []gate.Remark, err error) {
+	facts := t.facts()
+	facts.Remarks, err = m.Reader.GitHub.Remarks(ctx, t.PR, m.Reader.ReviewBots)
+	return facts.UnreadRemarks(), facts.ChangeRequests(), err
+}
+
+// FixesComments reports whether comments may send this ticket to its builder.
+func (m *Merger) FixesComments(s *ticket.Snapshot) bool { return m.Reader.Policy.FixesComments(s) }
 
 // AwaitCI is Advance for a flight's step, which is finished once CI is green.
 func (m *Merger) AwaitCI(ctx context.Context, t Target) (ticket.Record, error) {

@@ -96,13 +96,6 @@ func (r *Reader) Explain(ctx context.Context, pr *gate.PR, s *ticket.Snapshot, u
 	return j.Verdict
 }
 
-// Remarks reads only the comments on the pull request.
-func (r *Reader) Remarks(ctx context.Context, t Target) (_ gate.Facts, err error) {
-	facts := t.facts()
-	facts.Remarks, err = r.GitHub.Remarks(ctx, t.PR, r.ReviewBots)
-	return facts, err
-}
-
 // decide reads the base's health only if the gate asks for it.
 func (r *Reader) decide(ctx context.Context, facts gate.Facts, decide func(gate.Facts, gate.Policy) gate.Verdict) (Judgement, error) {
 	verdict := decide(facts, r.Policy)

@@ -29,8 +29,10 @@ func (r *run) newJob() *stages.Job {
 	if r.work != nil {
 		job.Tree, job.Tests, job.Agent, job.Frame = r.tree, r.work.tests, r.work.agents, frame{r}
 		job.Deployer = deployer{r.repo, r.tree, r.log}
-		job.Merger = &merge.Merger{Reader: merge.NewReader(r.repo), Lease: r.claim.lease, Alerts: r.repo.Alerts, ReadTicket: r.repo.Ticket, Warn: r.log.warn}
-		job.Merger.Checkpoint = job.Frame.Checkpoint
+		job.Gate = &merge.Merger{
+			Reader: merge.NewReader(r.repo), Lease: r.claim.lease, Alerts: r.repo.Alerts,
+			ReadTicket: r.repo.Ticket, Warn: r.log.warn, Checkpoint: job.Frame.Checkpoint,
+		}
 	}
 	return job
 }

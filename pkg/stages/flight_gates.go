@@ -65,5 +65,5 @@ func awaitCI(ctx context.Context, j *Job) (record ticket.Record, err error) {
 	if err := openPR(ctx, j, flightReport(j).Summary); err != nil {
 		return record, err
 	}
-	return j.Merger.AwaitCI(ctx, mergeTarget(j))
+	return j.Gate.AwaitCI(ctx, mergeTarget(j))
 }

@@ -30,7 +30,7 @@ type Job struct {
 	Git      Git
 	GitHub   GitHub
 	Linear   Linear
-	Merger   *merge.Merger
+	Gate     Gate
 	Deployer Deployer
 	Frame    Frame
 }
@@ -105,7 +105,7 @@ type Task struct {
 	Peers        int    // how many tasks run side by side; they share the budget, and take no follow-ups
 }
 
-// Git reads commits. No stage can push.
+// Git reads commits. Only the frame, and the gate when it updates a branch, can push.
 type Git interface {
 	Fetch(ctx context.Context, branch string) (workspace.Tips, error)
 	Has(ctx context.Context, commit string) (bool, error)
@@ -117,13 +117,24 @@ type Git interface {
 	CarriesOver(ctx context.Context, approved, head, baseTip string) (bool, error)
 }
 
-// GitHub opens and comments on pull requests. Only the Merger can merge.
+// GitHub opens and comments on pull requests. Only the Gate can merge.
 type GitHub interface {
 	PR(ctx context.Context, number int) (*gate.PR, error)
 	CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error)
 	MarkReady(ctx context.Context, pr *gate.PR) error
 	Comment(ctx context.Context, number int, marker, body string) error
 	Reply(ctx context.Context, number int, root int64, marker, body string) error
+}
+
+// Gate is the only way to a merge. Each call reads the facts afresh.
+type Gate interface {
+	// Advance takes the pull request one step towards a merge commit with this title.
+	Advance(ctx context.Context, t merge.Target, title string) (ticket.Record, error)
+	// AwaitCI is Advance for a flight's step, which is finished once CI is green.
+	AwaitCI(ctx context.Context, t merge.Target) (ticket.Record, error)
+	// Remarks gives the comments on the pull request that are to be read, and those that are for the builder.
+	Remarks(ctx context.Context, t merge.Target) (unread, requests []gate.Remark, err error)
+	FixesComments(s *ticket.Snapshot) bool
 }
 
 // Linear is what a stage may do to its ticket, beside leaving a record. No stage can move it.

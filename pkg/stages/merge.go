@@ -22,8 +22,7 @@ func advancePR(ctx context.Context, j *Job) (ticket.Record, error) {
 		defer unlock()
 		ctx = held
 	}
-	j.Merger.Title = prTitle(j)
-	return j.Merger.Advance(ctx, mergeTarget(j))
+	return j.Gate.Advance(ctx, mergeTarget(j), prTitle(j))
 }
 
 func mergeTarget(j *Job) merge.Target { return merge.Target{PR: j.PR, Tips: j.Tips, Ticket: j.Ticket} }

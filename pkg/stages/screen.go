@@ -17,7 +17,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err := needPR(ctx, j); err != nil {
 		return ticket.Record{}, err
 	}
-	facts, err := j.Merger.Reader.Remarks(ctx, mergeTarget(j))
+	unread, requests, err := j.Gate.Remarks(ctx, mergeTarget(j))
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -25,7 +25,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	for _, c := range j.Ticket.UnreadRemarks() {
 		fmt.Fprintf(&onTicket, "%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
 	}
-	said, refs := gate.Quote(onTicket.String(), nil, facts.UnreadRemarks())
+	said, refs := gate.Quote(onTicket.String(), nil, unread)
 	detail := ticket.Screening{Read: j.Ticket.Cursor(), Refs: refs, OnTicket: onTicket.Len() > 0}
 	if said == "" {
 		return ticket.Record{}, &fault.Wait{Ticket: j.Ticket.Key, Reason: "the comments that were to be read are gone"}
@@ -50,11 +50,11 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 		// The builder gets people's own words, and not only a small model's account of them.
 		record.Outcome, record.Cause, record.To = ticket.Rework, ticket.Remarks, ticket.InBuild
 		record.Title, record.Summary = "A comment asks for a change", said
-		if !j.Merger.Reader.Policy.FixesComments(j.Ticket) {
+		if !j.Gate.FixesComments(j.Ticket) {
 			record.Cause = ticket.OnHold
 			return record.Parked("Make the change, or move the ticket to Build to have it made."), nil
 		}
-		record.Summary, detail.Refs = gate.Quote(said, refs, facts.ChangeRequests())
+		record.Summary, detail.Refs = gate.Quote(said, refs, requests)
 		record.Detail = detail
 	default:
 		record.Title, record.Cause, record.Summary = "A comment asks to hold the merge", ticket.OnHold, said
