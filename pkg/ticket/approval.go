@@ -9,8 +9,8 @@ import (
 
 // Approval is code review's standing approval, or the zero record. Whether it
 // covers the pull request's head is for git to prove.
-func (s *Snapshot) Approval() Record {
-	verdict := s.Round.Last(func(r Record) bool {
+func (h *History) Approval() Record {
+	verdict := h.Round.Last(func(r Record) bool {
 		return By(CodeReview, Finished, Rework, Parked)(r) || r.Cause == Unreviewed
 	})
 	if verdict.Stage != CodeReview || verdict.Outcome != Finished || verdict.Commit == "" {
@@ -85,11 +85,11 @@ func (s *Snapshot) MayMerge() bool {
 }
 
 // MergeHold is the record that keeps bureau from merging this ticket by itself.
-func (s *Snapshot) MergeHold() Record { return s.Round.Last(Is(NoMerge)) }
+func (h *History) MergeHold() Record { return h.Round.Last(Is(NoMerge)) }
 
 // RemarksRead names the comments on the pull request that have gone to the builder, or been screened.
-func (s *Snapshot) RemarksRead() (refs []string) {
-	for _, r := range s.Round {
+func (h *History) RemarksRead() (refs []string) {
+	for _, r := range h.Round {
 		if r.Outcome == Rework { // one that its cap turned into a park reached no builder
 			refs = append(refs, r.As[ReviewComments]().Refs...)
 		}
@@ -99,25 +99,25 @@ func (s *Snapshot) RemarksRead() (refs []string) {
 }
 
 // HadRemarks reports whether comments on the pull request have sent the ticket back, or parked it.
-func (s *Snapshot) HadRemarks() bool {
-	return s.Round.Last(func(r Record) bool { return r.Cause == Remarks }).Exists()
+func (h *History) HadRemarks() bool {
+	return h.Round.Last(func(r Record) bool { return r.Cause == Remarks }).Exists()
 }
 
 // LastRerun is the record of the last time that CI was run again on this commit.
-func (s *Snapshot) LastRerun(commit string) Record {
-	return s.Round.Last(func(r Record) bool { return r.Outcome == Rerun && r.Commit == commit })
+func (h *History) LastRerun(commit string) Record {
+	return h.Round.Last(func(r Record) bool { return r.Outcome == Rerun && r.Commit == commit })
 }
 
 // Made reports whether the commit is known to be this ticket's own work, and
 // so was never the base's. A flight's step may name a commit that it only read.
-func (s *Snapshot) Made(commit string) bool {
-	return s.Round.Last(func(r Record) bool {
+func (h *History) Made(commit string) bool {
+	return h.Round.Last(func(r Record) bool {
 		return r.Stage.Info().Commits && r.Outcome == Finished && r.Step == "" && r.Commit == commit
 	}).Exists()
 }
 
 // BashHalt is the record with which bash Bureau stopped in the middle of a
 // build, which is when it opened a draft. It lapses once a build has finished.
-func (s *Snapshot) BashHalt() Record {
-	return s.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(Build, Parked)(r) && r.Cause == BashHalted })
+func (h *History) BashHalt() Record {
+	return h.Round.After(By(Build, Finished)).Last(func(r Record) bool { return By(Build, Parked)(r) && r.Cause == BashHalted })
 }

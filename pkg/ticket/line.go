@@ -85,9 +85,9 @@ func (s *Snapshot) ConflictsMended() int {
 }
 
 // onlyMendsConflict reports whether the build has nothing to do but resolve a conflict of an approved change.
-func (s *Snapshot) onlyMendsConflict() bool {
-	asked := s.Open(Build).Where(Is(Rework))
-	return len(asked) == 1 && asked[0].Cause == Conflict && len(s.FollowUps()) == 0
+func (h *History) onlyMendsConflict() bool {
+	asked := h.Open(Build).Where(Is(Rework))
+	return len(asked) == 1 && asked[0].Cause == Conflict && len(h.FollowUps()) == 0
 }
 
 // UpdatesCountFrom is the commit after which updates from the base count towards
@@ -99,6 +99,6 @@ func (s *Snapshot) UpdatesCountFrom() string {
 }
 
 // MetBusyBase reports whether the pull request has had to step aside for a busy base.
-func (s *Snapshot) MetBusyBase() bool {
-	return s.Round.Last(func(r Record) bool { return r.Cause == BusyBase }).Exists()
+func (h *History) MetBusyBase() bool {
+	return h.Round.Last(func(r Record) bool { return r.Cause == BusyBase }).Exists()
 }

@@ -4,16 +4,16 @@ package ticket
 // for a person's word, for a record that counts towards a cap, and for the first
 // record of its kind in a round. So whatever can repeat without end leaves it
 // where it is, and the watchdog needs no list of loops.
-func (s *Snapshot) Progress() int {
+func (h *History) Progress() int {
 	type kind struct {
 		stage   Stage
 		step    string
 		outcome Outcome
 		cause   Cause
 	}
-	progress, seen := len(s.Feedback), map[kind]bool{}
+	progress, seen := len(h.Feedback), map[kind]bool{}
 	capped := Is(Crashed, Refused, Partial, Rework, Parked)
-	for _, r := range s.Records {
+	for _, r := range h.Records {
 		if r.Outcome == Reopened {
 			clear(seen)
 		}

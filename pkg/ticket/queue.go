@@ -28,15 +28,15 @@ var _ = storedAs[QueueEntry]("queue")
 func queues(r Record) bool { return r.Outcome == Started && r.Cause == Queued }
 
 // InQueue reports whether bureau has put the pull request in the merge queue, and has not seen it leave.
-func (s *Snapshot) InQueue() bool {
+func (h *History) InQueue() bool {
 	// The gate gives its other answers only about a pull request that is out of the queue.
 	isOut := func(r Record) bool { return Is(Dequeued, Merged)(r) || By(Merge, Refused, Awaiting, Rework)(r) }
-	return s.Round.After(isOut).Last(queues).Exists()
+	return h.Round.After(isOut).Last(queues).Exists()
 }
 
 // LastQueued is the record that last queued the pull request, unless bureau has taken it out since.
-func (s *Snapshot) LastQueued() Record {
-	return s.Round.After(func(r Record) bool { return r.Cause == Withdrawn }).Last(queues)
+func (h *History) LastQueued() Record {
+	return h.Round.After(func(r Record) bool { return r.Cause == Withdrawn }).Last(queues)
 }
 
 // AskedToQueueAgain reports whether a person replied `merge` once they were told of a removal by hand.

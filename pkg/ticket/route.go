@@ -44,12 +44,12 @@ func (s *Snapshot) After(stage Stage, report Report) State {
 
 // agentAsksFor reports whether an agent asked for the optional stage: in the
 // report of the stage that is ending, or earlier in spec review's.
-func (s *Snapshot) agentAsksFor(optional, ending Stage, report Report) bool {
+func (h *History) agentAsksFor(optional, ending Stage, report Report) bool {
 	switch optional {
 	case UX:
 		return report.NeedsUX
 	case Copy:
-		askedEarlier := ending != Spec && ending != ReviewSpec && s.LastFinished(ReviewSpec).As[Scope]().NeedsCopy
+		askedEarlier := ending != Spec && ending != ReviewSpec && h.LastFinished(ReviewSpec).As[Scope]().NeedsCopy
 		return report.NeedsCopy || askedEarlier
 	}
 	return false

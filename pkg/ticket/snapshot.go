@@ -22,11 +22,17 @@ const (
 )
 
 // Snapshot is a ticket with its history worked out: all that Next looks at.
+// Its own methods are the questions that need the ticket's state or the rules.
 type Snapshot struct {
 	*Ticket
-	Rules *Rules
-	Claim Claim
+	History
+	Rules   *Rules
+	Claim   Claim
+	PRState PRState
+}
 
+// History is what a ticket's comments say. Its methods are the questions that those alone answer.
+type History struct {
 	Records  Records   // by trusted authors
 	Round    Records   // since the ticket was last reopened
 	Feedback []Comment // what people who may steer wrote, without a marker
@@ -36,7 +42,6 @@ type Snapshot struct {
 	Flight       string
 	RouteKind    RouteKind
 	PR           int
-	PRState      PRState
 }
 
 // Read works out a ticket's history.
@@ -55,24 +60,24 @@ func Read(t *Ticket, rules *Rules) *Snapshot {
 }
 
 // Add appends a record to the history.
-func (s *Snapshot) Add(r Record) {
+func (h *History) Add(r Record) {
 	switch r.Outcome {
 	case Reopened:
-		s.Round, s.Branch, s.SpecDir, s.PR = nil, "", "", 0
+		h.Round, h.Branch, h.SpecDir, h.PR = nil, "", "", 0
 		r.Branch, r.PR = "", 0
 	case Admitted:
-		s.Flight, s.RouteKind = r.As[Admission]().Flight, r.As[Admission]().Route
+		h.Flight, h.RouteKind = r.As[Admission]().Flight, r.As[Admission]().Route
 	}
-	namesNewBranch := r.Branch != "" && r.Branch != s.Branch
-	maySetBranch := s.Branch == "" || r.marksBranch()
+	namesNewBranch := r.Branch != "" && r.Branch != h.Branch
+	maySetBranch := h.Branch == "" || r.marksBranch()
 	if namesNewBranch && maySetBranch {
-		s.Branch, s.SpecDir = r.Branch, ""
+		h.Branch, h.SpecDir = r.Branch, ""
 	}
-	if r.Branch == s.Branch {
-		s.SpecDir = cmp.Or(s.SpecDir, r.SpecDir)
+	if r.Branch == h.Branch {
+		h.SpecDir = cmp.Or(h.SpecDir, r.SpecDir)
 	}
-	s.Repo, s.PR = cmp.Or(r.Repo, s.Repo), cmp.Or(r.PR, s.PR)
+	h.Repo, h.PR = cmp.Or(r.Repo, h.Repo), cmp.Or(r.PR, h.PR)
 	if r.Exists() {
-		s.Records, s.Round = append(s.Records, r), append(s.Round, r)
+		h.Records, h.Round = append(h.Records, r), append(h.Round, r)
 	}
 }

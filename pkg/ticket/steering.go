@@ -14,55 +14,55 @@ const Undelegated Cause = "undelegated"
 
 // Stopped reports whether a person's stop holds the ticket. A follow-up, a
 // resume or a new admission lifts it. A question does not.
-func (s *Snapshot) Stopped() bool {
+func (h *History) Stopped() bool {
 	lifts := func(r Record) bool { return r.Outcome == Admitted || (r.Outcome == Noted && r.Cause != Question) }
-	return s.stopHoldsUntil(lifts)
+	return h.stopHoldsUntil(lifts)
 }
 
 // Silenced reports whether a stop has cancelled the ticket's questions. It
 // differs from Stopped in two ways: a question asked after the stop is answered,
 // and an admission does not bring back a question asked before it.
-func (s *Snapshot) Silenced() bool { return s.stopHoldsUntil(Is(Noted)) }
+func (h *History) Silenced() bool { return h.stopHoldsUntil(Is(Noted)) }
 
 // FullyStopped reports whether neither work nor an answer may run, so that another stop would change nothing.
-func (s *Snapshot) FullyStopped() bool { return s.Stopped() && s.Silenced() }
+func (h *History) FullyStopped() bool { return h.Stopped() && h.Silenced() }
 
 // stopHoldsUntil reports whether the ticket has a stop, and no record that lifts it has followed.
-func (s *Snapshot) stopHoldsUntil(lifts func(Record) bool) bool {
-	return s.Records.After(lifts).Last(Is(Stopped)).Exists()
+func (h *History) stopHoldsUntil(lifts func(Record) bool) bool {
+	return h.Records.After(lifts).Last(Is(Stopped)).Exists()
 }
 
 // AdmissionStands reports whether the ticket has an admission record, and its delegate was not removed since.
-func (s *Snapshot) AdmissionStands() bool {
+func (h *History) AdmissionStands() bool {
 	undelegation := func(r Record) bool { return r.Cause == Undelegated }
-	return s.Records.After(undelegation).Last(Is(Admitted)).Exists()
+	return h.Records.After(undelegation).Last(Is(Admitted)).Exists()
 }
 
 // isSteering matches the records that a person's instruction leaves.
 var isSteering = Is(Admitted, Noted, Stopped, Asked)
 
 // LastSteering is the newest admission, note, stop, or request to merge or deploy.
-func (s *Snapshot) LastSteering() Record { return s.Records.Last(isSteering) }
+func (h *History) LastSteering() Record { return h.Records.Last(isSteering) }
 
 // SteeredBetween reports whether such a record was written between the two times.
-func (s *Snapshot) SteeredBetween(from, to time.Time) bool {
-	return s.Records.Last(func(r Record) bool { return isSteering(r) && r.At.After(from) && r.At.Before(to) }).Exists()
+func (h *History) SteeredBetween(from, to time.Time) bool {
+	return h.Records.Last(func(r Record) bool { return isSteering(r) && r.At.After(from) && r.At.Before(to) }).Exists()
 }
 
 // ParkedAfter reports whether the ticket has parked since the record with this id.
-func (s *Snapshot) ParkedAfter(id string) bool {
-	return s.Records.After(func(r Record) bool { return r.ID == id }).Last(Is(Parked)).Exists()
+func (h *History) ParkedAfter(id string) bool {
+	return h.Records.After(func(r Record) bool { return r.ID == id }).Last(Is(Parked)).Exists()
 }
 
 // NotedSincePark reports whether a note has come since the last park, or without any.
-func (s *Snapshot) NotedSincePark() bool { return s.Records.Last(Is(Parked, Noted)).Outcome == Noted }
+func (h *History) NotedSincePark() bool { return h.Records.Last(Is(Parked, Noted)).Outcome == Noted }
 
 // LastComment is the newest plain comment by a person who may steer, or the zero comment.
-func (s *Snapshot) LastComment() Comment {
-	if len(s.Feedback) == 0 {
+func (h *History) LastComment() Comment {
+	if len(h.Feedback) == 0 {
 		return Comment{}
 	}
-	return s.Feedback[len(s.Feedback)-1]
+	return h.Feedback[len(h.Feedback)-1]
 }
 
 // ResumingComment is the last comment, if it replies to a stop or a park that no
@@ -74,32 +74,32 @@ func (s *Snapshot) ResumingComment() (reply Comment, ok bool) {
 }
 
 // LastNote is the newest follow-up, question or resume.
-func (s *Snapshot) LastNote() Record { return s.Records.Last(Is(Noted)) }
+func (h *History) LastNote() Record { return h.Records.Last(Is(Noted)) }
 
 // Instructions is every follow-up that the ticket has had, acted on or not.
-func (s *Snapshot) Instructions() Records {
-	return s.Records.Where(func(r Record) bool { return r.Outcome == Noted && r.Summary != "" && r.Cause != Question })
+func (h *History) Instructions() Records {
+	return h.Records.Where(func(r Record) bool { return r.Outcome == Noted && r.Summary != "" && r.Cause != Question })
 }
 
 // CommentedSince reports whether a person who may steer has commented after that time.
-func (s *Snapshot) CommentedSince(at time.Time) bool {
-	return slices.ContainsFunc(s.Feedback, func(c Comment) bool { return c.At.After(at) })
+func (h *History) CommentedSince(at time.Time) bool {
+	return slices.ContainsFunc(h.Feedback, func(c Comment) bool { return c.At.After(at) })
 }
 
 // Unheard is the notes that no finished run of these stages has seen.
-func (s *Snapshot) Unheard(stages ...Stage) Records {
+func (h *History) Unheard(stages ...Stage) Records {
 	var heard int64
-	for _, r := range s.Records {
+	for _, r := range h.Records {
 		if slices.Contains(stages, r.Stage) {
 			heard = max(heard, r.Heard)
 		}
 	}
-	return s.Records.Where(func(r Record) bool { return r.Outcome == Noted && r.Summary != "" && r.At.UnixMilli() > heard })
+	return h.Records.Where(func(r Record) bool { return r.Outcome == Noted && r.Summary != "" && r.At.UnixMilli() > heard })
 }
 
 // FollowUps is the notes that the builder has yet to act on.
-func (s *Snapshot) FollowUps() Records {
-	return s.Unheard(Build).Where(func(r Record) bool { return r.Cause != Question })
+func (h *History) FollowUps() Records {
+	return h.Unheard(Build).Where(func(r Record) bool { return r.Cause != Question })
 }
 
 // Questions is the notes that want an answer. On a closed ticket, that is any note.
@@ -111,8 +111,8 @@ func (s *Snapshot) Questions() Records {
 }
 
 // LastBefore is the newest record written before that time.
-func (s *Snapshot) LastBefore(at time.Time) Record {
-	return s.Records.Last(func(r Record) bool { return r.At.Before(at) })
+func (h *History) LastBefore(at time.Time) Record {
+	return h.Records.Last(func(r Record) bool { return r.At.Before(at) })
 }
 
 // RecordsAfter yields each record after the one with this id, with a snapshot
@@ -133,7 +133,7 @@ func (s *Snapshot) RecordsAfter(id string) iter.Seq2[Record, *Snapshot] {
 }
 
 // EverMerged reports whether any round has a record of a merge.
-func (s *Snapshot) EverMerged() bool { return s.Records.Last(Is(Merged)).Exists() }
+func (h *History) EverMerged() bool { return h.Records.Last(Is(Merged)).Exists() }
 
 // StageFinding is a finding, with the stage that reported it.
 type StageFinding struct {
@@ -143,9 +143,9 @@ type StageFinding struct {
 }
 
 // RoundFindings is this round's findings, those of the newest record first.
-func (s *Snapshot) RoundFindings() (all []StageFinding) {
+func (h *History) RoundFindings() (all []StageFinding) {
 	lookedAgain := map[Stage]bool{}
-	for _, r := range slices.Backward(s.Round) {
+	for _, r := range slices.Backward(h.Round) {
 		for _, finding := range r.Findings {
 			all = append(all, StageFinding{finding, r.Stage, lookedAgain[r.Stage]})
 		}

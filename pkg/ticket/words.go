@@ -53,9 +53,9 @@ func (s *Snapshot) Reworded() bool {
 
 // Remarks is the comments that an agent is shown. A command is for code to read,
 // and a follow-up or a question, which is also a comment in its thread, has its own record.
-func (s *Snapshot) Remarks() []Comment {
-	remarks := slices.DeleteFunc(slices.Clone(s.Feedback), func(c Comment) bool { return ParseCommand(c.Body) != "" })
-	for _, note := range s.Records.Where(Is(Noted)) {
+func (h *History) Remarks() []Comment {
+	remarks := slices.DeleteFunc(slices.Clone(h.Feedback), func(c Comment) bool { return ParseCommand(c.Body) != "" })
+	for _, note := range h.Records.Where(Is(Noted)) {
 		words := lettersOf(note.Summary)
 		for i, c := range slices.Backward(remarks) {
 			if isItsSource := words != "" && !c.At.After(note.At) && lettersOf(c.Body) == words; isItsSource {
@@ -77,7 +77,7 @@ func lettersOf(text string) string {
 type Cursor string
 
 // Cursor is the cursor for a run that is shown all the remarks.
-func (s *Snapshot) Cursor() Cursor { return cursorOver(s.Remarks()) }
+func (h *History) Cursor() Cursor { return cursorOver(h.Remarks()) }
 
 func cursorOver(remarks []Comment) Cursor {
 	var newest int64
@@ -90,15 +90,15 @@ func cursorOver(remarks []Comment) Cursor {
 
 // UnreadRemarks is what people have written since the last review or screening.
 // If an earlier remark was edited or deleted, that is all of them.
-func (s *Snapshot) UnreadRemarks() []Comment {
-	reader := s.Round.Last(func(r Record) bool { return By(CodeReview, Finished)(r) || r.screened().Read != "" })
+func (h *History) UnreadRemarks() []Comment {
+	reader := h.Round.Last(func(r Record) bool { return By(CodeReview, Finished)(r) || r.screened().Read != "" })
 	if !reader.Exists() { // code review is off
-		reader = s.LastFinished(Build)
+		reader = h.LastFinished(Build)
 	}
 	cursor, through := cmp.Or(reader.As[Review]().Read, reader.screened().Read), reader.At.UnixMilli()
 	_, _ = fmt.Sscanf(string(cursor), "%d-", &through) // with no cursor, the record's own time stands
 
-	remarks := s.Remarks()
+	remarks := h.Remarks()
 	read := len(remarks)
 	if i := slices.IndexFunc(remarks, func(c Comment) bool { return c.At.UnixMilli() > through }); i >= 0 {
 		read = i
