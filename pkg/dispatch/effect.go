@@ -30,6 +30,7 @@ type (
 	startPoll struct {
 		ticket *ticket.Snapshot
 		pause  time.Duration
+		asked  time.Time // the answer must be no older, so polls that overlap can share a request
 	}
 
 	// cancelPoll ends a ticket's poll early.

@@ -43,6 +43,7 @@ type loop struct {
 	repo   *repo.Repo
 	opts   Options
 	reader reader
+	poller *merge.Poller
 	state  state
 
 	reports chan event
@@ -56,7 +57,7 @@ func newLoop(r *repo.Repo, set settings, opts Options) *loop {
 		opts.Slots = make(chan struct{}, r.Config.Agents.MaxParallel)
 	}
 	return &loop{
-		repo: r, opts: opts, reader: reader{repo: r, also: opts.Also},
+		repo: r, opts: opts, reader: reader{repo: r, also: opts.Also}, poller: merge.NewPoller(r),
 		state:   newState(set, board{only: opts.Only}, time.Now()),
 		reports: make(chan event), polls: map[string]context.CancelFunc{},
 	}

@@ -86,12 +86,19 @@ func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time
 func (l *loop) startPoll(ctx context.Context, e startPoll) {
 	ctx, cancel := context.WithCancel(ctx)
 	l.polls[e.ticket.ID] = cancel
+	peers := l.state.polledPRs()
+	// Straight after a stage, the pull request has changed, and a fingerprint would only add requests.
+	followsStage := l.state.tracks[e.ticket.ID].phase == polling && e.pause == 0
 	go func() {
 		defer cancel()
 		poll := pollResult{ticket: e.ticket}
 		if clock.Sleep(ctx, e.pause) {
 			pollSlots <- struct{}{}
-			poll.status, poll.err = merge.Poll(ctx, l.repo, e.ticket)
+			if followsStage {
+				poll.status, poll.err = merge.Poll(ctx, l.repo, e.ticket)
+			} else {
+				poll.status, poll.err = l.poller.Poll(ctx, e.ticket, e.asked, peers)
+			}
 			<-pollSlots
 		}
 		l.reports <- pollsEnded{poll}

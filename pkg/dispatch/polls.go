@@ -65,9 +65,19 @@ func (r *reducer) startPoll(s *ticket.Snapshot, mode pollMode, pause time.Durati
 		return
 	}
 	if t.poll == noPoll {
-		r.emit(startPoll{s, pause})
+		r.emit(startPoll{s, pause, r.now})
 	}
 	t.poll = mode
+}
+
+// polledPRs lists the pull requests that have a poll under way.
+func (s state) polledPRs() (numbers []int) {
+	for _, snapshot := range s.board.tickets {
+		if t := s.tracks[snapshot.ID]; t != nil && t.poll != noPoll && snapshot.PR != 0 {
+			numbers = append(numbers, snapshot.PR)
+		}
+	}
+	return numbers
 }
 
 func (r *reducer) cancelPoll(id string) {

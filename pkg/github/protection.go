@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"bureau/pkg/gate"
@@ -39,10 +38,7 @@ func (c *Client) Protection(ctx context.Context, base string) (gate.Protection, 
 		return p, err
 	}
 	rules, err := list(ctx, c, "/rules/branches/"+escape(base), "", func(page []rule) ([]rule, *int) { return page, nil })
-	// Old servers and private repositories on the free plan have no rules.
-	onFreePlan := status(err) == http.StatusForbidden && says(err, "upgrade to github")
-	ruleless := status(err) == http.StatusNotFound || onFreePlan
-	if err != nil && !ruleless {
+	if err != nil && !isRuleless(err) {
 		return p, err
 	}
 

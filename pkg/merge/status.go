@@ -21,6 +21,8 @@ type Status struct {
 	Pending    bool          // it may have soon
 	Settles    time.Duration // but cannot merge sooner than this
 	Straggling bool          // it has been pending for so long that others may pass
+
+	steadyUntil time.Time // time alone does not change the gate's step before then
 }
 
 // Poll looks at a ticket's pull request with no claim, and writes nothing. It
@@ -68,6 +70,7 @@ func look(ctx context.Context, base *repo.Repo, snapshot *ticket.Snapshot, judge
 	status.Acts, status.OutOfTurn = !step.Action.Waits(), step.OutOfTurn
 	status.Straggling = step.Action == gate.Straggle
 	status.Pending = step.Action == gate.Poll || status.Straggling
+	status.steadyUntil = steadyUntil(j, reader.Policy)
 	if j.Verdict.Has(gate.Settling) {
 		status.Settles = reader.Policy.Settle - j.Facts.HeadAge
 	}

@@ -23,6 +23,7 @@ type graphError struct {
 // execution picks the fields that one operation asks for.
 type execution struct {
 	variables object
+	fragments ast.FragmentDefinitionList
 	errors    []graphError
 }
 
@@ -42,7 +43,8 @@ func (s *Server) graphQL(c call) any {
 	if doc.Operations[0].Operation == ast.Mutation {
 		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue), "dequeuePullRequest": s.dequeue}
 	}
-	run := execution{variables: req.Variables}
+	s.points += points(doc)
+	run := execution{variables: req.Variables, fragments: doc.Fragments}
 	answer := object{"data": run.pick(root, doc.Operations[0].SelectionSet, nil)}
 	if run.errors != nil {
 		answer["errors"] = run.errors
@@ -69,6 +71,10 @@ func (e *execution) pick(value any, selections ast.SelectionSet, path []string) 
 func (e *execution) fill(picked, from object, selections ast.SelectionSet, path []string) {
 	for _, selection := range selections {
 		switch selection := selection.(type) {
+		case *ast.FragmentSpread:
+			if fragment := e.fragments.ForName(selection.Name); fragment.TypeCondition == from["__typename"] {
+				e.fill(picked, from, fragment.SelectionSet, path)
+			}
 		case *ast.InlineFragment:
 			if selection.TypeCondition == from["__typename"] {
 				e.fill(picked, from, selection.SelectionSet, path)
@@ -142,6 +148,7 @@ func (s *Server) prNode(pr *PR) object {
 		"reviewThreads": connection(slices.DeleteFunc(slices.Clone(pr.Threads), func(t Thread) bool { return t.Comments[0].hidden() }), threadNode),
 		"timelineItems": pr.timelineItems, "isMergeQueueEnabled": s.rules(pr).Queue,
 	}
+	s.addLiveFields(node, pr)
 	if pr.MergeCommit != "" {
 		node["mergeCommit"] = object{"oid": pr.MergeCommit}
 	}

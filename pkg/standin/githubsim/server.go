@@ -46,6 +46,7 @@ type Server struct {
 	results     map[string]*results // by commit
 	held        bool
 	reruns      int
+	points      int
 	merges      []Merge
 	queue       []*PR
 }
