@@ -32,9 +32,13 @@ type reader struct {
 func (r reader) readAll(ctx context.Context, b *board) (err error) {
 	named := len(b.only) > 0
 	countsInFlight := r.repo.Config.Agents.MaxConcurrentIssues > 0
-	var tickets []*ticket.Snapshot
+	var tickets, known []*ticket.Snapshot
+	// A read before its time means that something has happened, so only a routine one relies on what is known.
+	if isRoutine := !b.readAt.IsZero() && !time.Now().Before(b.due()); isRoutine {
+		known = b.tickets
+	}
 	if !named || len(b.only) > fewNamed || countsInFlight {
-		if tickets, err = r.repo.Board(ctx); err != nil {
+		if tickets, err = r.repo.Board(ctx, known...); err != nil {
 			return err
 		}
 	}

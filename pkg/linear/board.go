@@ -27,10 +27,11 @@ type boardFilter struct {
 	lane, implementable string
 	labelIDs, doneTypes []string
 	doneSince           time.Time
+	inQueue             func(*ticket.Ticket) bool
 }
 
 func (c *Client) boardFilter(opts BoardOptions) boardFilter {
-	f := boardFilter{c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable), []string{}, []string{}, time.Unix(0, 0).UTC()}
+	f := boardFilter{c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable), []string{}, []string{}, time.Unix(0, 0).UTC(), opts.InQueue}
 	for _, label := range []ticket.Label{ticket.Lane, ticket.Implementable} {
 		if id := strings.ToLower(strings.TrimSpace(c.opts.Labels[label].ID)); uuid.Validate(id) == nil {
 			f.labelIDs = append(f.labelIDs, id)
@@ -45,7 +46,8 @@ func (c *Client) boardFilter(opts BoardOptions) boardFilter {
 func (f boardFilter) takes(t *ticket.Ticket) bool {
 	mayBeAdmitted := t.Delegated || t.Has(ticket.Lane) || t.Has(ticket.Implementable) || t.Unreadable != ""
 	mayDeploy := t.State == ticket.Done && len(f.doneTypes) > 0
-	return mayBeAdmitted && (!t.State.Closed() || mayDeploy)
+	isOpen := mayBeAdmitted && (!t.State.Closed() || mayDeploy)
+	return isOpen || (f.inQueue != nil && f.inQueue(t))
 }
 
 // Board reads the team's open tickets that have the lane label or
@@ -63,9 +65,7 @@ func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket
 	if err != nil {
 		return nil, err
 	}
-	board = slices.DeleteFunc(board, func(t *ticket.Ticket) bool {
-		return !filter.takes(t) && (opts.InQueue == nil || !opts.InQueue(t))
-	})
+	board = slices.DeleteFunc(board, func(t *ticket.Ticket) bool { return !filter.takes(t) })
 	// A board that nothing can enter must not look idle.
 	if k := c.known.Load(); len(board) == 0 && !k.viewer.App && !c.HasLabel(ticket.Lane) && !c.HasLabel(ticket.Implementable) {
 		c.expire()
@@ -80,7 +80,7 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 		stale := k.stale()
 		read := func(sessions bool) (*readBoardResponse, error) {
 			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, f.lane, f.implementable,
-				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, "", "", "", "")
+				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "")
 		}
 		sessions := c.IsApp() && board.after == ""
 		resp, err := read(sessions)

@@ -149,12 +149,12 @@ func TestQuirksChangeNothing(t *testing.T) {
 		}
 	}
 	opts := Options{Auth: Token(sim.AppToken), Needed: ticket.Route}
-	want := ok(w.client(opts).Board(t.Context(), BoardOptions{}))
+	want := unstamped(ok(w.client(opts).Board(t.Context(), BoardOptions{})))
 	for _, quirks := range []sim.Quirks{{PageSize: 3}, {NewestVisit: true}, {RefuseSessions: true}} {
 		w.SetQuirks(quirks)
 		c := w.client(opts)
 		got, err := c.Board(t.Context(), BoardOptions{})
-		if err != nil || !reflect.DeepEqual(got, want) {
+		if err != nil || !reflect.DeepEqual(unstamped(got), want) {
 			t.Errorf("%+v changed the board: %v", quirks, err)
 			continue
 		}

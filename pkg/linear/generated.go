@@ -170,6 +170,8 @@ type __readBoardInput struct {
 	DoneTypes      []string  `json:"doneTypes"`
 	DoneSince      time.Time `json:"doneSince"`
 	After          string    `json:"after,omitempty"`
+	Size           int       `json:"size,omitempty"`
+	Labels         int       `json:"labels,omitempty"`
 	Comments       int       `json:"comments,omitempty"`
 	Links          int       `json:"links,omitempty"`
 	LabelsAfter    string    `json:"labelsAfter,omitempty"`
@@ -204,6 +206,12 @@ func (v *__readBoardInput) GetDoneSince() time.Time { return v.DoneSince }
 
 // GetAfter returns __readBoardInput.After, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetAfter() string { return v.After }
+
+// GetSize returns __readBoardInput.Size, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetSize() int { return v.Size }
+
+// GetLabels returns __readBoardInput.Labels, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetLabels() int { return v.Labels }
 
 // GetComments returns __readBoardInput.Comments, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetComments() int { return v.Comments }
@@ -302,12 +310,16 @@ func (v *__readHistoryInput) GetAfter() string { return v.After }
 // __readInboxInput is used internally by genqlient
 type __readInboxInput struct {
 	Since         time.Time `json:"since"`
+	Size          int       `json:"size,omitempty"`
 	SessionsAfter string    `json:"sessionsAfter,omitempty"`
 	PromptsAfter  string    `json:"promptsAfter,omitempty"`
 }
 
 // GetSince returns __readInboxInput.Since, and is useful for accessing the field via an interface.
 func (v *__readInboxInput) GetSince() time.Time { return v.Since }
+
+// GetSize returns __readInboxInput.Size, and is useful for accessing the field via an interface.
+func (v *__readInboxInput) GetSize() int { return v.Size }
 
 // GetSessionsAfter returns __readInboxInput.SessionsAfter, and is useful for accessing the field via an interface.
 func (v *__readInboxInput) GetSessionsAfter() string { return v.SessionsAfter }
@@ -348,6 +360,7 @@ type __readTicketInput struct {
 	Id             string `json:"id"`
 	Team           string `json:"team"`
 	Catalogue      bool   `json:"catalogue"`
+	Labels         int    `json:"labels,omitempty"`
 	Comments       int    `json:"comments,omitempty"`
 	Links          int    `json:"links,omitempty"`
 	LabelsAfter    string `json:"labelsAfter,omitempty"`
@@ -364,6 +377,9 @@ func (v *__readTicketInput) GetTeam() string { return v.Team }
 
 // GetCatalogue returns __readTicketInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetCatalogue() bool { return v.Catalogue }
+
+// GetLabels returns __readTicketInput.Labels, and is useful for accessing the field via an interface.
+func (v *__readTicketInput) GetLabels() int { return v.Labels }
 
 // GetComments returns __readTicketInput.Comments, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetComments() int { return v.Comments }
@@ -644,6 +660,7 @@ type issueRow struct {
 	CreatedAt        time.Time                                       `json:"createdAt"`
 	ArchivedAt       time.Time                                       `json:"archivedAt"`
 	Trashed          bool                                            `json:"trashed"`
+	LabelIds         []string                                        `json:"labelIds"`
 	State            State                                           `json:"state"`
 	StateHistory     visits                                          `json:"stateHistory"`
 	OtherEnd         visits                                          `json:"otherEnd"`
@@ -683,6 +700,9 @@ func (v *issueRow) GetArchivedAt() time.Time { return v.ArchivedAt }
 
 // GetTrashed returns issueRow.Trashed, and is useful for accessing the field via an interface.
 func (v *issueRow) GetTrashed() bool { return v.Trashed }
+
+// GetLabelIds returns issueRow.LabelIds, and is useful for accessing the field via an interface.
+func (v *issueRow) GetLabelIds() []string { return v.LabelIds }
 
 // GetState returns issueRow.State, and is useful for accessing the field via an interface.
 func (v *issueRow) GetState() State { return v.State }
@@ -2131,7 +2151,7 @@ func listBoard(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -2151,7 +2171,7 @@ query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lan
 			createdAt
 		}
 	}
-	issues(first: 38, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
+	issues(first: $size, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
 		pageInfo {
 			... page
 		}
@@ -2204,6 +2224,7 @@ fragment issueRow on Issue {
 	createdAt
 	archivedAt
 	trashed
+	labelIds
 	state {
 		id
 		name
@@ -2236,7 +2257,7 @@ fragment issueRow on Issue {
 	delegate {
 		id
 	}
-	labels(first: 10, after: $labelsAfter) {
+	labels(first: $labels, after: $labelsAfter) {
 		pageInfo {
 			... page
 		}
@@ -2302,7 +2323,7 @@ fragment linkRow on Issue {
 }
 `
 
-// The page sizes are as large as the complexity limit allows.
+// The default page sizes are as large as the complexity limit allows.
 func readBoard(
 	ctx_ context.Context,
 	client_ graphql.Client,
@@ -2315,6 +2336,8 @@ func readBoard(
 	doneTypes []string,
 	doneSince time.Time,
 	after string,
+	size int,
+	labels int,
 	comments int,
 	links int,
 	labelsAfter string,
@@ -2335,6 +2358,8 @@ func readBoard(
 			DoneTypes:      doneTypes,
 			DoneSince:      doneSince,
 			After:          after,
+			Size:           size,
+			Labels:         labels,
 			Comments:       comments,
 			Links:          links,
 			LabelsAfter:    labelsAfter,
@@ -2725,11 +2750,11 @@ func readHistory(
 
 // The query executed by readInbox.
 const readInbox_Operation = `
-query readInbox ($since: DateTimeOrDuration!, $sessionsAfter: String, $promptsAfter: String) {
+query readInbox ($since: DateTimeOrDuration!, $size: Int = 50, $sessionsAfter: String, $promptsAfter: String) {
 	viewer {
 		id
 	}
-	agentSessions(first: 50, after: $sessionsAfter, orderBy: updatedAt) {
+	agentSessions(first: $size, after: $sessionsAfter, orderBy: updatedAt) {
 		pageInfo {
 			... page
 		}
@@ -2756,7 +2781,7 @@ query readInbox ($since: DateTimeOrDuration!, $sessionsAfter: String, $promptsAf
 			}
 		}
 	}
-	agentActivities(first: 50, after: $promptsAfter, filter: {type:{eq:"prompt"},createdAt:{gte:$since}}) {
+	agentActivities(first: $size, after: $promptsAfter, filter: {type:{eq:"prompt"},createdAt:{gte:$since}}) {
 		pageInfo {
 			... page
 		}
@@ -2802,6 +2827,7 @@ func readInbox(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	since time.Time,
+	size int,
 	sessionsAfter string,
 	promptsAfter string,
 ) (data_ *readInboxResponse, err_ error) {
@@ -2810,6 +2836,7 @@ func readInbox(
 		Query:  readInbox_Operation,
 		Variables: &__readInboxInput{
 			Since:         since,
+			Size:          size,
 			SessionsAfter: sessionsAfter,
 			PromptsAfter:  promptsAfter,
 		},
@@ -2977,7 +3004,7 @@ func readProjects(
 
 // The query executed by readTicket.
 const readTicket_Operation = `
-query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $comments: Int = 250, $links: Int = 100, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $labels: Int = 10, $comments: Int = 100, $links: Int = 10, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -3031,6 +3058,7 @@ fragment issueRow on Issue {
 	createdAt
 	archivedAt
 	trashed
+	labelIds
 	state {
 		id
 		name
@@ -3063,7 +3091,7 @@ fragment issueRow on Issue {
 	delegate {
 		id
 	}
-	labels(first: 10, after: $labelsAfter) {
+	labels(first: $labels, after: $labelsAfter) {
 		pageInfo {
 			... page
 		}
@@ -3133,12 +3161,14 @@ fragment linkRow on Issue {
 }
 `
 
+// The default page sizes hold nearly any ticket whole, and larger ones would cost more.
 func readTicket(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	id string,
 	team string,
 	catalogue bool,
+	labels int,
 	comments int,
 	links int,
 	labelsAfter string,
@@ -3153,6 +3183,7 @@ func readTicket(
 			Id:             id,
 			Team:           team,
 			Catalogue:      catalogue,
+			Labels:         labels,
 			Comments:       comments,
 			Links:          links,
 			LabelsAfter:    labelsAfter,

@@ -15,7 +15,7 @@ import (
 func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, error) {
 	k := c.known.Load()
 	stale := k.stale()
-	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, 0, 0, "", "", "", "")
+	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, 0, 0, 0, "", "", "", "")
 	if errors.Is(err, ErrNotFound) {
 		return nil, fault.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
 	}
@@ -52,7 +52,9 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 		if labels.done && comments.done && relations.done && children.done {
 			break
 		}
-		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, 0, 0, labels.after, comments.after, relations.after, children.after)
+		links := max(relations.nextSize(100), children.nextSize(100))
+		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, labels.nextSize(50), comments.nextSize(250), links,
+			labels.after, comments.after, relations.after, children.after)
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +66,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 		ID:    row.Id, Key: row.Identifier, Team: row.Team.Key, Title: row.Title, Description: row.Description,
 		URL: row.Url, Project: row.Project, Priority: int(row.Priority), Created: row.CreatedAt,
 		Delegated: k.delegated(row.Delegate), Writers: []ticket.Person{row.Creator}, Comments: thread(comments.rows),
+		Blockers: k.blockers(relations.rows), Children: k.children(children.rows), Stamp: stampOf(row),
 	}
 	for _, l := range labels.rows {
 		if label, ok := k.label(l); ok {
@@ -73,18 +76,26 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 			t.Labels = append(t.Labels, ticket.Blocked)
 		}
 	}
-	for _, relation := range relations.rows {
-		if relation.Type == "blocks" {
-			t.Blockers = append(t.Blockers, k.link(relation.Issue))
-		}
-	}
-	for _, child := range children.rows {
-		t.Children = append(t.Children, k.link(child))
-	}
 	if ticket.DescribedCommand(t.Description) == "" {
 		return t, nil
 	}
 	return t, c.addWriters(ctx, t)
+}
+
+func (k *catalogue) blockers(relations []relationRow) (links []ticket.Link) {
+	for _, relation := range relations {
+		if relation.Type == "blocks" {
+			links = append(links, k.link(relation.Issue))
+		}
+	}
+	return links
+}
+
+func (k *catalogue) children(rows []linkRow) (links []ticket.Link) {
+	for _, row := range rows {
+		links = append(links, k.link(row))
+	}
+	return links
 }
 
 func (k *catalogue) link(row linkRow) ticket.Link {

@@ -127,8 +127,9 @@ func (c *Client) Inbox(ctx context.Context, since time.Time) (sessions []Session
 		said   pages[promptRow]
 		us     string
 	)
-	for !opened.done || !said.done {
-		resp, err := readInbox(ctx, c.api(), since.UTC(), opened.after, said.after)
+	// Most polls find next to nothing, and Linear counts points by the size of the page.
+	for size := 8; !opened.done || !said.done; size = 50 {
+		resp, err := readInbox(ctx, c.api(), since.UTC(), size, opened.after, said.after)
 		if err = cmp.Or(err,
 			opened.add(resp.AgentSessions.Nodes, resp.AgentSessions.PageInfo),
 			said.add(resp.AgentActivities.Nodes, resp.AgentActivities.PageInfo),

@@ -58,7 +58,7 @@ func TestInboxStopsAtTheWatermark(t *testing.T) {
 	w.Prompt(first, sim.Guest, "Stop", "stop")
 	since := time.Now().Add(-time.Minute)
 	sessions, prompts, err := w.client(Options{Auth: Token(sim.AppToken)}).Inbox(t.Context(), since)
-	equal(t, []any{err, len(sessions), len(prompts), w.requests.Load()}, []any{nil, 61, 1, int32(2)})
+	equal(t, []any{err, len(sessions), len(prompts), w.requests.Load()}, []any{nil, 61, 1, int32(3)})
 	equal(t, []any{sessions[0].Body, sessions[0].Creator, sessions[0].TicketID}, []any{"why?", sim.Member, w.Issue(key).ID})
 	equal(t, []any{prompts[0].Body, prompts[0].Signal, prompts[0].User, prompts[0].SessionID}, []any{"Stop", "stop", sim.Guest, first})
 	sessions, prompts, err = w.client(Options{}).Inbox(t.Context(), since)

@@ -213,6 +213,14 @@ type pages[T any] struct {
 	done  bool
 }
 
+// nextSize is the page to ask for. It grows with the list, since Linear counts points by it.
+func (p *pages[T]) nextSize(most int) int {
+	if p.done {
+		return 1
+	}
+	return min(max(4*len(p.rows), 10), most)
+}
+
 func (p *pages[T]) add(rows []T, info pageInfo) error {
 	if p.done {
 		return nil

@@ -32,12 +32,17 @@ func (r *Repo) Rules() *ticket.Rules {
 }
 
 // Board reads every ticket that may need something, in one request if it is small.
-func (r *Repo) Board(ctx context.Context) ([]*ticket.Snapshot, error) {
+// Those that the caller knows already are read whole only if they have changed.
+func (r *Repo) Board(ctx context.Context, known ...*ticket.Snapshot) ([]*ticket.Snapshot, error) {
 	opts := linear.BoardOptions{InQueue: func(t *ticket.Ticket) bool { return ticket.Read(t, r.Rules()).InQueue() }}
 	if r.Config.Repo.DeployCmd != "" {
 		opts.DoneSince = time.Now().Add(-ticket.DeployWindow)
 	}
-	tickets, err := r.Tickets.Board(ctx, opts)
+	var tickets []*ticket.Ticket
+	for _, s := range known {
+		tickets = append(tickets, s.Ticket)
+	}
+	tickets, err := r.Tickets.RefreshBoard(ctx, opts, tickets)
 	if err != nil || len(tickets) == 0 {
 		return nil, err
 	}

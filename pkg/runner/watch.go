@@ -19,12 +19,13 @@ type overruled string
 
 func (o overruled) Error() string { return string(o) }
 
-// watcher reads the ticket while an agent works on it.
+// watcher follows the ticket while an agent works on it, and reads it whole when it has changed.
 type watcher struct {
 	repo            *repo.Repo
 	ticketID, visit string
 	stage           ticket.Stage
 	agents          *agents
+	lastRead        ticket.Stamp
 }
 
 // watch interrupts the work if a person takes the ticket away, and passes
@@ -36,6 +37,9 @@ func (w watcher) watch(ctx context.Context, poked <-chan os.Signal, interrupt co
 			return
 		case <-poked:
 		case <-time.After(watchEvery):
+			if unchanged, _ := w.repo.Tickets.Unchanged(ctx, w.ticketID, w.lastRead); unchanged {
+				continue
+			}
 		}
 		fresh, err := w.repo.Ticket(ctx, w.ticketID)
 		if errors.Is(err, linear.ErrNotFound) {
@@ -44,6 +48,7 @@ func (w watcher) watch(ctx context.Context, poked <-chan os.Signal, interrupt co
 		if err != nil {
 			continue // the work goes on, and the ticket is read again before it is delivered
 		}
+		w.lastRead = fresh.Stamp
 		why := fresh.Overruled(w.visit)
 		switch {
 		case w.stage == ticket.Answer && !fresh.Silenced(): // a question is answered wherever the ticket is

@@ -26,9 +26,9 @@ const (
 // Run polls, retries and shows progress until ctx ends. If interval is zero, it
 // polls every 5 s, or every 30 s where webhooks come too.
 func (m *Manager) Run(ctx context.Context, interval time.Duration) {
+	lastPoll := time.Now()
 	ticker := time.NewTicker(min(cmp.Or(interval, checkEvery), checkEvery))
 	defer ticker.Stop()
-	lastPoll := time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -41,8 +41,8 @@ func (m *Manager) Run(ctx context.Context, interval time.Duration) {
 		}
 		m.scheduleDue(repos)
 		every := cmp.Or(interval, defaultPollInterval(repos))
-		if time.Since(lastPoll) >= every-checkEvery/2 { // on the nearest tick
-			lastPoll = time.Now()
+		if passed := time.Since(lastPoll); passed >= every {
+			lastPoll = lastPoll.Add(passed.Truncate(every)) // so that the ticker's coarse steps even out
 			m.Poll()
 			for _, r := range repos {
 				m.sweep(r, min(pollsPerSweep*every, sweepEvery))
@@ -85,12 +85,16 @@ func (m *Manager) scheduleDue(repos []*repo.Repo) {
 // what brings no event: a new or removed delegate, a plain comment, a blocker that closed.
 func (m *Manager) sweep(r *repo.Repo, maxAge time.Duration) {
 	m.mu.Lock()
-	fresh := time.Since(m.shownAt[r.Name]) < maxAge
+	last := m.shown[r.Name]
 	m.mu.Unlock()
-	if fresh {
+	if time.Since(last.at) < maxAge {
 		return
 	}
-	board, err := r.Board(m.ctx)
+	var known []*ticket.Snapshot
+	for _, e := range last.plan {
+		known = append(known, e.Snapshot)
+	}
+	board, err := r.Board(m.ctx, known...)
 	var plan []ticket.Entry
 	for _, s := range board {
 		plan = append(plan, withNextStep(s))

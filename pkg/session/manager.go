@@ -55,7 +55,13 @@ type Manager struct {
 	mailboxes     map[string]*mailbox // by ticket id
 	checkpoint    checkpoint
 	repos         []*repo.Repo
-	shownAt       map[string]time.Time // when Show last had each repository's plan
+	shown         map[string]shownPlan // by repository
+}
+
+// shownPlan is the last plan that Show had, and when.
+type shownPlan struct {
+	plan []ticket.Entry
+	at   time.Time
 }
 
 // Open reads what an earlier process saved. It sends and writes nothing. The
@@ -63,7 +69,7 @@ type Manager struct {
 func Open(ctx context.Context, opts Options) *Manager {
 	m := &Manager{
 		opts: opts, ctx: ctx, workerSlots: make(chan struct{}, maxWorkers), ackSlots: make(chan struct{}, maxAcks),
-		mailboxes: map[string]*mailbox{}, shownAt: map[string]time.Time{},
+		mailboxes: map[string]*mailbox{}, shown: map[string]shownPlan{},
 	}
 	m.workerDone = sync.NewCond(&m.mu)
 	m.restore()
@@ -146,7 +152,7 @@ func (m *Manager) Show(r *repo.Repo, plan []ticket.Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	m.shownAt[r.Name] = now
+	m.shown[r.Name] = shownPlan{plan, now}
 	if findRepo(m.repos, r.Name) == nil {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	progressEvery  = 30 * time.Second // at most
+	progressEvery  = time.Minute      // at most
 	keepAliveEvery = 10 * time.Minute // Linear calls a session stale after 30
 )
 

@@ -113,6 +113,12 @@ type Place struct {
 // Project is a Linear project.
 type Project struct{ ID, Name string }
 
+// Stamp lets a cheap read show that a ticket has not changed since it was read whole.
+type Stamp struct {
+	Sum [32]byte
+	At  time.Time
+}
+
 // Ticket is everything that bureau knows of a Linear issue.
 type Ticket struct {
 	Place
@@ -131,6 +137,7 @@ type Ticket struct {
 	Blockers    []Link
 	Children    []Link
 	Comments    []Comment // oldest first
+	Stamp       Stamp     `json:"-"`
 
 	// Unreadable says why Linear cannot give this one ticket whole. Only its name and place may then be known.
 	Unreadable string

@@ -62,6 +62,7 @@ func (s *Server) execute(req request) (body []byte, failed *failure) {
 	if math.Ceil(cost(selection)) > 10_000 {
 		return nil, &failure{http.StatusBadRequest, "invalid input", "INPUT_ERROR", "Query too complex"}
 	}
+	s.points += int(math.Ceil(cost(selection)))
 	defer func() {
 		cause := recover()
 		if failed, _ = cause.(*failure); failed == nil && cause != nil {
@@ -127,6 +128,12 @@ func (f field) pageSize() int {
 		}
 	}
 	return 50
+}
+
+// Points is the complexity on paper of all requests so far. Linear charges no more than that.
+func (s *Server) Points() int {
+	defer s.lock()()
+	return s.points
 }
 
 // cost is the complexity on paper, by the strictest reading of Linear's formula.

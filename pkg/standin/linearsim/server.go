@@ -51,6 +51,7 @@ type Server struct {
 	uploads map[string][]byte
 	tokens  map[string]*user  // by Authorization header
 	grants  map[string]string // unspent codes and refresh tokens, to their PKCE challenge
+	points  int
 	parsed  map[string]*ast.QueryDocument
 	limited int
 	quirks  Quirks
