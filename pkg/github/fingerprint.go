@@ -21,7 +21,8 @@ const fingerprintBatch = 50
 // GitHub charges a point for every hundred lists that a query could read, so the
 // threads, each of which has a list, get a small page. CI is summed up by suite:
 // one more green job changes no decision.
-const fingerprintFields = `updatedAt createdAt state isDraft title body mergeStateStatus reviewDecision mergeQueueEntry { id }
+const fingerprintFields = `updatedAt createdAt state isDraft title body mergeStateStatus reviewDecision
+  ` + queueFields + `
   baseRef { name target { oid } } headRef { name target { oid } } headRefOid
   timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT, READY_FOR_REVIEW_EVENT]) {
     nodes { ... on ConvertToDraftEvent { createdAt } ... on ReadyForReviewEvent { createdAt } } }

@@ -59,7 +59,7 @@ func (ws *waits) find(ticketID, fingerprint string) (Status, bool) {
 	}
 	if w.Status.Gate != nil {
 		w.Status.Gate = new(*w.Status.Gate)
-		w.Status.Gate.Step = gate.Step{Action: w.Action, Why: w.Status.Why}
+		w.Status.Gate.Step = gate.Step{Action: w.Action, Why: w.Status.Why, OutOfTurn: w.Status.OutOfTurn}
 	}
 	return w.Status, true
 }
@@ -110,7 +110,7 @@ func steadyUntil(j Judgement, policy gate.Policy) time.Time {
 	}
 	seconds := sort.Search(int(limit/time.Second), func(n int) bool {
 		later, passed := j.Facts, time.Duration(n+1)*time.Second
-		later.Now, later.HeadAge = later.Now.Add(passed), later.HeadAge+passed
+		later.Now, later.HeadAge, later.BaseStill = later.Now.Add(passed), later.HeadAge+passed, later.BaseStill+passed
 		return gate.Decide(later, policy).Step.Action != step.Action
 	})
 	return j.Facts.Now.Add(time.Duration(seconds) * time.Second).Round(0)
