@@ -132,9 +132,16 @@ func oneTicket(b *testing.B) {
 	row(b, "Wait from one stage's record to the next agent", "30 minutes", millis(waits[len(waits)/2], 500*time.Millisecond, ""))
 }
 
+func TestOneTicketStartsFewGitProcesses(t *testing.T) {
+	calls := gitCallsOfOneTicket(t)
+	if all, pushes := len(calls), strings.Count(strings.Join(calls, " "), "push"); all > 70 || pushes > 12 {
+		t.Errorf("%d git processes and %d pushes, and the limits are 70 and 12: %v", all, pushes, calls)
+	}
+}
+
 // gitCallsOfOneTicket lists the first argument of each git process that bureau
 // starts. It has a world of its own, since the wrapper that counts costs CPU.
-func gitCallsOfOneTicket(b *testing.B) []string {
+func gitCallsOfOneTicket(b testing.TB) []string {
 	git, err := exec.LookPath("git")
 	if err != nil {
 		b.Fatal(err)

@@ -44,6 +44,10 @@ type LastMerge struct {
 	Since    time.Time `json:"since"`
 	HasCI    bool      `json:"has_ci"`   // the base had results before, so silence means "not yet"
 	Unproven bool      `json:"unproven"` // the base may hold a tree that was never tested
+
+	// Where the merge put the tested tree; empty unless that was proven.
+	Base   string `json:"base,omitempty"`
+	Commit string `json:"commit,omitempty"`
 }
 
 // AwaitsCI reports whether a result for the last merge can still be expected.

@@ -94,10 +94,10 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 			return nil, err
 		}
 		for _, row := range resp.AgentSessions.Nodes {
-			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
+			c.lastSessionEvent.Store(max(c.lastSessionEvent.Load(), row.CreatedAt.UnixMilli()))
 		}
 		for _, row := range resp.AgentActivities.Nodes {
-			c.stirred.Store(max(c.stirred.Load(), row.CreatedAt.UnixMilli()))
+			c.lastSessionEvent.Store(max(c.lastSessionEvent.Load(), row.CreatedAt.UnixMilli()))
 		}
 		page := make([]*ticket.Ticket, len(resp.Issues.Nodes))
 		for i := range page {

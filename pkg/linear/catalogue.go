@@ -229,7 +229,8 @@ func (k *catalogue) state(s State, archived time.Time, trashed bool) ticket.Stat
 	if i := slices.IndexFunc(ticket.Route, func(r ticket.State) bool { return s.ID != "" && k.states[r] == s.ID }); i >= 0 {
 		state = ticket.Route[i]
 	}
-	if trashed || !archived.IsZero() && state != ticket.Done {
+	archivedUnfinished := !archived.IsZero() && state != ticket.Done
+	if trashed || archivedUnfinished {
 		return ticket.Canceled
 	}
 	return state

@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,7 +63,7 @@ type Client struct {
 
 	unreadable sync.Map // ticket id to its failedRead
 
-	stirred atomic.Int64 // for Stirred, in Unix milliseconds
+	lastSessionEvent atomic.Int64 // for LastSessionEvent, in Unix milliseconds
 }
 
 // New makes a client. It sends nothing.
@@ -92,7 +93,7 @@ func keepTokenHome(req *http.Request, via []*http.Request) error {
 // origin is the scheme, host and port of an address, or "" if it is not one.
 func origin(address string) string {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return ""
 	}
 	return u.Scheme + "://" + strings.ToLower(u.Host)

@@ -3,10 +3,11 @@
 package linear
 
 import (
-	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
+
+	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -261,14 +262,10 @@ func (v *__readCommentInput) GetId() string { return v.Id }
 
 // __readCommentsInput is used internally by genqlient
 type __readCommentsInput struct {
-	Team     string    `json:"team"`
 	Since    time.Time `json:"since"`
 	Contains string    `json:"contains"`
 	After    string    `json:"after,omitempty"`
 }
-
-// GetTeam returns __readCommentsInput.Team, and is useful for accessing the field via an interface.
-func (v *__readCommentsInput) GetTeam() string { return v.Team }
 
 // GetSince returns __readCommentsInput.Since, and is useful for accessing the field via an interface.
 func (v *__readCommentsInput) GetSince() time.Time { return v.Since }
@@ -2528,8 +2525,8 @@ func readComment(
 
 // The query executed by readComments.
 const readComments_Operation = `
-query readComments ($team: String!, $since: DateTimeOrDuration!, $contains: String!, $after: String) {
-	comments(first: 250, after: $after, includeArchived: true, filter: {issue:{team:{key:{eq:$team}}},createdAt:{gte:$since},body:{contains:$contains}}) {
+query readComments ($since: DateTimeOrDuration!, $contains: String!, $after: String) {
+	comments(first: 250, after: $after, includeArchived: true, filter: {createdAt:{gte:$since},body:{contains:$contains}}) {
 		pageInfo {
 			... page
 		}
@@ -2572,7 +2569,6 @@ fragment person on User {
 func readComments(
 	ctx_ context.Context,
 	client_ graphql.Client,
-	team string,
 	since time.Time,
 	contains string,
 	after string,
@@ -2581,7 +2577,6 @@ func readComments(
 		OpName: "readComments",
 		Query:  readComments_Operation,
 		Variables: &__readCommentsInput{
-			Team:     team,
 			Since:    since,
 			Contains: contains,
 			After:    after,

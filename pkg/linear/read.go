@@ -136,7 +136,8 @@ func thread(rows []commentRow) []ticket.Comment {
 	comments := slices.Grow([]ticket.Comment(nil), len(rows))
 	for _, row := range slices.Backward(rows) {
 		// An integration may write in a person's name, without that person's word.
-		if row.ExternalUser.Id != "" || row.BotActor.Type != "" && !row.User.App {
+		byIntegration := row.BotActor.Type != "" && !row.User.App
+		if row.ExternalUser.Id != "" || byIntegration {
 			row.User = ticket.Person{}
 		}
 		comments = append(comments, ticket.Comment{ID: row.Id, Body: row.Body, At: row.CreatedAt, Author: row.User})
@@ -145,15 +146,15 @@ func thread(rows []commentRow) []ticket.Comment {
 	return comments
 }
 
-// ThreadsSince reads the team's comments that contain some text. Each ticket
-// holds only its key, its title and those comments.
+// ThreadsSince reads the comments that contain some text, in every team, since a
+// ticket may have moved. Each ticket holds only its key, its title and those comments.
 func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains string) (tickets []*ticket.Ticket, err error) {
 	if _, err := c.catalogue(ctx); err != nil { // for Viewer, without which no marker is trusted
 		return nil, err
 	}
 	var comments pages[postedRow]
 	for !comments.done {
-		resp, err := readComments(ctx, c.api(), c.opts.Team, since.UTC(), contains, comments.after)
+		resp, err := readComments(ctx, c.api(), since.UTC(), contains, comments.after)
 		if err = cmp.Or(err, comments.add(resp.Comments.Nodes, resp.Comments.PageInfo)); err != nil {
 			return nil, err
 		}

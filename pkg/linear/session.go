@@ -115,9 +115,9 @@ func (c *Client) IsApp() bool {
 	return !isFixed || key.prefix != ""
 }
 
-// Stirred is when a session last opened or a prompt last came, in Unix
+// LastSessionEvent is when a session last opened or a prompt last came, in Unix
 // milliseconds, as of the last Board. It saves an idle tick from reading the Inbox.
-func (c *Client) Stirred() int64 { return c.stirred.Load() }
+func (c *Client) LastSessionEvent() int64 { return c.lastSessionEvent.Load() }
 
 // Inbox reads bureau's sessions that changed, and the prompts that came, at or
 // after since. Both are oldest first.

@@ -83,7 +83,8 @@ func (c *Client) readChanged(ctx context.Context, f boardFilter, known []*ticket
 		return nil, false
 	}
 	for _, i := range changed {
-		if board[i], err = c.Ticket(ctx, rows[i].Id); err != nil {
+		board[i], err = c.Ticket(ctx, rows[i].Id)
+		if err != nil {
 			return nil, false
 		}
 	}

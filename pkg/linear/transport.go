@@ -39,7 +39,13 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) Is(target error) bool {
-	return target == fault.ErrRefused && r.write || target == ErrNotFound && says(r, "entity not found")
+	switch target {
+	case fault.ErrRefused:
+		return r.write
+	case ErrNotFound:
+		return says(r, "entity not found")
+	}
+	return false
 }
 
 // says reports whether Linear refused with these words. Many cases share one
@@ -225,7 +231,8 @@ func (p *pages[T]) add(rows []T, info pageInfo) error {
 	if p.done {
 		return nil
 	}
-	if info.HasNextPage == nil || *info.HasNextPage && (info.EndCursor == "" || info.EndCursor == p.after) {
+	cursorIsStuck := info.EndCursor == "" || info.EndCursor == p.after
+	if info.HasNextPage == nil || (*info.HasNextPage && cursorIsStuck) {
 		return fault.LinearDown.Errorf("Linear sent a list that cannot be read to its end; try again later")
 	}
 	p.rows, p.after, p.done = append(p.rows, rows...), info.EndCursor, !*info.HasNextPage

@@ -54,7 +54,7 @@ func (c *Client) hosts(address string) bool {
 	u, err := url.Parse(address)
 	at := origin(address)
 	proxied := at != "" && at != origin(DefaultURL) && at == origin(c.opts.URL)
-	return err == nil && (at == "https://uploads.linear.app" || proxied && !u.Query().Has("query"))
+	return err == nil && (at == "https://uploads.linear.app" || (proxied && !u.Query().Has("query")))
 }
 
 // Download copies an upload of at most limit bytes to w. After an error, w may

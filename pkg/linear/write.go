@@ -113,7 +113,11 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 			return err
 		}
 		place = c.place(k, &resp.Issue)
-		if seen && place.Visit != visit || !seen && place.Since.After(began) || place.State == change.To {
+		hasMoved := place.Since.After(began)
+		if seen {
+			hasMoved = place.Visit != visit
+		}
+		if hasMoved || place.State == change.To {
 			state = "" // the write landed, or a person moved the ticket
 		}
 		add = slices.DeleteFunc(add, func(id string) bool { return slices.Contains(resp.Issue.LabelIds, id) })

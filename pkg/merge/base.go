@@ -11,6 +11,7 @@ import (
 	"bureau/pkg/gate"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
 )
 
 func (r *Reader) baseHealth(ctx context.Context, tip string) (health gate.BaseHealth, err error) {
@@ -37,7 +38,7 @@ func (m *Merger) noteMerge(facts gate.Facts, unproven bool) {
 
 // proveMerge checks that the base holds the tree that was tested. No merge
 // call can prevent the base from moving just before it.
-func (m *Merger) proveMerge(ctx context.Context, t Target, facts gate.Facts, commit string) (warning string) {
+func (m *Merger) proveMerge(ctx context.Context, t Target, commit string) (warning string) {
 	_, err := m.Reader.Git.Fetch(ctx, "")
 	m.Warn(err)
 	merged, mergedErr := m.Reader.Git.Commit(ctx, commit)
@@ -46,7 +47,10 @@ func (m *Merger) proveMerge(ctx context.Context, t Target, facts gate.Facts, com
 		return "" // it stays unproven, so the next merge waits for the base's CI
 	}
 	if merged.Tree == tested.Tree {
-		m.noteMerge(facts, false)
+		m.Warn(m.Reader.LastMerge.Update(func(last *gate.LastMerge) error {
+			last.Unproven, last.Base, last.Commit = false, t.Tips.Base, commit
+			return nil
+		}))
 		return ""
 	}
 	warning = fmt.Sprintf("%s moved during the merge, so %.7s is not the tree that was tested. Merges are held until its CI is green.", t.Tips.Base, commit)
@@ -67,9 +71,11 @@ func CheckBase(ctx context.Context, repository *repo.Repo) error {
 		return err
 	}
 	r, alerts := NewReader(repository), repository.Alerts
-	tips, err := r.Git.Fetch(ctx, "")
-	if err != nil {
-		return err
+	tips := workspace.Tips{Base: last.Base, BaseTip: last.Commit}
+	if justMerged := last.Commit != "" && time.Since(last.Since) < 5*time.Second; !justMerged {
+		if tips, err = r.Git.Fetch(ctx, ""); err != nil {
+			return err
+		}
 	}
 	health, err := r.baseHealth(ctx, tips.BaseTip)
 	if err != nil || health.AwaitsCI(time.Now()) {

@@ -37,7 +37,7 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 	}
 	record := mergedRecord(t, j.Verdict, commit)
 	if j.Facts.Current {
-		record.Remedy = cmp.Or(m.proveMerge(ctx, t, j.Facts, commit), record.Remedy)
+		record.Remedy = cmp.Or(m.proveMerge(ctx, t, commit), record.Remedy)
 	}
 	m.Warn(m.Alerts.Clear(ciOutage))
 	if t.Ticket.MetBusyBase() {

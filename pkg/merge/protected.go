@@ -31,7 +31,7 @@ func (r *Reader) guards(ctx context.Context, tips workspace.Tips, changed []stri
 		Globs:   withLinkTargets(r.Protect.Checkout, slices.Concat(gate.AlwaysProtected, r.Protect.Globs)),
 		Scripts: detect.Redefined(fork, head, changed, scripts),
 	}
-	return guards, errors.Join(base.Close(), fork.Close(), head.Close())
+	return guards, errors.Join(base.Err(), fork.Err(), head.Err())
 }
 
 // withLinkTargets adds the files that the patterns reach through links in the checkout.

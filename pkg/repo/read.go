@@ -2,7 +2,6 @@ package repo
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"bureau/pkg/linear"
@@ -89,7 +88,7 @@ func (r *Repo) Reread(ctx context.Context, known *ticket.Ticket) (*ticket.Snapsh
 func (r *Repo) RecordsSince(ctx context.Context, since time.Time, words string) (ticket.Records, error) {
 	comments, err := r.Tickets.CommentsSince(ctx, since, words)
 	records := ticket.Read(&ticket.Ticket{Comments: comments}, r.Rules()).Records
-	return records.Where(func(rec ticket.Record) bool { return strings.EqualFold(rec.Repo, r.Name) }), err
+	return records.InRepo(r.Name), err
 }
 
 // SpentToday is the spend since local midnight.
@@ -101,7 +100,7 @@ func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
 // DeploysSince gives the records of this repository's deploys, finished or not.
 func (r *Repo) DeploysSince(ctx context.Context, since time.Time) (ticket.Records, error) {
 	records, err := r.RecordsSince(ctx, since, ticket.InEveryDeploy)
-	return records.Where(func(rec ticket.Record) bool { return rec.Stage == ticket.Deploy }), err
+	return records.OfStage(ticket.Deploy), err
 }
 
 // Midnight is when t's day began.

@@ -2,8 +2,6 @@ package repo
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"bureau/pkg/ticket"
@@ -16,7 +14,8 @@ func (r *Repo) Recent(ctx context.Context, since time.Time) (recent []*ticket.Sn
 	rules := r.Rules()
 	for _, t := range threads {
 		s := ticket.Read(t, rules)
-		if s.Records = slices.DeleteFunc(s.Records, func(rec ticket.Record) bool { return !strings.EqualFold(rec.Repo, r.Name) }); len(s.Records) > 0 {
+		s.Records = s.Records.InRepo(r.Name)
+		if len(s.Records) > 0 {
 			recent = append(recent, s)
 		}
 	}

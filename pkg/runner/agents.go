@@ -97,7 +97,7 @@ func (a *agents) awaitFollowUps(ctx context.Context, task stages.Task, interrupt
 		case <-ctx.Done():
 			return nil
 		case notes := <-a.followUps:
-			if notes = notes.Where(func(n ticket.Record) bool { return n.At.UnixMilli() > a.heard.Load() }); len(notes) > 0 {
+			if notes = notes.NewerThan(a.heard.Load()); len(notes) > 0 {
 				interrupt(errFollowUp)
 				return notes
 			}

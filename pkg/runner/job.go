@@ -70,7 +70,9 @@ func (f frame) LockBase(ctx context.Context, act string) (context.Context, func(
 	return lease.Context(), func() {
 		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
-		f.Warn(lease.Release(ctx))
+		if handedOver := f.run.pick.HandOver && lease.HandOver() == nil; !handedOver {
+			f.Warn(lease.Release(ctx))
+		}
 	}, nil
 }
 

@@ -207,8 +207,8 @@ func (r *run) release(ctx context.Context) {
 	if r.work != nil {
 		r.work.tests.endTurn()
 	}
-	goesOn := r.pick.HandOver && r.posted.To != "" && !r.posted.To.Closed() && r.posted.Fault == fault.None
-	if err := r.claim.end(ctx, goesOn); err != nil {
+	handOver := r.pick.HandOver && r.posted.To != "" && r.posted.Fault == fault.None
+	if err := r.claim.end(ctx, handOver); err != nil {
 		r.memo.update(func(m *memo) { m.Ended = r.claim.note.ID })
 	}
 	r.log.warn(r.tree.freeDependencies(ctx, r.posted))

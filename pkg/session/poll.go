@@ -23,7 +23,7 @@ func (m *Manager) HasNewEvents(r *repo.Repo) bool {
 
 // newestEvent is when a session last opened or got a prompt, in Unix
 // milliseconds. Linear says so with each read of r's tickets.
-func newestEvent(r *repo.Repo) int64 { return r.Tickets.Stirred() }
+func newestEvent(r *repo.Repo) int64 { return r.Tickets.LastSessionEvent() }
 
 // HasOpenSessions reports whether any session is live, or has an event to be handled.
 func (m *Manager) HasOpenSessions() bool {

@@ -23,10 +23,10 @@ const maxSeen = 1000
 
 // checkpoint is how far the manager has got through Linear's events.
 type checkpoint struct {
-	Created  time.Time `json:"born"`    // it knows nothing of what was handled before this
-	PollFrom time.Time `json:"since"`   // where the next poll begins
-	Newest   int64     `json:"stirred"` // the time of the newest event that a poll has covered, in Unix milliseconds
-	Seen     []string  `json:"seen"`    // the ids of the latest events
+	Created  time.Time `json:"born"`             // it knows nothing of what was handled before this
+	PollFrom time.Time `json:"since"`            // where the next poll begins
+	Newest   int64     `json:"lastSessionEvent"` // the time of the newest event that a poll has covered, in Unix milliseconds
+	Seen     []string  `json:"seen"`             // the ids of the latest events
 
 	unsaved bool
 }

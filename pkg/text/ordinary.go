@@ -84,13 +84,15 @@ func isPhrase(s string) bool {
 // isTerm reports whether s is two words, such as corner_shop or shoppingCart, as code and tickets name things.
 func isTerm(s string) bool {
 	if len(s) >= minKey || strings.ContainsFunc(s, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !strings.ContainsRune("-_.: ", r)
+		fits := unicode.IsLetter(r) || strings.ContainsRune("-_.: ", r)
+		return r > unicode.MaxASCII || !fits
 	}) {
 		return false
 	}
 	words := splitWords(s)
 	return len(words) <= 2 && !slices.ContainsFunc(words, func(word string) bool {
-		return !isWord(word) || len(word) > 3 && !strings.ContainsAny(strings.ToLower(word), "aeiouy")
+		lacksVowel := len(word) > 3 && !strings.ContainsAny(strings.ToLower(word), "aeiouy")
+		return !isWord(word) || lacksVowel
 	})
 }
 

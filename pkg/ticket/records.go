@@ -1,6 +1,9 @@
 package ticket
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Records is a ticket's history, oldest first.
 type Records []Record
@@ -33,6 +36,21 @@ func (rs Records) Where(match func(Record) bool) (kept Records) {
 		}
 	}
 	return kept
+}
+
+// InRepo keeps one repository's records.
+func (rs Records) InRepo(name string) Records {
+	return rs.Where(func(r Record) bool { return strings.EqualFold(r.Repo, name) })
+}
+
+// OfStage keeps one stage's records.
+func (rs Records) OfStage(stage Stage) Records {
+	return rs.Where(func(r Record) bool { return r.Stage == stage })
+}
+
+// NewerThan keeps those posted after a time in Unix milliseconds, as Record.Heard has it.
+func (rs Records) NewerThan(heard int64) Records {
+	return rs.Where(func(r Record) bool { return r.At.UnixMilli() > heard })
 }
 
 // USD is their spend.

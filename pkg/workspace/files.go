@@ -1,14 +1,11 @@
 package workspace
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,17 +15,12 @@ import (
 
 // Files is the tree of a commit as a file system, for one goroutine. A symbolic
 // link reads as a file that holds its target. Git runs only once a file is
-// asked for, and Close reports any failure, which until then looks like a missing file.
+// asked for, and Err reports any failure, which until then looks like a missing file.
 type Files struct {
 	clone *Clone
 	ctx   context.Context
 	list  func() map[string]*treeEntry
 	err   error
-
-	// The pipes of one `git cat-file --batch`, since a process for each file would be slow.
-	requests, answers *os.File
-	reader            *bufio.Reader
-	ended             chan error
 }
 
 // Files gives the files of a commit.
@@ -45,7 +37,7 @@ func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
 	f := &Files{clone: c, ctx: ctx}
 	f.list = sync.OnceValue(func() map[string]*treeEntry {
 		commit, findErr := find()
-		out, err := c.ask(ctx, []string{commit}, "ls-tree", "-r", "-t", "-z", commit)
+		out, err := c.listTree(ctx, commit)
 		f.err = cmp.Or(findErr, err)
 		entries := map[string]*treeEntry{".": {name: ".", mode: fs.ModeDir}}
 		for _, line := range splitZ(out) {
@@ -91,7 +83,7 @@ func (f *Files) Open(name string) (fs.File, error) {
 	entry := f.list()[name]
 	var content []byte
 	if !entry.IsDir() && f.err == nil {
-		content, f.err = f.readBlob(entry.id)
+		content, f.err = f.clone.firstBytesOf(f.ctx, entry.id, maxOpened)
 	}
 	return openFile{bytes.NewReader(content), entry}, f.err
 }
@@ -99,51 +91,8 @@ func (f *Files) Open(name string) (fs.File, error) {
 // maxOpened is how much of a file Open keeps.
 const maxOpened = 4 << 20
 
-func (f *Files) readBlob(id string) ([]byte, error) {
-	if f.ended == nil {
-		if err := f.start(); err != nil {
-			return nil, err
-		}
-	}
-	var size int64
-	_, _ = fmt.Fprintln(f.requests, id) // if git has ended, the next line fails
-	if _, err := fmt.Fscanln(f.reader, &size); err != nil {
-		return nil, fmt.Errorf("git cat-file %s: %w", id, err)
-	}
-	content := &firstBytes{limit: maxOpened}
-	if _, err := io.CopyN(content, f.reader, size); err != nil {
-		return nil, fmt.Errorf("git cat-file %s: %w", id, err)
-	}
-	_, err := f.reader.Discard(len("\n"))
-	return content.kept, err
-}
-
-func (f *Files) start() error {
-	stdin, requests, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	answers, stdout, err := os.Pipe()
-	if err != nil {
-		return cmp.Or(err, stdin.Close(), requests.Close())
-	}
-	f.requests, f.answers, f.reader, f.ended = requests, answers, bufio.NewReader(answers), make(chan error, 1)
-	git := f.clone.command()
-	git.stdin, git.stdout = stdin, stdout
-	go func() {
-		_, err := git.run(f.ctx, "cat-file", "--batch=%(objectsize)")
-		f.ended <- cmp.Or(err, stdin.Close(), stdout.Close())
-	}()
-	return nil
-}
-
-// Close ends git, and gives the first failure of any read.
-func (f *Files) Close() error {
-	if f.ended == nil {
-		return f.err
-	}
-	return cmp.Or(f.requests.Close(), f.answers.Close(), <-f.ended, f.err)
-}
+// Err gives the first failure of any read.
+func (f *Files) Err() error { return f.err }
 
 // treeEntry is a file or a directory, and its own fs.FileInfo.
 type treeEntry struct {
@@ -166,3 +115,8 @@ type openFile struct {
 
 func (o openFile) Stat() (fs.FileInfo, error) { return o.entry, nil }
 func (o openFile) Close() error               { return nil }
+
+// listTree gives the entries of a commit's files and directories, at any depth.
+func (c *Clone) listTree(ctx context.Context, commit string) (string, error) {
+	return c.askCached(ctx, []string{commit}, "ls-tree", "-r", "-t", "-z", commit)
+}

@@ -133,10 +133,10 @@ func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) 
 
 // Fingerprint is a digest of the files of a commit that wanted names, with their paths.
 func (c *Clone) Fingerprint(ctx context.Context, commit string, wanted func(path string) bool) (string, error) {
-	out, err := c.ask(ctx, []string{commit}, "ls-tree", "-r", "-z", commit)
+	out, err := c.listTree(ctx, commit)
 	return digest(joinZ(slices.DeleteFunc(splitZ(out), func(entry string) bool {
 		_, path, _ := strings.Cut(entry, "\t")
-		return !wanted(path)
+		return strings.HasPrefix(entry, "040000 ") || !wanted(path)
 	}))), err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,7 +62,11 @@ func parseObject(line string) (o object) {
 }
 
 // contents reads the object with this id, which must exist.
-func (c *Clone) contents(ctx context.Context, id string) (data []byte, err error) {
+func (c *Clone) contents(ctx context.Context, id string) ([]byte, error) {
+	return c.firstBytesOf(ctx, id, math.MaxInt)
+}
+
+func (c *Clone) firstBytesOf(ctx context.Context, id string, limit int) (data []byte, err error) {
 	if err := checkIDs(id); err != nil {
 		return nil, err
 	}
@@ -74,11 +79,11 @@ func (c *Clone) contents(ctx context.Context, id string) (data []byte, err error
 		if found.id != id {
 			return fmt.Errorf("the clone has no object %s", id)
 		}
-		data = make([]byte, found.size)
+		data = make([]byte, min(int(found.size), limit))
 		if _, err := io.ReadFull(answer, data); err != nil {
 			return err
 		}
-		_, err = answer.Discard(len("\n"))
+		_, err = answer.Discard(int(found.size) - len(data) + len("\n"))
 		return err
 	})
 	return data, err

@@ -47,7 +47,7 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 	rules, method, base := s.rules(pr), cmp.Or(req.Method, "merge"), s.repo.tip(pr.Base)
 	res := s.known(pr.Head)
 	current := s.repo.contains(pr.Head, base)
-	unmet := s.unmet(pr, res) || rules.Strict && !current || rules.Queue
+	unmet := s.unmet(pr, res) || (rules.Strict && !current) || rules.Queue
 	plain := !req.byHand && !req.queued
 	switch {
 	case !slices.Contains([]string{"squash", "merge", "rebase"}, method):
@@ -100,13 +100,15 @@ func (s *Server) rules(pr *PR) Protection {
 // unmet says whether a required check or review is wanting.
 func (s *Server) unmet(pr *PR, res *results) bool {
 	passed, decision := res.outcomes(), s.reviewDecision(pr)
-	return decision != "" && decision != "APPROVED" || slices.ContainsFunc(s.rules(pr).Checks, func(name string) bool { return !passed[name] })
+	lacksApproval := decision != "" && decision != "APPROVED"
+	return lacksApproval || slices.ContainsFunc(s.rules(pr).Checks, func(name string) bool { return !passed[name] })
 }
 
 // reviewDecision is empty without a review rule, and counts only writers.
 func (s *Server) reviewDecision(pr *PR) string {
 	opinions := slices.DeleteFunc(slices.Clone(pr.Reviews), func(r Comment) bool {
-		return r.State == "COMMENTED" || r.State == "PENDING" || s.permissions[r.User] != "write" && s.permissions[r.User] != "admin"
+		mayWrite := s.permissions[r.User] == "write" || s.permissions[r.User] == "admin"
+		return r.State == "COMMENTED" || r.State == "PENDING" || !mayWrite
 	})
 	count := map[string]int{}
 	for _, r := range lastOfEach(opinions, func(r Comment) string { return r.User }) {

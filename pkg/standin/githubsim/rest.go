@@ -194,7 +194,8 @@ func (s *Server) listPulls(c call) any {
 	owner, branch, filtered := strings.Cut(c.FormValue("head"), ":")
 	state, pulls := cmp.Or(c.FormValue("state"), "open"), []object{}
 	for _, pr := range slices.Backward(s.prs) {
-		if pull := s.pull(pr); (state == "all" || state == pull["state"]) && (!filtered || pr.Branch == branch && pr.Fork != (owner == s.opts.Owner)) {
+		hasHead := pr.Branch == branch && pr.Fork != (owner == s.opts.Owner)
+		if pull := s.pull(pr); (state == "all" || state == pull["state"]) && (!filtered || hasHead) {
 			pulls = append(pulls, pull)
 		}
 	}

@@ -34,7 +34,8 @@ func (s *Server) HideSession(id string) {
 // ShowDelegate sets or clears a ticket's delegate with no history and no session.
 func (s *Server) ShowDelegate(key string, shown bool) {
 	defer s.lock()()
-	if s.issue(key).Delegate = nil; shown {
+	s.issue(key).Delegate = nil
+	if shown {
 		s.issue(key).Delegate = s.user(App)
 	}
 }

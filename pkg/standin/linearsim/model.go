@@ -1,6 +1,7 @@
 package linearsim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -182,7 +183,7 @@ func (s *Server) record(i *issue, c change) {
 func (s *Server) issue(key string) *issue { return must(s.issues[strings.ToUpper(key)], key) }
 
 func (s *Server) team(key string) *team {
-	return must(find(s.root.Teams, func(t *team) bool { return t.Key == key || key == "" && t.Key == Team }), key)
+	return must(find(s.root.Teams, func(t *team) bool { return t.Key == cmp.Or(key, Team) }), key)
 }
 
 func (t *team) state(name string) *state {

@@ -150,13 +150,15 @@ func (e *execution) createActivity(in *session, given input) {
 	require(len([]rune(a.Body)) <= 250_000 && len(a.Options) <= 100, badArgument)
 	status := statusAfter[a.Type]
 	require(status != "" && a.Body+a.Action != "" && (!a.Ephemeral || status == "active"), badArgument)
-	require((!a.Continue || a.Type == "response") && (a.Signal != "select" || a.Type == "elicitation" && len(a.Options) > 0), badArgument)
+	require(!a.Continue || a.Type == "response", badArgument)
+	require(a.Signal != "select" || (a.Type == "elicitation" && len(a.Options) > 0), badArgument)
 	a.ID = e.insert(given.ID, "AgentActivity")
 	e.addActivity(in, in.AppUser, a)
 	if status != "active" {
 		e.comment(in.Issue, uuid.NewString(), in.AppUser, a.Body)
 	}
-	if in.Status = status; a.Continue {
+	in.Status = status
+	if a.Continue {
 		in.Status = "active"
 	}
 	if status == "error" {
@@ -165,7 +167,7 @@ func (e *execution) createActivity(in *session, given input) {
 }
 
 func (e *execution) updateSession(s *session, in input) {
-	require(in.Plan == nil || len(in.Plan) >= 1 && len(in.Plan) <= 100, badArgument)
+	require(in.Plan == nil || (len(in.Plan) >= 1 && len(in.Plan) <= 100), badArgument)
 	for _, step := range in.Plan {
 		require(slices.Contains([]string{"pending", "inProgress", "completed", "canceled"}, step.Status), badArgument)
 	}

@@ -41,7 +41,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	grant := r.PostFormValue("code") + r.PostFormValue("refresh_token")
 	defer s.lock()()
 	challenge, granted := s.grants[grant]
-	ok := r.PostFormValue("client_id") == ClientID && (secret == ClientSecret || secret == "" && challenge != "")
+	ok := r.PostFormValue("client_id") == ClientID && (secret == ClientSecret || (secret == "" && challenge != ""))
 	switch kind {
 	case "authorization_code":
 		ok = ok && granted && (challenge == "" || challenge == oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")))

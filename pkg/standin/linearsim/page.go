@@ -47,10 +47,12 @@ func (e *execution) page(rows reflect.Value, f field) connection {
 	for ; inside() && !page.PageInfo.HasNextPage; at += step {
 		row := rows.Index(at)
 		archived := get(row, "archivedAt")
-		if archived.IsValid() && !archived.IsZero() && f.args["includeArchived"] != true || !e.matches(row, filter) {
+		isHidden := archived.IsValid() && !archived.IsZero() && f.args["includeArchived"] != true
+		if isHidden || !e.matches(row, filter) {
 			continue
 		}
-		if page.PageInfo.HasNextPage = nodes.Len() == size; !page.PageInfo.HasNextPage {
+		page.PageInfo.HasNextPage = nodes.Len() == size
+		if !page.PageInfo.HasNextPage {
 			nodes, page.PageInfo.EndCursor = reflect.Append(nodes, row), get(row, "id").String()
 		}
 	}
