@@ -85,6 +85,18 @@ func TestARecordEditedPastReadingAlertsThenParks(t *testing.T) {
 	w.isIn(key, "Done")
 }
 
+func TestWordsTypedAfterARecordLeaveItWhole(t *testing.T) {
+	for _, added := range []string{"\n\nSeen, `thanks`.", " Seen."} {
+		w := newShortWorld(t)
+		key := w.reviewed("First")
+		approval := w.history(key).Approval()
+		w.Linear.EditComment(approval.ID, approval.Body+added)
+		equal(t, "the approval's cost", w.history(key).Approval().USD, approval.USD)
+		w.tick()
+		w.isIn(key, "Done")
+	}
+}
+
 func TestADeletedAdmissionIsWrittenAgain(t *testing.T) {
 	w := newWorld(t).asApp().buildOnly()
 	key, _, _ := w.delegated("Add a greeting", "wip")

@@ -61,7 +61,8 @@ func ParseRecord(c Comment) (Record, bool) {
 	if r, ok := parseV1(c); ok {
 		return r, true
 	}
-	words, machine := cutMachinePart(c.Body)
+	ours, _ := cutAddition(c)
+	words, machine := cutMachinePart(ours)
 	fields, intact := parseMachinePart(machine)
 	if !isOriginal(c, words, fields) {
 		if strings.Contains(c.Body, "\n"+machineOpening) {
@@ -75,6 +76,17 @@ func ParseRecord(c Comment) (Record, bool) {
 		return unreadableRecord(c), true
 	}
 	return r, true
+}
+
+// cutAddition splits off what someone has typed after the machine part that names this comment.
+func cutAddition(c Comment) (ours, added string) {
+	before, after, found := strings.CutLast(c.Body, " "+idKey+"="+shortID(c.ID)+" ")
+	_, added, closed := strings.Cut(after, "`")
+	_, line, _ := strings.CutLast(before, "\n")
+	if !found || !closed || !strings.HasPrefix(line, machineOpening) {
+		return c.Body, ""
+	}
+	return strings.TrimSuffix(c.Body, added), added
 }
 
 // cutMachinePart splits a comment before its last line, if that opens as a machine part does.
@@ -112,14 +124,15 @@ func (r Record) MarkAlerted() string {
 	if _, isV1 := parseV1(Comment{Body: r.Body}); isV1 {
 		return markAlertedV1(r.Body)
 	}
-	words, machine := cutMachinePart(r.Body)
+	ours, added := cutAddition(Comment{ID: r.ID, Body: r.Body})
+	words, machine := cutMachinePart(ours)
 	fields, intact := parseMachinePart(machine)
 	if !intact { // it has not been read back, or is bash Bureau's
 		r.Alerted = true
 		return r.Render()
 	}
 	alerted, _ := Record{Alerted: true}.encode()
-	return words + "\n" + machinePart(append(fields, alerted...))
+	return words + "\n" + machinePart(append(fields, alerted...)) + added
 }
 
 // IsRecord reports whether a comment is a record that this version can read.

@@ -69,6 +69,7 @@ var rewrites = map[string]func(string) string{
 	"none":               func(body string) string { return body },
 	"no HTML comments":   linearsim.StripHTMLComments,
 	"no fence names":     linearsim.StripFenceNames,
+	"a line added":       func(body string) string { return body + "\n\nSeen, `thanks`." },
 	"other Markdown":     linearsim.Reformat,
 	"CRLF, with a space": linearsim.PadLines,
 }
