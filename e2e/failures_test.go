@@ -369,6 +369,18 @@ func TestAParkAlertsUntilItIsDelivered(t *testing.T) {
 	equal(t, "story", w.story(key), "spec:parked")
 }
 
+func TestATickEndsThoughAClosedPullRequestsAlertIsUndelivered(t *testing.T) {
+	w := newShortWorld(t)
+	key := w.reviewed("First")
+	w.GitHub.Close(1)
+	w.Telegram.SetDown(true)
+	w.tick()
+	w.isIn(key, "Merge, parked")
+	w.Telegram.SetDown(false)
+	w.tick()
+	w.alertedOnce(key, "closed without a merge")
+}
+
 func TestWorktreesGoAndAFullDiskStopsWork(t *testing.T) {
 	w := newWorld(t)
 	w.Configure(short)

@@ -135,7 +135,7 @@ func (r *reducer) onPRStatus(s *ticket.Snapshot, status merge.Status, mode pollM
 	switch {
 	case status.PRState != ticket.PROpenOrUnread:
 		r.board.setPRState(s.ID, status.PRState)
-		t.enter(ready, "") // even if it was deferred: a person has merged or closed it
+		t.notePREnded(status.PRState)
 	case status.Acts:
 		t.markReady()
 		t.outOfLine, t.conflicts = status.OutOfTurn, postponable(status)

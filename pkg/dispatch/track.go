@@ -45,9 +45,10 @@ type track struct {
 	polledVisit string // the visit in which the pull request needs no first poll
 	polledAt    time.Time
 	backoff     backoff
-	outOfLine   bool     // it neither waits in the merge line nor holds it up
-	conflicts   []string // files whose mending can wait for other pull requests
-	printed     string   // the last reason for waiting that was printed
+	prEnded     ticket.PRState // how a poll last found its pull request to have ended
+	outOfLine   bool           // it neither waits in the merge line nor holds it up
+	conflicts   []string       // files whose mending can wait for other pull requests
+	printed     string         // the last reason for waiting that was printed
 
 	secondTry bool // a request failed, the checkup passed, and it was tried once more
 	inTrouble bool // result is an error that is this ticket's own
@@ -71,6 +72,15 @@ func (t *track) markReady() {
 	if t.phase != deferred {
 		t.enter(ready, "")
 	}
+}
+
+// notePREnded lets the ticket run, even if it was deferred, but only when that is
+// news: a step that the same poll follows each time would never end.
+func (t *track) notePREnded(state ticket.PRState) {
+	if state != t.prEnded {
+		t.prEnded, t.phase = state, idle
+	}
+	t.markReady()
 }
 
 // reset gives the ticket the chances that a new tick would.
