@@ -86,14 +86,16 @@ func TestARecordEditedPastReadingAlertsThenParks(t *testing.T) {
 }
 
 func TestWordsTypedAfterARecordLeaveItWhole(t *testing.T) {
-	for _, added := range []string{"\n\nSeen, `thanks`.", " Seen."} {
-		w := newShortWorld(t)
-		key := w.reviewed("First")
-		approval := w.history(key).Approval()
-		w.Linear.EditComment(approval.ID, approval.Body+added)
-		equal(t, "the approval's cost", w.history(key).Approval().USD, approval.USD)
-		w.tick()
-		w.isIn(key, "Done")
+	for where, added := range map[string]string{"below": "\n\nSeen, `thanks`.", "on its line": " Seen."} {
+		t.Run(where, func(t *testing.T) {
+			w := newShortWorld(t)
+			key := w.reviewed("First")
+			approval := w.history(key).Approval()
+			w.Linear.EditComment(approval.ID, approval.Body+added)
+			equal(t, "the approval's cost", w.history(key).Approval().USD, approval.USD)
+			w.tick()
+			w.isIn(key, "Done")
+		})
 	}
 }
 
