@@ -160,7 +160,7 @@ var worldChecks = []check[[]githubsim.PR]{
 	{"alerts are throttled", func(w *week, _ []githubsim.PR) string {
 		sent, notices := map[string]int{}, 0
 		for _, j := range w.jobs {
-			notices += len(j.records.Where(ticket.Is(ticket.Awaiting)))
+			notices += len(j.records.Where(ticket.Record.AwaitsPerson))
 		}
 		for _, message := range w.Telegram.Messages() {
 			kind := strings.Join(alertHeader.FindAllString(message.Text, -1), ", ")

@@ -24,7 +24,8 @@ func (w *week) endCalmly() {
 		j.liftWishes()
 		if isParked(w, j) {
 			w.resume(j)
-		} else if isOpen(w, j) && j.latest().Outcome == ticket.Awaiting {
+		}
+		if isOpen(w, j) && j.notice() >= 0 {
 			w.replyMerge(j)
 		}
 	}
@@ -90,7 +91,7 @@ var endingChecks = []check[*job]{
 		since := j.prod // what bureau said before that is out of date
 		parked := j.has(w.label(ticket.NeedsHuman)) && slices.ContainsFunc(j.records, ticket.Is(ticket.Parked))
 		stillParked := parked && j.resumedAt < len(j.records)
-		told := j.latest().Outcome == ticket.Awaiting && len(j.records) > since.records
+		told := j.notice() >= since.records
 		if !j.troubled {
 			since.alerts = max(since.alerts, j.moved)
 		} else {

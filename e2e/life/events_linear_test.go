@@ -164,7 +164,9 @@ func (w *week) resume(j *job) {
 			said.meaning = smallTalk
 		}
 	}
-	w.prod(j)
+	if j.notice() < 0 { // otherwise the label was a person's own, and what bureau asked for still stands
+		w.prod(j)
+	}
 }
 
 func (w *week) replyMerge(j *job) {

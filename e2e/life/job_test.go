@@ -140,6 +140,20 @@ func (j *job) latest() ticket.Record {
 	return j.records[len(j.records)-1]
 }
 
+// notice is the place among its records of one that says whose turn it is, or -1.
+// A reading of comments that ask for nothing leaves the turn where it was.
+func (j *job) notice() int {
+	for i, r := range slices.Backward(j.records) {
+		if r.Outcome == ticket.Awaiting {
+			return i
+		}
+		if !ticket.By(ticket.Screen, ticket.Finished)(r) {
+			break
+		}
+	}
+	return -1
+}
+
 func (j *job) summary() string {
 	s := fmt.Sprintf("%s is in %s with %v, and has cost $%.2f\n", j.key, j.issue.State, j.issue.Labels, j.spent)
 	for _, r := range j.records {
