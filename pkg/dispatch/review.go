@@ -51,7 +51,8 @@ func (l *loop) review(ctx context.Context, acts map[string]int) error {
 // ReportUnroutable alerts once for each ticket on which no step can even be chosen.
 func ReportUnroutable(ctx context.Context, r *repo.Repo, plan []ticket.Entry) (err error) {
 	for _, e := range plan {
-		if e.Hold == ticket.ForRouting {
+		damagedByLinear := e.HasUnreadableRecord() && r.RecordsOutage() != nil // which has an alert of its own
+		if e.Hold == ticket.ForRouting && !damagedByLinear {
 			message := alert.Alert{Ticket: e.Key, Title: e.Title, Fault: fault.Waiting, Reason: e.Why, Links: []string{e.URL}}
 			err = errors.Join(err, r.Alerts.Once(ctx, "routing "+e.ID, message))
 		}
