@@ -125,7 +125,13 @@ func TestARenamedHoldingLabelStillHolds(t *testing.T) {
 	for _, label := range []string{"needs-human", "blocked", "wip"} {
 		for how, rename := range map[string]func(*world){
 			"in Linear": func(w *world) { w.tick(); w.Linear.RenameLabel(label, "later") },
-			"unseen":    func(w *world) { w.Linear.RenameLabel(label, "On hold") },
+			"in Linear, with the home lost": func(w *world) {
+				w.File("Earlier")
+				w.tick()
+				w.Sh(`rm -rf "$1"`, w.Home)
+				w.Linear.RenameLabel(label, "later")
+			},
+			"unseen": func(w *world) { w.Linear.RenameLabel(label, "On hold") },
 			"in the configuration": func(w *world) {
 				w.Linear.DefineLabel(linearsim.Label{Name: "other"})
 				w.Configure(fmt.Sprintf(`{"linear": {"labels": {%q: "other"}}}`, strings.ReplaceAll(label, "-", "_")))

@@ -98,7 +98,7 @@ func (c *Client) learn(ctx context.Context, viewer ticket.Person, someStates sta
 	k := &catalogue{read: time.Now(), viewer: viewer, all: states.rows}
 	k.labels = slices.DeleteFunc(labels.rows, func(l labelRow) bool { return l.IsGroup })
 	slices.SortStableFunc(k.labels, func(a, b labelRow) int { return cmp.Compare(b.Team.Key, a.Team.Key) })
-	if err := cmp.Or(k.findStates(c.opts), k.findHolds(c.opts), k.findLabels(c.opts)); err != nil {
+	if err := cmp.Or(k.findStates(c.opts), k.findHolds(ctx, c.opts), k.findLabels(c.opts)); err != nil {
 		return nil, err
 	}
 	c.known.Store(k)

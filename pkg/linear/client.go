@@ -15,6 +15,7 @@ package linear
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -49,6 +50,9 @@ type Options struct {
 
 	Holds    home.File[Holds] // where the holding labels are remembered; empty for nowhere
 	ReadOnly bool             // Holds is not written
+
+	// RecordedHolds gives the words of HoldWords that records hold. It may be nil.
+	RecordedHolds func(context.Context) ([]string, error)
 }
 
 // Ref names a label. An ID that exists wins over the name.

@@ -1,8 +1,10 @@
 package linear
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"bureau/pkg/ticket"
 )
@@ -12,11 +14,12 @@ import (
 var holdingLabels = []ticket.Label{ticket.NeedsHuman, ticket.Blocked, ticket.WIP}
 
 // Holds says, by a label's id, which holding label it has been seen to be.
+// One that was looked for in the records, and is none, has an empty value.
 type Holds map[string]ticket.Label
 
 // findHolds notes the labels that hold tickets: those that bear a holding
-// label's name, and those that bore it at an earlier read.
-func (k *catalogue) findHolds(opts Options) error {
+// label's name, and those that bore it at an earlier read, on any machine.
+func (k *catalogue) findHolds(ctx context.Context, opts Options) error {
 	if opts.Holds != "" {
 		stored, err := opts.Holds.Read()
 		if err != nil {
@@ -24,13 +27,21 @@ func (k *catalogue) findHolds(opts Options) error {
 		}
 		k.holds = stored
 	}
-	seen := Holds{}
+	seen, anyMissing := Holds{}, false
 	for _, label := range holdingLabels {
+		found := false
 		for _, row := range k.labels {
 			named := same(row.ID, opts.Labels[label].ID) || same(row.Name, opts.labelName(label)) || same(row.Name, string(label))
 			if named && k.holds[row.ID] != label {
 				seen[row.ID] = label
 			}
+			found = found || named || k.holds[row.ID] == label
+		}
+		anyMissing = anyMissing || !found
+	}
+	if anyMissing && opts.RecordedHolds != nil {
+		if err := k.recallHolds(ctx, opts, seen); err != nil {
+			return err
 		}
 	}
 	remember := func(holds *Holds) error {
@@ -46,7 +57,50 @@ func (k *catalogue) findHolds(opts Options) error {
 	return remember(&k.holds)
 }
 
-// mayBeRenamedHold is for a machine that never saw the label's old name: the
+// recallHolds adds to seen what records say of the labels that are new to this
+// machine. So a team that simply has no such label pays for one search.
+func (k *catalogue) recallHolds(ctx context.Context, opts Options, seen Holds) error {
+	strangers := slices.DeleteFunc(slices.Clone(k.labels), func(row labelRow) bool {
+		_, known := k.holds[row.ID]
+		return known || seen[row.ID] != ""
+	})
+	if len(strangers) == 0 {
+		return nil
+	}
+	recorded, err := opts.RecordedHolds(ctx)
+	if err != nil {
+		return err
+	}
+	for _, row := range strangers {
+		seen[row.ID] = ""
+		for _, label := range holdingLabels {
+			if slices.Contains(recorded, holdWord(label, row.ID)) {
+				seen[row.ID] = label
+			}
+		}
+	}
+	return nil
+}
+
+// HoldWords names the team's holding labels for a record, a word for each.
+func (c *Client) HoldWords() string {
+	k := c.known.Load()
+	var words []string
+	for _, row := range k.labels {
+		if label := k.holds[row.ID]; label != "" {
+			words = append(words, holdWord(label, row.ID))
+		}
+	}
+	slices.Sort(words)
+	return strings.Join(words, " ")
+}
+
+// holdWord has enough of the id to tell a team's labels apart.
+func holdWord(label ticket.Label, id string) string {
+	return string(label) + "/" + id[:min(len(id), 8)]
+}
+
+// mayBeRenamedHold is for a label whose old name no machine has recorded: the
 // team lacks a holding label, and this one's name says "not yet".
 func (k *catalogue) mayBeRenamedHold(row labelRow) bool {
 	isMissing := func(label ticket.Label) bool { return len(k.labelIDs(label)) == 0 }

@@ -82,6 +82,7 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 	r.Live = journal.Live(r.Dir)
 	tickets := linearOptions(cfg, auth)
 	tickets.Holds, tickets.ReadOnly = home.File[linear.Holds](filepath.Join(r.Dir, "holds.json")), cfg.DryRun
+	tickets.RecordedHolds = func(ctx context.Context) ([]string, error) { return recordedHolds(ctx, cfg, auth) }
 	r.Tickets = linear.New(tickets)
 	r.Alerts = alert.New(alert.Options{
 		Token: cfg.TelegramBotToken, Chat: cfg.TelegramAlertChatID.Reveal(), Senders: cfg.Telegram.Senders,

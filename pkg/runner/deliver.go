@@ -34,6 +34,9 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 	if s.Branch != "" || ticket.By(ticket.Spec, ticket.Finished)(record) {
 		record.Branch, record.SpecDir = note.Change.Branch, note.Change.SpecDir
 	}
+	if holds := r.repo.Tickets.HoldWords(); !s.NamesHolds(holds) {
+		record.Holds = holds
+	}
 	actedOnNotes := record.Outcome == ticket.Finished || record.Cause == ticket.RedBase || record.Stage == ticket.Answer
 	if r.work != nil && actedOnNotes {
 		record.Heard = max(record.Heard, r.work.agents.heard.Load())

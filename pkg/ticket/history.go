@@ -33,6 +33,11 @@ func (h *History) LastPark() Record { return h.Records.Last(Is(Parked)) }
 // LastMerge is the record of this round's merge.
 func (h *History) LastMerge() Record { return h.Round.Last(Is(Merged)) }
 
+// NamesHolds reports whether a record already gives these as the holding labels.
+func (h *History) NamesHolds(holds string) bool {
+	return h.Records.Last(func(r Record) bool { return r.Holds == holds }).Exists()
+}
+
 // LastDeploy is the newest record of a deploy in this round, finished or not.
 func (h *History) LastDeploy() Record {
 	return h.Round.Last(func(r Record) bool { return r.Stage == Deploy })

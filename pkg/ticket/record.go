@@ -78,6 +78,7 @@ type Record struct {
 	USD     float64 `mark:"usd"`     // spent since the record before
 	Heard   int64   `mark:"heard"`   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
 	Alerted bool    `mark:"alerted"` // a park's alert was delivered
+	Holds   string  `mark:"holds"`   // which of Linear's labels hold tickets, so that a new machine knows them under any name
 
 	// For people and agents: no decision reads these. Title and Remedy are bureau's own words.
 	Title    string

@@ -21,6 +21,7 @@ import (
 const (
 	InEveryRecord = "bureau-record"
 	InEverySpend  = " usd="
+	InEveryHolds  = " holds="
 	InEveryDeploy = " stage=" + string(Deploy)
 )
 
