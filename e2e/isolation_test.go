@@ -241,3 +241,14 @@ func TestTheWatchdogEndsATugOfWarWithAnAutomation(t *testing.T) {
 	equal(t, "moves", moves.Load(), 15)
 	w.alertedOnce(key, "15 steps")
 }
+
+func TestARefusedMoveToDoneParksOnce(t *testing.T) {
+	w := newShortWorld(t)
+	key := w.reviewed("First")
+	w.Linear.Pin(key, true)
+	w.tick()
+	w.tick()
+	w.isIn(key, "Merge, parked")
+	equal(t, "story", w.story(key), "build:done code-review:done merge:merged merge:parked")
+	w.alertedOnce(key, "refused a write")
+}

@@ -100,8 +100,10 @@ func (r *reducer) countAct(t *track, after *ticket.Snapshot, advanced bool) (cir
 	best := max(t.progress, t.step.Progress())
 	t.progress = max(best, after.Progress())
 	onlyWaits := (t.result.Kind == fault.Waiting && !advanced) || t.step.Do == ticket.Notify
+	// A park counts as progress because it stops the ticket. One that stopped nothing is none.
+	parkedAgain := t.step.Has(ticket.NeedsHuman) && after.LastPark().ID != t.step.LastPark().ID
 	switch {
-	case t.progress > best:
+	case t.progress > best && !parkedAgain:
 		t.acts = 0
 	case !onlyWaits && !r.excused(t):
 		t.acts++

@@ -163,7 +163,11 @@ func (r *run) step(ctx context.Context) (err error) {
 		return r.alerter().park(ctx, s.Latest())
 	case step.Do == ticket.Write && !step.Record.Exists():
 		r.log.say(step.Why)
-		return r.parkIfRefused(ctx, r.move(ctx, step.Record.To))
+		err := r.move(ctx, step.Record.To)
+		if s.State.Closed() { // no park holds a closed ticket, so the dispatcher reports the error
+			return err
+		}
+		return r.parkIfRefused(ctx, err)
 	case step.Record.Outcome == ticket.Dequeued:
 		record, err := merge.LeaveQueue(ctx, r.repo.GitHub, r.pr, step.Record)
 		if err != nil {

@@ -167,6 +167,12 @@ func (h *History) parkedForClosedPR() bool {
 	return park.Exists() && park.PR == h.PR
 }
 
+// parkedForRefusal reports whether a refused write is the last thing that happened, and its park stands.
+func (s *Snapshot) parkedForRefusal() bool {
+	latest := s.Latest()
+	return latest.Outcome == Parked && latest.Cause == Forbidden && s.Has(NeedsHuman)
+}
+
 // parkedForBlocker reports whether this blocker's cancellation has already parked the ticket.
 func (h *History) parkedForBlocker(key string) bool {
 	return h.Records.Last(func(r Record) bool { return slices.Contains(r.As[DeadBlockers]().Keys, key) }).Exists()

@@ -169,6 +169,8 @@ func (d decider) merged() Step {
 		return d.write(Record{Stage: Merge, Outcome: Merged, To: Done, Title: "The pull request was merged"})
 	case !last.Exists():
 		return Step{}
+	case last.Visit == d.Visit && d.parkedForRefusal():
+		return Step{} // Linear has refused the move below
 	case last.Visit == d.Visit:
 		return d.move(Done, "its pull request is merged")
 	case d.mergeRecords() == 1:
