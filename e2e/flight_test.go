@@ -252,3 +252,12 @@ func TestAFlightAppliesHoweverATicketIsAdmitted(t *testing.T) {
 		})
 	}
 }
+
+func TestAFlightsGateOutlastsItsDeletedRecord(t *testing.T) {
+	w := newShortWorld(t).flying("", "## change\n\n> out: pr\n> gate: approve\n\nMake it.\n")
+	key := w.File("Gated")
+	w.Script(key, ticket.Build, "pause here; usual")
+	w.during(func(*process) { w.Linear.DeleteComment(w.Linear.Issue(key).Comments[0].ID, false) }, "tick").code()
+	w.start("tick").code()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+}

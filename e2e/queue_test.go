@@ -149,3 +149,54 @@ func TestWhatAPersonDoesInTheQueueStands(t *testing.T) {
 	w.tick()
 	w.queueIs(1, 2)
 }
+
+func TestAPauseDoesNotKeepAHeldPullRequestQueued(t *testing.T) {
+	w, _ := newQueuedWorld(t)
+	w.Sh(`echo '{"operator":{"why":"lunch"}}' >"$1/pauses.json"`, w.Home)
+	w.GitHub.Label(1, "do-not-merge")
+	w.start("tick").code()
+	w.start("tick").code()
+	w.queueIs()
+}
+
+func TestARemovalByHandOutlastsAPush(t *testing.T) {
+	for _, how := range []string{"conflict", "update-branch"} {
+		t.Run(how, func(t *testing.T) {
+			w, key := newQueuedWorld(t)
+			w.GitHub.DequeueByHand(1)
+			w.tick()
+			w.queueIs()
+			if how == "conflict" {
+				w.Push("main", "echo other >EXP-1.txt")
+				w.Script(key, ticket.Build, "echo both >EXP-1.txt")
+			} else {
+				w.Push("main", "echo other >other.txt")
+				w.Sh(`d=$(mktemp -d); git clone -q -b "$2" "$1" $d; cd $d; git -c user.name=a -c user.email=a@b merge -q --no-edit origin/main; git push -q; cd /; rm -rf $d`, w.Remote, w.history(key).Branch)
+			}
+			w.tick()
+			w.tick()
+			w.queueIs()
+		})
+	}
+}
+
+func TestAnObjectionDequeuesThoughTheRecordIsDeleted(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	cs := w.Linear.Issue(key).Comments
+	w.Linear.DeleteComment(cs[len(cs)-1].ID, false)
+	w.Script(key, ticket.Screen, "outcome=needs_human")
+	w.Linear.Say(key, linearsim.Operator, "Wait, do not merge")
+	w.tick()
+	w.tick()
+	w.queueIs()
+}
+
+func TestACancelDequeuesWhileEverySlotIsTaken(t *testing.T) {
+	w, key := newQueuedWorld(t)
+	w.Configure(`{"agents": {"max_parallel": 1}}`)
+	w.Script(w.fileForBuild(), ticket.Build, "pause here; usual")
+	w.during(func(*process) {
+		w.Linear.Move(key, "Canceled")
+		w.eventually("it leaves the queue", func() bool { return len(w.GitHub.Queue()) == 0 })
+	}, "tick").code()
+}

@@ -64,8 +64,8 @@ func TestWordsAfterApprovalAreReadBeforeTheMerge(t *testing.T) {
 func TestSmallTalkNeitherParksNorAlertsAgain(t *testing.T) {
 	w, key := awaitingCI(t)
 	w.Configure(`{"agents": {"merge": false}}`)
-	for _, words := range []string{"Thanks, I will look tomorrow.", "cc @bob", "LGTM so far", "Back from lunch", "Still here"} {
-		w.GitHub.Say(1, "ada", words)
+	for i := range 17 { // more than the watchdog allows a ticket that makes no progress
+		w.GitHub.Say(1, "ada", fmt.Sprint("Back from lunch, day ", i))
 		w.tick()
 	}
 	w.isIn(key, "Merge")
@@ -138,4 +138,45 @@ func TestAQuestionInLinearIsAnsweredOnlyThere(t *testing.T) {
 	w.tick()
 	contains(t, fmt.Sprint(w.Linear.Issue(key).Comments), "Acme is covered.")
 	lacks(t, fmt.Sprint(w.GitHub.PR(1)), "Acme")
+}
+
+func TestAnObjectionInAResolvedThreadIsRead(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.GitHub.HoldCI(true)
+	id := w.GitHub.AddThread(1, "ada", "EXP-1.txt", 1, "Is this right?")
+	w.GitHub.Resolve(1, id)
+	w.GitHub.Reply(1, id, "ada", "Wait, do not merge: this charges twice.")
+	w.Script(key, ticket.Screen, "outcome=needs_human")
+	w.GitHub.HoldCI(false)
+	w.tick()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+}
+
+func TestWordsAddedToTheDescriptionAreRead(t *testing.T) {
+	w, key := awaitingCI(t)
+	pr := w.GitHub.PR(1)
+	w.GitHub.Edit(1, pr.Title, "Legal has yet to see this.\n\n"+pr.Body)
+	w.Script(key, ticket.Screen, "outcome=needs_human")
+	w.tick()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+}
+
+func TestACommentMayAskForAChangeAndAHold(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.Script(key, ticket.Screen, "outcome=needs_human; finding major a 1 rename")
+	w.GitHub.Say(1, "ada", "Rename the flag, and hold this until the release.")
+	w.tick()
+	w.isIn(key, "Merge, parked")
+	equal(t, "builds", len(w.Runs(key, ticket.Build)), 2)
+	w.Linear.RemoveLabel(key, "needs-human")
+	w.tick()
+	w.isIn(key, "Done")
+}
+
+func TestATicketsTitleHoldsItsMerge(t *testing.T) {
+	w, key := awaitingCI(t)
+	w.Linear.EditTitle(key, "[WIP] Limit refunds")
+	w.tick()
+	w.isIn(key, "Merge")
+	contains(t, w.alerts()[0], "title")
 }

@@ -49,6 +49,7 @@ type loop struct {
 	reports chan event
 	polls   map[string]context.CancelFunc // those under way, by ticket id
 
+	lentSlots    int       // steps that run beyond opts.Slots
 	handOverEnds time.Time // zero if no claim is known to be handed over
 }
 

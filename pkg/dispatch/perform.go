@@ -21,7 +21,7 @@ func (l *loop) perform(ctx context.Context, e effect) event {
 		e.step.Do = ticket.Recover
 		l.startChild(ctx, e.step, e.baseSince)
 	case releaseSlot:
-		<-l.opts.Slots
+		l.releaseSlot()
 	case startPoll:
 		l.startPoll(ctx, e)
 	case cancelPoll:
@@ -60,15 +60,35 @@ func (l *loop) perform(ctx context.Context, e effect) event {
 
 func (l *loop) startSteps(ctx context.Context, e startSteps) (started stepsStarted) {
 	for _, step := range e.steps {
-		select {
-		case l.opts.Slots <- struct{}{}:
-			l.startChild(ctx, step, e.baseSince)
-			started.steps = append(started.steps, step)
-		default:
+		if !l.takeSlot(step) {
 			started.needsSlot = true
+			continue
 		}
+		l.startChild(ctx, step, e.baseSince)
+		started.steps = append(started.steps, step)
 	}
 	return started
+}
+
+// takeSlot lends one to a ticket in a merge queue, since GitHub would not wait for an agent to end.
+func (l *loop) takeSlot(step ticket.Entry) bool {
+	select {
+	case l.opts.Slots <- struct{}{}:
+		return true
+	default:
+	}
+	if step.InQueue() {
+		l.lentSlots++
+	}
+	return step.InQueue()
+}
+
+func (l *loop) releaseSlot() {
+	if l.lentSlots > 0 {
+		l.lentSlots--
+		return
+	}
+	<-l.opts.Slots
 }
 
 func (l *loop) startChild(ctx context.Context, step ticket.Entry, baseSince time.Time) {

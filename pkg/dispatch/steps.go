@@ -132,6 +132,8 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 		r.startPoll(after, pollUntilDone, 0)
 	case kind == fault.Waiting && t.result.Reason != "":
 		t.enter(deferred, t.result.Reason)
+	case r.agentDown[before.Stage] == "" && t.result.isShared(): // as when a merge needs the screen stage at the day's cap
+		t.enter(deferred, t.result.Reason)
 	case r.agentDown[before.Stage] == "":
 		t.enter(failed, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
 	}

@@ -77,7 +77,8 @@ func (s stall) verdict() (words string, parks bool) {
 func (l *loop) couldRun(e ticket.Entry) bool {
 	t := l.state.tracks[e.ID]
 	excused := t != nil && l.state.excused(t)
-	if excused || e.Hold == ticket.ForTurn || e.State.Closed() || e.Has(ticket.NeedsHuman) {
+	waitsForSlot := l.state.needsSlot && e.Acts() && (t == nil || !t.hasChild())
+	if excused || waitsForSlot || e.Hold == ticket.ForTurn || e.State.Closed() || e.Has(ticket.NeedsHuman) {
 		return false
 	}
 	unclaimed := *e.Snapshot

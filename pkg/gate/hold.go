@@ -20,18 +20,24 @@ func (f Facts) holds() (rs reasons) {
 	}
 	rs.refuseIf(ticket.TitleSaysNotYet(pr.Title), Marked, "the pull request's title says that it is not ready: "+pr.Title)
 	for _, line := range ownLines(pr.Body) {
-		holds, _ := parseHold(line)
-		// In a list it is an item of a template's checklist, such as "- [ ] WIP".
-		inList := strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "* ")
-		rs.refuseIf(holds || (ticket.LineSaysNotYet(line) && !inList), Marked, "the pull request's description says: "+line)
+		rs.refuseIf(marksHold(line), Marked, "the pull request's description says: "+line)
 	}
 	rs.refuseIf(f.Holder != "", Marked, f.Holder+" put the pull request on hold, until a comment says /unhold")
 	if f.Ticket != nil && Due(f.Ticket, f.Now) { // otherwise the ticket's own wait is the reason
+		rs.refuseIf(ticket.TitleSaysNotYet(f.Ticket.Title), Marked, f.Ticket.Key+"'s title says that it is not ready")
 		for _, label := range f.Ticket.Labels {
 			rs.refuseIf(label.SaysNotYet(), Label, f.Ticket.Key+" is labelled "+string(label))
 		}
 	}
 	return rs
+}
+
+// marksHold reports whether a line of the description is one of the usual marks.
+func marksHold(line string) bool {
+	isCommand, _ := parseHold(line)
+	// In a list it is an item of a template's checklist, such as "- [ ] WIP".
+	inList := strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "* ")
+	return isCommand || (ticket.LineSaysNotYet(line) && !inList)
 }
 
 // MayMarkReady reports whether a finished build may end the pull request's

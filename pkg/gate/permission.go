@@ -36,6 +36,7 @@ func (f Facts) reviewed() (rs reasons) {
 
 func (f Facts) commentsHandled(p Policy) (rs reasons) {
 	rs.refuseIf(p.FixesComments(f.Ticket) && len(f.ChangeRequests()) > 0, NewRemarks, "the pull request has review comments that no build has had")
+	rs.refuseIf(f.Ticket.HoldIsDue(), AskedToWait, "a comment asked to hold the merge")
 	hasUnreadWords := len(f.UnreadRemarks()) > 0 || len(f.Ticket.UnreadRemarks()) > 0
 	rs.waitIf(hasUnreadWords, UnreadWords, "people have commented, and bureau has not read that yet")
 	return rs

@@ -75,11 +75,12 @@ type Remark struct {
 	Line   int
 	Body   string
 
-	Objects bool // it is the body of a review that requests changes
+	Resolved bool // its thread is
+	Objects  bool // it is the body of a review that requests changes
 }
 
 // asksForChange reports whether its place shows that it is for the builder. Any other remark is screened first.
-func (r Remark) asksForChange() bool { return r.Thread != 0 || r.Objects }
+func (r Remark) asksForChange() bool { return (r.Thread != 0 && !r.Resolved) || r.Objects }
 
 // Ref is how a record names a remark that was dealt with. For one that is
 // screened it also stands for the words, so that an edit is read again.

@@ -28,13 +28,14 @@ func (f Facts) queueState() (rs reasons) {
 		return rs
 	}
 	entry, removal := f.Ticket.LastQueued(), f.PR.Queue.LastRemoval
-	hasLeft := entry.Exists() && entry.Commit == f.HeadTip && removal.ID != "" && removal.ID != entry.As[ticket.QueueEntry]().After
+	hasLeft := entry.Exists() && removal.ID != "" && removal.ID != entry.As[ticket.QueueEntry]().After
 	switch reason := strings.ToLower(removal.Reason); {
 	case !hasLeft:
+	case reason == "manual": // which stands whatever is pushed later
+		rs.refuseIf(!f.Ticket.AskedToQueueAgain(), TakenOut, "a person took the pull request out of the merge queue")
+	case entry.Commit != f.HeadTip:
 	case reason == "merged": // the pull request's state lags
 		rs.waitIf(true, Queued, "the merge queue is merging it")
-	case reason == "manual":
-		rs.refuseIf(!f.Ticket.AskedToQueueAgain(), TakenOut, "a person took the pull request out of the merge queue")
 	default: // once that is on record it is queued again, until the refusals reach their cap
 		rs.refuseIf(f.Ticket.InQueue(), Dequeued, "GitHub took the pull request out of the merge queue: "+cmp.Or(reason, "it gave no reason"))
 	}
@@ -58,8 +59,11 @@ func (p planner) queuedStep() Step {
 		return Step{Action: Dequeue, Why: why, Record: ticket.LeavesQueue(why), OutOfTurn: true}
 	case inQueue && !p.Ticket.InQueue() && p.verdict.Only(Queued):
 		return p.post(p.queueRecord()) // so that it is followed, whoever queued it
+	case inQueue && p.verdict.Has(UnreadWords): // its record may have been deleted, so it cannot pass for a person's own merge
+		why := p.reasonOf(UnreadWords)
+		return Step{Action: Dequeue, Why: why, Record: ticket.LeavesQueue(why), OutOfTurn: true}
 	}
-	// With objections and no record, a person queued it, which is their merge by hand.
+	// With other objections and no record, a person queued it, which is their merge by hand.
 	return Step{Action: Straggle, Why: p.reasonOf(Queued), OutOfTurn: true}
 }
 

@@ -102,6 +102,8 @@ func (p planner) mergeStep() Step {
 		return p.sendBack(ticket.Record{Cause: ticket.Unreviewed, To: ticket.BuildReview, Title: "The ticket was edited after its review, so it is reviewed again"})
 	case v.Has(UnreadWords): // first, so that all which the comments ask for goes to one build
 		return Step{Action: Screen, Why: p.reasonOf(UnreadWords), OutOfTurn: true}
+	case v.Has(AskedToWait):
+		return p.post(ticket.Park(ticket.OnHold, "The change is made, and a comment asked to hold the merge", "Nothing, until it may merge."))
 	case v.Has(NewRemarks):
 		return p.sendBack(p.remarksRecord())
 	case len(p.Conflicts) > 0 && p.policy.fixesConflicts(p.Ticket):

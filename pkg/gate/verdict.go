@@ -34,10 +34,11 @@ const (
 	CIBroken         Kind = "ci-broken"  // CI gave no verdict
 	CISkipped        Kind = "ci-skipped" // the head commit's message turns CI off
 	Behind           Kind = "behind"
-	NewRemarks       Kind = "new-remarks" // review comments that no build has had
-	Reworded         Kind = "reworded"    // the ticket has changed since its review
-	Dequeued         Kind = "dequeued"    // by GitHub
-	TakenOut         Kind = "taken-out"   // of the merge queue, by a person
+	NewRemarks       Kind = "new-remarks"   // review comments that no build has had
+	AskedToWait      Kind = "asked-to-wait" // by a comment that also asked for a change
+	Reworded         Kind = "reworded"      // the ticket has changed since its review
+	Dequeued         Kind = "dequeued"      // by GitHub
+	TakenOut         Kind = "taken-out"     // of the merge queue, by a person
 	NoMethod         Kind = "no-method"
 )
 

@@ -113,7 +113,7 @@ func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
 	w.sim.SetPermission("maintainer", "write")
 	root := w.sim.AddThread(n, "stranger", "a.go", 7, "no")
 	w.sim.Reply(n, root, "maintainer", "in thread")
-	w.sim.Resolve(n, w.sim.AddThread(n, "maintainer", "a.go", 9, "no"))
+	w.sim.Resolve(n, w.sim.AddThread(n, "maintainer", "a.go", 9, "resolved"))
 	w.sim.Review(n, "maintainer", "CHANGES_REQUESTED", "in review")
 	w.sim.Review(n, "maintainer", "APPROVED", "approving")
 	for _, said := range [][2]string{
@@ -128,7 +128,7 @@ func TestRemarksComeOnlyFromTrustedAuthors(t *testing.T) {
 	for _, r := range remarks {
 		bodies = append(bodies, r.Body)
 	}
-	w.want("bodies", bodies, []string{"in thread", "in review", "approving", "listed bot", "the operator"})
+	w.want("bodies", bodies, []string{"in thread", "resolved", "in review", "approving", "listed bot", "the operator"})
 	w.want("place", []any{remarks[0].Thread, remarks[0].File, remarks[0].Line}, []any{root, "a.go", 7})
 	w.want("look-ups", w.count("/maintainer/permission"), 1)
 }

@@ -11,7 +11,7 @@ import (
 	"bureau/pkg/gate"
 )
 
-// Remarks gives the comments in unresolved threads, the bodies of reviews,
+// Remarks gives the comments in threads, the bodies of reviews,
 // and the conversation. It keeps only what people with write
 // access or the listed bots wrote, and only if it is feedback.
 func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remarks []gate.Remark, err error) {
@@ -27,9 +27,7 @@ func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remar
 	}
 	for _, thread := range pr.Threads {
 		for _, comment := range thread.Comments {
-			if !thread.Resolved {
-				add(comment, gate.Remark{Thread: thread.Comments[0].ID, File: thread.Path, Line: thread.Line})
-			}
+			add(comment, gate.Remark{Thread: thread.Comments[0].ID, File: thread.Path, Line: thread.Line, Resolved: thread.Resolved})
 		}
 	}
 	for _, review := range pr.Reviews {

@@ -22,7 +22,8 @@ func (r *run) check(ctx context.Context) error {
 	}
 	stage, cfg := r.pick.Stage, r.repo.Config
 	r.log.warn(r.repo.MakeRoom(ctx))
-	if err := r.repo.Paused(stage); err != nil {
+	mayHaveToDequeue := r.pick.InQueue && stage == ticket.Merge
+	if err := r.repo.Paused(stage); err != nil && !mayHaveToDequeue {
 		return err
 	}
 	r.log.warn(r.repo.KeepReserve())

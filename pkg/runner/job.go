@@ -62,18 +62,13 @@ func (f frame) Checkpoint(ctx context.Context, name string, record ticket.Record
 	return nil
 }
 
-func (f frame) LockBase(ctx context.Context, act string) (context.Context, func(), error) {
+func (f frame) LockBase(ctx context.Context, act string) (context.Context, error) {
 	lease, err := f.run.repo.Git.Claim(ctx, act+"-"+strings.ReplaceAll(f.run.tree.tips.Base, "/", "-"), "")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return lease.Context(), func() {
-		ctx, cancel := cleanupContext(ctx)
-		defer cancel()
-		if handedOver := f.run.pick.HandOver && lease.HandOver() == nil; !handedOver {
-			f.Warn(lease.Release(ctx))
-		}
-	}, nil
+	f.run.work.baseLock = lease
+	return lease.Context(), nil
 }
 
 func (f frame) ReportOutage(ctx context.Context, outage error) {

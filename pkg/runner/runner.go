@@ -42,6 +42,7 @@ type Pick struct {
 	Flight  string
 	Do      ticket.Action
 	Stage   ticket.Stage
+	InQueue bool // its pull request is in a merge queue
 
 	// Since is when the tick began. A failure that the base has shown since then is not tried again.
 	Since time.Time
@@ -55,7 +56,7 @@ type Pick struct {
 
 // PickOf is the pick for an entry of a plan.
 func PickOf(e ticket.Entry) Pick {
-	return Pick{ID: e.ID, Key: e.Key, Visit: e.Visit, Flight: e.Flight, Do: e.Do, Stage: e.Stage}
+	return Pick{ID: e.ID, Key: e.Key, Visit: e.Visit, Flight: e.Flight, Do: e.Do, Stage: e.Stage, InQueue: e.InQueue()}
 }
 
 // run is one step in progress.
@@ -208,10 +209,10 @@ func (r *run) runStage(ctx context.Context) error {
 func (r *run) release(ctx context.Context) {
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	if r.work != nil {
-		r.work.tests.endTurn()
-	}
 	handOver := r.pick.HandOver && r.posted.To != "" && r.posted.Fault == fault.None
+	if r.work != nil {
+		r.log.warn(r.work.end(ctx, handOver))
+	}
 	if err := r.claim.end(ctx, handOver); err != nil {
 		r.memo.update(func(m *memo) { m.Ended = r.claim.note.ID })
 	}

@@ -12,6 +12,7 @@ import (
 	"bureau/pkg/linear"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
 )
 
 // work is the phase in which the stage runs, with what it has only then.
@@ -20,6 +21,8 @@ type work struct {
 	budget *budget
 	agents *agents
 	tests  *tests
+
+	baseLock *workspace.Lease // nil unless the stage took it
 }
 
 // beginWork makes those parts. Nothing is spent or written yet.
@@ -27,7 +30,16 @@ func (r *run) beginWork() {
 	spend := &budget{repo: r.repo, dayCap: r.dayCap, claim: r.claim, ledger: r.ledger, log: r.log}
 	agents := newAgents(r.repo, r.ticket, r.tree, spend, r.memo, r.log)
 	tests := &tests{repo: r.repo, suite: r.suite, tree: r.tree, agents: agents, memo: r.memo, since: r.pick.Since}
-	r.work = &work{r.pick.Stage.Info(), spend, agents, tests}
+	r.work = &work{stage: r.pick.Stage.Info(), budget: spend, agents: agents, tests: tests}
+}
+
+// end gives back what the stage has held. A lock that is handed over goes in the dispatcher's next push.
+func (w *work) end(ctx context.Context, handOver bool) error {
+	w.tests.endTurn()
+	if w.baseLock == nil || (handOver && w.baseLock.HandOver() == nil) {
+		return nil
+	}
+	return w.baseLock.Release(ctx)
 }
 
 // doWork runs the stage under its deadline, and interrupts it if a person takes the ticket away.

@@ -21,11 +21,10 @@ func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
 		return ticket.Record{}, errors.New("this ticket has no pull request that was merged into " + j.Tips.Base)
 	}
 	commit := j.PR.MergeCommit
-	ctx, unlock, err := j.Frame.LockBase(ctx, "deploy")
+	ctx, err := j.Frame.LockBase(ctx, "deploy")
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	defer unlock()
 
 	// Another deploy may have ended since the tips were read.
 	tips, err := j.Git.Fetch(ctx, "")

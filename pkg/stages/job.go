@@ -157,8 +157,8 @@ type Deployer interface {
 type Frame interface {
 	// Checkpoint posts a record in the middle of the run. The name tells it from the run's others.
 	Checkpoint(ctx context.Context, name string, record ticket.Record) error
-	// LockBase takes the claim on an act that one ticket at a time may do to the base.
-	LockBase(ctx context.Context, act string) (held context.Context, unlock func(), err error)
+	// LockBase takes the claim on an act that one ticket at a time may do to the base, until the run ends.
+	LockBase(ctx context.Context, act string) (held context.Context, err error)
 	// ReportOutage alerts for an outage that the stage ends with a record, and not with its error.
 	ReportOutage(ctx context.Context, outage error)
 	Warn(err error)

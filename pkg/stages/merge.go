@@ -15,11 +15,10 @@ func advancePR(ctx context.Context, j *Job) (ticket.Record, error) {
 		return ticket.Record{}, err
 	}
 	if j.Ticket.MayMerge() && !j.PR.Queue.Required {
-		held, unlock, err := j.Frame.LockBase(ctx, "merge")
+		held, err := j.Frame.LockBase(ctx, "merge")
 		if err != nil {
 			return ticket.Record{}, err
 		}
-		defer unlock()
 		ctx = held
 	}
 	return j.Gate.Advance(ctx, mergeTarget(j), prTitle(j))

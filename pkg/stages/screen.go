@@ -41,7 +41,11 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	}
 
 	record := ticket.Record{Outcome: ticket.Finished, Commit: j.Tips.Head, Detail: detail, Summary: report.Summary}
-	switch strict(report).Outcome {
+	report = strict(report)
+	if asksForBoth := report.Outcome == ticket.AsksPerson && len(report.Findings) > 0; asksForBoth {
+		report.Outcome, detail.Holds = ticket.Rework, true
+	}
+	switch report.Outcome {
 	case ticket.Finished:
 		record.Title = "Read the new comments, which ask for nothing"
 	case ticket.Partial:

@@ -54,7 +54,7 @@ func (c PlanContext) next(s *Snapshot) Step {
 	if why, deferred := c.Deferred[s.ID]; deferred && step.Acts() {
 		return s.wait(ForLater, "%s", why)
 	}
-	if why, paused := c.Paused[step.Stage]; paused && step.Do == Run {
+	if why, paused := c.Paused[step.Stage]; paused && step.Do == Run && !s.InQueue() { // no pause stops GitHub's queue
 		return s.wait(ForLater, "%s", why)
 	}
 	return step

@@ -123,3 +123,9 @@ func TaskID(task string) string {
 	letters := []rune(lettersOf(task))
 	return digest(string(letters[:min(len(letters), 48)]))[:8]
 }
+
+// HoldIsDue reports whether comments that asked for a change also asked to wait, and the ticket has yet to park for that.
+func (h *History) HoldIsDue() bool {
+	held := func(r Record) bool { return r.Outcome == Parked && r.Cause == OnHold }
+	return h.Round.After(held).Last(func(r Record) bool { return r.As[Screening]().Holds }).Exists()
+}
