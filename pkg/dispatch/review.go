@@ -54,7 +54,7 @@ func ReportUnroutable(ctx context.Context, r *repo.Repo, plan []ticket.Entry) (e
 		damagedByLinear := e.HasUnreadableRecord() && r.RecordsOutage() != nil // which has an alert of its own
 		if e.Hold == ticket.ForRouting && !damagedByLinear {
 			message := alert.Alert{Ticket: e.Key, Title: e.Title, Fault: fault.Waiting, Reason: e.Why, Links: []string{e.URL}}
-			err = errors.Join(err, r.Alerts.Once(ctx, "routing "+e.ID, message))
+			err = errors.Join(err, r.Alerts.Once(ctx, "routing "+e.ID+" "+e.Why, message))
 		}
 	}
 	return err

@@ -79,11 +79,11 @@ func (c *Clone) firstBytesOf(ctx context.Context, id string, limit int) (data []
 		if found.id != id {
 			return fmt.Errorf("the clone has no object %s", id)
 		}
-		data = make([]byte, min(int(found.size), limit))
+		data = make([]byte, min(found.size, limit))
 		if _, err := io.ReadFull(answer, data); err != nil {
 			return err
 		}
-		_, err = answer.Discard(int(found.size) - len(data) + len("\n"))
+		_, err = answer.Discard(found.size - len(data) + len("\n"))
 		return err
 	})
 	return data, err
