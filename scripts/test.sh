@@ -4,7 +4,8 @@ set -o pipefail
 cd "$(dirname "$0")/.." || exit
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
-go test -count=1 -timeout 20m -v "$@" ./... >"$log" 2>&1
+# Many tests wait for a clock, so more run at once than there are cores.
+go test -parallel $((2 * $(getconf _NPROCESSORS_ONLN) + 1)) -count=1 -timeout 20m -v "$@" ./... >"$log" 2>&1
 status=$?
 if [ $status -ne 0 ]; then
 	grep -Ev '^ *(=== (RUN|PAUSE|CONT)|--- PASS)' "$log"
