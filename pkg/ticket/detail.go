@@ -101,7 +101,7 @@ type Screening struct {
 	Read     Cursor   `mark:"read"`
 	Refs     []string `mark:"refs" label:"Comments"` // those on the pull request
 	OnTicket bool     `mark:"on-ticket"`             // some were on the ticket
-	Holds    bool     `mark:"holds"`                 // beside a change, they ask to wait
+	Holds    bool     `mark:"wait"`                  // beside a change, they ask to wait
 }
 
 func (Screening) isDetail() {}
