@@ -300,8 +300,7 @@ func TestChaosKills(t *testing.T) {
 	}
 }
 
-// The trials are only worth something if they catch a binary that moves a
-// ticket before it posts the record.
+// The trials must notice a binary whose records are not safe to repeat, as each gets a new id.
 func TestChaosCanFail(t *testing.T) {
 	if !fullChaos {
 		t.Skip("builds a second binary; run make chaos")
@@ -309,24 +308,24 @@ func TestChaosCanFail(t *testing.T) {
 	dir := t.TempDir()
 	file, _ := filepath.Abs("../pkg/runner/deliver.go")
 	source, _ := os.ReadFile(file)
-	const post = "place, err := r.repo.WriteRecord("
+	const post = "record.ID = r.claim.note.recordID()"
 	contains(t, string(source), post)
-	swapped := strings.Replace(string(source), post, `if record.To != "" { _ = r.move(ctx, record.To) }; `+post, 1)
+	broken := strings.Replace(string(source), post, "record.ID = linear.ID(r.claim.lease.ID, `again`)", 1)
 	overlay, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{file: filepath.Join(dir, "deliver.go")}})
-	if err := cmp.Or(os.WriteFile(filepath.Join(dir, "deliver.go"), []byte(swapped), 0o600), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600)); err != nil {
+	if err := cmp.Or(os.WriteFile(filepath.Join(dir, "deliver.go"), []byte(broken), 0o600), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "../cmd/bureau").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	var caught atomic.Int32
-	t.Run("with two writes swapped", func(t *testing.T) {
+	t.Run("with a new id for each record", func(t *testing.T) {
 		killEverywhere(t, scenarios[0], filepath.Join(dir, "bureau"), 1, func(_ *testing.T, faults []string) { caught.Add(int32(len(faults))) })
 	})
 	if caught.Load() == 0 {
 		t.Error("no trial noticed")
 	}
-	t.Logf("The faults above are from the binary with two writes swapped, and are expected: %d were caught.", caught.Load())
+	t.Logf("The faults above are from the binary with a new id for each record, and are expected: %d were caught.", caught.Load())
 }
 
 func TestChaosFailingRequests(t *testing.T) {
