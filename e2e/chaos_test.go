@@ -339,7 +339,8 @@ func TestChaosFailingRequests(t *testing.T) {
 			t.Parallel()
 			sc := scenarios[seed%len(scenarios)]
 			got, repeats := sc.playFailing(t, seed)
-			failOn(t, n.compare(got, wants[seed%len(scenarios)], repeats))
+			// A step that fails twice while the checkup passes is rightly reported, by its ticket's name.
+			failOn(t, n.compare(got, wants[seed%len(scenarios)], repeats+1))
 		})
 	}
 }
