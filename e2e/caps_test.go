@@ -170,6 +170,19 @@ func TestSpendThatOnlyADeadClaimHoldsCountsForTheDay(t *testing.T) {
 	w.hasBudgets(6)
 }
 
+func TestDeletedRecordsStillCountForTheDay(t *testing.T) {
+	w := newCappedWorld(t, `"max_day_usd": 25, "max_parallel": 1`)
+	w.Script("", ticket.Build, spendsTwenty)
+	tidied, other := w.fileForBuild(), w.fileForBuild()
+	w.run(exit.OK, "run", "build", tidied)
+	for _, c := range w.Linear.Issue(tidied).Comments {
+		w.Linear.DeleteComment(c.ID, false)
+	}
+	w.Linear.Move(tidied, "Canceled")
+	w.run(exit.OK, "run", "build", other)
+	w.hasBudgets(25, 5)
+}
+
 func (w *world) forgeClaim(name string, expires time.Time, abandoned bool, note string) {
 	claim, _ := json.Marshal(map[string]any{"version": 1, "owner": "someone", "lease": name, "expires": expires, "abandoned": abandoned, "note": note})
 	w.Sh(`git push -q "$1" "$(git commit-tree -m "$3" "$(git mktree </dev/null)"):refs/bureau/claims/$2"`, w.Remote, name, string(claim))

@@ -3,11 +3,10 @@
 package linear
 
 import (
+	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
-
-	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -995,9 +994,13 @@ func (v *postedRow) __premarshalJSON() (*__premarshalpostedRow, error) {
 
 // postedRowIssue includes the requested fields of the GraphQL type Issue.
 type postedRowIssue struct {
+	Id         string `json:"id"`
 	Identifier string `json:"identifier"`
 	Title      string `json:"title"`
 }
+
+// GetId returns postedRowIssue.Id, and is useful for accessing the field via an interface.
+func (v *postedRowIssue) GetId() string { return v.Id }
 
 // GetIdentifier returns postedRowIssue.Identifier, and is useful for accessing the field via an interface.
 func (v *postedRowIssue) GetIdentifier() string { return v.Identifier }
@@ -2533,6 +2536,7 @@ query readComments ($since: DateTimeOrDuration!, $contains: String!, $after: Str
 		nodes {
 			... commentRow
 			issue {
+				id
 				identifier
 				title
 			}

@@ -147,7 +147,7 @@ func thread(rows []commentRow) []ticket.Comment {
 }
 
 // ThreadsSince reads the comments that contain some text, in every team, since a
-// ticket may have moved. Each ticket holds only its key, its title and those comments.
+// ticket may have moved. Each ticket holds only its id, key, title and those comments.
 func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains string) (tickets []*ticket.Ticket, err error) {
 	if _, err := c.catalogue(ctx); err != nil { // for Viewer, without which no marker is trusted
 		return nil, err
@@ -163,7 +163,7 @@ func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains str
 	for _, row := range comments.rows {
 		key := row.Issue.Identifier
 		if rows[key] == nil {
-			tickets = append(tickets, &ticket.Ticket{Key: key, Title: row.Issue.Title})
+			tickets = append(tickets, &ticket.Ticket{ID: row.Issue.Id, Key: key, Title: row.Issue.Title})
 		}
 		rows[key] = append(rows[key], row.commentRow)
 	}

@@ -84,23 +84,11 @@ func (r *Repo) Reread(ctx context.Context, known *ticket.Ticket) (*ticket.Snapsh
 	return ticket.Read(t, r.Rules()), nil
 }
 
-// RecordsSince gives this repository's records that hold these words, from every ticket and machine.
-func (r *Repo) RecordsSince(ctx context.Context, since time.Time, words string) (ticket.Records, error) {
-	comments, err := r.Tickets.CommentsSince(ctx, since, words)
-	records := ticket.Read(&ticket.Ticket{Comments: comments}, r.Rules()).Records
-	return records.InRepo(r.Name), err
-}
-
-// SpentToday is the spend since local midnight.
-func (r *Repo) SpentToday(ctx context.Context) (float64, error) {
-	records, err := r.RecordsSince(ctx, Midnight(time.Now()), ticket.InEverySpend)
-	return records.USD(), err
-}
-
-// DeploysSince gives the records of this repository's deploys, finished or not.
+// DeploysSince gives the records of this repository's deploys, finished or not, from every ticket and machine.
 func (r *Repo) DeploysSince(ctx context.Context, since time.Time) (ticket.Records, error) {
-	records, err := r.RecordsSince(ctx, since, ticket.InEveryDeploy)
-	return records.OfStage(ticket.Deploy), err
+	comments, err := r.Tickets.CommentsSince(ctx, since, ticket.InEveryDeploy)
+	records := ticket.Read(&ticket.Ticket{Comments: comments}, r.Rules()).Records
+	return records.InRepo(r.Name).OfStage(ticket.Deploy), err
 }
 
 // Midnight is when t's day began.

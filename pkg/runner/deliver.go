@@ -206,6 +206,7 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 		return err
 	}
 	r.ledger.noteRecord(*record)
+	r.log.warn(r.repo.NoteSpend(r.ticket, *record))
 	if r.memo.read().Note.ID == r.claim.note.ID {
 		r.forgetRecord()
 	}
