@@ -67,6 +67,7 @@ type Record struct {
 	To      State      `mark:"to"`    // where it sends the ticket, if anywhere
 	Fault   fault.Kind `mark:"fault"` // how its run ended
 	Detail  Detail     // what only its kind of record says
+	Proof   Proof      // what the tests showed about the change, if they were asked
 
 	Repo    string `mark:"repo"`
 	Branch  string `mark:"branch"`

@@ -110,6 +110,7 @@ func (r Record) encode() (fs fields, lists []list) {
 		}
 	}
 	add(reflect.ValueOf(r))
+	add(reflect.ValueOf(r.Proof))
 	if r.Detail != nil {
 		fs = append(fs, field{detailKey, detailNames[reflect.TypeOf(r.Detail)]})
 		add(reflect.ValueOf(r.Detail))
@@ -123,7 +124,7 @@ func (r Record) encode() (fs fields, lists []list) {
 // decode fills the tagged fields and the detail, and reports whether all made
 // sense. It passes over keys and types of detail that it does not know.
 func (r *Record) decode(fs fields, lists map[string][]string) bool {
-	ok := fs.fill(reflect.ValueOf(r).Elem(), lists)
+	ok := fs.fill(reflect.ValueOf(r).Elem(), lists) && fs.fill(reflect.ValueOf(&r.Proof).Elem(), lists)
 	if dir, _ := fs.lookUp(specDirKey); strings.HasSuffix(dir, sameAsBranch) {
 		r.SpecDir = strings.TrimSuffix(r.SpecDir, sameAsBranch) + path.Base(r.Branch)
 	}

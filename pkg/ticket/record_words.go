@@ -23,6 +23,7 @@ const (
 	titleOpening  = "### "
 	findingsLabel = "Findings"
 	evidenceLabel = "Output"
+	proofLabel    = "Proof"
 	remedyLabel   = "What to do"
 )
 
@@ -42,6 +43,9 @@ func (r Record) words(findings string, lists []list, share int) []string {
 	}
 	if evidence := trimmed(r.Evidence); evidence != "" {
 		blocks = append(blocks, labelled(evidenceLabel), text.Fence("", text.Tail(evidence, MaxEvidence/share)))
+	}
+	if r.Proof.Exists() {
+		blocks = append(blocks, labelled(proofLabel)+" "+r.Proof.Headline())
 	}
 	for _, l := range lists {
 		if len(l.items) > 0 {
@@ -136,6 +140,7 @@ func (r *Record) readWords(words string) (lists map[string][]string) {
 			r.Findings = parseFindings(s.lines)
 		case evidenceLabel:
 			r.Evidence = strings.Join(s.code, "\n")
+		case proofLabel: // the machine part has it
 		case remedyLabel:
 			r.Remedy = readPhrase(strings.Join(s.lines, " "))
 		default:
