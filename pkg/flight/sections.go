@@ -39,7 +39,7 @@ func (p parser) sections() []*section {
 			current.prose = append(current.prose, line.Text)
 		}
 	}
-	if last := len(lines) - 1; last >= 0 && lines[last].InCode() {
+	if last := len(lines) - 1; last >= 0 && lines[last].InCode() && !lines[last].Closes {
 		p.fail(p.bodyLine+lines[last].Fence-1, "this code block does not end, and would hide the steps below it; close it")
 	}
 	return sections

@@ -45,9 +45,8 @@ func Footer(key, url string) string {
 	return fmt.Sprintf("---\nOpened by bureau for [%s](%s).\n\nskip %[1]s", key, url)
 }
 
-// footerLine also matches the end of the code block above the footer.
 var footerLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^(```+|---|" + `Opened by bureau for \[[\w-]+\]\(\S*\)\.|skip [\w-]+)$`)
+	return regexp.MustCompile(`^(---|Opened by bureau for \[[\w-]+\]\(\S*\)\.|skip [\w-]+)$`)
 })
 
 func isFooter(line string) bool { return footerLine().MatchString(line) }

@@ -19,10 +19,11 @@ type Line struct {
 	Text   string // as written, with its line break
 	Level  int    // of the heading that the line is: 2 for "## Title", and 0 for none
 	Title  string // of that heading
-	Fence  int    // the Number of the line that opens the code block, if this line opens one or is its content
+	Fence  int    // the Number of the line that opens the code block, if this line is part of one
+	Closes bool   // it is the fence that ends that block
 }
 
-// InCode reports whether the line opens a fenced code block or is its content.
+// InCode reports whether the line is part of a fenced code block, its fences included.
 func (l Line) InCode() bool { return l.Fence != 0 }
 
 // blockParser is CommonMark's, without two kinds of block that people write by
@@ -66,13 +67,23 @@ func Lines(document string) (lines []Line) {
 		case *ast.CodeBlock:
 			if node.CodeBlockKind == ast.CodeBlockKindFenced {
 				opening := lineAt(node.Pos()).Number
-				for i := range 1 + len(node.Value.Segments()) {
-					lines[opening-1+i].Fence = opening
+				end := opening + len(node.Value.Segments())
+				for i := opening - 1; i < end; i++ {
+					lines[i].Fence, lines[i].Closes = opening, false
+				}
+				// If that fence opens the next block, the loop above corrects this.
+				if end < len(lines) && isBareFence(lines[end].Text) {
+					lines[end].Fence, lines[end].Closes = opening, true
 				}
 			}
 		}
 	})
 	return lines
+}
+
+func isBareFence(line string) bool {
+	fence := strings.TrimSpace(strings.TrimLeft(line, "> \t"))
+	return len(fence) >= 3 && (strings.Trim(fence, "`") == "" || strings.Trim(fence, "~") == "")
 }
 
 // walk visits a node and all below it, in the document's order.

@@ -21,7 +21,7 @@ func (s *Snapshot) Wording() string {
 	words := []string{s.Title}
 	for _, line := range markdown.Lines(s.Description) {
 		switch {
-		case line.InCode():
+		case line.InCode() && !line.Closes: // stored digests have a closing fence as a word
 			words = append(words, strings.TrimRight(line.Text, " \t\r\n"))
 		case ParseCommand(line.Text) == "":
 			words = append(words, strings.Fields(unformatted(line.Text))...)
