@@ -58,12 +58,12 @@ func ReadProgress(records ticket.Records) Progress {
 		if record.Step == "" {
 			continue
 		}
-		switch name, _, _ := strings.Cut(record.Step, "@"); record.Outcome {
+		switch name := ticket.ParseGateID(record.Step).Step; record.Outcome {
 		case ticket.Finished:
 			p[record.Step] = record
 		case ticket.Rework:
 			maps.DeleteFunc(p, func(id string, _ ticket.Record) bool {
-				isGate := strings.HasPrefix(id, name+"@")
+				isGate := ticket.ParseGateID(id).IsOf(name)
 				isCopy := strings.HasPrefix(id, name+"#") && id != name+"#list"
 				return id == name || isGate || isCopy
 			})
@@ -89,10 +89,10 @@ func (p Progress) Jobs(step Step) (all []Job) {
 }
 
 // left is a step's jobs that have not finished or, if all have, its gates.
-func (p Progress) left(step Step) (jobs []Job, gates []string) {
+func (p Progress) left(step Step) (jobs []Job, gates []ticket.GateID) {
 	jobs = slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return p[j.ID].Exists() })
 	for _, name := range step.Gates {
-		if id := step.Name + "@" + name; len(jobs) == 0 && !p[id].Exists() {
+		if id := (ticket.GateID{Step: step.Name, Gate: name}); len(jobs) == 0 && !p[id.String()].Exists() {
 			gates = append(gates, id)
 		}
 	}
@@ -115,7 +115,7 @@ func (p Progress) Ready(f *Flight) []Step {
 }
 
 // Next is the jobs that can run now, and the gates that can be tried.
-func (p Progress) Next(f *Flight) (jobs []Job, gates []string) {
+func (p Progress) Next(f *Flight) (jobs []Job, gates []ticket.GateID) {
 	for _, step := range p.Ready(f) {
 		todo, open := p.left(step)
 		jobs, gates = append(jobs, todo...), append(gates, open...)

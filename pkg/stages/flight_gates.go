@@ -11,10 +11,9 @@ import (
 )
 
 // tryGate passes a step's gate, waits for it, or sends the step back.
-func tryGate(ctx context.Context, j *Job, id string) (record ticket.Record, err error) {
-	step, kind, _ := strings.Cut(id, "@")
+func tryGate(ctx context.Context, j *Job, id ticket.GateID) (record ticket.Record, err error) {
 	record = ticket.Record{Outcome: ticket.Finished}
-	switch kind {
+	switch id.Gate {
 	case "approve":
 		record = askApproval(j, id)
 	case "review":
@@ -27,16 +26,16 @@ func tryGate(ctx context.Context, j *Job, id string) (record ticket.Record, err 
 		record, err = awaitCI(ctx, j)
 	}
 	asksForMore := slices.ContainsFunc(j.Ticket.FollowUps(), func(note ticket.Record) bool { return !approves(note.Summary) })
-	if asksForMore || kind != "approve" {
+	if asksForMore || id.Gate != "approve" {
 		j.Agent.LeaveFollowUpsOpen()
 	}
-	record.Step, record.Title = id, cmp.Or(record.Title, fmt.Sprintf("Step %s passed its %s gate", step, kind))
+	record.Step, record.Title = id.String(), cmp.Or(record.Title, fmt.Sprintf("Step %s passed its %s gate", id.Step, id.Gate))
 	return record, err
 }
 
 // askApproval parks the ticket. Resuming it approves, unless a reply says something else.
-func askApproval(j *Job, id string) ticket.Record {
-	asked := j.Ticket.LastOfStep(id)
+func askApproval(j *Job, id ticket.GateID) ticket.Record {
+	asked := j.Ticket.LastOfStep(id.String())
 	if asked.Cause != ticket.Approval || asked.Outcome != ticket.Parked {
 		return ticket.Park(ticket.Approval, "The flight needs a person to approve the step above", "Reply `approve`, or say what should change.")
 	}

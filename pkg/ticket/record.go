@@ -124,7 +124,7 @@ func (r Record) IsHarmless() bool {
 	case Parked, Crashed, Interrupted, Partial, Rework, Refused, Rerun, Started, Awaiting, Merged, Reopened:
 		return !marksAsRead
 	case Finished:
-		passesFlightGate := strings.Contains(r.Step, "@")
+		passesFlightGate := ParseGateID(r.Step).Gate != ""
 		return !r.Stage.Info().Approves && !marksAsRead && !passesFlightGate
 	}
 	return false

@@ -2,10 +2,24 @@ package ticket
 
 import "strings"
 
+// GateID names a gate of a flight's step. Record.Step holds it as STEP@GATE.
+type GateID struct{ Step, Gate string }
+
+// ParseGateID reads a Record.Step. Gate is empty if that names a run of a step, and no gate.
+func ParseGateID(id string) GateID {
+	step, gate, _ := strings.Cut(id, "@")
+	return GateID{step, gate}
+}
+
+func (id GateID) String() string { return id.Step + "@" + id.Gate }
+
+// IsOf reports whether it is a gate of this step.
+func (id GateID) IsOf(step string) bool { return id.Gate != "" && id.Step == step }
+
 // OpenOfStep is what has gone wrong with one run of a flight's step: its own
 // failed attempts, and the last gate of the step that sent it back.
 func (h *History) OpenOfStep(id, step string) Records {
 	attempts := h.Open(Build).Where(func(r Record) bool { return r.Step == id })
-	failedGate := h.Round.Last(func(r Record) bool { return r.Outcome == Rework && strings.HasPrefix(r.Step, step+"@") })
+	failedGate := h.Round.Last(func(r Record) bool { return r.Outcome == Rework && ParseGateID(r.Step).IsOf(step) })
 	return append(attempts, failedGate)
 }
