@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin"
 	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
@@ -199,4 +200,45 @@ func TestACancelDequeuesWhileEverySlotIsTaken(t *testing.T) {
 		w.Linear.Move(key, "Canceled")
 		w.eventually("it leaves the queue", func() bool { return len(w.GitHub.Queue()) == 0 })
 	}, "tick").code()
+}
+
+func TestAPersonsOwnEntryInTheQueueOutlastsTheirComment(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
+	w.GitHub.SetPermission("ada", "write")
+	w.Configure(`{"agents": {"merge": false}}`)
+	w.reviewed("Left to a person")
+	w.tick()
+	w.GitHub.Review(1, "ada", "APPROVED", "Looks good, thanks")
+	w.GitHub.EnqueueByHand(1)
+	w.tick()
+	w.queueIs(1)
+}
+
+func TestARemovalByHandStandsWhoeverQueuedIt(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
+	key := w.reviewed("Second thoughts")
+	w.GitHub.EnqueueByHand(1)
+	w.GitHub.DequeueByHand(1)
+	w.tick()
+	w.queueIs()
+	w.Linear.Say(key, linearsim.Operator, "merge")
+	w.tick()
+	w.queueIs(1)
+}
+
+func TestNothingJoinsTheQueueDuringAPause(t *testing.T) {
+	w := newShortWorld(t)
+	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
+	key := w.reviewed("Cut off before it was queued")
+	cutOff := ticket.Record{Stage: ticket.Merge, Outcome: ticket.Started, Cause: ticket.Queued, Repo: standin.Repo, Commit: w.GitHub.PR(1).Head, Title: "Queued"}
+	w.Linear.Say(key, linearsim.Operator, cutOff.Render())
+	equal(t, "on record as queued", w.history(key).InQueue(), true)
+	w.Sh(`echo '{"operator":{"why":"lunch"}}' >"$1/pauses.json"`, w.Home)
+	w.start("tick").code()
+	w.queueIs()
+	w.Sh(`rm "$1/pauses.json"`, w.Home)
+	w.tick()
+	w.queueIs(1)
 }

@@ -28,12 +28,13 @@ func (f Facts) queueState() (rs reasons) {
 		return rs
 	}
 	entry, removal := f.Ticket.LastQueued(), f.PR.Queue.LastRemoval
-	hasLeft := entry.Exists() && removal.ID != "" && removal.ID != entry.As[ticket.QueueEntry]().After
+	isNew := removal.ID != "" && removal.ID != entry.As[ticket.QueueEntry]().After
+	mayBeOurs := !entry.Exists() && f.Ticket.WasWithdrawn() // GitHub calls bureau's own removal manual too
 	switch reason := strings.ToLower(removal.Reason); {
-	case !hasLeft:
-	case reason == "manual": // which stands whatever is pushed later
+	case !isNew, mayBeOurs:
+	case reason == "manual": // which stands whoever queued it, and whatever is pushed later
 		rs.refuseIf(!f.Ticket.AskedToQueueAgain(), TakenOut, "a person took the pull request out of the merge queue")
-	case entry.Commit != f.HeadTip:
+	case !entry.Exists(), entry.Commit != f.HeadTip:
 	case reason == "merged": // the pull request's state lags
 		rs.waitIf(true, Queued, "the merge queue is merging it")
 	default: // once that is on record it is queued again, until the refusals reach their cap
@@ -53,18 +54,22 @@ func (p planner) queuedStep() Step {
 		}
 	}
 	inQueue := p.PR.Queue.Queued
+	// A person may have deleted the record, unless it is a merge that only they could have queued.
+	mayBeOurs := !p.verdict.Has(MergeOff, Protected)
 	switch {
 	case inQueue && p.Ticket.InQueue() && len(objections) > 0:
-		why := strings.Join(objections, "\n")
-		return Step{Action: Dequeue, Why: why, Record: ticket.LeavesQueue(why), OutOfTurn: true}
+		return dequeue(strings.Join(objections, "\n"))
 	case inQueue && !p.Ticket.InQueue() && p.verdict.Only(Queued):
 		return p.post(p.queueRecord()) // so that it is followed, whoever queued it
-	case inQueue && p.verdict.Has(UnreadWords): // its record may have been deleted, so it cannot pass for a person's own merge
-		why := p.reasonOf(UnreadWords)
-		return Step{Action: Dequeue, Why: why, Record: ticket.LeavesQueue(why), OutOfTurn: true}
+	case inQueue && mayBeOurs && p.verdict.Has(UnreadWords):
+		return dequeue(p.reasonOf(UnreadWords))
 	}
 	// With other objections and no record, a person queued it, which is their merge by hand.
 	return Step{Action: Straggle, Why: p.reasonOf(Queued), OutOfTurn: true}
+}
+
+func dequeue(why string) Step {
+	return Step{Action: Dequeue, Why: why, Record: ticket.LeavesQueue(why), OutOfTurn: true}
 }
 
 // enqueue has no record if the last try left one, and then failed.

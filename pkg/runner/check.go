@@ -22,8 +22,7 @@ func (r *run) check(ctx context.Context) error {
 	}
 	stage, cfg := r.pick.Stage, r.repo.Config
 	r.log.warn(r.repo.MakeRoom(ctx))
-	mayHaveToDequeue := r.pick.InQueue && stage == ticket.Merge
-	if err := r.repo.Paused(stage); err != nil && !mayHaveToDequeue {
+	if err := r.repo.Paused(stage); err != nil && !r.pick.mayHaveToDequeue() {
 		return err
 	}
 	r.log.warn(r.repo.KeepReserve())
@@ -57,6 +56,19 @@ func (r *run) check(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// mayHaveToDequeue reports whether the step runs in spite of a pause, which would not stop GitHub's queue.
+func (p Pick) mayHaveToDequeue() bool { return p.InQueue && p.Stage == ticket.Merge }
+
+// checkPauseOutOfQueue applies the pause after all if GitHub does not have the
+// pull request queued, since the step could then only bring a merge nearer.
+func (r *run) checkPauseOutOfQueue() error {
+	isQueued := r.pr != nil && r.pr.Queue.Queued
+	if isQueued || !r.pick.mayHaveToDequeue() {
+		return nil
+	}
+	return r.repo.Paused(r.pick.Stage)
 }
 
 // awaitSlot comes before the claim, so that another machine may take the ticket meanwhile.

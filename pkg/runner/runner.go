@@ -178,6 +178,9 @@ func (r *run) step(ctx context.Context) (err error) {
 	case step.Do == ticket.Write:
 		return r.conclude(ctx, step.Record)
 	case pick.Do == ticket.Run && (isPickedStage || looksAtGate):
+		if err := r.checkPauseOutOfQueue(); err != nil {
+			return err
+		}
 		return r.runStage(ctx)
 	}
 	return fault.QueueEmpty.Errorf("%s is not ready for %s: %s", s.Key, pick.Stage, step.Why)

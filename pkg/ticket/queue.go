@@ -36,8 +36,13 @@ func (h *History) InQueue() bool {
 
 // LastQueued is the record that last queued the pull request, unless bureau has taken it out since.
 func (h *History) LastQueued() Record {
-	return h.Round.After(func(r Record) bool { return r.Cause == Withdrawn }).Last(queues)
+	return h.Round.After(withdraws).Last(queues)
 }
+
+// WasWithdrawn reports whether bureau has taken the pull request out of the queue in this round.
+func (h *History) WasWithdrawn() bool { return h.Round.Last(withdraws).Exists() }
+
+func withdraws(r Record) bool { return r.Cause == Withdrawn }
 
 // AskedToQueueAgain reports whether a person replied `merge` once they were told of a removal by hand.
 func (s *Snapshot) AskedToQueueAgain() bool {
