@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"bureau/pkg/standin"
@@ -42,7 +43,7 @@ func TestWordsAfterApprovalAreReadBeforeTheMerge(t *testing.T) {
 				w.isIn(key, want.state)
 				builds := w.Runs(key, ticket.Build)
 				equal(t, "builds", len(builds), want.builds)
-				contains(t, w.Runs(key, ticket.Screen)[0].Prompt, "Some later words")
+				contains(t, w.Runs(key, ticket.Screen)[0].Prompt, " UTC:\nSome later words") // only its time orders it among other places' comments
 				switch {
 				case outcome == ticket.Rework:
 					contains(t, builds[1].Prompt, "Some later words")
@@ -153,12 +154,30 @@ func TestAnObjectionInAResolvedThreadIsRead(t *testing.T) {
 }
 
 func TestWordsAddedToTheDescriptionAreRead(t *testing.T) {
+	const words = "Legal has yet to see this.\n"
+	for name, edit := range map[string]func(body string) string{
+		"above":               func(body string) string { return words + "\n" + body },
+		"as a warning":        func(body string) string { return "> [!WARNING]\n> " + words + "\n" + body },
+		"in bureau's summary": func(body string) string { return strings.Replace(body, "```text\n", "```text\n"+words, 1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, key := awaitingCI(t)
+			pr := w.GitHub.PR(1)
+			w.GitHub.Edit(1, pr.Title, edit(pr.Body))
+			w.Script(key, ticket.Screen, "outcome=needs_human")
+			w.tick()
+			w.isIn(key, "Merge, parked")
+			contains(t, w.Runs(key, ticket.Screen)[0].Prompt, words)
+		})
+	}
+}
+
+func TestAnAnswerThatFindsADefectIsNoLeaveToMerge(t *testing.T) {
 	w, key := awaitingCI(t)
-	pr := w.GitHub.PR(1)
-	w.GitHub.Edit(1, pr.Title, "Legal has yet to see this.\n\n"+pr.Body)
-	w.Script(key, ticket.Screen, "outcome=needs_human")
+	w.Script(key, ticket.Screen, "outcome=partial; finding blocker a 1 twice")
+	w.GitHub.Say(1, "ada", "Can this charge twice?")
 	w.tick()
-	equal(t, "merges", len(w.GitHub.Merges()), 0)
+	equal(t, "builds", len(w.Runs(key, ticket.Build)), 2)
 }
 
 func TestACommentMayAskForAChangeAndAHold(t *testing.T) {

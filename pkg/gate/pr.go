@@ -74,6 +74,7 @@ type Remark struct {
 	File   string
 	Line   int
 	Body   string
+	At     time.Time
 
 	Resolved bool // its thread is
 	Objects  bool // it is the body of a review that requests changes

@@ -2,10 +2,8 @@ package gate
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
+	"time"
 
 	"bureau/pkg/ticket"
 )
@@ -30,36 +28,16 @@ func (f Facts) unhandledRemarks() []Remark {
 	})
 }
 
-// addedToDescription is what people have written in the pull request's description,
-// as one remark. While a mark there holds the merge, nothing need read it.
-func (f Facts) addedToDescription() []Remark {
-	added := slices.DeleteFunc(ownLines(f.PR.Body), isFooter)
-	if len(added) == 0 || slices.ContainsFunc(added, marksHold) {
-		return nil
-	}
-	return []Remark{{Author: "Whoever edited the description", Body: strings.Join(added, "\n")}}
-}
-
-// Footer ends the description of bureau's pull requests. "skip" keeps Linear's GitHub integration from moving the ticket.
-func Footer(key, url string) string {
-	return fmt.Sprintf("---\nOpened by bureau for [%s](%s).\n\nskip %[1]s", key, url)
-}
-
-var footerLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(---|Opened by bureau for \[[\w-]+\]\(\S*\)\.|skip [\w-]+)$`)
-})
-
-func isFooter(line string) bool { return footerLine().MatchString(line) }
-
 // Quote adds remarks to a record's summary and refs, as many as it can hold. The rest get the next round.
 func Quote(summary string, refs []string, remarks []Remark) (string, []string) {
 	for _, remark := range remarks {
-		said := fmt.Sprintf("%s, on the pull request:\n%s\n\n", remark.Author, remark.Body)
+		place := "on the pull request"
 		if remark.Resolved {
-			said = fmt.Sprintf("%s, in a resolved thread on `%s`:\n%s\n\n", remark.Author, remark.File, remark.Body)
+			place = fmt.Sprintf("in a resolved thread on `%s`", remark.File)
 		} else if remark.File != "" {
-			said = fmt.Sprintf("%s, on `%s:%d`:\n%s\n\n", remark.Author, remark.File, remark.Line, remark.Body)
+			place = fmt.Sprintf("on `%s:%d`", remark.File, remark.Line)
 		}
+		said := Said(remark.Author, place, remark.At, remark.Body)
 		isFull := len(summary)+len(said) > ticket.MaxSummary || len(refs) == maxRemarks
 		if isFull && len(refs) > 0 {
 			break
@@ -67,4 +45,13 @@ func Quote(summary string, refs []string, remarks []Remark) (string, []string) {
 		summary, refs = summary+said, append(refs, remark.Ref())
 	}
 	return summary, refs
+}
+
+// Said is one comment as an agent is shown it. Comments are listed by place, so
+// only the time tells which of two is the later. The description has none.
+func Said(author, place string, at time.Time, words string) string {
+	if !at.IsZero() {
+		place += at.UTC().Format(", 2 Jan 15:04:05 MST")
+	}
+	return fmt.Sprintf("%s, %s:\n%s\n\n", author, place, words)
 }

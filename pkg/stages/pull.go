@@ -39,7 +39,7 @@ func openPR(ctx context.Context, j *Job, summary string) (err error) {
 				return err
 			}
 		}
-		body := fmt.Sprintf("%s\n%s\n\n%s", gate.Marker("pr"), quote(j, summary), gate.Footer(j.Ticket.Key, ticketURL(j)))
+		body := gate.Description(quote(j, summary), j.Ticket.Key, ticketURL(j))
 		j.PR, err = j.GitHub.CreatePR(ctx, j.Change.Branch, j.Tips.Base, prTitle(j), body)
 		if err != nil {
 			return err

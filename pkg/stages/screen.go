@@ -2,7 +2,6 @@ package stages
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"bureau/pkg/agent"
@@ -23,7 +22,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	}
 	var onTicket strings.Builder
 	for _, c := range j.Ticket.UnreadRemarks() {
-		fmt.Fprintf(&onTicket, "%s, on the ticket:\n%s\n\n", c.Author.Name, c.Body)
+		onTicket.WriteString(gate.Said(c.Author.Name, "on the ticket", c.At, c.Body))
 	}
 	said, refs := gate.Quote(onTicket.String(), nil, unread)
 	detail := ticket.Screening{Read: j.Ticket.Cursor(), Refs: refs, OnTicket: onTicket.Len() > 0}
@@ -41,9 +40,9 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 	}
 
 	record := ticket.Record{Outcome: ticket.Finished, Commit: j.Tips.Head, Detail: detail, Summary: report.Summary}
-	report = strict(report)
-	if asksForBoth := report.Outcome == ticket.AsksPerson && len(report.Findings) > 0; asksForBoth {
-		report.Outcome, detail.Holds = ticket.Rework, true
+	if asksForChange := len(report.Findings) > 0; asksForChange { // whatever the outcome says
+		detail.Holds = report.Outcome == ticket.AsksPerson
+		report.Outcome = ticket.Rework
 	}
 	switch report.Outcome {
 	case ticket.Finished:
