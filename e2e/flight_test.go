@@ -261,3 +261,26 @@ func TestAFlightsGateOutlastsItsDeletedRecord(t *testing.T) {
 	w.start("tick").code()
 	equal(t, "merges", len(w.GitHub.Merges()), 0)
 }
+
+func TestALostFlightComesBackWithItsLabel(t *testing.T) {
+	for restored, want := range map[bool]string{true: "Build, parked", false: "Done"} {
+		t.Run(want, func(t *testing.T) {
+			w := newShortWorld(t)
+			w.Write(".bureau/flights/gated.md", "---\non:\n  linear_delegation:\n    labels: [gated]\n---\n\n# Gated\n\n## change\n\n> out: pr\n> gate: approve\n\nMake it.\n")
+			key := w.Linear.AddIssue(linearsim.Issue{Title: "Risky", Labels: []string{"lane-2", "gated"}})
+			w.Script(key, ticket.Build, "pause here; usual", "usual")
+			w.during(func(*process) {
+				w.Linear.DeleteComment(w.Linear.Issue(key).Comments[0].ID, false)
+				w.Linear.RemoveLabel(key, "gated")
+			}, "tick").code()
+			w.start("tick").code()
+			equal(t, "cause", w.history(key).LastPark().Cause, ticket.Missing)
+			if restored {
+				w.Linear.AddLabel(key, "gated")
+			}
+			w.Linear.RemoveLabel(key, "needs-human")
+			w.tick()
+			w.isIn(key, want)
+		})
+	}
+}

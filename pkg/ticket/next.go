@@ -85,14 +85,14 @@ func (d decider) notOurs() Step {
 // flight records the choice, so that a label which changes later cannot take a gate away.
 func (d decider) flight() Step {
 	// Steps with no flight mean that a person has deleted the record which named it.
-	lostItsFlight := d.Latest().Step != ""
+	lostItsFlight := d.inFlightSteps()
 	hasBegun := (d.Latest().Exists() && !lostItsFlight) || d.State.Reached(InQA)
 	if d.Flight != "" || hasBegun || d.Rules.MatchFlight == nil {
 		return Step{}
 	}
 	admission := d.Rules.MatchFlight(d.Ticket)
-	if admission.Flight == "" && lostItsFlight {
-		return d.write(Park(Missing, "The record that named this ticket's flight is gone, and no flight matches it", "Restore the flight's label, or resume to go on with no flight and none of its gates."))
+	if admission.Flight == "" && lostItsFlight && !d.parkedForLostFlight() {
+		return d.write(Park(Missing, "The record that named this ticket's flight is gone, and no flight matches it", "Restore the flight's label, unless the ticket is to go on with no flight and none of its gates."))
 	}
 	if admission.Flight == "" {
 		return Step{}

@@ -23,3 +23,15 @@ func (h *History) OpenOfStep(id, step string) Records {
 	failedGate := h.Round.Last(func(r Record) bool { return r.Outcome == Rework && ParseGateID(r.Step).IsOf(step) })
 	return append(attempts, failedGate)
 }
+
+func isOfStep(r Record) bool { return r.Step != "" }
+
+// inFlightSteps reports whether a flight's steps have begun, and have not ended in a pull request.
+func (h *History) inFlightSteps() bool {
+	return h.Round.Last(isOfStep).Exists() && !h.FlightHandedOver()
+}
+
+// parkedForLostFlight reports whether a missing record has parked the ticket since a step last ran.
+func (h *History) parkedForLostFlight() bool {
+	return h.Round.After(isOfStep).Last(func(r Record) bool { return r.Outcome == Parked && r.Cause == Missing }).Exists()
+}
