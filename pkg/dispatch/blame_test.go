@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"bureau/pkg/config"
 	"bureau/pkg/fault"
 	"bureau/pkg/merge"
+	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
 
@@ -138,5 +140,31 @@ func TestWhatTheWatchdogCounts(t *testing.T) {
 		if got := before.after(c.seen, now); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
+	}
+}
+
+func TestTheWatchdogCountsNoWaitForASlot(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))
+	s.slots = 1
+	s.plan()
+	s.want("run build A")
+	dir := t.TempDir()
+	l := &loop{state: s.state, repo: &repo.Repo{Dir: dir, Config: &config.Config{Home: dir}}}
+	if running, waiting := l.couldRun(s.state.plan[0]), l.couldRun(s.state.plan[1]); !running || waiting {
+		t.Errorf("counts the ticket with the slot: %t, and the one without: %t", running, waiting)
+	}
+}
+
+func TestAnUnreadableTicketAlertsOnceWhateverTheErrorSays(t *testing.T) {
+	key := func(s *ticket.Snapshot, unreadable string) string {
+		s.Unreadable = unreadable
+		return routingKey(ticket.Entry{Snapshot: s, Step: ticket.Next(s, epoch)})
+	}
+	first := key(inBuild("A"), "read tcp :50001: connection reset")
+	if again := key(inBuild("A"), "read tcp :50002: connection reset"); again != first {
+		t.Errorf("%q, and then %q", first, again)
+	}
+	if key(inBuild("A"), "") == first {
+		t.Errorf("another reason also has the key %q", first)
 	}
 }

@@ -54,10 +54,15 @@ func ReportUnroutable(ctx context.Context, r *repo.Repo, plan []ticket.Entry) (e
 		damagedByLinear := e.HasUnreadableRecord() && r.RecordsOutage() != nil // which has an alert of its own
 		if e.Hold == ticket.ForRouting && !damagedByLinear {
 			message := alert.Alert{Ticket: e.Key, Title: e.Title, Fault: fault.Waiting, Reason: e.Why, Links: []string{e.URL}}
-			err = errors.Join(err, r.Alerts.Once(ctx, "routing "+e.ID+" "+e.Why, message))
+			err = errors.Join(err, r.Alerts.Once(ctx, routingKey(e), message))
 		}
 	}
 	return err
+}
+
+// routingKey differs for each reason, but not with the text of an error, which may be new at every tick.
+func routingKey(e ticket.Entry) string {
+	return "routing " + e.ID + " " + strings.TrimSuffix(e.Why, e.Unreadable)
 }
 
 // commonTrouble is an outage if many tickets have failed, and nothing has worked
