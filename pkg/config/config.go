@@ -193,6 +193,7 @@ type Repo struct {
 	BaseBranch     string    `json:"base_branch" jsonschema:"If empty, the remote's default. | format=branch"`
 	BranchPrefix   string    `json:"branch_prefix" jsonschema:"New branches are PREFIX/NUMBER-SLUG. | default=feat format=prefix"`
 	SpecsDir       string    `json:"specs_dir" jsonschema:"Where specs are written. | default=specs format=path env=BUREAU_SPECS_DIR"`
+	KeepSpecs      bool      `json:"keep_specs" jsonschema:"Specs are committed to the branch, and merge with it. If false, they are shown on the ticket. | default=true"`
 	CopyVoiceFile  string    `json:"copy_voice_file" jsonschema:"The voice guide for the copy stage. | format=path"`
 	SetupCmd       string    `json:"setup_cmd" jsonschema:"Installs dependencies. Detected if absent; none or an empty string turns it off."`
 	TestCmd        string    `json:"test_cmd" jsonschema:"Runs the tests. Detected if absent; none or an empty string turns it off."`

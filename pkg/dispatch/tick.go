@@ -98,7 +98,7 @@ func (l *loop) cleanUp(ctx context.Context, plan []ticket.Entry) error {
 			err = errors.Join(err, l.repo.RemoveWorktrees(ctx, func(name string) bool { return name == id }))
 		}
 	}
-	return errors.Join(err, runner.Forget(l.repo, gone))
+	return errors.Join(err, runner.Forget(l.repo, gone), runner.DeleteClosedSpecs(ctx, l.repo, gone))
 }
 
 // salvage has a child push the work of a ticket that has left the board, and alerts once if it cannot.

@@ -34,6 +34,9 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 	if s.Branch != "" || ticket.By(ticket.Spec, ticket.Finished)(record) {
 		record.Branch, record.SpecDir = note.Change.Branch, note.Change.SpecDir
 	}
+	if record.Outcome == ticket.Finished && record.Stage.Info().Commits {
+		record.SpecCommit = r.tree.PrivateSpec()
+	}
 	if holds := r.repo.Tickets.HoldWords(); !s.NamesHolds(holds) {
 		record.Holds = holds
 	}
@@ -64,14 +67,15 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 	unshare := r.ledger.share()
 	if record.Exists() {
 		record.USD = r.ledger.unrecorded()
+		record.SpecCommit = cmp.Or(work.Spec, record.SpecCommit)
 		if r.createsBranch(work) {
 			record.Branch, record.SpecDir = work.Branch, r.claim.note.Change.SpecDir
 		}
 		r.claim.note.Record = record.Render()
 		r.rememberNote()
 	}
-	if work.Commit != "" {
-		if _, err := r.claim.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, From: work.From, Note: noteFor}); err != nil {
+	if work.Exists() {
+		if _, err := r.claim.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, Spec: work.Spec, From: work.From, Note: noteFor}); err != nil {
 			if errors.Is(err, workspace.ErrClaimLost) {
 				unshare()
 			}
@@ -93,7 +97,7 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 
 // createsBranch reports whether the work goes to a branch that no record names yet.
 func (r *run) createsBranch(work workspace.Work) bool {
-	return work.Commit != "" && r.ticket.Branch == ""
+	return work.Exists() && r.ticket.Branch == ""
 }
 
 // rememberNote copies the claim's note to the memo, which the next pick reads if the remote never hears of it.
@@ -114,7 +118,7 @@ func (r *run) pushFailed(ctx context.Context, work workspace.Work, err error) er
 		r.forgetRecord()
 	case refusedAgain:
 		// A person has had their turn, so the fault may be in the commit, which no later one can mend.
-		where, asideErr := r.tree.files.SetAside(ctx, work.Commit)
+		where, asideErr := r.tree.files.SetAside(ctx, cmp.Or(work.Commit, work.Spec))
 		if asideErr != nil {
 			return asideErr
 		}
@@ -192,6 +196,9 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := r.showPrivateSpec(ctx, *record); err != nil {
+		return err
 	}
 	if needsLabel() {
 		if err := r.labelParked(ctx, *record); err != nil {

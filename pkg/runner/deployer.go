@@ -31,7 +31,7 @@ func (d deployer) Since(ctx context.Context, since time.Time) (ticket.Records, e
 // leaves, so only the merged code may shape that.
 func (d deployer) Prepare(ctx context.Context, tips workspace.Tips, commit string) error {
 	t := d.tree
-	t.workOn(t.change, tips)
+	t.workOn(t.change, tips, workspace.Spec{})
 	if _, err := t.files.Prepare(ctx, t.startAt(commit, "")); err != nil {
 		return err
 	}

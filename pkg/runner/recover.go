@@ -37,7 +37,7 @@ func (r *run) recover(ctx context.Context) (recovered bool, err error) {
 	}
 	// Meanwhile a person, or another machine, may have given the ticket another branch.
 	isOutdated := isSuperseded(s, m) || work.Branch != r.claim.note.Change.Branch
-	if err == nil && work.Commit != "" && isOutdated {
+	if err == nil && work.Exists() && isOutdated {
 		work, err = workspace.Work{}, pushToSideBranch(ctx, r.repo.Git, r.claim.lease, work)
 	}
 	if err != nil {
@@ -132,6 +132,9 @@ func hadWorkLeft(s *ticket.Snapshot, dead note) bool {
 
 // pushToSideBranch keeps work out of the way of a branch that has moved on, unless the branch has it.
 func pushToSideBranch(ctx context.Context, git *workspace.Clone, lease *workspace.Lease, work workspace.Work) error {
+	if work.Commit == "" {
+		return nil
+	}
 	tips, err := git.Fetch(ctx, work.Branch)
 	if err != nil {
 		return err

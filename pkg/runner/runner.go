@@ -192,8 +192,12 @@ func (r *run) runStage(ctx context.Context) error {
 	if err != nil {
 		return r.trap(ctx, err)
 	}
+	spec, err := r.findSpec(ctx, change, tips)
+	if err != nil {
+		return r.trap(ctx, err)
+	}
 	r.claim.note.Change = change
-	r.tree.workOn(change, tips)
+	r.tree.workOn(change, tips, spec)
 	if err := r.log.begin(r.ticket); err != nil {
 		return err
 	}

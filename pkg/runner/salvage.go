@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func salvage(ctx context.Context, r *repo.Repo, lease *workspace.Lease, pick Pic
 	if err != nil {
 		return err
 	}
-	if work.Commit == "" {
+	if !work.Exists() {
 		return tree.finish(ctx)
 	}
 	tips, err := r.Git.Fetch(ctx, work.Branch)
@@ -49,12 +50,12 @@ func salvage(ctx context.Context, r *repo.Repo, lease *workspace.Lease, pick Pic
 		return err
 	}
 	if nobodyPushedSince := tips.Head == work.From; nobodyPushedSince {
-		_, err = lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, From: work.From})
+		_, err = lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, Spec: work.Spec, From: work.From})
 	} else {
 		err = pushToSideBranch(ctx, r.Git, lease, work)
 	}
 	if errors.Is(err, fault.ErrRefused) {
-		where, asideErr := tree.files.SetAside(ctx, work.Commit)
+		where, asideErr := tree.files.SetAside(ctx, cmp.Or(work.Commit, work.Spec))
 		return errors.Join(fmt.Errorf("%w\nThe work is set aside as %s", err, where), asideErr)
 	}
 	if err != nil {

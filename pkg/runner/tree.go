@@ -29,10 +29,13 @@ type tree struct {
 	// Set by workOn.
 	change stages.Change
 	tips   workspace.Tips
+	spec   workspace.Spec // as the remote has it; zero unless it is private
 
 	inUse bool // the files may hold work of this run's
 	box   sandbox.Box
 	saved string // the last commit that this run saved
+
+	savedSpec string // the same, of a private spec
 }
 
 func newTree(r *repo.Repo, pick Pick, commands *suite.Suite) *tree {
@@ -41,7 +44,11 @@ func newTree(r *repo.Repo, pick Pick, commands *suite.Suite) *tree {
 	return &tree{repo: r, suite: commands, files: files, disk: disk, ticketID: pick.ID, key: pick.Key, stage: pick.Stage}
 }
 
-func (t *tree) workOn(change stages.Change, tips workspace.Tips) { t.change, t.tips = change, tips }
+func (t *tree) workOn(change stages.Change, tips workspace.Tips, spec workspace.Spec) {
+	t.change, t.tips, t.spec = change, tips, spec
+}
+
+func (t *tree) PrivateSpec() string { return cmp.Or(t.savedSpec, t.spec.Commit) }
 
 func (t *tree) Head() string { return cmp.Or(t.saved, t.tips.Head) }
 
@@ -57,8 +64,8 @@ func (t *tree) Checkout(ctx context.Context, commit, merge string) (conflicts []
 	return conflicts, err
 }
 
-func (t *tree) Resume() (bool, error) {
-	resumed, err := t.files.Resume(t.startAt(t.tips.Head, ""), suite.Settings(t.repo.Config))
+func (t *tree) Resume(ctx context.Context) (bool, error) {
+	resumed, err := t.files.Resume(ctx, t.startAt(t.tips.Head, ""), suite.Settings(t.repo.Config))
 	if resumed && err == nil {
 		t.enter(t.suite.ColdBox(t.files)) // with the cache that its setup used
 	}
@@ -69,7 +76,8 @@ func (t *tree) Keep() error { return t.files.Keep(suite.Settings(t.repo.Config))
 
 func (t *tree) startAt(commit, merge string) workspace.Start {
 	cfg := t.repo.Config
-	return workspace.Start{Branch: t.change.Branch, Commit: commit, Tips: t.tips, Merge: merge, CopyFrom: cfg.Root, CopyFiles: cfg.Repo.CopyFiles}
+	spec := workspace.Spec{Dir: t.spec.Dir, Commit: t.PrivateSpec()}
+	return workspace.Start{Spec: spec, Branch: t.change.Branch, Commit: commit, Tips: t.tips, Merge: merge, CopyFrom: cfg.Root, CopyFiles: cfg.Repo.CopyFiles}
 }
 
 // enter notes that the files are ready, and adds what is the ticket's to their sandbox.
@@ -91,6 +99,7 @@ func (t *tree) Save(ctx context.Context, subject string) (workspace.Saved, error
 		return saved, fault.WorktreeDirty.Errorf("the agent changed files that the %s stage may not, and those edits were reverted: %s",
 			t.stage, text.Line(strings.Join(saved.Dropped, ", "), 500))
 	}
+	t.savedSpec = saved.Spec
 	if hasBranch := t.tips.Head != "" || saved.Commit != t.tips.BaseTip; hasBranch {
 		t.saved = saved.Commit
 	}
@@ -105,10 +114,14 @@ func mayEdit(stage ticket.Stage, change stages.Change) func(path string) bool {
 
 // unpushed is what a stage that ended well has saved.
 func (t *tree) unpushed() workspace.Work {
-	if t.Head() == t.tips.Head {
-		return workspace.Work{}
+	work := workspace.Work{Branch: t.change.Branch, From: t.tips.Head}
+	if t.Head() != t.tips.Head {
+		work.Commit = t.saved
 	}
-	return workspace.Work{Branch: t.change.Branch, From: t.tips.Head, Commit: t.saved}
+	if t.PrivateSpec() != t.spec.Commit {
+		work.Spec, work.SpecFrom = t.savedSpec, t.spec.Commit
+	}
+	return work
 }
 
 // rescue saves what a stage that failed has left. If it cannot, the files stay for the next pick.
@@ -132,6 +145,9 @@ func (t *tree) rescueEarlier(ctx context.Context, last note) (workspace.Work, st
 		change = changeOn(branch, t.repo.Config.Repo.SpecsDir)
 	}
 	work, _, err := t.files.Unsaved(ctx, t.key+": work saved from an interrupted run", mayEdit(last.Stage, change))
+	if err == nil {
+		work, err = withoutStaleSpec(ctx, t.repo.Git, t.ticketID, work)
+	}
 	t.inUse = err == nil
 	return work, change, err
 }

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"path"
 
 	"bureau/pkg/fault"
 	"bureau/pkg/github"
@@ -40,6 +41,20 @@ func (in *interview) chooseBase() error {
 		in.cfg.Repo.BaseBranch = branch
 		return in.setChecked("repo.base_branch", branch)
 	})
+}
+
+// chooseSpecs keeps specs out of a repository that has none. Only the first run does, so an upgrade changes nothing.
+func (in *interview) chooseSpecs() error {
+	if !in.firstRun || in.cfg.Source("repo.keep_specs") != "" {
+		return nil
+	}
+	// A directory of that name may hold tests, so only a spec's own files count.
+	specs, _ := workspace.Git(in.ctx, in.cfg.Root, "ls-files", "--", path.Join(in.cfg.Repo.SpecsDir, "*/spec.md")) // the closing checks report what git lacks
+	if specs == "" {
+		in.cfg.Repo.KeepSpecs = false
+		in.set("repo.keep_specs", false)
+	}
+	return nil
 }
 
 func (in *interview) chooseTests() error {

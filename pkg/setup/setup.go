@@ -60,7 +60,7 @@ func Prepare(ctx context.Context, cfg *config.Config, given Answers, form *Form)
 		in.set("$schema", cfg.SchemaURL)
 	}
 	for _, part := range []func() error{
-		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests,
+		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseSpecs,
 		in.chooseStages, in.mapStates, in.chooseLabel, in.offerToCreate, in.findChat,
 	} {
 		if err := part(); cmp.Or(form.stopped(), err) != nil {

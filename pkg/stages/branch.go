@@ -32,9 +32,14 @@ func needBranch(j *Job) error {
 	return nil
 }
 
-// readSpecFile gives a file of the spec directory as the branch has it now, or "" if it has none.
+// readSpecFile gives a file of the spec directory as it is now, or "" if there is none.
 func readSpecFile(ctx context.Context, j *Job, name string) (string, error) {
-	data, _, err := j.Git.Read(ctx, newest(j), j.Change.SpecDir+"/"+name)
+	return readSpecFileAt(ctx, j, cmp.Or(j.Tree.PrivateSpec(), newest(j)), name)
+}
+
+// readSpecFileAt is readSpecFile for the spec in a commit, such as a record's SpecVersion.
+func readSpecFileAt(ctx context.Context, j *Job, commit, name string) (string, error) {
+	data, _, err := j.Git.Read(ctx, commit, j.Change.SpecDir+"/"+name)
 	return strings.TrimPrefix(string(data), "\uFEFF"), err
 }
 

@@ -63,12 +63,14 @@ type Tree interface {
 	// Checkout resets it to a commit. If merge names another, that is merged in.
 	Checkout(ctx context.Context, commit, merge string) (conflicts []string, err error)
 	// Resume takes it over as the last stage left it with Keep, if that was at the branch's tip.
-	Resume() (bool, error)
+	Resume(ctx context.Context) (bool, error)
 	Keep() error
 	// Save commits the agent's work. It reverts edits that the stage may not make, and then fails.
 	Save(ctx context.Context, subject string) (workspace.Saved, error)
 	// Head is the branch's newest commit, pushed or not; empty if it has none.
 	Head() string
+	// PrivateSpec is the newest commit of a spec that is kept off the branch; empty if there is none.
+	PrivateSpec() string
 }
 
 // Tests runs the repository's own commands in the worktree's sandbox. A failure

@@ -56,7 +56,7 @@ func setUpForQA(ctx context.Context, j *Job) error {
 	if err := needPR(ctx, j); err != nil {
 		return err
 	}
-	if resumed, err := j.Tree.Resume(); resumed || err != nil {
+	if resumed, err := j.Tree.Resume(ctx); resumed || err != nil {
 		return err
 	}
 	if err := checkout(ctx, j); err != nil {

@@ -90,7 +90,8 @@ func readTasks(ctx context.Context, j *Job) ([]todo, error) {
 }
 
 func needTasks(ctx context.Context, j *Job) error {
-	if err := needBranch(j); err != nil {
+	// With a private spec, the first build makes the branch.
+	if err := needBranch(j); err != nil && j.Tree.PrivateSpec() == "" {
 		return err
 	}
 	tasks, err := readTasks(ctx, j)

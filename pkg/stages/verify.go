@@ -102,7 +102,7 @@ func findGaps(ctx context.Context, j *Job, record ticket.Record) (gaps, forPerso
 	if len(record.As[ticket.Scope]().Files) == 0 && len(forPerson) == 0 {
 		gaps = append(gaps, gap("", 0, "nothing changed outside "+j.Change.SpecDir))
 	}
-	marked, err := j.Git.ConflictMarkers(ctx, j.Tips.BaseTip, record.Commit)
+	marked, err := j.Git.ConflictMarkers(ctx, j.Tips.BaseTip, newest(j))
 	for _, file := range marked {
 		gaps = append(gaps, gap(file, 0, "it still has conflict markers"))
 	}

@@ -43,9 +43,9 @@ func (h *History) LastDeploy() Record {
 	return h.Round.Last(func(r Record) bool { return r.Stage == Deploy })
 }
 
-// LastWithCommit is the newest record that names a commit. A new one shows that someone has worked on the branch.
+// LastWithCommit is the newest record that names a commit. A new one shows that someone has worked on the branch or its spec.
 func (h *History) LastWithCommit() Record {
-	return h.Records.Last(func(r Record) bool { return r.Commit != "" })
+	return h.Records.Last(func(r Record) bool { return r.SpecVersion() != "" })
 }
 
 // Admission is the record that last gave the ticket to bureau. A ticket that has only the lane label has none.

@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -75,6 +76,8 @@ type Record struct {
 	PR      int    `mark:"pr"`
 	Commit  string `mark:"commit"`
 
+	SpecCommit string `mark:"spec-commit"` // holds a spec that is kept off the branch
+
 	Visit   string  `mark:"visit"`   // the ticket's stay in the state in which the run began
 	USD     float64 `mark:"usd"`     // spent since the record before
 	Heard   int64   `mark:"heard"`   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
@@ -96,6 +99,9 @@ type Record struct {
 
 // Exists is false for the zero record, which is a history's answer for "none".
 func (r Record) Exists() bool { return r.Outcome != "" }
+
+// SpecVersion is the commit that holds the spec as the record's run left it, on the branch or off it.
+func (r Record) SpecVersion() string { return cmp.Or(r.SpecCommit, r.Commit) }
 
 // marksBranch reports whether the record may change the ticket's branch. Others only repeat it.
 func (r Record) marksBranch() bool { return !r.Exists() || By(Spec, Finished)(r) }

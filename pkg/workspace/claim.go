@@ -136,8 +136,12 @@ func (c *Clone) writeClaim(ctx context.Context, claim storedClaim) (string, erro
 		return "", err
 	}
 	const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+	return c.writeCommit(ctx, fmt.Sprintf("tree %s\nauthor %s\ncommitter %[2]s\n\n%s\n", emptyTree, c.identity(time.Now()), message))
+}
+
+// identity is the operator as a commit's header names them.
+func (c *Clone) identity(at time.Time) string {
 	// Git allows none of these characters in a name or an address.
 	plain := strings.NewReplacer("<", "", ">", "", "\n", "").Replace
-	author := fmt.Sprintf("%s <%s> %d +0000", plain(c.opts.Checkout.AuthorName), plain(c.opts.Checkout.AuthorEmail), time.Now().Unix())
-	return c.writeCommit(ctx, fmt.Sprintf("tree %s\nauthor %s\ncommitter %[2]s\n\n%s\n", emptyTree, author, message))
+	return fmt.Sprintf("%s <%s> %d +0000", plain(c.opts.Checkout.AuthorName), plain(c.opts.Checkout.AuthorEmail), at.Unix())
 }

@@ -94,11 +94,11 @@ func (w *Worktree) Keep(setup string) error {
 
 // Resume is Prepare for a worktree that was kept at start's commit, with this
 // setup. It leaves the files as they are, and reports false for any other.
-func (w *Worktree) Resume(start Start, setup string) (bool, error) {
+func (w *Worktree) Resume(ctx context.Context, start Start, setup string) (bool, error) {
 	current, err := w.lockState()
 	k, _ := w.keptFile().Read()
 	s := k.State
-	usable := current.Branch == "" && k.Setup == setup && s.Tip == start.Commit && s.Branch == start.Branch
+	usable := current.Branch == "" && k.Setup == setup && s.Tip == start.Commit && s.Branch == start.Branch && s.Spec.Dir == start.Spec.Dir
 	if err != nil || !usable || !exists(w.Dir) {
 		return false, err
 	}
@@ -106,6 +106,10 @@ func (w *Worktree) Resume(start Start, setup string) (bool, error) {
 		return false, err
 	}
 	s.Prepared, s.Tips = s.Tip, start.Tips
+	s.Spec, s.SpecFrom = start.Spec, start.Spec.Commit
+	if err := w.writeSpec(ctx, s.Spec); err != nil {
+		return false, err
+	}
 	if err := w.folder(".").writeDotGit(s); err != nil {
 		return false, err
 	}

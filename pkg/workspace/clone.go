@@ -70,6 +70,7 @@ type Clone struct {
 	worktrees map[string]*Worktree
 
 	listedClaims map[string]string // their commits by ref, as the last Fetch found them
+	listedSpecs  map[string]string // commits by name, from the same Fetch
 }
 
 // Open writes nothing: the clone is made on first use.

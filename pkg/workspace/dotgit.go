@@ -43,6 +43,9 @@ func (f folder) writeDotGit(s state) error {
 		for _, name := range s.Copied {
 			files["info/exclude"] += "/" + escape(name) + "\n"
 		}
+		if s.Spec.Dir != "" {
+			files["info/exclude"] += "/" + escape(s.Spec.Dir) + "/\n"
+		}
 	}
 	if !behindSymlink(f.dir, ".git/refs") {
 		for _, name := range []string{"refs", "packed-refs", "MERGE_HEAD", "MERGE_MSG", "index.lock", "HEAD.lock"} {

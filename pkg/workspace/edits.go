@@ -48,6 +48,8 @@ func (w *Worktree) scan(ctx context.Context, s *state) ([]edit, error) {
 			isPlaceholder := !e.tracked && info != nil && info.Mode() == 0o444 && info.Size() == 0
 			changedModule := isModule && info != nil && info.IsDir()
 			switch {
+			case s.Spec.covers(e.path):
+				continue
 			case isPlaceholder:
 				_ = os.Remove(filepath.Join(w.Dir, e.path))
 				continue
@@ -138,7 +140,7 @@ func (w *Worktree) fingerprint(path string) string {
 
 // Aside runs setup or tests. What they leave stays on disk, but is saved only
 // if the agent commits it or changes it further, even if this process is killed meanwhile.
-// The error is run's own, unless git failed.
+// A private spec is out of sight until then. The error is run's own, unless git failed.
 func (w *Worktree) Aside(ctx context.Context, run func() error) error {
 	s, err := w.preparedState()
 	if err != nil {
@@ -155,7 +157,7 @@ func (w *Worktree) Aside(ctx context.Context, run func() error) error {
 	if err := w.writeState(s); err != nil {
 		return err
 	}
-	result := run()
+	result := w.withoutSpec(s.Spec, run)
 	if _, err := w.edits(context.WithoutCancel(ctx), &s); err != nil {
 		return err
 	}
@@ -173,7 +175,11 @@ func (w *Worktree) preparedState() (state, error) {
 // hasUnsavedWork reports whether the agent edited or committed since the last Save.
 func (w *Worktree) hasUnsavedWork(ctx context.Context, s *state) (bool, error) {
 	edits, err := w.edits(ctx, s)
-	return len(edits) > 0 || w.newHead(s, "refs/heads/"+s.Branch) != "", err
+	if err != nil {
+		return false, err
+	}
+	specEdits, err := w.specEdits(ctx, s.Spec)
+	return len(edits)+len(specEdits) > 0 || w.newHead(s, "refs/heads/"+s.Branch) != "", err
 }
 
 // newHead is the commit that a ref of the agent's repository names, or "" if it is already saved.

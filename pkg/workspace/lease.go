@@ -218,7 +218,7 @@ func (l *Lease) compareAndSwap(ctx context.Context, next *storedClaim, branch *b
 		}
 		// The push may have landed and its answer been lost: only the remote knows.
 		claims, err := l.clone.readClaims(ctx, l.name)
-		branchMoved := branch != nil && mentions(failure.Error(), "stale info", "but expected", "reference already exists")
+		branchMoved := branch != nil && branch.name != "" && mentions(failure.Error(), "stale info", "but expected", "reference already exists")
 		switch now := claims[l.name]; {
 		case err != nil:
 			return failure

@@ -15,13 +15,18 @@ import (
 // Push is work to put on a ticket's branch.
 type Push struct {
 	Branch string
-	Commit string
+	Commit string                          // "" if only Spec is to be pushed
+	Spec   string                          // a private spec's new commit, if it has one
 	From   string                          // the remote tip that the work began from, "" for a new branch
 	Note   func(finalCommit string) string // the claim's next note; nil keeps it
 }
 
 // branchUpdate moves a branch from old, which is "" or an ancestor of commit.
-type branchUpdate struct{ name, old, commit string }
+// With no name it moves none.
+type branchUpdate struct {
+	name, old, commit string
+	spec              string // a private spec's commit, which goes in the same push
+}
 
 var errMoved = errors.New("the branch moved")
 
@@ -30,6 +35,9 @@ var errMoved = errors.New("the branch moved")
 // side branch, which the error names.
 func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error) {
 	c := l.clone
+	if p.Commit == "" && p.Spec != "" {
+		return "", l.push(ctx, p.Note, "", &branchUpdate{spec: p.Spec})
+	}
 	if err := c.checkPush(ctx, p); err != nil {
 		return "", err
 	}
@@ -43,9 +51,9 @@ func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error
 		case obstacle != "":
 			return "", l.pushToSideBranch(ctx, p, obstacle)
 		case commit == head && commit != p.Commit: // the branch already holds the work, and later commits
-			return p.Commit, l.push(ctx, p.Note, p.Commit, nil)
+			return p.Commit, l.push(ctx, p.Note, p.Commit, &branchUpdate{spec: p.Spec})
 		}
-		if err := l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit}); err == nil {
+		if err := l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit, p.Spec}); err == nil {
 			return commit, c.setRef(tipRef(p.Branch), commit)
 		} else if !errors.Is(err, errMoved) {
 			return "", err
@@ -94,7 +102,7 @@ func (c *Clone) mergeWithHead(ctx context.Context, p Push, head string) (commit,
 func (l *Lease) pushToSideBranch(ctx context.Context, p Push, obstacle string) error {
 	side := p.Branch + "-saved-" + p.Commit[:7]
 	// A side branch that exists with other commits is from an earlier try.
-	if err := l.push(ctx, nil, "", &branchUpdate{side, "", p.Commit}); err != nil && !errors.Is(err, errMoved) {
+	if err := l.push(ctx, nil, "", &branchUpdate{name: side, commit: p.Commit}); err != nil && !errors.Is(err, errMoved) {
 		return err
 	}
 	return fault.RebaseRejected.Errorf("push %w: %s %s while bureau worked; the work is on %s, so merge that branch or delete it",
@@ -102,7 +110,7 @@ func (l *Lease) pushToSideBranch(ctx context.Context, p Push, obstacle string) e
 }
 
 func (l *Lease) push(ctx context.Context, note func(string) string, commit string, branch *branchUpdate) error {
-	if c := l.clone; branch != nil && c.usesLFS() {
+	if c := l.clone; branch.name != "" && c.usesLFS() {
 		ref := "refs/heads/" + branch.name
 		update := fmt.Sprintln(ref, branch.commit, ref, cmp.Or(branch.old, c.ref(baseRef)))
 		if err := retry(ctx, func() error {
@@ -120,7 +128,7 @@ func (l *Lease) push(ctx context.Context, note func(string) string, commit strin
 	}
 	err := l.update(ctx, next, branch)
 	failed, isGitError := errors.AsType[*gitError](err)
-	if slowBranchPush := isGitError && failed.status == timedOut && branch != nil; !slowBranchPush {
+	if slowBranchPush := isGitError && failed.status == timedOut && branch.name != ""; !slowBranchPush {
 		return err
 	}
 	// Renewals wait for a push to end, so the claim is extended before the second, longer try.
@@ -141,10 +149,17 @@ func (l *Lease) atomicPush(ctx context.Context, claim string, branch *branchUpda
 	git, ref := l.clone.command(), claimRefs+l.name
 	git.timeout = time.Minute
 	args := []string{"push", "--quiet", "--atomic", "--force-with-lease=" + ref + ":" + l.commit, "origin", claim + ":" + ref}
-	if branch != nil {
+	if branch != nil && branch.name != "" {
 		git.timeout, ref = l.clone.opts.ClaimFor/3+time.Duration(l.extraTerm.Load()), "refs/heads/"+branch.name
 		args = append(args, "--force-with-lease="+ref+":"+branch.old, branch.commit+":"+ref)
 	}
+	pushesSpec := branch != nil && branch.spec != ""
+	if pushesSpec { // the claim's compare-and-swap guards it
+		args = append(args, "+"+branch.spec+":"+specRefs+l.name)
+	}
 	_, err := git.run(ctx, args...)
+	if err == nil && pushesSpec {
+		l.clone.noteSpec(l.name, branch.spec)
+	}
 	return err
 }

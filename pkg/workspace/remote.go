@@ -36,11 +36,12 @@ func (c *Clone) Fetch(ctx context.Context, branch string) (tips Tips, err error)
 		_, _ = first.TryLockContext(ctx, 50*time.Millisecond)
 	}
 	err = retry(ctx, func() error {
-		refs, defaultBranch, err := c.listRemote(ctx, "HEAD", tagRefs+"*", claimRefs+"*", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
+		refs, defaultBranch, err := c.listRemote(ctx, "HEAD", tagRefs+"*", claimRefs+"*", specRefs+"*", "refs/heads/"+cmp.Or(c.opts.Base, "HEAD"), "refs/heads/"+cmp.Or(branch, "HEAD"))
 		if err != nil {
 			return err
 		}
 		c.noteClaims(refs)
+		c.noteSpecs(refs)
 		tips = Tips{Base: defaultBranch, BaseTip: refs["HEAD"], Head: refs["refs/heads/"+branch]}
 		if c.opts.Base != "" {
 			tips.Base, tips.BaseTip = c.opts.Base, refs["refs/heads/"+c.opts.Base]

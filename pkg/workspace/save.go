@@ -15,14 +15,21 @@ type Saved struct {
 	Commit  string
 	Changed []string // since Prepare, or the previous Save
 	Dropped []string // paths that were reverted because keep rejected them
+	Spec    string   // the commit of a private spec
 }
 
 // Work is saved work that the remote may lack.
 type Work struct {
 	Branch string
 	From   string // the remote tip that it began from
-	Commit string
+	Commit string // "" if only a private spec has changed
+
+	Spec     string // a private spec's commit, if that has changed
+	SpecFrom string // the one that it began from
 }
+
+// Exists is false if there is nothing to push.
+func (w Work) Exists() bool { return w.Commit != "" || w.Spec != "" }
 
 // Unsaved saves what a worktree that was never finished still holds.
 func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path string) bool) (work Work, ok bool, err error) {
@@ -37,12 +44,19 @@ func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path s
 	if touched {
 		var saved Saved
 		saved, err = w.Save(ctx, message, keep)
-		s.Tip = saved.Commit
+		s.Tip, s.Spec.Commit = saved.Commit, saved.Spec
 	}
-	if err != nil || s.Tip == s.Prepared {
+	work = Work{Branch: s.Branch, From: s.Tips.Head}
+	if s.Tip != s.Prepared {
+		work.Commit = s.Tip
+	}
+	if s.Spec.Commit != s.SpecFrom {
+		work.Spec, work.SpecFrom = s.Spec.Commit, s.SpecFrom
+	}
+	if err != nil || !work.Exists() {
 		return Work{}, false, err
 	}
-	return Work{s.Branch, s.Tips.Head, s.Tip}, true, nil
+	return work, true, nil
 }
 
 // Save commits the agent's work to the clone. The files on disk decide what
@@ -68,6 +82,10 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 	if err := os.RemoveAll(string(w.keptFile())); err != nil {
 		return Saved{}, err
 	}
+	droppedSpec, err := w.saveSpec(ctx, &s, keep)
+	if err != nil {
+		return Saved{}, err
+	}
 	own, err := w.agentCommits(ctx, &s)
 	if err != nil {
 		return Saved{}, err
@@ -77,7 +95,7 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 		return Saved{}, err
 	}
 	if nothingToSave := len(edits) == 0 && own.head == "" && s.Merging == ""; nothingToSave {
-		return Saved{Commit: s.Tip}, nil
+		return Saved{Commit: s.Tip, Dropped: droppedSpec, Spec: s.Spec.Commit}, nil
 	}
 	edits = w.withCommitted(&s, edits, own.paths)
 	if err := w.markUncommittable(ctx, &s, edits, keep); err != nil {
@@ -96,7 +114,7 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 	if err != nil {
 		return Saved{}, err
 	}
-	saved := Saved{Commit: s.Tip, Changed: splitZ(changed), Dropped: paths(dropped)}
+	saved := Saved{Commit: s.Tip, Changed: splitZ(changed), Dropped: append(paths(dropped), droppedSpec...), Spec: s.Spec.Commit}
 	switch {
 	case len(dropped) == 0 && w.canPushAsIs(ctx, &s, own, saved.Changed):
 		saved.Commit = own.head
@@ -135,7 +153,7 @@ func (w *Worktree) withCommitted(s *state, edits []edit, committed []string) []e
 		_, isModule := s.Modules[path]
 		generated := w.generated(s, path)
 		switch info := lstat(w.Dir, path); {
-		case listed[path], slices.Contains(s.Copied, path):
+		case listed[path], slices.Contains(s.Copied, path), s.Spec.covers(path):
 		case generated && !isModule:
 			edits = append(edits, edit{path: path, generated: true})
 		case generated, info == nil:

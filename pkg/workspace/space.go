@@ -34,7 +34,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	if err := w.discardState(ctx, w.clone.ref(tipRef(s.Branch))); err != nil {
 		// Until it is saved, an ignored file may be one that the agent committed on purpose.
 		if w.newHead(&s, "refs/heads/"+s.Branch) == "" {
-			return errors.Join(err, w.dropIgnored(ctx))
+			return errors.Join(err, w.dropIgnored(ctx, s.Spec))
 		}
 		return err
 	}
@@ -49,11 +49,13 @@ func (w *Worktree) DropCache() error {
 	return errors.Join(os.RemoveAll(w.statePath(seedFile)), RemoveAll(w.Cache()))
 }
 
-// dropIgnored deletes the directories that git ignores, such as node_modules.
-func (w *Worktree) dropIgnored(ctx context.Context) error {
+// dropIgnored deletes the directories that git ignores, such as node_modules, but none with a private spec in it.
+func (w *Worktree) dropIgnored(ctx context.Context, spec Spec) error {
 	out, err := w.folder(".").git().run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	for _, name := range splitZ(out) {
-		if dir, isDir := strings.CutSuffix(name, "/"); isDir && lstat(w.Dir, dir) != nil {
+		dir, isDir := strings.CutSuffix(name, "/")
+		holdsSpec := spec.covers(dir) || strings.HasPrefix(spec.Dir, name)
+		if isDir && !holdsSpec && lstat(w.Dir, dir) != nil {
 			err = errors.Join(err, RemoveAll(filepath.Join(w.Dir, dir)))
 		}
 	}

@@ -35,6 +35,7 @@ type Start struct {
 	Merge     string   // a commit to merge in, if any
 	CopyFrom  string   // the operator's checkout
 	CopyFiles []string // files to copy from there, which are never committed
+	Spec      Spec
 }
 
 // state is what the next process needs to save the work of one that was
@@ -54,6 +55,9 @@ type state struct {
 	Settled  time.Time         `json:"settled,omitzero"` // when setup, tests or a reset last ended
 	Aside    bool              `json:"aside"`            // setup or tests are running
 	Pending  map[string]bool   `json:"pending"`          // quoted paths that the agent had edited when they began
+
+	Spec     Spec   `json:"spec,omitzero"`       // as last saved
+	SpecFrom string `json:"spec_from,omitempty"` // its commit when the agent started
 }
 
 // Worktree gives the worktree called name, which need not exist yet.
@@ -131,6 +135,9 @@ func (w *Worktree) writeState(s state) error {
 	if err := w.clone.setRef(w.keepAliveRef(), s.Tip); err != nil {
 		return err
 	}
+	if err := w.clone.setRef(w.keepAliveRef()+"-spec", cmp.Or(s.Spec.Commit, s.Tip)); err != nil {
+		return err
+	}
 	return diskError(home.File[state](w.statePath("state.json")).Update(func(stored *state) error {
 		*stored = s
 		return nil
@@ -155,6 +162,7 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 		return nil, err
 	}
 	s := state{Branch: start.Branch, Tips: start.Tips, Prepared: m.commit, Tip: m.commit, Tree: m.commit, Source: start.CopyFrom, Modules: map[string]string{}}
+	s.Spec, s.SpecFrom = start.Spec, start.Spec.Commit
 	if len(m.conflicts) > 0 {
 		s.Prepared, s.Tip, s.Tree, s.Merging = start.Commit, start.Commit, m.tree, start.Merge
 	}
@@ -170,8 +178,8 @@ func (w *Worktree) Prepare(ctx context.Context, start Start) (conflicts []string
 	return m.conflicts, w.recordBaseline(ctx, &s, unchanged)
 }
 
-// populate resets the files to s.Tree, and adds the submodules, the copied files
-// and .git. It reports true if a scan is known to find no difference.
+// populate resets the files to s.Tree, and adds the submodules, the copied files, a
+// private spec and .git. It reports true if a scan is known to find no difference.
 func (w *Worktree) populate(ctx context.Context, s *state, copyFiles []string, spare ...string) (unchanged bool, err error) {
 	top := w.folder(".")
 	if onlyTracked := len(copyFiles) == 0 && len(spare) == 0; onlyTracked {
@@ -187,6 +195,9 @@ func (w *Worktree) populate(ctx context.Context, s *state, copyFiles []string, s
 	}
 	s.Copied, err = w.copyIn(s.Source, copyFiles)
 	if err != nil {
+		return false, err
+	}
+	if err := w.writeSpec(ctx, s.Spec); err != nil {
 		return false, err
 	}
 	return unchanged && len(s.Modules) == 0, top.writeDotGit(*s)
@@ -243,6 +254,9 @@ func (w *Worktree) hasUnpushedWork(ctx context.Context, s *state, pushed string)
 	if unsaved, err := w.hasUnsavedWork(ctx, s); unsaved || err != nil {
 		return true, err
 	}
+	if savedSpec := s.Spec.Commit != s.SpecFrom; savedSpec && s.Spec.Commit != w.clone.knownSpec(w.Name) {
+		return true, nil
+	}
 	if savedNothing := s.Tip == s.Prepared; savedNothing || pushed == "" {
 		return !savedNothing, nil
 	}
@@ -254,7 +268,8 @@ func (w *Worktree) deleteState() error {
 	if err := os.RemoveAll(w.statePath("state.json")); err != nil {
 		return err
 	}
-	return os.RemoveAll(w.clone.path("git", w.keepAliveRef()))
+	ref := w.clone.path("git", w.keepAliveRef())
+	return errors.Join(os.RemoveAll(ref), os.RemoveAll(ref+"-spec"), RemoveAll(w.hiddenSpec()))
 }
 
 // Finish says that the work is pushed or worthless. The files stay as they are
