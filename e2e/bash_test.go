@@ -160,3 +160,49 @@ func TestBashLaunchers(t *testing.T) {
 	contains(t, script(exit.OK, "start-bureau.sh", "10"), "BUREAU_POLL_INTERVAL=10", "bureau serve", "bureau status --watch", "bureau-v2-checkout")
 	script(exit.BadConfig, "start-bureau.sh", "soon")
 }
+
+func TestBashBureausStopForbidsEvenARequestedMerge(t *testing.T) {
+	w := newWorld(t)
+	keys := filepath.Join(w.Dir, "shop.env")
+	w.Sh(`echo BUREAU_NO_MERGE=1 >"$1"`, keys)
+	w.Configure(`{"repo": {"env_file": "` + keys + `", "adr_dir": "docs/adr"}}`)
+	key := w.File("Held back")
+	w.tick()
+	w.Linear.Say(key, linearsim.Operator, "merge")
+	w.tick()
+	w.tick()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+	equal(t, "alerts, for the approval and for the reply", len(w.alerts()), 2)
+	contains(t, w.alerts()[0], "BUREAU_NO_MERGE is set")
+	contains(t, w.run(exit.OK, "doctor", "--offline").stdout.String(), "BUREAU_NO_MERGE is set", "ignored: repo.adr_dir")
+
+	w.Sh(`: >"$1"`, keys)
+	w.tick()
+	w.isIn(key, "Done")
+}
+
+func TestTicketsThatBashBureauHoldsStayHeld(t *testing.T) {
+	const id = "0123456789abcdef0123456789abcdef"
+	w := newWorld(t).buildOnly()
+	asked, unlabelled := w.fileForBuild(), w.fileForBuild()
+	w.Sh(`mkdir -p .git/bureau/needs-human-held; touch .git/bureau/needs-human-held/$1`, unlabelled)
+	for _, body := range []string{
+		"Review round 1 started.\n\n<!-- bureau-review-round: round=1 -->\n<!-- bureau-review-run: run=a stage=code_review round=1 -->",
+		"<!-- bureau-acceptance: pr=1 head=abc -->\nA brief for whoever merges.",
+		"<!-- bureau-implement-hold: id=" + id + " branch=6d61696e -->\nWhich currency?",
+		"Thinking about it.", "Answer: " + id, "> Answer: " + id + "\n\nIs this the form?",
+	} {
+		w.Linear.Say(asked, linearsim.Operator, body)
+	}
+	w.tick()
+	equal(t, "runs", len(w.Runs("", "")), 0)
+	contains(t, w.run(exit.OK, "status").stdout.String(), "Answer: "+id, "needs-human-held")
+
+	w.Linear.Say(asked, linearsim.Member, "Answer: "+id+"\r\nEuros.")
+	w.Sh(`rm .git/bureau/needs-human-held/*`)
+	w.tick()
+	equal(t, "builds", len(w.Runs("", ticket.Build)), 2)
+	prompt := w.Runs(asked, ticket.Build)[0].Prompt
+	contains(t, prompt, "Which currency?", "Euros.")
+	equal(t, "notices shown as feedback", strings.Contains(prompt, "round 1 started") || strings.Contains(prompt, "whoever merges"), false)
+}

@@ -76,6 +76,7 @@ func doctorAilments() []ailment {
 		{"config", "warn: not obeyed", env("BUREAU_FORCE_ALL_AGENTS=1")},
 		{"stages", "warn: open a PR and stop", configure(`{"agents": {"merge": false}}`)},
 		{"stages", "fail: every stage is off", configure(`{"agents": null}`)},
+		{"from-bash", "warn: review.semgrep", configure(`{"review": {"semgrep": {"enabled": true, "mode": "blocking"}}}`)},
 		{"commands", "fail: .env.test", configure(`{"repo": {"copy_files": [".env.test"]}}`)},
 		{"commands", "warn: repo.test_cmd", configure(`{"repo": {"test_cmd": "none"}}`)},
 		{"flights", "fail: bad.md", func(w *world) { w.Write(".bureau/flights/bad.md", "---\npriority: [\n---\n") }},

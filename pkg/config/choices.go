@@ -75,7 +75,11 @@ func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
 
 func (c *Config) model(key, runner string) string {
 	if prefix := agent.About(runner).ModelPrefix; prefix != "" { // models in the file apply only to the runner that has no prefix
-		return cmp.Or(c.stageVariable(prefix, key), c.stageVariable(prefix, "default"))
+		inFile := ""
+		if c.modelsReachCodex() {
+			inFile = c.Agents.Stages[key].Model
+		}
+		return cmp.Or(c.stageVariable(prefix, key), inFile, c.stageVariable(prefix, "default"))
 	}
 	return cmp.Or(c.Agents.Stages[key].Model, c.Agents.Model)
 }

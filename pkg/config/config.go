@@ -15,7 +15,10 @@
 //	fallback_env  a variable that overrides only the default
 //	shorthand     this field takes a scalar given in place of the object, as in "qa": true
 //	secret        the value is never shown
-//	ignored       a setting of bash Bureau that loads and has no effect
+//	unquoted      only false, and not "false", turns it off
+//	ignored       it loads and has no effect
+//
+// The keys that only bash Bureau has are in bash_keys.go.
 //
 // The process environment overrides .env, which overrides the file. An empty
 // variable is unset. Loading starts no process and needs no credential.
@@ -36,7 +39,13 @@ type Config struct {
 	Missing  bool     // there is no file at Path, which only LoadOrDefaults allows
 	Warnings []string // settings that loaded but will not do what the operator may expect
 
-	dotenv    dotenv
+	FromBash FromBash
+
+	dotenv, checkoutEnv dotenv // the same, unless a file is named
+	namedEnvFile        string
+	implied             map[string]string // variables that keys of bash Bureau stand for
+	bashValues          map[string]any
+
 	project   *detect.Project
 	inherited *Detected
 	sources   map[string]string    // where each key was set; absent for a default
@@ -45,9 +54,10 @@ type Config struct {
 
 // Environment holds the settings that only a variable can set. The json tag is the variable's name.
 type Environment struct {
-	Path   string `json:"BUREAU_CONFIG" jsonschema:"The configuration file. | default=.bureau.json format=place"`
-	Home   string `json:"BUREAU_HOME" jsonschema:"Clones, worktrees, caches and logins. If a part of its path begins with a dot, worktrees and caches go beside that part, as in ~/bureau-work. | default=~/.bureau format=place"`
-	DryRun bool   `json:"BUREAU_DRY_RUN" jsonschema:"Write nothing and start no agent."`
+	Path    string `json:"BUREAU_CONFIG" jsonschema:"The configuration file. | default=.bureau.json format=place"`
+	Home    string `json:"BUREAU_HOME" jsonschema:"Clones, worktrees, caches and logins. If a part of its path begins with a dot, worktrees and caches go beside that part, as in ~/bureau-work. | default=~/.bureau format=place"`
+	EnvFile string `json:"BUREAU_ENV_FILE" jsonschema:"Read in place of .env, and of repo.env_file. | format=place"`
+	DryRun  bool   `json:"BUREAU_DRY_RUN" jsonschema:"Write nothing and start no agent."`
 
 	LinearAPIKey        text.Secret `json:"LINEAR_API_KEY" jsonschema:"A personal Linear key."`
 	LinearAccessToken   text.Secret `json:"LINEAR_ACCESS_TOKEN" jsonschema:"A Linear app's token."`
@@ -81,12 +91,6 @@ type File struct {
 	Telegram        Telegram                  `json:"telegram"`
 	HeartbeatURL    string                    `json:"heartbeat_url" jsonschema:"Requested after each tick, for a monitor that notices silence. | format=url env=BUREAU_HEARTBEAT_URL secret"`
 	ServiceProfiles map[string]ServiceProfile `json:"service_profiles" jsonschema:"Bot identities that a flight may name."`
-
-	Version    int `json:"version" jsonschema:"| ignored"`
-	Supervisor struct {
-		MaxCrashes      int `json:"max_crashes"`
-		StabilityWindow int `json:"stability_window"`
-	} `json:"supervisor" jsonschema:"| ignored"`
 }
 
 // Linear says which tickets are bureau's, and whom it trusts.
@@ -154,15 +158,11 @@ type Agents struct {
 	ReviewBots             []string `json:"review_bots" jsonschema:"GitHub bots whose review comments count."`
 	RequiredChecks         []string `json:"required_checks" jsonschema:"Checks that must have passed, by name."`
 	MergeStrategy          string   `json:"merge_strategy" jsonschema:"How a pull request is merged. | default=squash enum=squash,merge,rebase env=BUREAU_MERGE_STRATEGY"`
-	MergeRequireGreenCI    bool     `json:"merge_require_green_ci" jsonschema:"The gate needs green CI. | default=true"`
-	MergeRequireUpToDate   bool     `json:"merge_require_up_to_date" jsonschema:"The gate needs the branch to contain the base's tip. | default=true"`
+	MergeRequireGreenCI    bool     `json:"merge_require_green_ci" jsonschema:"The gate needs green CI. | default=true unquoted"`
+	MergeRequireUpToDate   bool     `json:"merge_require_up_to_date" jsonschema:"The gate needs the branch to contain the base's tip. | default=true unquoted"`
 	MergeMinRequiredChecks int      `json:"merge_min_required_checks" jsonschema:"Fewest finished checks that the gate accepts. | default=1"`
 	MergeSettleSeconds     int      `json:"merge_settle_seconds" jsonschema:"Least age of a head before it may merge. | default=30"`
 	CIWaitSeconds          int      `json:"ci_wait_seconds" jsonschema:"How long a tick waits when only CI is pending. | default=1500"`
-
-	Rebase         Switch `json:"rebase" jsonschema:"| ignored"`
-	UpstreamPort   Switch `json:"upstream_port" jsonschema:"| ignored"`
-	WorkbenchPanes int    `json:"workbench_panes" jsonschema:"| ignored"`
 }
 
 // Switch turns a stage on, and may choose its agent.
@@ -192,6 +192,7 @@ type Repo struct {
 	GitHub         string    `json:"github" jsonschema:"owner/name. If empty, from origin. | format=repository"`
 	BaseBranch     string    `json:"base_branch" jsonschema:"If empty, the remote's default. | format=branch"`
 	BranchPrefix   string    `json:"branch_prefix" jsonschema:"New branches are PREFIX/NUMBER-SLUG. | default=feat format=prefix"`
+	EnvFile        string    `json:"env_file" jsonschema:"Read in place of .env, so that keys can live outside the checkout. It may begin with ~."`
 	SpecsDir       string    `json:"specs_dir" jsonschema:"Where specs are written. | default=specs format=path env=BUREAU_SPECS_DIR"`
 	KeepSpecs      bool      `json:"keep_specs" jsonschema:"Specs are committed to the branch, and merge with it. If false, they are shown on the ticket. | default=true"`
 	CopyVoiceFile  string    `json:"copy_voice_file" jsonschema:"The voice guide for the copy stage. | format=path"`
@@ -203,15 +204,6 @@ type Repo struct {
 	Env            Variables `json:"env" jsonschema:"Variables for setup, tests and the agent: {NAME: value}, or a list of names to take from the environment or .env. | format=variable secret"`
 	CopyFiles      []string  `json:"copy_files" jsonschema:"Ignored files, such as .env.test, to copy into each worktree. | format=path"`
 	ProtectedPaths []string  `json:"protected_paths" jsonschema:"Globs of files that an agent may not change without a person's approval. | format=glob"`
-
-	CommitPrefix    string `json:"commit_prefix" jsonschema:"| ignored"`
-	PathPrefixStrip string `json:"path_prefix_strip" jsonschema:"| ignored"`
-	Upstream        string `json:"upstream" jsonschema:"| ignored"`
-	UpstreamPort    struct {
-		BuildCmd string `json:"build_cmd"`
-		TestCmd  string `json:"test_cmd"`
-		WorkDir  string `json:"work_dir"`
-	} `json:"upstream_port" jsonschema:"| ignored"`
 }
 
 // Variables holds NAME=value, or a bare NAME whose value is looked up. It is
@@ -226,9 +218,7 @@ type Sandbox struct {
 
 // Session holds the usage throttle.
 type Session struct {
-	UsageThresholdPct int  `json:"usage_threshold_pct" jsonschema:"Share of the agent's usage window at which no more agents start; 0 is off. | default=80 maximum=100"`
-	PauseOnStaleData  bool `json:"pause_on_stale_data" jsonschema:"| ignored"`
-	CostTracking      bool `json:"cost_tracking" jsonschema:"| ignored"`
+	UsageThresholdPct int `json:"usage_threshold_pct" jsonschema:"Share of the agent's usage window at which no more agents start; 0 is off. | default=80 maximum=100"`
 }
 
 // Telegram holds what goes beyond alerts.

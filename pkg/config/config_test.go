@@ -128,7 +128,7 @@ func TestForms(t *testing.T) {
 	equal(t, c.LabelRefs(), map[ticket.Label]Ref{ticket.Lane: {Name: "For robots"}, ticket.WIP: {ID: "ff869e71-89f6-413a-b0ce-87300aa81919"}})
 	a := c.Agents
 	equal(t, []any{a.MergeRequireGreenCI, a.MergeRequireUpToDate, a.FixCI, a.MergeStrategy, a.MaxParallel, a.MergeMinRequiredChecks, a.MaxDayUSD},
-		[]any{false, false, true, "rebase", 5, 0, 100.0})
+		[]any{false, true, true, "rebase", 5, 0, 100.0})
 	equal(t, c.Panel(), []Reviewer{{"correctness", "claude", "sonnet"}, {"security", "codex", ""}, {"performance", "claude", "haiku"}})
 	equal(t, c.RepoEnv(), []string{"Mixed_Case= a=b ", "PORT=80", "EMPTY="})
 	equal(t, append(c.Repo.ProtectedPaths, c.Repo.SpecsDir), []string{"db/**", "docs/specs"})

@@ -34,6 +34,7 @@ func (c *Config) Settings() (settings []Setting) {
 	for _, k := range fileKeys().leaves() {
 		add(k, c.values(k.path))
 	}
+	settings = append(settings, c.bashSettings()...)
 	var environment map[string]any
 	_ = decodeEnvironment(c.Environment, &environment) // any struct fits a map
 	for _, k := range envKeys() {

@@ -41,27 +41,37 @@ type reader struct {
 	*json.Decoder
 	path string
 	data []byte
+	*parsed
 }
 
-func readFile(root *key, path string) (map[string]any, error) {
+// parsed is a file as viper takes it: validated, and with shorthands written out.
+type parsed struct {
+	values   map[string]any
+	bash     map[string]any // the keys of bash Bureau, by path
+	warnings []string
+}
+
+func readFile(root *key, path string) (parsed, error) {
 	data, err := ReadText(path)
 	if err != nil {
-		return nil, err
+		return parsed{}, err
 	}
 	return parseFile(root, path, data)
 }
 
-// parseFile gives the file's values as viper takes them: validated, and with shorthands written out.
-func parseFile(root *key, path string, data []byte) (map[string]any, error) {
-	r := reader{json.NewDecoder(bytes.NewReader(data)), path, data}
+func parseFile(root *key, path string, data []byte) (file parsed, err error) {
+	file.bash = map[string]any{}
+	r := reader{json.NewDecoder(bytes.NewReader(data)), path, data, &file}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("%s: %w; the file must be plain JSON, with no comments or trailing commas", r.position(bad.Offset), bad)
+		return file, fmt.Errorf("%s: %w; the file must be plain JSON, with no comments or trailing commas", r.position(bad.Offset), bad)
 	}
 	r.UseNumber()
 	if first, _ := r.Token(); first != json.Delim('{') {
-		return nil, r.errorf("the file must hold %s", root.expected())
+		return file, r.errorf("the file must hold %s", root.expected())
 	}
-	return r.object(root)
+	values, err := r.object(root)
+	file.values = values
+	return file, err
 }
 
 // position gives file:line:column of the byte before offset.
@@ -76,12 +86,18 @@ func (r reader) errorf(format string, args ...any) error {
 
 // value reads the next value as k. It gives nil for one that counts as absent.
 func (r reader) value(k *key) (any, error) {
+	if k.takesAny {
+		return nil, r.keepForBash(k)
+	}
 	token, _ := r.Token() // the syntax is known to be good
 	switch {
 	case token == nil, token == "null": // bash Bureau wrote a missing value as "null"
 		return nil, nil
 	case token == json.Delim('{') && k.isVariableList():
 		return r.variables(k)
+	case token == json.Delim('{') && k.bashOnly:
+		_, err := r.object(k)
+		return nil, err
 	case token == json.Delim('{') && k.jsonType == "object":
 		return r.object(k)
 	case token == json.Delim('[') && k.jsonType == "array":
@@ -91,6 +107,15 @@ func (r reader) value(k *key) (any, error) {
 		return map[string]any{k.shorthand.name: value}, err
 	}
 	return r.scalar(k, k.path, token)
+}
+
+func (r reader) keepForBash(k *key) error {
+	var value any
+	err := r.Decode(&value)
+	if isAbsent := value == nil || value == "null" || value == ""; !isAbsent {
+		r.bash[k.path] = value
+	}
+	return err
 }
 
 // scalar parses a token as k, and calls it path in an error.
@@ -105,6 +130,10 @@ func (r reader) scalar(k *key, path string, token json.Token) (any, error) {
 	value, err := k.parse(token)
 	if err != nil {
 		return nil, r.errorf("%s %v", displayPath(path), err)
+	}
+	if k.unquoted && value == false && token != false { // as bash Bureau reads it
+		r.warnings = append(r.warnings, r.errorf("%s stays on, since only false turns it off; write that, without quotes", path).Error())
+		return true, nil
 	}
 	return value, nil
 }
@@ -176,12 +205,12 @@ func (r reader) unknownKey(parent *key, name string) error {
 	if parent.item != nil {
 		return r.errorf("the name %q in %s has a dot; choose one without", name, parent.path)
 	}
-	candidates := slices.Clone(parent.members)
+	candidates := slices.Concat(parent.members, parent.bashMembers)
 	for _, section := range fileKeys().members {
 		candidates = append(append(candidates, section), section.members...)
 	}
 	distance := func(k *key) int {
-		if slices.Contains(parent.members, k) {
+		if parent.member(k.name) == k {
 			return levenshtein.ComputeDistance(name, k.name)
 		}
 		return 2 * min(levenshtein.ComputeDistance(name, k.name), levenshtein.ComputeDistance(name, k.path))

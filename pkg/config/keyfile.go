@@ -18,9 +18,6 @@ import (
 	"bureau/pkg/fault"
 )
 
-// EnvPath is the checkout's .env.
-func (c *Config) EnvPath() string { return filepath.Join(c.Root, ".env") }
-
 // Source says where a key or a variable of Settings was set: env, .env, file, or "" if nowhere.
 func (c *Config) Source(key string) string { return c.sources[key] }
 

@@ -19,10 +19,14 @@ type key struct {
 	env, fallbackEnv []string
 	defaultValue     any
 	secret, ignored  bool
+	unquoted         bool
+	bashOnly         bool // it is in bashMembers
+	takesAny         bool // it has a row in bashKeys, which reads its value
 
-	members   []*key // the properties of an object whose names are fixed
-	shorthand *key   // the member that a scalar in place of this object sets
-	item      *key   // any item of a list, or any property of an object whose names are free
+	members     []*key // the properties of an object whose names are fixed
+	bashMembers []*key // further properties, which only bash Bureau has
+	shorthand   *key   // the member that a scalar in place of this object sets
+	item        *key   // any item of a list, or any property of an object whose names are free
 }
 
 // fileKeys gives the root of the file's keys. It is not cached, since serve
@@ -37,6 +41,7 @@ func fileKeys() *key {
 			stage.member("model").env = []string{"BUREAU_MODEL_" + strings.ToUpper(row.Key)}
 		}
 	}
+	addBashKeys(root)
 	return root
 }
 
@@ -77,12 +82,22 @@ func newKey(parent *key, name string, schema *jsonschema.Schema) *key {
 
 // member finds an object's property, or gives nil if it may not have one of that name.
 func (k *key) member(name string) *key {
-	for _, m := range k.members {
+	for _, m := range slices.Concat(k.members, k.bashMembers) {
 		if m.name == name {
 			return m
 		}
 	}
 	return k.item
+}
+
+// find gives the key at a path below k, or nil.
+func (k *key) find(path string) *key {
+	for name := range strings.SplitSeq(path, ".") {
+		if k = k.member(name); k == nil {
+			break
+		}
+	}
+	return k
 }
 
 // leaves lists the keys that one source sets whole: scalars, lists and objects whose names are free.

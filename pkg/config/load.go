@@ -54,10 +54,10 @@ func LoadVariables(dir string) *Config {
 	return c
 }
 
-func (c *Config) load() (err error) {
+func (c *Config) load() error {
 	c.project = detect.New(detect.Only(os.DirFS(c.Root), c.worktreeFiles))
-	c.dotenv, err = readDotenv(c.EnvPath())
-	if err != nil {
+	c.implied = map[string]string{}
+	if err := c.loadEnvFile(); err != nil {
 		return err
 	}
 	if err := c.loadEnvironment(); err != nil {
@@ -66,6 +66,10 @@ func (c *Config) load() (err error) {
 	if err := c.loadFile(); err != nil {
 		return err
 	}
+	if err := c.loadImplied(); err != nil {
+		return err
+	}
+	c.obeyStopVariables()
 	if err := c.checkNamedVariables(); err != nil {
 		return err
 	}
@@ -110,6 +114,11 @@ func (c *Config) lookup(names ...string) (name, value, source string) {
 	for _, name := range names {
 		if variable := c.dotenv[name]; variable.isSet() {
 			return name, variable.value, ".env"
+		}
+	}
+	for _, name := range names {
+		if value := c.implied[name]; value != "" {
+			return name, value, "file"
 		}
 	}
 	return "", "", ""
@@ -192,7 +201,7 @@ func (c *Config) loadEnvironment() error {
 		switch {
 		case k.isCredential():
 			value = text.NewSecret(s)
-		case k.format == "place":
+		case k.format == "place" && s != "":
 			if value, err = c.absolute(s); err != nil {
 				return fmt.Errorf("%w; set %s to an absolute path", err, k.name)
 			}
@@ -233,7 +242,11 @@ func (c *Config) loadFile() error {
 		return err
 	}
 	v := viper.New()
-	if err := v.MergeConfigMap(file); err != nil {
+	if err := v.MergeConfigMap(file.values); err != nil {
+		return err
+	}
+	c.bashValues, c.Warnings = file.bash, append(c.Warnings, file.warnings...)
+	if err := (&bashFile{file.bash, v, root, c}).apply(); err != nil {
 		return err
 	}
 	for _, k := range root.leaves() {

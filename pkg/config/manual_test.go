@@ -41,14 +41,9 @@ func tables() string {
 		return code(cast.ToStringSlice(k.defaultValue)...)
 	}
 	var out strings.Builder
-	var ignored []string
 	var walk func(*key)
 	walk = func(parent *key) {
 		for _, k := range parent.members {
-			if k.ignored {
-				ignored = append(ignored, k.path)
-				continue
-			}
 			if doc := k.schema.Description; doc != "" {
 				if isLaterStage := k != parent.members[0] && doc == parent.members[0].schema.Description; isLaterStage {
 					doc = "Likewise."
@@ -75,12 +70,27 @@ func tables() string {
 	walk(fileKeys())
 	out.WriteString("\n## Variables with no key\n\n| Variable | Default | Meaning |\n|---|---|---|\n")
 	for _, k := range envKeys() {
-		if k.ignored {
-			ignored = append(ignored, k.path)
-		} else {
+		if !k.ignored {
 			fmt.Fprintf(&out, "| %s | %s | %s |\n", code(k.env...), defaultOf(k), k.schema.Description)
 		}
 	}
-	fmt.Fprintf(&out, "\n## Ignored\n\nThese settings of bash Bureau load and have no effect, as do its variables that this page does not name: %s.\n", code(ignored...))
+	out.WriteString("\n## Keys of bash Bureau\n\nIf the counterpart is set too, that counts, or for a limit the stricter of the two.\n\n| Key | Effect |\n|---|---|\n")
+	var builtIn, ignored []string
+	for _, row := range bashKeys {
+		path := displayPath(row.path)
+		switch {
+		case row.ours != "":
+			fmt.Fprintf(&out, "| %s | Sets %s. |\n", code(path), code(strings.TrimSuffix(row.ours, ".enabled")))
+		case row.forbids != nil:
+			fmt.Fprintf(&out, "| %s | While it restricts anything, bureau merges nothing. In its place, %s. |\n", code(path), row.remedy)
+		case row.builtIn:
+			builtIn = append(builtIn, path)
+		default:
+			ignored = append(ignored, path)
+		}
+	}
+	fmt.Fprintf(&out, "| %s | Variables. While one is set, bureau merges nothing. |\n", code(stopVariables...))
+	fmt.Fprintf(&out, "\nbureau always does what these ask for: %s.\n", code(builtIn...))
+	fmt.Fprintf(&out, "\nThese load and have no effect, as do bash Bureau's variables that this page does not name: %s.\n", code(ignored...))
 	return out.String()
 }

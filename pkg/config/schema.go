@@ -105,6 +105,8 @@ func (k *key) applyKeyword(parent *key, keyword string) {
 		parent.shorthand, parent.schema.Types = k, append(parent.schema.Types, k.jsonType)
 	case name == "secret":
 		k.secret = true
+	case name == "unquoted":
+		k.unquoted = true
 	case name == "ignored":
 		k.ignored = true
 	default:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,14 +19,16 @@ func (c *Config) registerSecrets() {
 		name, value, _ := strings.Cut(entry, "=")
 		text.LearnVariable(name, value)
 	}
-	for name, variable := range c.dotenv {
-		text.LearnVariable(name, variable.value)
-		text.LearnVariable(name, variable.unexpanded)
-	}
-	for _, name := range c.credentials() {
-		text.NewNamedSecret(name, os.Getenv(name))
-		text.NewNamedSecret(name, c.dotenv[name].value)
-		text.NewNamedSecret(name, c.dotenv[name].unexpanded)
+	for _, file := range []dotenv{c.dotenv, c.checkoutEnv} {
+		for name, variable := range file {
+			text.LearnVariable(name, variable.value)
+			text.LearnVariable(name, variable.unexpanded)
+		}
+		for _, name := range c.credentials() {
+			text.NewNamedSecret(name, os.Getenv(name))
+			text.NewNamedSecret(name, file[name].value)
+			text.NewNamedSecret(name, file[name].unexpanded)
+		}
 	}
 	text.NewSecret(c.HeartbeatURL)
 }
@@ -63,14 +66,20 @@ func (c *Config) guardCredentials() error {
 			}
 		}
 	}
+	return cmp.Or(c.guardKeyFile(c.EnvPath(), c.dotenv), c.guardKeyFile(c.checkoutEnvPath(), c.checkoutEnv))
+}
 
-	first := slices.IndexFunc(credentials, func(name string) bool { return c.dotenv[name].isSet() })
+// guardKeyFile refuses to copy a file that holds a credential.
+func (c *Config) guardKeyFile(path string, variables dotenv) error {
+	credentials := c.credentials()
+	first := slices.IndexFunc(credentials, func(name string) bool { return variables[name].isSet() })
 	if first < 0 {
 		return nil
 	}
+	name, _ := filepath.Rel(c.Root, path)
 	for _, file := range c.Repo.CopyFiles {
-		if doublestar.MatchUnvalidated(file, ".env") || sameFile(filepath.Join(c.Root, file), filepath.Join(c.Root, ".env")) {
-			return fmt.Errorf("%s: %s in repo.copy_files would give the agent .env, which holds %s; copy a file such as .env.test, or list names in repo.env", c.Path, file, credentials[first])
+		if doublestar.MatchUnvalidated(file, name) || sameFile(filepath.Join(c.Root, file), path) {
+			return fmt.Errorf("%s: %s in repo.copy_files would give the agent %s, which holds %s; copy a file such as .env.test, or list names in repo.env", c.Path, file, name, credentials[first])
 		}
 	}
 	return nil

@@ -59,6 +59,7 @@ func table() []check {
 	return []check{
 		{"config", gitAlone, (*checker).config},
 		{"stages", files, (*checker).stages},
+		{"from-bash", files, (*checker).fromBash},
 		{"commands", files, (*checker).commands},
 		{"flights", files, (*checker).flights},
 		{"env-file", gitAlone, (*checker).envFile},
@@ -137,7 +138,7 @@ func Run(ctx context.Context, cfg *config.Config, loadErr error, progress io.Wri
 			if loadErr == nil || check.scope == gitAlone {
 				r = check.run(c)
 			}
-			results[i] = Result{check.name, r.Status, text.Line(text.Redact(r.Detail), 2000), text.Line(text.Redact(r.Fix), 1000)}
+			results[i] = Result{check.name, r.Status, text.Line(text.Redact(r.Detail), 4000), text.Line(text.Redact(r.Fix), 1000)}
 		})
 	}
 	running.Wait()

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"bureau/pkg/agent"
+	"bureau/pkg/config"
 	"bureau/pkg/flight"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
@@ -67,7 +68,7 @@ func (c *checker) commands() Result {
 	}
 	for _, name := range slices.Concat(c.cfg.Repo.Env, c.cfg.Agents.PassEnv) {
 		if !strings.Contains(name, "=") && c.cfg.Getenv(name) == "" {
-			return warn(name+" is listed in repo.env or agents.pass_env, and is not set", "put it in .env")
+			return warn(name+" is listed in repo.env or agents.pass_env, and is not set", "put it in "+c.cfg.EnvName())
 		}
 	}
 	if c.cfg.TestCmd() == "" {
@@ -93,19 +94,45 @@ func (c *checker) flights() Result {
 
 func (c *checker) envFile() Result {
 	root := c.root()
-	info, err := os.Stat(filepath.Join(root, ".env"))
+	path := config.EnvPathOf(root)
+	name, inCheckout := strings.CutPrefix(path, root+"/")
+	info, err := os.Stat(path)
 	if err != nil {
-		return ok("there is no .env")
+		return ok("there is no %s", name)
 	}
-	switch ignored, err := workspace.Ignores(c.ctx, root, ".env"); {
+	ignored := true
+	if inCheckout {
+		ignored, err = workspace.Ignores(c.ctx, root, name)
+	}
+	switch {
 	case err != nil:
 		return skip("git")
 	case !ignored:
-		return fail("git does not ignore .env, so its keys could be committed", "add /.env to .gitignore; if it is tracked, run `git rm --cached .env` and replace its keys")
-	case info.Mode().Perm()&0o077 != 0:
-		return warn("other users of this machine can read .env", "run `chmod 600 .env`")
+		return fail("git does not ignore "+name+", so its keys could be committed",
+			fmt.Sprintf("add /%s to .gitignore; if it is tracked, run `git rm --cached %[1]s` and replace its keys", name))
+	case info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0:
+		return warn("other users of this machine can read "+name, "run `chmod 600 "+name+"`")
 	}
-	return ok(".env is private, and ignored by git")
+	return ok("%s is private, and ignored by git", name)
+}
+
+// fromBash says what became of bash Bureau's own settings.
+func (c *checker) fromBash() Result {
+	found := c.cfg.FromBash
+	var parts []string
+	for _, part := range []struct {
+		title string
+		items []string
+	}{{"bureau merges nothing", found.NoMerge}, {"read", found.Mapped}, {"built in", found.BuiltIn}, {"ignored", found.Ignored}} {
+		if len(part.items) > 0 {
+			parts = append(parts, part.title+": "+list(part.items))
+		}
+	}
+	detail := cmp.Or(strings.Join(parts, "; "), "no setting is bash Bureau's alone")
+	if len(found.NoMerge) > 0 {
+		return warn(detail, "merge by hand, or do as each reason says")
+	}
+	return ok("%s", detail)
 }
 
 func (c *checker) keys() Result {
@@ -113,13 +140,13 @@ func (c *checker) keys() Result {
 		return failed(err, "run `bureau init`")
 	}
 	var unsaved []string
-	for _, name := range []string{"LINEAR_API_KEY", "LINEAR_ACCESS_TOKEN", "LINEAR_WEBHOOK_SECRET", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "GH_TOKEN"} {
+	for _, name := range []string{"LINEAR_API_KEY", "LINEAR_ACCESS_TOKEN", "LINEAR_WEBHOOK_SECRET", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "GH_TOKEN", "BUREAU_NO_MERGE", "BUREAU_STOP_REQUESTED"} {
 		if os.Getenv(name) != "" && !c.cfg.InEnvFile(name) {
 			unsaved = append(unsaved, name)
 		}
 	}
 	if len(unsaved) > 0 {
-		return warn("set in this shell only, which a schedule does not see: "+list(unsaved), "move to .env whatever is listed")
+		return warn("set in this shell only, which a schedule does not see: "+list(unsaved), "move to "+c.cfg.EnvName()+" whatever is listed")
 	}
 	return ok("no key is set in this shell alone")
 }

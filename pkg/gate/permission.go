@@ -47,7 +47,9 @@ func (f Facts) ticketAllows() (rs reasons) {
 	rs.waitIf(!Due(s, f.Now), TicketNotReady, s.Key+" is not ready to merge: "+ticket.Next(s, f.Now).Why)
 	reviewIsOn := s.On(ticket.CodeReview)
 	rs.waitIf(!reviewIsOn, MergeOff, "code review is off, so a person must review the pull request and merge it")
-	rs.waitIf(reviewIsOn && !s.MayMerge(), MergeOff, "merging is left to a person: merge the pull request, or reply `merge` on "+s.Key)
+	isForbidden := len(s.Rules.NoMerge) > 0
+	rs.waitIf(isForbidden, MergeOff, "merging is off, since "+strings.Join(s.Rules.NoMerge, "; and "))
+	rs.waitIf(reviewIsOn && !isForbidden && !s.MayMerge(), MergeOff, "merging is left to a person: merge the pull request, or reply `merge` on "+s.Key)
 	return rs
 }
 

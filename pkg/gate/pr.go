@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"bureau/pkg/ticket"
 )
 
 // The states of a pull request.
@@ -116,7 +118,8 @@ func (c Comment) marked(prefix string) bool { return c.Mine && strings.HasPrefix
 // person's, and their "Quote reply" repeats a marker further on. Bash Bureau's
 // two comments have no marker.
 func (c Comment) byBureau() bool {
-	return slices.ContainsFunc([]string{MarkerPrefix, "## Code Review v2", "🛑 **Bureau merge gate**"}, c.marked)
+	isBashNotice := c.Mine && ticket.IsBashNotice(c.Body)
+	return isBashNotice || slices.ContainsFunc([]string{MarkerPrefix, "## Code Review v2", "🛑 **Bureau merge gate**"}, c.marked)
 }
 
 // IsFeedback reports whether the comment has words for the builder: it is not

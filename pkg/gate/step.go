@@ -112,6 +112,9 @@ func (p planner) mergeStep() Step {
 		return p.mendCI()
 	case !reviewIsOn:
 		return p.askPerson(ticket.MergeOff, "The pull request waits for a person", "Review it, and merge it by hand.", "")
+	case len(p.Ticket.Rules.NoMerge) > 0:
+		why := slices.Concat(p.Ticket.Rules.NoMerge, p.unapprovedFiles())
+		return p.askPerson(ticket.MergeOff, "Approved, and a setting forbids bureau to merge", "Merge the pull request by hand.", strings.Join(why, "\n"))
 	case v.Has(MergeOff) && len(p.unapprovedFiles()) > 0:
 		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge. It touches protected files",
 			"Read these files, then merge the pull request or reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))

@@ -15,7 +15,7 @@ import (
 // jobVariables choose the files and servers that bureau and gh
 // use. A scheduler reads no profile, so the job takes them from the operator's shell.
 var jobVariables = []string{
-	"BUREAU_HOME", "BUREAU_CONFIG", "BUREAU_LINEAR_URL", "BUREAU_GITHUB_API_URL", "BUREAU_TELEGRAM_API_URL",
+	"BUREAU_HOME", "BUREAU_CONFIG", "BUREAU_ENV_FILE", "BUREAU_LINEAR_URL", "BUREAU_GITHUB_API_URL", "BUREAU_TELEGRAM_API_URL",
 	"GH_CONFIG_DIR", "XDG_CONFIG_HOME",
 }
 

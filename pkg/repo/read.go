@@ -21,7 +21,7 @@ func (r *Repo) Rules() *ticket.Rules {
 		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "",
 		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
-		MatchFlight: r.MatchFlight,
+		MatchFlight: r.MatchFlight, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}
 	for _, row := range ticket.Stages {

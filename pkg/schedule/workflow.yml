@@ -20,6 +20,7 @@ defaults:
     shell: bash
 
 env:
+  BUREAU_ENV_FILE: /dev/null # the keys are secrets here, whatever repo.env_file says
   GIT_AUTHOR_NAME: ${{ github.actor }}
   GIT_AUTHOR_EMAIL: ${{ github.actor_id }}+${{ github.actor }}@users.noreply.github.com
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"bureau/pkg/config"
 	"bureau/pkg/dispatch"
 	"bureau/pkg/fault"
 	"bureau/pkg/merge"
@@ -147,7 +148,7 @@ func (w *worker) sleep(ctx context.Context, until time.Time, stamp string) (earl
 
 // configStamp changes when the operator edits the configuration.
 func (w *worker) configStamp() (stamp string) {
-	for _, name := range []string{os.Getenv("BUREAU_CONFIG"), filepath.Join(w.checkout.Root, ".bureau.json"), filepath.Join(w.checkout.Root, ".env")} {
+	for _, name := range []string{os.Getenv("BUREAU_CONFIG"), filepath.Join(w.checkout.Root, ".bureau.json"), config.EnvPathOf(w.checkout.Root)} {
 		if info, err := os.Stat(name); err == nil {
 			stamp += fmt.Sprint(info.ModTime(), info.Size())
 		}

@@ -34,7 +34,7 @@ func (in *interview) files() (steps []Step, err error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case tracked != "" && name == ".env" && len(in.secrets) > 0:
+		case tracked != "" && name == cfg.EnvName() && len(in.secrets) > 0:
 			return nil, fault.BadConfig.Errorf("git tracks .env, so a key saved there could be committed; run `git rm --cached .env` first")
 		case tracked == "" && !ignored:
 			ignore = append(ignore, "/"+name)
@@ -49,7 +49,7 @@ func (in *interview) files() (steps []Step, err error) {
 	steps = slices.Concat(in.appendLines(".gitignore", "# bureau", ignore), in.appendLines(".env.example", "# bureau. Only the Linear key is needed if gh is logged in.", example))
 
 	if len(in.secrets) > 0 {
-		what := "save " + strings.Join(slices.Sorted(maps.Keys(in.secrets)), ", ") + " in .env"
+		what := "save " + strings.Join(slices.Sorted(maps.Keys(in.secrets)), ", ") + " in " + cfg.EnvName()
 		if in.chatName != "" {
 			what += " (alerts go to " + in.chatName + ")"
 		}

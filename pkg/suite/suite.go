@@ -115,7 +115,7 @@ func confine(cfg *config.Config, tools toolchain.Tools, dir, cache string) sandb
 	// Other repositories served here have keys too. Each .env is named, since it may be a link.
 	registered, _ := repo.Registry(cfg.Home).Read()
 	for _, other := range registered {
-		box.Hidden = append(box.Hidden, other.Root, filepath.Join(other.Root, ".env"))
+		box.Hidden = append(box.Hidden, other.Root, filepath.Join(other.Root, ".env"), config.EnvPathOf(other.Root))
 	}
 	return box
 }

@@ -81,7 +81,8 @@ func (s *Snapshot) askedToMergeAfter(shown Record) bool {
 // MayMerge reports whether the configuration or a person lets bureau merge.
 func (s *Snapshot) MayMerge() bool {
 	byDefault := s.On(Merge) || s.Described() != ""
-	return s.Cleared() || (byDefault && !s.MergeHold().Exists())
+	allowed := s.Cleared() || (byDefault && !s.MergeHold().Exists())
+	return allowed && len(s.Rules.NoMerge) == 0
 }
 
 // MergeHold is the record that keeps bureau from merging this ticket by itself.

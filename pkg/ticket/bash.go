@@ -1,6 +1,9 @@
 package ticket
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // BashHalted is the cause of a build that bash Bureau gave up.
 const BashHalted Cause = "bash-halted"
@@ -39,6 +42,9 @@ var bashComments = []struct {
 
 // parseBash reads a comment by bash Bureau, or a branch marker on its own.
 func parseBash(c Comment) (Record, bool) {
+	if question, ok := parseBashQuestion(c); ok {
+		return question, true
+	}
 	branch, body := cutBranchMarker(c.Body)
 	for _, known := range bashComments {
 		if strings.HasPrefix(body, known.start) {
@@ -47,7 +53,61 @@ func parseBash(c Comment) (Record, bool) {
 			return r, true
 		}
 	}
-	return Record{ID: c.ID, At: c.At, Body: c.Body, Branch: branch}, branch != ""
+	return Record{ID: c.ID, At: c.At, Body: c.Body, Branch: branch}, branch != "" || IsBashNotice(body)
+}
+
+// BashQuestion is the detail of a park that only its own answer lifts.
+type BashQuestion struct {
+	ID string `mark:"question"`
+}
+
+func (BashQuestion) isDetail() {}
+
+var _ = storedAs[BashQuestion]("bash-question")
+
+// parseBashQuestion reads the comment with which bash Bureau 3 holds a build.
+func parseBashQuestion(c Comment) (Record, bool) {
+	words, question, ok := cutMarker(c.Body, "<!-- bureau-implement-hold:")
+	if !ok {
+		return Record{}, false
+	}
+	return Record{
+		ID: c.ID, At: c.At, Stage: Build, Outcome: Parked, Cause: BashHalted, Alerted: true,
+		Title: "A question from bash Bureau", Summary: question, Detail: BashQuestion{strings.TrimPrefix(words[0], "id=")},
+	}, true
+}
+
+// IsBashNotice reports whether a comment, on a ticket or a pull request, opens
+// as a brief of bash Bureau 3 or ends as one of its reviews.
+func IsBashNotice(body string) bool {
+	marks := func(line, name string) bool {
+		_, _, ok := cutMarker(line, "<!-- bureau-"+name+":")
+		return ok
+	}
+	body = strings.TrimSpace(body)
+	last := body[strings.LastIndex(body, "\n")+1:]
+	return marks(body, "acceptance") || marks(last, "review-round") || marks(last, "review-run")
+}
+
+// bashHold says how to lift a hold of bash Bureau's that needs no label, or is empty if there is none.
+func (s *Snapshot) bashHold() string {
+	for _, name := range []string{s.Key, s.ID} {
+		if file := s.Rules.HeldByBash[strings.ToLower(name)]; file != "" {
+			return "delete " + file
+		}
+	}
+	for _, r := range s.Round.After(By(Build, Finished)) {
+		id := r.As[BashQuestion]().ID
+		answers := func(c Comment) bool {
+			first, rest, _ := strings.Cut(strings.TrimSpace(c.Body), "\n")
+			namesIt := !strings.HasPrefix(first, ">") && strings.EqualFold(lettersOf(first), lettersOf("Answer: "+id))
+			return c.At.After(r.At) && namesIt && strings.TrimSpace(rest) != ""
+		}
+		if id != "" && !slices.ContainsFunc(s.Feedback, answers) {
+			return "answer its question in a comment whose first line is `Answer: " + id + "`"
+		}
+	}
+	return ""
 }
 
 const branchMark = "<!-- bureau-branch: "

@@ -197,6 +197,8 @@ func (d decider) heldByPerson() Step {
 	switch {
 	case parked && d.Rules.Alerts && !latest.Alerted:
 		return d.step(Notify, "parked, and its alert is yet to be delivered: %s", latest.Title)
+	case d.bashHold() != "":
+		return d.wait(ForPerson, "bash Bureau holds it: %s", d.bashHold())
 	case parked:
 		return d.wait(ForPerson, "parked: %s", latest.Title)
 	case d.holdingLabel() != "":

@@ -18,6 +18,9 @@ type Rules struct {
 	Alerts     bool // Telegram is set up
 	Deploys    bool // there is a deploy command
 
+	NoMerge    []string          // reasons why nothing may be merged, even if a person asks
+	HeldByBash map[string]string // by ticket key or id: the file with which bash Bureau parked it
+
 	// MatchFlight gives the flight whose trigger the ticket meets, if any. It may be nil.
 	MatchFlight func(*Ticket) Admission
 
