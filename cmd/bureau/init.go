@@ -62,6 +62,7 @@ Running it again keeps your edits, and changes only what a flag names.`,
 	flags.StringVar(&given.Label, "label", "", "the `name` of the label that hands a ticket to bureau (default lane-2)")
 	flags.StringVar(&given.GitHub, "github", "", "the repository as `owner/name` (default from origin)")
 	flags.StringVar(&given.Base, "base-branch", "", "the `branch` to merge into (default the remote's)")
+	flags.StringVar(&given.CheckCmd, "check-cmd", "", "the `command` that checks lint, format and types, or none (default detected)")
 	flags.StringVar(&given.TestCmd, "test-cmd", "", "the `command` that runs the tests, or none (default detected)")
 	flags.StringVar(&given.Runner, "runner", "", "the `agent`: "+strings.Join(agent.Names(), " or "))
 	flags.StringVar(&given.Chat, "telegram-chat", "", "the `id` of the chat for alerts (default the last to write to the bot)")

@@ -42,8 +42,8 @@ It leaves a new local branch, and prints the review and the cost.`,
 				return err
 			}
 			t.MendsBase = mendsBase
-			plan := fmt.Sprintf("%q on a copy of commit %.7s, without uncommitted changes.\nTests: %s\nPaid for by %s.",
-				text.Line(t.Title, 80), t.Commit, cmp.Or(cfg.TestCmd(), "none"), t.Payer)
+			plan := fmt.Sprintf("%q on a copy of commit %.7s, without uncommitted changes.\nTests: %s\nChecks: %s\nPaid for by %s.",
+				text.Line(t.Title, 80), t.Commit, cmp.Or(cfg.TestCmd(), "none"), cmp.Or(strings.Join(cfg.CheckCmds(), "; "), "none"), t.Payer)
 			if cfg.DryRun {
 				return report(cmd, trial.Result{Start: t.Commit, Verdict: "dry run"}, func(w io.Writer) { fmt.Fprintln(w, "Would try", plan) })
 			}

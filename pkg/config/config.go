@@ -198,6 +198,7 @@ type Repo struct {
 	CopyVoiceFile  string    `json:"copy_voice_file" jsonschema:"The voice guide for the copy stage. | format=path"`
 	SetupCmd       string    `json:"setup_cmd" jsonschema:"Installs dependencies. Detected if absent; none or an empty string turns it off."`
 	TestCmd        string    `json:"test_cmd" jsonschema:"Runs the tests. Detected if absent; none or an empty string turns it off."`
+	CheckCmd       string    `json:"check_cmd" jsonschema:"Checks lint, format and types, and must pass like the tests. Detected if absent; none or an empty string turns it off."`
 	DeployCmd      string    `json:"deploy_cmd" jsonschema:"Runs unconfined on the merged commit when an approver asks."`
 	TestExclusive  bool      `json:"test_exclusive" jsonschema:"One stage at a time may run tests."`
 	TestNetwork    bool      `json:"test_network" jsonschema:"Tests share the host's network."`

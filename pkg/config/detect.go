@@ -34,14 +34,36 @@ func (c *Config) SetupCmd() string {
 	if c.inherited != nil && c.inherited.Test == c.TestCmd() {
 		return c.inherited.Setup
 	}
-	return c.project.Setup(c.TestCmd())
+	return c.project.Setup(strings.TrimSpace(c.TestCmd() + "\n" + c.ChosenCheckCmd()))
+}
+
+// ChosenCheckCmd is the check command that the operator wrote, or "".
+func (c *Config) ChosenCheckCmd() string {
+	command, _ := c.chosen("repo.check_cmd", c.Repo.CheckCmd)
+	return command
+}
+
+// CheckCmds lists the checks of lint, format and types: the operator's one command, or those that are detected.
+func (c *Config) CheckCmds() []string {
+	switch command, chosen := c.chosen("repo.check_cmd", c.Repo.CheckCmd); {
+	case command != "":
+		return []string{command}
+	case chosen:
+		return nil
+	case c.inherited != nil && c.inherited.Test == c.TestCmd():
+		return c.inherited.Checks
+	}
+	return c.project.Checks(c.TestCmd())
 }
 
 // Detected is the commands as a dispatcher found them. Its children need not look again.
-type Detected struct{ Setup, Test string }
+type Detected struct {
+	Setup, Test string
+	Checks      []string
+}
 
 // Detected gives the commands, to pass to Inherit in another process.
-func (c *Config) Detected() *Detected { return &Detected{c.SetupCmd(), c.TestCmd()} }
+func (c *Config) Detected() *Detected { return &Detected{c.SetupCmd(), c.TestCmd(), c.CheckCmds()} }
 
 // Inherit takes the place of detection. Commands that the configuration names still win.
 func (c *Config) Inherit(commands *Detected) { c.inherited = commands }
@@ -58,7 +80,9 @@ var definedIn = map[string][]string{
 }
 
 // Commands lists the commands whose result decides whether a change passes.
-func (c *Config) Commands() []string { return []string{c.SetupCmd(), c.TestCmd()} }
+func (c *Config) Commands() []string {
+	return append([]string{c.SetupCmd(), c.TestCmd()}, c.CheckCmds()...)
+}
 
 // TestScripts lists the files that the Commands name or are
 // defined in, among those in the checkout and those that a branch adds.

@@ -1,4 +1,4 @@
-// Package detect works out how a repository is tested and set up. It reads
+// Package detect works out how a repository is tested, checked and set up. It reads
 // files and runs nothing.
 //
 // A suite is one toolchain's tests in one directory. The CI workflows say which

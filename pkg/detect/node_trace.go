@@ -27,8 +27,12 @@ func (t *trace) packageManager(at place, args []string) {
 		t.needsMore = true
 		t.add(at, node, args, false)
 	case oneOf(name, "exec dlx x"):
+		t.addPackageCall(at, args, firstOf(words[1:]))
 		t.nodeProgram(at, append([]string{"npx"}, words[1:]...))
 	case scripts[name] == "" && !isTestName(name):
+		if !reachesMembers(args) {
+			t.addPackageCall(at, args, name)
+		}
 		t.nodeProgram(at, append([]string{"npx"}, words...))
 	default:
 		t.script(at, args, name)

@@ -15,6 +15,8 @@ type trace struct {
 	called  map[string]bool // nil, unless the trace also reads the scripts that are run; see Project.Called
 
 	uses          []use
+	calls         []call
+	unparsed      bool     // some shell could not be read, so calls is not whole
 	programs      []string // every one, by its base name
 	files         []string // whose recipes and scripts were followed
 	ownTests      []string // the project's own test scripts and targets that CI's steps call
@@ -76,7 +78,7 @@ func (t *trace) enter(at place, file, name string) bool {
 func (t *trace) shell(at place, script string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
-		t.runsScript, t.needsMore = true, true
+		t.runsScript, t.needsMore, t.unparsed = true, true, true
 		return
 	}
 	t.walk(at, file)
@@ -132,7 +134,7 @@ func (t *trace) call(at place, args []string) {
 		return
 	}
 	program, rest := path.Base(args[0]), args[1:]
-	t.programs = append(t.programs, program)
+	t.programs, t.calls = append(t.programs, program), append(t.calls, call{at.dir, args})
 	if t.called != nil {
 		t.followFiles(at, args)
 	}

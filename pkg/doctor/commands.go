@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 	"time"
 
 	"bureau/pkg/repo"
@@ -31,14 +32,14 @@ func (c *checker) programs() Result {
 	if path, err := exec.LookPath(missing[0]); err == nil {
 		return fail("the sandbox hides "+path, "add it, and whatever it leads to, to sandbox.readable")
 	}
-	return fail("setup or the tests need "+list(missing)+", which cannot be found", "install it on PATH, or correct repo.setup_cmd and repo.test_cmd")
+	return fail("setup or the tests need "+list(missing)+", which cannot be found", "install it on PATH, or correct repo.setup_cmd, repo.check_cmd and repo.test_cmd")
 }
 
 func (c *checker) rehearsal() Result {
 	switch {
 	case c.dryRun:
 		return Result{Status: Skip, Detail: "a dry run runs nothing"}
-	case c.cfg.SetupCmd() == "" && c.cfg.TestCmd() == "":
+	case strings.Join(c.cfg.Commands(), "") == "":
 		return ok("there is no command to run")
 	case !c.hasSandbox():
 		return skip("sandbox")

@@ -80,6 +80,7 @@ func table() []check {
 		{"sandbox", online, (*checker).sandbox},
 		{"programs", online, (*checker).programs},
 		{Rehearsal, branchCode, (*checker).rehearsal},
+		{"checks", files, (*checker).checkCommands},
 		{"disk", online, (*checker).disk},
 		{"pauses", files, (*checker).pauses},
 		{"schedule", online, (*checker).schedule},

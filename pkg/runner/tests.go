@@ -27,6 +27,8 @@ type tests struct {
 
 func (t *tests) Configured() bool { return t.suite.HasCommands() }
 
+func (t *tests) CheckCmds() []string { return t.suite.CheckCmds() }
+
 // takeTurn holds the turn at the tests for the whole stage, since the agent
 // runs them too, and brings the shared cache up to date.
 func (t *tests) takeTurn(ctx context.Context, s *ticket.Snapshot) (err error) {
@@ -93,7 +95,7 @@ func (t *tests) blameBase(ctx context.Context, failed *suite.Failure, cold bool)
 	return t.suite.Blame(ctx, t.tree.tips, failed, cold, t.since)
 }
 
-// passedTests is a tree on which setup and the tests have passed.
+// passedTests is a tree on which setup, the checks and the tests have passed.
 type passedTests struct {
 	Commit   string         `json:"commit"` // one that has the tree
 	Settings string         `json:"settings"`
@@ -109,6 +111,9 @@ func (t *tests) Run(ctx context.Context) (suite.Result, error) {
 	if known, err := t.knownPass(ctx); known.Commit != "" || err != nil {
 		return suite.Result{Flake: known.Flake}, err
 	}
+	if failed, err := t.check(ctx); failed != nil || err != nil {
+		return suite.Result{Failed: failed}, err
+	}
 	result, err := t.suite.Test(ctx, t.tree.files, t.tree.box)
 	switch {
 	case err != nil:
@@ -118,6 +123,19 @@ func (t *tests) Run(ctx context.Context) (suite.Result, error) {
 	}
 	t.memo.update(func(m *memo) { m.Tested = passedTests{t.tree.newest(), suite.Settings(t.repo.Config), result.Flake} })
 	return result, nil
+}
+
+// check runs the checks. A detected one that turns out to fail on the base too is left out.
+func (t *tests) check(ctx context.Context) (*suite.Failure, error) {
+	commands := t.suite.CheckCmds()
+	failed, err := t.suite.Check(ctx, t.tree.files, t.tree.box)
+	if failed == nil {
+		return nil, err
+	}
+	if err := t.blameBase(ctx, failed, false); err != nil || slices.Equal(commands, t.suite.CheckCmds()) {
+		return failed, err
+	}
+	return t.suite.Check(ctx, t.tree.files, t.tree.box)
 }
 
 // reinstall removes all that an agent left beside the commit, so that a result belongs to its tree.

@@ -67,3 +67,12 @@ func (in *interview) chooseTests() error {
 		return nil
 	})
 }
+
+// chooseChecks asks nothing: detected checks are not written, so that each can be left out on its own.
+func (in *interview) chooseChecks() error {
+	if in.CheckCmd != "" {
+		in.cfg.Repo.CheckCmd = in.CheckCmd
+		in.set("repo.check_cmd", in.CheckCmd)
+	}
+	return nil
+}

@@ -19,11 +19,11 @@ import (
 
 // Answers are those given as flags. What is empty is left open.
 type Answers struct {
-	Team, Label, GitHub, Base, TestCmd, Runner, Chat string
-	Projects                                         []string
-	States                                           map[string]string
-	QA, Merge, Create                                *bool
-	Yes                                              bool // take every suggestion
+	Team, Label, GitHub, Base, TestCmd, CheckCmd, Runner, Chat string
+	Projects                                                   []string
+	States                                                     map[string]string
+	QA, Merge, Create                                          *bool
+	Yes                                                        bool // take every suggestion
 }
 
 // Step is one write.
@@ -60,7 +60,7 @@ func Prepare(ctx context.Context, cfg *config.Config, given Answers, form *Form)
 		in.set("$schema", cfg.SchemaURL)
 	}
 	for _, part := range []func() error{
-		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseSpecs,
+		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseChecks, in.chooseSpecs,
 		in.chooseStages, in.mapStates, in.chooseLabel, in.offerToCreate, in.findChat,
 	} {
 		if err := part(); cmp.Or(form.stopped(), err) != nil {

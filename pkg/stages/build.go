@@ -60,7 +60,7 @@ func alreadyBuilt(j *Job) (_ ticket.Report, isBuilt bool) {
 	return flightReport(j), latest.Step != ""
 }
 
-// runBuilder runs the agent once or, with the goal loop, until its work passes.
+// runBuilder runs the agent once or, with the goal loop or where a push starts CI, until its work passes.
 func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 	for pass := 1; ; pass++ {
 		report, err := j.Agent.Ask(ctx, t)
@@ -68,11 +68,12 @@ func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 			return ticket.Record{}, err
 		}
 		record, err := verify(ctx, j, report)
-		if err != nil || !j.Settings.Agents.UseGoalLoop {
+		hasGoal := j.Settings.Agents.UseGoalLoop
+		if err != nil || (!hasGoal && !pushStartsCI(j)) {
 			return record, err
 		}
 		last := pass >= j.Settings.Agents.MaxBuildPasses
-		if record.Outcome == ticket.Finished && !last {
+		if hasGoal && record.Outcome == ticket.Finished && !last {
 			if record, err = judgeGoal(ctx, j, record); err != nil {
 				return record, err
 			}

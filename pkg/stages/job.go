@@ -77,6 +77,8 @@ type Tree interface {
 // is the branch's own, unless the error is a suite.BaseFailure.
 type Tests interface {
 	Configured() bool
+	// CheckCmds lists the checks of lint, format and types, which Run runs before the tests.
+	CheckCmds() []string
 	Install(ctx context.Context) (*suite.Failure, error)
 	// TryInstall is Install for a worktree on which setup may well fail, so nobody is blamed.
 	TryInstall(ctx context.Context) error

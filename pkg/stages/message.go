@@ -34,6 +34,7 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	if command := j.Settings.TestCmd; command != "" {
 		facts += "Test command: " + command + "\n"
 	}
+	facts += checkFacts(j)
 	if j.Settings.TestsElsewhere {
 		facts += "Tests that need the network or a database cannot run in your shell. The pipeline runs them, and gives you their output.\n"
 	}

@@ -30,6 +30,9 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err == nil && j.Tree.Head() != j.Tips.Head {
 		after, err = j.Tests.Run(ctx)
 	}
+	if err == nil && !before.FailsChecks() {
+		after, err = mendChecks(ctx, j, after)
+	}
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -75,6 +78,8 @@ func setUpForQA(ctx context.Context, j *Job) error {
 func examine(ctx context.Context, j *Job, result suite.Result) (ticket.Report, error) {
 	said := "The suite is green."
 	switch {
+	case result.FailsChecks():
+		said = "The checks failed, so the suite was not run:\n\n" + result.Failed.Evidence()
 	case j.Settings.TestCmd == "":
 		said = "No test command is configured, so nothing was run. Check the criteria by other means, and add no harness."
 	case result.Failed != nil:

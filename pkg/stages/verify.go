@@ -131,6 +131,8 @@ func testBuild(ctx context.Context, j *Job, record ticket.Record) (ticket.Record
 		return record, j.Tree.Keep()
 	case failed.Step == suite.Setup:
 		record = fellShort("The setup command fails", record, nil)
+	case failed.Step == suite.Checks:
+		record = fellShort("The checks fail", record, nil)
 	default:
 		record = fellShort("The tests fail", record, nil)
 		record.Cause = ticket.RedTests

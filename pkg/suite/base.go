@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"bureau/pkg/config"
@@ -14,7 +15,7 @@ import (
 	"bureau/pkg/workspace"
 )
 
-// pass says that both commands have passed on the base, on this machine.
+// pass says that the commands have passed on the base, on this machine.
 type pass struct {
 	Settings string                 `json:"settings"`
 	Took     map[Step]time.Duration `json:"took"`  // the longest that each needed
@@ -36,13 +37,15 @@ func (s *Suite) lastPass() pass {
 // Footprint is the disk space that any ticket needs, as far as the rehearsal has shown.
 func (s *Suite) Footprint() uint64 { return s.lastPass().Bytes }
 
-// HasCommands reports whether there is a setup or a test command.
-func (s *Suite) HasCommands() bool { return s.cfg.SetupCmd() != "" || s.cfg.TestCmd() != "" }
+// HasCommands reports whether there is a setup, check or test command.
+func (s *Suite) HasCommands() bool { return strings.Join(s.cfg.Commands(), "") != "" }
 
 // Ready is nil if it is worth paying an agent for this stage. It rehearses unless
 // the commands are known to work, or have been found to fail after since.
 func (s *Suite) Ready(ctx context.Context, stage ticket.Stage, since time.Time) error {
-	proven := func() bool { return s.lastPass().Settings != "" && !Outage(s.repo).Stops(stage) }
+	proven := func() bool {
+		return s.lastPass().Settings != "" && !Outage(s.repo).Stops(stage) && !readLeftOut(s.repo).isStale()
+	}
 	if !s.HasCommands() || stage.Info().OnRequest || proven() {
 		return nil
 	}
@@ -58,7 +61,7 @@ func (s *Suite) Ready(ctx context.Context, stage ticket.Stage, since time.Time) 
 	})
 }
 
-// Rehearse runs both commands on the base, whatever is known of them.
+// Rehearse runs the commands on the base, whatever is known of them.
 func (s *Suite) Rehearse(ctx context.Context) error {
 	return s.withBothLocks(ctx, func() error { return s.rehearseTip(ctx, false) })
 }
@@ -88,7 +91,7 @@ func (s *Suite) rehearseTip(ctx context.Context, cold bool) error {
 	if err != nil {
 		return err
 	}
-	return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, tests: true})
+	return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, checks: true, tests: true})
 }
 
 // Warm refreshes the shared cache if the base's dependency files have changed.
@@ -110,7 +113,7 @@ func (s *Suite) Warm(ctx context.Context, tips workspace.Tips, since time.Time) 
 		if s.shared.Edition().Inputs == inputs {
 			return nil
 		}
-		return s.rehearse(ctx, rehearsal{tips: tips, tests: s.compiles()})
+		return s.rehearse(ctx, rehearsal{tips: tips, checks: s.compiles(), tests: s.compiles()})
 	})
 }
 
@@ -130,19 +133,24 @@ func (s *Suite) compiles() bool {
 func (s *Suite) Blame(ctx context.Context, tips workspace.Tips, failed *Failure, cold bool, since time.Time) error {
 	return s.withRehearsalLock(ctx, func() error {
 		known := Outage(s.repo)
-		explainsIt := known.Step == Setup || failed.Step == Tests
+		explainsIt := known.Step == Setup || known.Step == failed.Step
 		if known.FoundAfter(since) && explainsIt {
 			return known
 		}
-		return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, tests: failed.Step == Tests})
+		return s.rehearse(ctx, rehearsal{tips: tips, cold: cold, checks: failed.Step == Checks, tests: failed.Step == Tests})
 	})
 }
 
 // rehearsal is one run of the commands on the base.
 type rehearsal struct {
-	tips  workspace.Tips
-	cold  bool // from an empty cache
-	tests bool // not only setup
+	tips   workspace.Tips
+	cold   bool // from an empty cache
+	checks bool // after setup
+	tests  bool // after those
+}
+
+func (r rehearsal) runs(step Step) bool {
+	return map[Step]bool{Setup: true, Checks: r.checks, Tests: r.tests}[step]
 }
 
 // cacheLife keeps versions that nobody uses any more from piling up.
@@ -172,7 +180,7 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	box.Env = append(box.Env, "BUREAU_STAGE=rehearsal")
 
 	took := map[Step]time.Duration{}
-	failed, err := s.runSteps(ctx, tree, box, r.tests, took)
+	failed, err := s.runSteps(ctx, tree, box, r, took)
 	if err != nil {
 		return err
 	}
@@ -183,7 +191,7 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	if failed != nil {
 		failed.Denied = append(failed.Denied, s.deniedBySandbox(box, failed)...)
 	}
-	if failed == nil || failed.Step == Tests {
+	if failed == nil || failed.Step != Setup {
 		edition.Inputs, err = s.repo.Git.Fingerprint(ctx, r.tips.BaseTip, config.IsDependencyFile)
 		if err != nil {
 			return err
@@ -202,11 +210,16 @@ func (s *Suite) rehearse(ctx context.Context, r rehearsal) (err error) {
 	return s.notePass(r, pass{Settings(s.cfg), took, footprint})
 }
 
-func (s *Suite) runSteps(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, tests bool, took map[Step]time.Duration) (*Failure, error) {
+func (s *Suite) runSteps(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, r rehearsal, took map[Step]time.Duration) (*Failure, error) {
 	began := time.Now()
 	failed, err := s.Install(ctx, tree, box)
 	took[Setup] = time.Since(began)
-	if failed != nil || err != nil || !tests {
+	if failed == nil && err == nil && r.checks {
+		began = time.Now()
+		failed, err = s.rehearseChecks(ctx, tree, box)
+		took[Checks] = time.Since(began)
+	}
+	if failed != nil || err != nil || !r.tests {
 		return failed, err
 	}
 	began = time.Now()
@@ -219,8 +232,9 @@ func (s *Suite) runSteps(ctx context.Context, tree *workspace.Worktree, box sand
 }
 
 func (s *Suite) notePass(r rehearsal, passed pass) error {
-	if !r.tests {
-		if Outage(s.repo).Step == Setup {
+	skippedChecks := !r.checks && len(s.cfg.CheckCmds()) > 0
+	if !r.tests || skippedChecks {
+		if r.runs(Outage(s.repo).Step) {
 			return s.endOutage()
 		}
 		return nil

@@ -23,7 +23,7 @@ var (
 // mentions, and that the operator has but the sandbox does not.
 func (s *Suite) deniedBySandbox(box sandbox.Box, failed *Failure) []string {
 	denied := box.DeniedPaths(failed.Command, failed.Output)
-	if _, network := s.command(Tests); failed.Step == Tests {
+	if _, network := s.command(Tests); failed.Step != Setup {
 		denied = append(denied, box.DeniedHosts(failed.Command, failed.Output, network, sandbox.Exit{})...)
 	}
 	words := failed.Command + "\n" + failed.Output
@@ -61,7 +61,7 @@ func MissingPrograms(ctx context.Context, cfg *config.Config) (missing []string,
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	var script string
-	for _, name := range programs(cfg.SetupCmd() + "\n" + cfg.TestCmd()) {
+	for _, name := range programs(cfg.SetupCmd() + "\n" + cfg.TestCmd() + "\n" + cfg.ChosenCheckCmd()) {
 		quoted, _ := syntax.Quote(name, syntax.LangPOSIX)
 		script += "command -v " + quoted + " >/dev/null || echo " + quoted + "\n"
 	}

@@ -1,4 +1,4 @@
-// Package suite runs a repository's setup and test commands in the sandbox.
+// Package suite runs a repository's setup, check and test commands in the sandbox.
 //
 // Before any agent is paid, it rehearses them on the base branch (base.go). That
 // also fills the shared cache from which every ticket starts. A failure that the
@@ -31,13 +31,14 @@ import (
 	"bureau/pkg/workspace"
 )
 
-// Step is one of the two commands.
+// Step is one kind of command.
 type Step string
 
 // The steps.
 const (
-	Setup Step = "setup"
-	Tests Step = "test"
+	Setup  Step = "setup"
+	Checks Step = "check"
+	Tests  Step = "test"
 )
 
 // Suite is the commands of one repository, which must be connected.
@@ -123,7 +124,7 @@ func confine(cfg *config.Config, tools toolchain.Tools, dir, cache string) sandb
 // Settings is a digest of all that the operator has chosen about the commands.
 // A stored result counts only while this digest is unchanged.
 func Settings(cfg *config.Config) string {
-	chosen := fmt.Sprintf("%q", []any{cfg.SetupCmd(), cfg.TestCmd(), cfg.RepoEnv(), cfg.Repo.CopyFiles,
+	chosen := fmt.Sprintf("%q", []any{cfg.Commands(), cfg.ChosenCheckCmd(), cfg.RepoEnv(), cfg.Repo.CopyFiles,
 		fmt.Sprint(cfg.Repo.TestNetwork), cfg.Agents.Sandbox, cfg.Sandbox.Domains, cfg.ReadablePaths()})
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(chosen)))
 }
@@ -144,7 +145,10 @@ type Result struct {
 	Flake  *Failure // they failed like this, and then passed
 }
 
-// Test gives a failure a second run, which is what tells a flake from a fault. A hang gets none.
+// FailsChecks reports whether the checks failed, so that the tests were not run.
+func (r Result) FailsChecks() bool { return r.Failed != nil && r.Failed.Step == Checks }
+
+// Test runs only the tests, and no check. It gives a failure a second run, which is what tells a flake from a fault. A hang gets none.
 func (s *Suite) Test(ctx context.Context, tree *workspace.Worktree, box sandbox.Box) (Result, error) {
 	first, err := s.run(ctx, tree, box, Tests)
 	if first == nil || first.Hung != "" || err != nil {
@@ -168,10 +172,15 @@ func (s *Suite) command(step Step) (string, sandbox.Network) {
 }
 
 func (s *Suite) run(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, step Step) (*Failure, error) {
-	command, network := s.command(step)
-	if command == "" {
-		return nil, nil
+	if command, _ := s.command(step); command != "" {
+		return s.runCommand(ctx, tree, box, step, command)
 	}
+	return nil, nil
+}
+
+// runCommand runs a command with the step's network and limits.
+func (s *Suite) runCommand(ctx context.Context, tree *workspace.Worktree, box sandbox.Box, step Step, command string) (*Failure, error) {
+	_, network := s.command(step)
 	var tail text.End
 	var ended sandbox.Exit
 	shell := func() (err error) {
