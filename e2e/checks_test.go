@@ -21,7 +21,6 @@ func newLintedWorld(t *testing.T, notes string) *world {
 }
 
 func TestChecksPassBeforeCIStarts(t *testing.T) {
-	t.Parallel()
 	w := newLintedWorld(t, "")
 	key := w.File("Greet")
 	const slip, mend = "usual; echo shellcheck >slip.txt; echo mypy >>slip.txt", "usual; rm slip.txt"
@@ -43,7 +42,6 @@ func TestChecksPassBeforeCIStarts(t *testing.T) {
 }
 
 func TestADetectedCheckThatFailsOnTheBaseIsLeftOut(t *testing.T) {
-	t.Parallel()
 	w := newLintedWorld(t, "mypy")
 	key := w.File("Greet")
 	w.Script(key, ticket.Build, "usual; echo shellcheck >slip.txt", "usual; rm slip.txt")
@@ -66,7 +64,6 @@ func TestADetectedCheckThatFailsOnTheBaseIsLeftOut(t *testing.T) {
 }
 
 func TestACheckThatBreaksOnTheBaseLaterIsLeftOut(t *testing.T) {
-	t.Parallel()
 	w := newLintedWorld(t, "")
 	key := w.File("Greet")
 	w.advance(key, ticket.Spec)

@@ -117,6 +117,12 @@ func doctorAilments() []ailment {
 		{"model-key", "ok: ANTHROPIC_API_KEY is not given", sh("echo ANTHROPIC_API_KEY=made-up >>.env")},
 		{"sandbox", "warn: is off", configure(`{"agents": {"sandbox": "off"}}`)},
 		{"programs", "fail: need no-such-program", configure(`{"agents": {"sandbox": "off"}, "repo": {"test_cmd": "no-such-program"}}`)},
+		{"checks", "warn: left out", func(w *world) {
+			w.Write("Makefile", "lint:\n\tshellcheck missing.sh\n")
+			w.Sh("git add Makefile && git commit -qm Lint && git push -q origin HEAD")
+			w.Configure(`{"agents": {"sandbox": "off"}}`)
+			w.start("doctor", "--run").code()
+		}},
 		{"disk", "fail: min_free_disk_mb", configure(`{"agents": {"min_free_disk_mb": 100000000}}`)},
 		{"pauses", "warn: lunch", sh(`mkdir "$BUREAU_HOME" && echo '{"operator": {"why": "lunch"}}' >"$BUREAU_HOME/pauses.json"`)},
 		{"schedule", "warn: bureau schedule install", func(*world) {}},
