@@ -79,7 +79,7 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 	for k := c.known.Load(); !board.done; {
 		stale := k.stale()
 		read := func(sessions bool) (*readBoardResponse, error) {
-			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, f.lane, f.implementable,
+			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, false, f.lane, f.implementable,
 				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "")
 		}
 		sessions := c.IsApp() && board.after == ""
@@ -122,8 +122,9 @@ func (c *Client) readSingly(ctx context.Context, f boardFilter) (board []*ticket
 	k, err := c.catalogue(ctx)
 	var listed pages[listedRow]
 	for err == nil && !listed.done {
-		resp, listErr := listBoard(ctx, c.api(), c.opts.Team, f.lane, f.implementable, f.labelIDs, f.doneTypes, f.doneSince, listed.after)
-		err = cmp.Or(listErr, listed.add(resp.Issues.Nodes, resp.Issues.PageInfo))
+		resp, listErr := readBoard(ctx, c.api(), c.opts.Team, false, false, true, f.lane, f.implementable,
+			f.labelIDs, f.doneTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "")
+		err = cmp.Or(listErr, listed.add(resp.Issues.Listed, resp.Issues.PageInfo))
 	}
 	if err != nil {
 		return nil, false

@@ -127,43 +127,12 @@ func (v *__createStateInput) GetColor() string { return v.Color }
 // GetPosition returns __createStateInput.Position, and is useful for accessing the field via an interface.
 func (v *__createStateInput) GetPosition() float64 { return v.Position }
 
-// __listBoardInput is used internally by genqlient
-type __listBoardInput struct {
-	Team          string    `json:"team"`
-	Lane          string    `json:"lane"`
-	Implementable string    `json:"implementable"`
-	LabelIDs      []string  `json:"labelIDs"`
-	DoneTypes     []string  `json:"doneTypes"`
-	DoneSince     time.Time `json:"doneSince"`
-	After         string    `json:"after,omitempty"`
-}
-
-// GetTeam returns __listBoardInput.Team, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetTeam() string { return v.Team }
-
-// GetLane returns __listBoardInput.Lane, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetLane() string { return v.Lane }
-
-// GetImplementable returns __listBoardInput.Implementable, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetImplementable() string { return v.Implementable }
-
-// GetLabelIDs returns __listBoardInput.LabelIDs, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetLabelIDs() []string { return v.LabelIDs }
-
-// GetDoneTypes returns __listBoardInput.DoneTypes, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetDoneTypes() []string { return v.DoneTypes }
-
-// GetDoneSince returns __listBoardInput.DoneSince, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetDoneSince() time.Time { return v.DoneSince }
-
-// GetAfter returns __listBoardInput.After, and is useful for accessing the field via an interface.
-func (v *__listBoardInput) GetAfter() string { return v.After }
-
 // __readBoardInput is used internally by genqlient
 type __readBoardInput struct {
 	Team           string    `json:"team"`
 	Catalogue      bool      `json:"catalogue"`
 	Sessions       bool      `json:"sessions"`
+	ListOnly       bool      `json:"listOnly"`
 	Lane           string    `json:"lane"`
 	Implementable  string    `json:"implementable"`
 	LabelIDs       []string  `json:"labelIDs"`
@@ -188,6 +157,9 @@ func (v *__readBoardInput) GetCatalogue() bool { return v.Catalogue }
 
 // GetSessions returns __readBoardInput.Sessions, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetSessions() bool { return v.Sessions }
+
+// GetListOnly returns __readBoardInput.ListOnly, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetListOnly() bool { return v.ListOnly }
 
 // GetLane returns __readBoardInput.Lane, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetLane() string { return v.Lane }
@@ -356,6 +328,7 @@ type __readTicketInput struct {
 	Id             string `json:"id"`
 	Team           string `json:"team"`
 	Catalogue      bool   `json:"catalogue"`
+	Related        bool   `json:"related"`
 	Labels         int    `json:"labels,omitempty"`
 	Comments       int    `json:"comments,omitempty"`
 	Links          int    `json:"links,omitempty"`
@@ -373,6 +346,9 @@ func (v *__readTicketInput) GetTeam() string { return v.Team }
 
 // GetCatalogue returns __readTicketInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetCatalogue() bool { return v.Catalogue }
+
+// GetRelated returns __readTicketInput.Related, and is useful for accessing the field via an interface.
+func (v *__readTicketInput) GetRelated() bool { return v.Related }
 
 // GetLabels returns __readTicketInput.Labels, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetLabels() int { return v.Labels }
@@ -831,26 +807,6 @@ func (v *linkRow) GetState() State { return v.State }
 // GetDelegate returns linkRow.Delegate, and is useful for accessing the field via an interface.
 func (v *linkRow) GetDelegate() ticket.Person { return v.Delegate }
 
-// listBoardIssuesIssueConnection includes the requested fields of the GraphQL type IssueConnection.
-type listBoardIssuesIssueConnection struct {
-	PageInfo pageInfo    `json:"pageInfo"`
-	Nodes    []listedRow `json:"nodes"`
-}
-
-// GetPageInfo returns listBoardIssuesIssueConnection.PageInfo, and is useful for accessing the field via an interface.
-func (v *listBoardIssuesIssueConnection) GetPageInfo() pageInfo { return v.PageInfo }
-
-// GetNodes returns listBoardIssuesIssueConnection.Nodes, and is useful for accessing the field via an interface.
-func (v *listBoardIssuesIssueConnection) GetNodes() []listedRow { return v.Nodes }
-
-// listBoardResponse is returned by listBoard on success.
-type listBoardResponse struct {
-	Issues listBoardIssuesIssueConnection `json:"issues"`
-}
-
-// GetIssues returns listBoardResponse.Issues, and is useful for accessing the field via an interface.
-func (v *listBoardResponse) GetIssues() listBoardIssuesIssueConnection { return v.Issues }
-
 // listedRow includes the requested fields of the GraphQL type Issue.
 type listedRow struct {
 	Id         string `json:"id"`
@@ -1102,8 +1058,9 @@ func (v *readBoardAgentSessionsAgentSessionConnectionNodesAgentSession) GetCreat
 
 // readBoardIssuesIssueConnection includes the requested fields of the GraphQL type IssueConnection.
 type readBoardIssuesIssueConnection struct {
-	PageInfo pageInfo   `json:"pageInfo"`
-	Nodes    []issueRow `json:"nodes"`
+	PageInfo pageInfo    `json:"pageInfo"`
+	Nodes    []issueRow  `json:"nodes"`
+	Listed   []listedRow `json:"listed"`
 }
 
 // GetPageInfo returns readBoardIssuesIssueConnection.PageInfo, and is useful for accessing the field via an interface.
@@ -1111,6 +1068,9 @@ func (v *readBoardIssuesIssueConnection) GetPageInfo() pageInfo { return v.PageI
 
 // GetNodes returns readBoardIssuesIssueConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *readBoardIssuesIssueConnection) GetNodes() []issueRow { return v.Nodes }
+
+// GetListed returns readBoardIssuesIssueConnection.Listed, and is useful for accessing the field via an interface.
+func (v *readBoardIssuesIssueConnection) GetListed() []listedRow { return v.Listed }
 
 // readBoardResponse is returned by readBoard on success.
 type readBoardResponse struct {
@@ -1525,6 +1485,7 @@ type readTicketResponse struct {
 	WorkflowStates statePage     `json:"workflowStates"`
 	IssueLabels    labelPage     `json:"issueLabels"`
 	Issue          issueRow      `json:"issue"`
+	Related        relatedRow    `json:"related"`
 }
 
 // GetViewer returns readTicketResponse.Viewer, and is useful for accessing the field via an interface.
@@ -1538,6 +1499,9 @@ func (v *readTicketResponse) GetIssueLabels() labelPage { return v.IssueLabels }
 
 // GetIssue returns readTicketResponse.Issue, and is useful for accessing the field via an interface.
 func (v *readTicketResponse) GetIssue() issueRow { return v.Issue }
+
+// GetRelated returns readTicketResponse.Related, and is useful for accessing the field via an interface.
+func (v *readTicketResponse) GetRelated() relatedRow { return v.Related }
 
 // readWorkspaceIssueLabelsIssueLabelConnection includes the requested fields of the GraphQL type IssueLabelConnection.
 type readWorkspaceIssueLabelsIssueLabelConnection struct {
@@ -1584,6 +1548,84 @@ func (v *readWorkspaceTeamsTeamConnection) GetPageInfo() pageInfo { return v.Pag
 
 // GetNodes returns readWorkspaceTeamsTeamConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *readWorkspaceTeamsTeamConnection) GetNodes() []teamRow { return v.Nodes }
+
+// relatedRow includes the requested fields of the GraphQL type Issue.
+type relatedRow struct {
+	Parent           relatedRowParentIssue                             `json:"parent"`
+	InverseRelations relatedRowInverseRelationsIssueRelationConnection `json:"inverseRelations"`
+}
+
+// GetParent returns relatedRow.Parent, and is useful for accessing the field via an interface.
+func (v *relatedRow) GetParent() relatedRowParentIssue { return v.Parent }
+
+// GetInverseRelations returns relatedRow.InverseRelations, and is useful for accessing the field via an interface.
+func (v *relatedRow) GetInverseRelations() relatedRowInverseRelationsIssueRelationConnection {
+	return v.InverseRelations
+}
+
+// relatedRowInverseRelationsIssueRelationConnection includes the requested fields of the GraphQL type IssueRelationConnection.
+type relatedRowInverseRelationsIssueRelationConnection struct {
+	PageInfo pageInfo                                                              `json:"pageInfo"`
+	Nodes    []relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation `json:"nodes"`
+}
+
+// GetPageInfo returns relatedRowInverseRelationsIssueRelationConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *relatedRowInverseRelationsIssueRelationConnection) GetPageInfo() pageInfo { return v.PageInfo }
+
+// GetNodes returns relatedRowInverseRelationsIssueRelationConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *relatedRowInverseRelationsIssueRelationConnection) GetNodes() []relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation {
+	return v.Nodes
+}
+
+// relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation includes the requested fields of the GraphQL type IssueRelation.
+type relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation struct {
+	Type  string   `json:"type"`
+	Issue titleRow `json:"issue"`
+}
+
+// GetType returns relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation.Type, and is useful for accessing the field via an interface.
+func (v *relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation) GetType() string {
+	return v.Type
+}
+
+// GetIssue returns relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation.Issue, and is useful for accessing the field via an interface.
+func (v *relatedRowInverseRelationsIssueRelationConnectionNodesIssueRelation) GetIssue() titleRow {
+	return v.Issue
+}
+
+// relatedRowParentIssue includes the requested fields of the GraphQL type Issue.
+type relatedRowParentIssue struct {
+	Identifier  string                                       `json:"identifier"`
+	Title       string                                       `json:"title"`
+	Description string                                       `json:"description"`
+	Children    relatedRowParentIssueChildrenIssueConnection `json:"children"`
+}
+
+// GetIdentifier returns relatedRowParentIssue.Identifier, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssue) GetIdentifier() string { return v.Identifier }
+
+// GetTitle returns relatedRowParentIssue.Title, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssue) GetTitle() string { return v.Title }
+
+// GetDescription returns relatedRowParentIssue.Description, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssue) GetDescription() string { return v.Description }
+
+// GetChildren returns relatedRowParentIssue.Children, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssue) GetChildren() relatedRowParentIssueChildrenIssueConnection {
+	return v.Children
+}
+
+// relatedRowParentIssueChildrenIssueConnection includes the requested fields of the GraphQL type IssueConnection.
+type relatedRowParentIssueChildrenIssueConnection struct {
+	PageInfo pageInfo   `json:"pageInfo"`
+	Nodes    []titleRow `json:"nodes"`
+}
+
+// GetPageInfo returns relatedRowParentIssueChildrenIssueConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssueChildrenIssueConnection) GetPageInfo() pageInfo { return v.PageInfo }
+
+// GetNodes returns relatedRowParentIssueChildrenIssueConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *relatedRowParentIssueChildrenIssueConnection) GetNodes() []titleRow { return v.Nodes }
 
 // relationRow includes the requested fields of the GraphQL type IssueRelation.
 type relationRow struct {
@@ -1744,6 +1786,22 @@ type teamRowStatesWorkflowStateConnection struct {
 
 // GetNodes returns teamRowStatesWorkflowStateConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *teamRowStatesWorkflowStateConnection) GetNodes() []State { return v.Nodes }
+
+// titleRow includes the GraphQL fields of Issue requested by the fragment titleRow.
+type titleRow struct {
+	Identifier string `json:"identifier"`
+	Title      string `json:"title"`
+	State      State  `json:"state"`
+}
+
+// GetIdentifier returns titleRow.Identifier, and is useful for accessing the field via an interface.
+func (v *titleRow) GetIdentifier() string { return v.Identifier }
+
+// GetTitle returns titleRow.Title, and is useful for accessing the field via an interface.
+func (v *titleRow) GetTitle() string { return v.Title }
+
+// GetState returns titleRow.State, and is useful for accessing the field via an interface.
+func (v *titleRow) GetState() State { return v.State }
 
 // updateCommentCommentUpdateCommentPayload includes the requested fields of the GraphQL type CommentPayload.
 type updateCommentCommentUpdateCommentPayload struct {
@@ -2086,72 +2144,9 @@ func createState(
 	return data_, err_
 }
 
-// The query executed by listBoard.
-const listBoard_Operation = `
-query listBoard ($team: String!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String) {
-	issues(first: 250, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}}]},{or:[{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}}]}]}]}) {
-		pageInfo {
-			... page
-		}
-		nodes {
-			id
-			identifier
-			url
-			state {
-				id
-				name
-				type
-			}
-		}
-	}
-}
-fragment page on PageInfo {
-	hasNextPage
-	endCursor
-}
-`
-
-// listBoard asks for so little that no ticket's data can make it fail.
-func listBoard(
-	ctx_ context.Context,
-	client_ graphql.Client,
-	team string,
-	lane string,
-	implementable string,
-	labelIDs []string,
-	doneTypes []string,
-	doneSince time.Time,
-	after string,
-) (data_ *listBoardResponse, err_ error) {
-	req_ := &graphql.Request{
-		OpName: "listBoard",
-		Query:  listBoard_Operation,
-		Variables: &__listBoardInput{
-			Team:          team,
-			Lane:          lane,
-			Implementable: implementable,
-			LabelIDs:      labelIDs,
-			DoneTypes:     doneTypes,
-			DoneSince:     doneSince,
-			After:         after,
-		},
-	}
-
-	data_ = &listBoardResponse{}
-	resp_ := &graphql.Response{Data: data_}
-
-	err_ = client_.MakeRequest(
-		ctx_,
-		req_,
-		resp_,
-	)
-
-	return data_, err_
-}
-
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -2175,8 +2170,18 @@ query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lan
 		pageInfo {
 			... page
 		}
-		nodes {
+		nodes @skip(if: $listOnly) {
 			... issueRow
+		}
+		listed: nodes @include(if: $listOnly) {
+			id
+			identifier
+			url
+			state {
+				id
+				name
+				type
+			}
 		}
 	}
 }
@@ -2324,12 +2329,14 @@ fragment linkRow on Issue {
 `
 
 // The default page sizes are as large as the complexity limit allows.
+// With $listOnly it asks for so little that no ticket's data can make it fail.
 func readBoard(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	team string,
 	catalogue bool,
 	sessions bool,
+	listOnly bool,
 	lane string,
 	implementable string,
 	labelIDs []string,
@@ -2352,6 +2359,7 @@ func readBoard(
 			Team:           team,
 			Catalogue:      catalogue,
 			Sessions:       sessions,
+			ListOnly:       listOnly,
 			Lane:           lane,
 			Implementable:  implementable,
 			LabelIDs:       labelIDs,
@@ -3003,7 +3011,7 @@ func readProjects(
 
 // The query executed by readTicket.
 const readTicket_Operation = `
-query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $labels: Int = 10, $comments: Int = 100, $links: Int = 10, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $related: Boolean!, $labels: Int = 10, $comments: Int = 100, $links: Int = 10, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -3015,6 +3023,32 @@ query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $labels: I
 	}
 	issue(id: $id) {
 		... issueRow
+	}
+	related: issue(id: $id) @include(if: $related) {
+		parent {
+			identifier
+			title
+			description
+			children(first: 25) {
+				pageInfo {
+					... page
+				}
+				nodes {
+					... titleRow
+				}
+			}
+		}
+		inverseRelations(first: 15) {
+			pageInfo {
+				... page
+			}
+			nodes {
+				type
+				issue {
+					... titleRow
+				}
+			}
+		}
 	}
 }
 fragment person on User {
@@ -3131,6 +3165,15 @@ fragment page on PageInfo {
 	hasNextPage
 	endCursor
 }
+fragment titleRow on Issue {
+	identifier
+	title
+	state {
+		id
+		name
+		type
+	}
+}
 fragment commentRow on Comment {
 	id
 	body
@@ -3167,6 +3210,7 @@ func readTicket(
 	id string,
 	team string,
 	catalogue bool,
+	related bool,
 	labels int,
 	comments int,
 	links int,
@@ -3182,6 +3226,7 @@ func readTicket(
 			Id:             id,
 			Team:           team,
 			Catalogue:      catalogue,
+			Related:        related,
 			Labels:         labels,
 			Comments:       comments,
 			Links:          links,

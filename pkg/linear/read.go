@@ -13,9 +13,18 @@ import (
 
 // Ticket reads one ticket of any team, by its key or UUID.
 func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, error) {
+	return c.readOne(ctx, idOrKey, false)
+}
+
+// TicketAndRelated is Ticket with Related filled in, by the same request.
+func (c *Client) TicketAndRelated(ctx context.Context, idOrKey string) (*ticket.Ticket, error) {
+	return c.readOne(ctx, idOrKey, true)
+}
+
+func (c *Client) readOne(ctx context.Context, idOrKey string, related bool) (*ticket.Ticket, error) {
 	k := c.known.Load()
 	stale := k.stale()
-	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, 0, 0, 0, "", "", "", "")
+	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, related, 0, 0, 0, "", "", "", "")
 	if errors.Is(err, ErrNotFound) {
 		return nil, fault.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
 	}
@@ -29,6 +38,7 @@ func (c *Client) Ticket(ctx context.Context, idOrKey string) (*ticket.Ticket, er
 	if err != nil {
 		return nil, &partlyRead{c.outline(k, &resp.Issue), err}
 	}
+	t.Related = relatedOf(t.Key, &resp.Related)
 	return t, nil
 }
 
@@ -53,7 +63,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 			break
 		}
 		links := max(relations.nextSize(100), children.nextSize(100))
-		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, labels.nextSize(50), comments.nextSize(250), links,
+		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, false, labels.nextSize(50), comments.nextSize(250), links,
 			labels.after, comments.after, relations.after, children.after)
 		if err != nil {
 			return nil, err

@@ -65,6 +65,19 @@ func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error
 	return ticket.Read(t, r.Rules()), nil
 }
 
+// TicketForStage is Ticket with the related tickets too, if the stage has an agent to show them to.
+func (r *Repo) TicketForStage(ctx context.Context, name string, stage ticket.Stage) (*ticket.Snapshot, error) {
+	key, err := linear.ParseKey(name)
+	if err != nil || !stage.Info().Agent {
+		return r.Ticket(ctx, name)
+	}
+	t, err := r.Tickets.TicketAndRelated(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return ticket.Read(t, r.Rules()), nil
+}
+
 // TicketOrOutline is Ticket for a caller that serves others too: trouble with
 // this ticket alone gives a snapshot that is Unreadable, and no error.
 func (r *Repo) TicketOrOutline(ctx context.Context, name string) (*ticket.Snapshot, error) {

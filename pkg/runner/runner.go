@@ -142,7 +142,7 @@ func (r *run) underClaim(ctx context.Context) (err error) {
 }
 
 func (r *run) step(ctx context.Context) (err error) {
-	r.ticket, err = r.repo.Ticket(ctx, r.pick.ID)
+	r.ticket, err = r.repo.TicketForStage(ctx, r.pick.ID, r.pick.Stage)
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,7 @@ func brief(ctx context.Context, j *Job) (string, error) {
 		section("Context", ticketContext(s)) +
 		section("Description", text.Head(s.Description, maxDescription)) +
 		section("Done when", doneWhen(s.Description)) +
+		relatedSection(s.Related) +
 		section("Attachments", files) +
 		section("Comments, oldest first", text.Tail(said.String(), maxComments)) +
 		FollowUpSection(notes) +

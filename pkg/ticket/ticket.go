@@ -137,6 +137,7 @@ type Ticket struct {
 	Blockers    []Link
 	Children    []Link
 	Comments    []Comment // oldest first
+	Related     Related   `json:"-"` // read only for a stage that runs an agent
 	Stamp       Stamp     `json:"-"`
 
 	// Unreadable says why Linear cannot give this one ticket whole. Only its name and place may then be known.

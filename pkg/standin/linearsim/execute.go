@@ -81,6 +81,9 @@ func (e *execution) plan(set ast.SelectionSet) (fields []field) {
 		case *ast.InlineFragment:
 			fields = append(fields, e.plan(s.SelectionSet)...)
 		case *ast.Field:
+			if skip := s.Directives.ForName("skip"); skip != nil && skip.ArgumentMap(e.variables)["if"] == true {
+				continue
+			}
 			if include := s.Directives.ForName("include"); include != nil && include.ArgumentMap(e.variables)["if"] != true {
 				continue
 			}

@@ -60,7 +60,7 @@ func (s *Server) AddIssue(in Issue) string {
 	}
 	if in.Parent != "" {
 		parent := s.issue(in.Parent)
-		parent.Children = append(parent.Children, i)
+		i.Parent, parent.Children = parent, append(parent.Children, i)
 	}
 	s.issues[key], s.issues[strings.ToUpper(i.ID)] = i, i
 	s.file(i)

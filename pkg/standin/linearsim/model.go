@@ -71,6 +71,7 @@ type issue struct {
 	Labels                                  []*label
 	LabelIDs                                []string
 	Comments                                []*comment
+	Parent                                  *issue
 	Children                                []*issue
 	InverseRelations                        []*relation
 	StateHistory                            []*span
