@@ -111,6 +111,19 @@ func idleTick(b *testing.B) {
 		count(len(w.Requests(""))/21, 1, "request"), count(len(w.Runs("", "")), 0, "model calls"), millis(cpu, 20*time.Millisecond, "CPU"))
 }
 
+func agentRuns(b *testing.B) {
+	w := newWorld(b)
+	bySpec, byLabel, normal := w.File("Small by its spec"), w.File("Small by its label"), w.File("Normal")
+	w.Script(bySpec, ticket.Spec, smallSpec)
+	w.Linear.AddLabel(byLabel, string(ticket.Small))
+	w.tick()
+	runs := func(key string) int {
+		w.isIn(key, "Done")
+		return len(w.Runs(key, ""))
+	}
+	row(b, "One ticket: agent runs", "13", count(runs(bySpec), 3, "if its spec calls it small"), count(runs(byLabel), 2, "if labelled small"), count(runs(normal), 5, "if normal"))
+}
+
 func oneTicket(b *testing.B) {
 	var w *world
 	var waits []time.Duration
@@ -123,7 +136,6 @@ func oneTicket(b *testing.B) {
 		}
 		return p.cpu()
 	})
-	row(b, "One ticket: agent runs", "13", count(len(w.Runs("", "")), 5, "runs"))
 	row(b, "One ticket: requests", "91 and 39", count(len(w.Requests(standin.Linear)), 40, "Linear"), count(len(w.Requests(standin.GitHub)), 19, "GitHub"))
 	row(b, "One ticket: CPU, children included", "6.5 s", millis(cpu, 500*time.Millisecond, ""))
 	git := gitCallsOfOneTicket(b)

@@ -70,6 +70,17 @@ func parseTimeFlag(flag, typed string, plusDays int) (time.Time, error) {
 	return time.Time{}, fault.BadConfig.Errorf("%s cannot be %q: write 7d, 24h or a date such as 2026-06-01", flag, text.Line(typed, 40))
 }
 
+// shortCount writes a count as 950, 12.3k or 4.5M.
+func shortCount(n int) string {
+	switch {
+	case n < 1000:
+		return strconv.Itoa(n)
+	case n < 999_950:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprintf("%.1fM", float64(n)/1e6)
+}
+
 func printStats(w io.Writer, s journal.Stats) {
 	if len(s.Tickets) == 0 {
 		fmt.Fprintln(w, "No runs are on record here for that period.")
@@ -77,12 +88,14 @@ func printStats(w io.Writer, s journal.Stats) {
 	}
 	seconds := func(n float64) string { return shortDuration(time.Duration(n * float64(time.Second))) }
 	fmt.Fprintf(w, "Tickets\t%d merged, %d parked, %d reworked\nSpend\t$%.2f\n", s.Merged, s.Parked, s.Reworked, s.CostUSD)
+	fmt.Fprintf(w, "Tokens\t%s input, of which %s cached; %s output\n", shortCount(s.Input), shortCount(s.Cached), shortCount(s.Output))
 	if s.Merged > 0 {
 		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, seconds(s.LeadTime.P50), seconds(s.LeadTime.P90))
 	}
-	fmt.Fprintln(w, "\nSTAGE\tRUNS\tP50\tP90\tSPEND")
+	fmt.Fprintln(w, "\nSTAGE\tRUNS\tP50\tP90\tSPEND\tINPUT\tCACHED\tOUTPUT")
 	for _, stage := range s.Stages {
-		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t$%.2f\n", text.Line(string(stage.Stage), 40), stage.Runs, seconds(stage.Time.P50), seconds(stage.Time.P90), stage.CostUSD)
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t$%.2f\t%s\t%s\t%s\n", text.Line(string(stage.Stage), 40), stage.Runs, seconds(stage.Time.P50), seconds(stage.Time.P90), stage.CostUSD,
+			shortCount(stage.Input), shortCount(stage.Cached), shortCount(stage.Output))
 	}
 	fmt.Fprintln(w, "\nTICKET\tPR\tRUNS\tREWORKS\tSPEND\tRESULT")
 	for _, t := range s.Tickets {

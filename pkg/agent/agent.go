@@ -29,6 +29,7 @@ import (
 type Request struct {
 	Runner string // one of Names; DefaultRunner if empty
 	Model  string
+	Effort string // one of the runner's Efforts; empty for its default
 	Rules  string // the same for every ticket of a stage, so that it caches
 	Prompt string
 
@@ -80,6 +81,7 @@ type Result struct {
 	Report       ticket.Report
 	USD          float64 // this run's share of the session; an estimate if the CLI stated none
 	InputTokens  int
+	CachedTokens int // the part of InputTokens that came from the cache
 	OutputTokens int
 	Session      string // opaque
 	Usage        *Usage // nil unless the CLI reported it

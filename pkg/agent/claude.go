@@ -21,6 +21,7 @@ func claude() runner {
 	return runner{
 		Package: "@anthropic-ai/claude-code", Token: "CLAUDE_CODE_OAUTH_TOKEN", Home: "CLAUDE_CONFIG_DIR",
 		Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_"},
+		Efforts:  []string{"low", "medium", "high", "xhigh", "max"},
 		logIn:    "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
 		headroom: true, check: checkClaude, command: claudeCommand, reader: claudeReader,
 	}
@@ -78,12 +79,15 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	if approved := slices.DeleteFunc(tools, func(tool string) bool { return tool != "Bash" && !strings.HasPrefix(tool, "Web") }); len(approved) > 0 {
 		argv = append(argv, "--allowedTools", strings.Join(approved, ","))
 	}
+	if req.Effort != "" {
+		argv = append(argv, "--effort", req.Effort)
+	}
 	if req.BudgetUSD > 0 {
 		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(req.BudgetUSD, 'f', -1, 64))
 	}
-	if req.Session != "" {
+	if session, _ := parseClaudeSession(req.Session); session != "" {
 		// By default a conversation keeps its first rules, and a later step's persona would be lost.
-		argv = append(argv, "--resume", req.Session, "--system-prompt-snapshot", "off")
+		argv = append(argv, "--resume", session, "--system-prompt-snapshot", "off")
 	}
 	if req.Headroom {
 		argv = append([]string{"headroom", "wrap", "claude", "--"}, argv[1:]...)

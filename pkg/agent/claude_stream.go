@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -107,7 +109,9 @@ func (s *claudeStream) take(line []byte) {
 	// A field of an unexpected type stays zero, and a line that is no JSON has no type.
 	var e claudeEvent
 	_ = json.Unmarshal(line, &e)
-	s.Session = cmp.Or(e.Session, s.Session)
+	if id, _ := parseClaudeSession(s.Session); e.Session != "" && e.Session != id {
+		s.Session = e.Session
+	}
 	switch e.Type {
 	case "system":
 		if e.Subtype == "init" {
@@ -166,6 +170,7 @@ func (s *claudeStream) takeReply(e claudeEvent, size int) {
 	s.USD += tokens.estimate(e.Message.Model) - s.counted.estimate(e.Message.Model)
 	s.guessed += claudeTokens{Output: max(0, tokens.Output-max(s.counted.Output, e.Message.Usage.Output))}.estimate(e.Message.Model)
 	s.InputTokens += tokens.allInput() - s.counted.allInput()
+	s.CachedTokens += tokens.CacheRead - s.counted.CacheRead
 	s.OutputTokens += tokens.Output - s.counted.Output
 	s.counted, s.apiError, s.ended = tokens, e.Error, false
 
@@ -189,12 +194,28 @@ func (s *claudeStream) takeSpend(e claudeEvent) {
 	for _, model := range e.Share {
 		s.stated.USD += model.CostUSD
 		s.stated.InputTokens += model.InputTokens + model.CacheReadInputTokens + model.CacheCreationInputTokens
+		s.stated.CachedTokens += model.CacheReadInputTokens
 		s.stated.OutputTokens += model.OutputTokens
 	}
 	if e.Share == nil {
-		s.stated = Result{USD: cmp.Or(e.TotalUSD, s.USD), InputTokens: e.Usage.allInput(), OutputTokens: e.Usage.Output}
+		own := e.TotalUSD
+		if _, before := parseClaudeSession(s.req.Session); own > before {
+			own -= before
+		}
+		s.stated = Result{USD: cmp.Or(own, s.USD), InputTokens: e.Usage.allInput(), CachedTokens: e.Usage.CacheRead, OutputTokens: e.Usage.Output}
+		if id, _ := parseClaudeSession(s.Session); id != "" && e.TotalUSD > 0 {
+			s.Session = fmt.Sprintf("%s:%g", id, e.TotalUSD)
+		}
 	}
-	s.USD, s.guessed, s.InputTokens, s.OutputTokens = s.stated.USD, 0, s.stated.InputTokens, s.stated.OutputTokens
+	s.USD, s.guessed = s.stated.USD, 0
+	s.InputTokens, s.CachedTokens, s.OutputTokens = s.stated.InputTokens, s.stated.CachedTokens, s.stated.OutputTokens
+}
+
+// parseClaudeSession splits off the cost already reported, which a session carries if the CLI states only its total.
+func parseClaudeSession(session string) (id string, usd float64) {
+	id, total, _ := strings.Cut(session, ":")
+	usd, _ = strconv.ParseFloat(total, 64)
+	return id, usd
 }
 
 // classify gives nil for a result that is no failure. A limit may come inside

@@ -20,8 +20,9 @@ func codex() runner {
 	return runner{
 		Package: "@openai/codex", ModelPrefix: "BUREAU_CODEX_MODEL", Home: "CODEX_HOME",
 		Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY"}, Prefixes: []string{"OPENAI_", "CODEX_"},
-		logIn: "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
-		check: checkCodex, command: codexCommand, reader: codexReader,
+		Efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"},
+		logIn:   "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
+		check:   checkCodex, command: codexCommand, reader: codexReader,
 	}
 }
 
@@ -95,6 +96,9 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 		"shell_environment_policy.exclude=" + toml(append(slices.Sorted(maps.Keys(req.passedEnv())), "GIT_DIR")),
 		"shell_environment_policy.set.TMPDIR=" + toml(temp),
 		"web_search=" + toml(search), "features.shell_tool=" + toml(req.allows("Bash")),
+	}
+	if req.Effort != "" {
+		settings = append(settings, "model_reasoning_effort="+toml(req.Effort))
 	}
 	if key := codexKey(req); key != "" {
 		url := cmp.Or(req.passedEnv()["OPENAI_BASE_URL"], "https://api.openai.com/v1")

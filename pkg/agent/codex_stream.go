@@ -56,7 +56,13 @@ type codexEvent struct {
 
 func codexReader(s *stream) func([]byte) {
 	session := parseCodexSession(s.req.Session)
-	spend := func(t codexTokens) { s.USD, s.InputTokens, s.OutputTokens = t.estimate(), t.Input, t.Output }
+	before := session.used
+	// The session holds even a guess, or resuming a run that was cut off would count its tokens again.
+	spend := func(t codexTokens) {
+		s.USD, s.InputTokens, s.CachedTokens, s.OutputTokens = t.estimate(), t.Input, t.Cached, t.Output
+		session.used = codexTokens{before.Input + t.Input, before.Cached + t.Cached, before.Output + t.Output}
+		s.Session = session.String()
+	}
 	// Tokens are stated only at the end. Until then, count each item as one request
 	// that reads the conversation again from the cache.
 	var guess codexTokens
@@ -103,7 +109,7 @@ func codexReader(s *stream) func([]byte) {
 		case "turn.failed":
 			s.ended, s.failure = true, classifyCodex(e.Error.Message)
 		case "turn.completed":
-			now, before := e.Usage, session.used
+			now := e.Usage
 			spend(codexTokens{max(0, now.Input-before.Input), max(0, now.Cached-before.Cached), max(0, now.Output-before.Output)})
 			session.used = now
 			s.ended, s.report, s.Session = true, lastMessage, session.String()

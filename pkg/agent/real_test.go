@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"net"
 	"net/http/httptest"
@@ -144,6 +145,31 @@ func TestRealEditAndResume(t *testing.T) {
 		m.req.Session = "22222222-2222-4222-8222-222222222222"
 		m.run()
 		contains(m.T, m.lastFirstRequest(), "Start again.")
+	})
+}
+
+func TestRealEffortAndCostOfAResumedRun(t *testing.T) {
+	withRealCLIs(t, func(m *machine) {
+		ctx, interrupt := context.WithCancel(m.Context())
+		defer interrupt()
+		m.req.Effort = "low"
+		m.req.OnEvent = func(e Event) {
+			if e.Kind == ToolCall && strings.Contains(e.Text, "sleep") {
+				interrupt()
+			}
+		}
+		m.turns = []modelsim.Turn{{Bash: "true"}, {Bash: "sleep 60"}}
+		first, _ := Run(ctx, m.req)
+		contains(m.T, m.lastFirstRequest(), `"effort":"low"`)
+
+		m.req.Session, m.req.Prompt, m.req.Effort, m.req.OnEvent = first.Session, "Go on.", "high", nil
+		m.turns = nil
+		second, err := Run(m.Context(), m.req)
+		must(m.T, err)
+		contains(m.T, m.lastFirstRequest(), "Do the work.", `"effort":"high"`)
+		if first.InputTokens == 0 || second.InputTokens > 100 {
+			m.Errorf("the run that was cut off is counted again: %+v, then %+v", first, second)
+		}
 	})
 }
 

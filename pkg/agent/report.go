@@ -13,7 +13,7 @@ import (
 // reportSchema describes ticket.Report. OpenAI's strict mode wants every
 // property required and no others allowed.
 const reportSchema = `{"type":"object","additionalProperties":false,` +
-	`"required":["outcome","summary","findings","needs_design","needs_copy","items"],"properties":{` +
+	`"required":["outcome","summary","findings","needs_design","needs_copy","items","size"],"properties":{` +
 	`"outcome":{"type":"string","enum":["done","partial","rework","needs_human"]},` +
 	`"summary":{"type":"string","description":"For people. Never empty."},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,` +
@@ -23,12 +23,13 @@ const reportSchema = `{"type":"object","additionalProperties":false,` +
 	`"line":{"type":"integer","description":"0 if none."},"text":{"type":"string"}}}},` +
 	`"needs_design":{"type":"boolean","description":"False unless your instructions ask for it."},` +
 	`"needs_copy":{"type":"boolean","description":"False unless your instructions ask for it."},` +
+	`"size":{"type":"string","enum":["small","normal"],"description":"normal unless your instructions ask for it."},` +
 	`"items":{"type":"array","items":{"type":"string"},"description":"Empty unless your instructions ask for a list."}}}`
 
 // lenientSchema is for a CLI that checks the report itself, and would spend a
 // turn on asking for a field that is optional on reading.
 func lenientSchema() string {
-	return strings.NewReplacer(`,"findings","needs_design","needs_copy","items"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
+	return strings.NewReplacer(`,"findings","needs_design","needs_copy","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
 }
 
 // parseReport validates a report, and redacts its text.

@@ -22,6 +22,7 @@ type Info struct {
 	// PREFIX_IMPLEMENT and PREFIX_DEFAULT. The default runner has none.
 	ModelPrefix string
 
+	Efforts  []string // the levels of reasoning effort that it takes
 	Keys     []string // model keys, which reach it only through agents.pass_env
 	Token    string   // the variable for its own login on a machine with no browser, if it has one
 	Home     string   // the variable that moves its settings and login
@@ -47,6 +48,18 @@ type invocation struct {
 
 // Names lists the runners in alphabetical order.
 func Names() []string { return slices.Sorted(maps.Keys(runners())) }
+
+// Efforts lists the levels of reasoning effort that any runner takes.
+func Efforts() (levels []string) {
+	for _, runner := range All() {
+		for _, level := range runner.Efforts {
+			if !slices.Contains(levels, level) {
+				levels = append(levels, level)
+			}
+		}
+	}
+	return levels
+}
 
 // About describes a runner. It is zero for a name that is none.
 func About(name string) Info { return runners()[name].Info }

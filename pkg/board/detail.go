@@ -118,7 +118,7 @@ func route(c card) (stages []routeStage) {
 		switch {
 		case row.Stage == c.column() && !c.Done:
 			stages, tone = append(stages, routeStage{row.Title, "here"}), "idle"
-		case row.State != "" && (row.Stage == ticket.Merge || c.entry.On(row.Stage)):
+		case row.State != "" && (row.Stage == ticket.Merge || c.entry.Shows(row.Stage)):
 			stages = append(stages, routeStage{row.Title, tone})
 		}
 	}

@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -47,7 +49,7 @@ func (c *Config) LabelRefs() map[ticket.Label]Ref {
 func labelsByKey() map[string]ticket.Label {
 	labels := map[string]ticket.Label{
 		"lane2": ticket.Lane, "ai_implementable": ticket.Implementable, "needs_human": ticket.NeedsHuman,
-		"blocked": ticket.Blocked, "wip": ticket.WIP,
+		"blocked": ticket.Blocked, "wip": ticket.WIP, "small": ticket.Small,
 	}
 	for _, row := range ticket.Stages {
 		if row.Label != "" {
@@ -71,6 +73,24 @@ func (c *Config) Agent(stage ticket.Stage) (runner, model string) {
 	key := stage.Info().Key
 	runner = cmp.Or(c.Agents.Stages[key].Runner, c.Agents.Runner)
 	return runner, c.model(key, runner)
+}
+
+// Effort gives a stage's reasoning effort. It is empty if none is set, or for
+// a runner that lacks that level, as a reviewer on the panel may.
+func (c *Config) Effort(stage ticket.Stage, runner string) string {
+	effort := c.Agents.Stages[stage.Info().Key].ReasoningEffort
+	if !slices.Contains(agent.About(runner).Efforts, effort) {
+		return ""
+	}
+	return effort
+}
+
+// Deadlines gives the time for one agent run in a stage, and for the whole
+// stage. A stage with a deadline of its own always has room for three runs.
+func (c *Config) Deadlines(stage ticket.Stage) (run, whole time.Duration) {
+	own := c.Agents.Stages[stage.Info().Key].TimeoutSeconds
+	return time.Duration(cmp.Or(own, c.Agents.RunTimeoutSeconds)) * time.Second,
+		time.Duration(max(3*own, c.Agents.StageTimeoutSeconds)) * time.Second
 }
 
 func (c *Config) model(key, runner string) string {

@@ -9,7 +9,7 @@
 //
 //	default, enum, minimum, maximum
 //	              as in JSON Schema, with commas between the items of a list
-//	format        one of the formats in value.go, or runner for an agent CLI's name
+//	format        one of the formats in value.go, runner for an agent CLI's name, or effort
 //	keys          states or labels: the only keys that this map may have
 //	env           a variable that overrides the file, or a variable's second name
 //	fallback_env  a variable that overrides only the default
@@ -122,7 +122,7 @@ type Ref struct {
 type Agents struct {
 	// Each row of ticket.Stages that has a Key gets a switch here.
 	//nolint:staticcheck // remain is an option of viper's decoder
-	Stages map[string]Switch `json:",remain" jsonschema:"true, false, or {enabled, runner, model}. An object is on unless it says otherwise; an absent stage is off."`
+	Stages map[string]Switch `json:",remain" jsonschema:"true, false, or {enabled, runner, model, reasoning_effort, timeout_seconds}. An object is on unless it says otherwise; an absent stage is off."`
 
 	Runner        string   `json:"runner" jsonschema:"The agent CLI for stages that name none. | default=claude format=runner"`
 	Model         string   `json:"model" jsonschema:"The Claude model for stages that name none. | default=sonnet fallback_env=BUREAU_MODEL_DEFAULT"`
@@ -141,11 +141,11 @@ type Agents struct {
 	MaxConcurrentIssues int     `json:"max_concurrent_issues" jsonschema:"Tickets in flight; 0 is no limit. | env=BUREAU_MAX_CONCURRENT_ISSUES"`
 	MaxTicketUSD        float64 `json:"max_ticket_usd" jsonschema:"Spend at which a ticket parks; 0 is no limit. | default=25"`
 	MaxDayUSD           float64 `json:"max_day_usd" jsonschema:"Spend in a day at which no more agents start; 0 is no limit. | default=100"`
-	MaxBuildPasses      int     `json:"max_build_passes" jsonschema:"Passes that an unfinished build may take. | default=3 minimum=1 env=BUREAU_IMPL_MAX_ITER"`
+	MaxBuildPasses      int     `json:"max_build_passes" jsonschema:"Passes that an unfinished build may take. One that ticks more tasks starts the count again. | default=3 minimum=1 env=BUREAU_IMPL_MAX_ITER"`
 	MaxReviewCycles     int     `json:"max_review_cycles" jsonschema:"Requests for changes before a ticket parks. | default=3 env=BUREAU_MAX_REVIEW_CYCLES"`
 	MaxFixCycles        int     `json:"max_fix_cycles" jsonschema:"Rounds of fixing CI, conflicts or comments before a ticket parks. | default=3"`
-	RunTimeoutSeconds   int     `json:"run_timeout_seconds" jsonschema:"Deadline of one agent run. | default=1800 minimum=1 env=BUREAU_IMPL_ITER_TIMEOUT"`
-	StageTimeoutSeconds int     `json:"stage_timeout_seconds" jsonschema:"Deadline of one stage. | default=5400 minimum=1 env=BUREAU_IMPL_TOTAL_TIMEOUT"`
+	RunTimeoutSeconds   int     `json:"run_timeout_seconds" jsonschema:"Deadline of one agent run. | default=3600 minimum=1 env=BUREAU_IMPL_ITER_TIMEOUT"`
+	StageTimeoutSeconds int     `json:"stage_timeout_seconds" jsonschema:"Deadline of one stage. | default=10800 minimum=1 env=BUREAU_IMPL_TOTAL_TIMEOUT"`
 	SilenceSeconds      int     `json:"silence_seconds" jsonschema:"An agent that prints nothing for this long is stopped. | default=900 minimum=1"`
 	MinFreeDiskMB       int     `json:"min_free_disk_mb" jsonschema:"No stage starts with less free space. | default=1024"`
 	MaxAttachmentMB     int     `json:"max_attachment_mb" jsonschema:"Limit on the ticket's attachments that reach the agent. | default=25"`
@@ -170,6 +170,9 @@ type Switch struct {
 	Enabled bool   `json:"enabled" jsonschema:"| shorthand"`
 	Runner  string `json:"runner" jsonschema:"| format=runner"`
 	Model   string `json:"model"`
+
+	ReasoningEffort string `json:"reasoning_effort" jsonschema:"| format=effort"`
+	TimeoutSeconds  int    `json:"timeout_seconds" jsonschema:"| minimum=1"`
 }
 
 // Panel turns the review panel on, and may choose each reviewer's agent.

@@ -13,6 +13,7 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/detect"
 	"bureau/pkg/fault"
 	"bureau/pkg/text"
@@ -277,6 +278,13 @@ func (c *Config) loadFile() error {
 func (c *Config) checkCombinations() error {
 	if c.On(ticket.Merge) && !c.On(ticket.CodeReview) {
 		return fmt.Errorf("%s: agents.merge is on without agents.code_review, and nothing merges unreviewed; turn code_review on or merge off", c.Path)
+	}
+	for _, row := range ticket.Stages {
+		runner, _ := c.Agent(row.Stage)
+		if effort := c.Agents.Stages[row.Key].ReasoningEffort; effort != c.Effort(row.Stage, runner) {
+			return fmt.Errorf("%s: agents.%s.reasoning_effort is %s, which %s does not take; use one of %s",
+				c.Path, row.Key, effort, runner, strings.Join(agent.About(runner).Efforts, ", "))
+		}
 	}
 	if c.ForceAll {
 		c.Warnings = append(c.Warnings, "BUREAU_FORCE_ALL_AGENTS is not obeyed; turn stages on under agents in "+c.Path)

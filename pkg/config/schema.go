@@ -77,6 +77,8 @@ func (k *key) applyKeyword(parent *key, keyword string) {
 	switch {
 	case keyword == "format=runner":
 		k.applyKeyword(parent, "enum="+strings.Join(agent.Names(), ","))
+	case keyword == "format=effort":
+		k.applyKeyword(parent, "enum="+strings.Join(agent.Efforts(), ","))
 	case keyword == "keys=states":
 		restrictKeys(k.schema, ticket.Route)
 	case keyword == "keys=labels":

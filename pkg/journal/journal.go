@@ -51,15 +51,14 @@ type Event struct {
 	Code     exit.Code     `json:"-"` // of a StageEnd
 	Duration time.Duration `json:"-"` // of a StageEnd
 	Cycle    int           `json:"-"` // of an Escalation
+	Tokens   Tokens        `json:"-"` // of a StageEnd
 
-	CostUSD      float64  `json:"cost_usd,omitempty"`
-	InputTokens  int      `json:"input_tokens,omitempty"`
-	OutputTokens int      `json:"output_tokens,omitempty"`
-	Outcome      string   `json:"outcome,omitempty"`
-	PR           int      `json:"pr,omitempty"`
-	Flight       string   `json:"flight,omitempty"`
-	Tags         []string `json:"tags,omitempty"`
-	Reason       string   `json:"reason,omitempty"`
+	CostUSD float64  `json:"cost_usd,omitempty"`
+	Outcome string   `json:"outcome,omitempty"`
+	PR      int      `json:"pr,omitempty"`
+	Flight  string   `json:"flight,omitempty"`
+	Tags    []string `json:"tags,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
 }
 
 // Journal is the logs/ folder of one checkout.
@@ -86,6 +85,7 @@ func (j *Journal) Log(e Event) error {
 	line := struct {
 		TS string `json:"ts"`
 		Event
+		*Tokens             // nil unless an agent ran
 		Stage    string     `json:"stage,omitempty"`
 		Code     *exit.Code `json:"exit_code,omitempty"` // pointers, since these zeros are kept
 		Class    string     `json:"class,omitempty"`
@@ -97,6 +97,9 @@ func (j *Journal) Log(e Event) error {
 	} else if e.Stage != "" {
 		line.Stage += scriptSuffix
 		line.Mode = cmp.Or(e.Mode, "all")
+	}
+	if e.Tokens != (Tokens{}) {
+		line.Tokens = &e.Tokens
 	}
 	if e.Kind == StageEnd {
 		line.Code, line.Class, line.Duration = &e.Code, e.Code.Class(), new(int(e.Duration.Round(time.Second).Seconds()))

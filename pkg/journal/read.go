@@ -60,6 +60,12 @@ func parse(line string) (e Event) {
 			e.Duration = time.Duration(value.Num) * time.Second
 		case "cost_usd":
 			e.CostUSD = value.Num
+		case "input_tokens":
+			e.Tokens.Input = int(value.Num)
+		case "cached_tokens":
+			e.Tokens.Cached = int(value.Num)
+		case "output_tokens":
+			e.Tokens.Output = int(value.Num)
 		case "outcome":
 			e.Outcome = value.Str
 		case "pr":

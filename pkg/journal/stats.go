@@ -24,6 +24,7 @@ type Stats struct {
 	Stages       []StageStats  `json:"stages"`                 // in the order of the route
 	Tickets      []TicketStats `json:"tickets"`                // most expensive first
 	Days         []DayStats    `json:"days"`                   // every day from the first event to the last
+	Tokens
 }
 
 // Spread is the median and the 90th percentile of some times, in seconds.
@@ -38,6 +39,7 @@ type StageStats struct {
 	Runs    int          `json:"runs"`
 	Time    Spread       `json:"time"`
 	CostUSD float64      `json:"cost_usd"`
+	Tokens
 }
 
 // TicketStats is one ticket's share of a period.
@@ -50,6 +52,7 @@ type TicketStats struct {
 	Parked      bool    `json:"parked"`
 	LeadSeconds float64 `json:"lead_time_s,omitempty"`
 	CostUSD     float64 `json:"cost_usd"`
+	Tokens
 }
 
 // DayStats is a point on a chart.

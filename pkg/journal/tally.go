@@ -29,8 +29,9 @@ type ticketTally struct {
 func (l *ticketTally) endedOn(day *dayTally) bool { return l.parkedOn == day || l.mergedOn == day }
 
 type stageTally struct {
-	usd   float64
-	times []float64
+	usd    float64
+	tokens Tokens
+	times  []float64
 }
 
 type dayTally struct {
@@ -42,6 +43,7 @@ type dayTally struct {
 func (t tally) add(e Event, l *ticketTally, day *dayTally) {
 	t.tickets[e.Issue] = l
 	l.CostUSD += e.CostUSD
+	l.Add(e.Tokens)
 	day.CostUSD += e.CostUSD
 	// A step that found nothing to do is not a run, and would drag the times down.
 	idle := e.Code == exit.QueueEmpty || e.Code == exit.Waiting
@@ -49,6 +51,7 @@ func (t tally) add(e Event, l *ticketTally, day *dayTally) {
 	if worked || e.CostUSD > 0 {
 		stage := getOrAdd(t.stages, e.Stage)
 		stage.usd += e.CostUSD
+		stage.tokens.Add(e.Tokens)
 		stage.times = append(stage.times, e.Duration.Seconds())
 		l.Runs++
 	}
@@ -82,6 +85,7 @@ func (t tally) sum() Stats {
 		l.Ticket = key
 		s.Tickets = append(s.Tickets, l.TicketStats)
 		s.CostUSD += l.CostUSD
+		s.Add(l.Tokens)
 		s.Reworked += min(l.Reworks, 1)
 		if l.Merged {
 			s.Merged++
@@ -104,7 +108,7 @@ func (t tally) sum() Stats {
 	s.LeadTime = spread(leads)
 
 	for name, stage := range t.stages {
-		s.Stages = append(s.Stages, StageStats{name, len(stage.times), spread(stage.times), stage.usd})
+		s.Stages = append(s.Stages, StageStats{name, len(stage.times), spread(stage.times), stage.usd, stage.tokens})
 	}
 	slices.SortFunc(s.Stages, func(a, b StageStats) int {
 		return cmp.Or(slices.Index(ticket.Stages, a.Stage.Info())-slices.Index(ticket.Stages, b.Stage.Info()), cmp.Compare(a.Stage, b.Stage))

@@ -20,6 +20,16 @@ type ProtectedFiles struct {
 	Scripts  func(changed ...string) []string // the files that those commands name
 }
 
+// Protected lists the files of a change that only a person may approve.
+func (r *Reader) Protected(ctx context.Context, tips workspace.Tips) ([]string, error) {
+	changed, err := r.Git.Changed(ctx, tips.BaseTip, tips.Head)
+	if err != nil {
+		return nil, err
+	}
+	guards, err := r.guards(ctx, tips, changed)
+	return guards.Protected(changed), err
+}
+
 // guards follows the commands through the base's live tip too, since the
 // operator's checkout may be months behind it.
 func (r *Reader) guards(ctx context.Context, tips workspace.Tips, changed []string) (gate.Guards, error) {

@@ -13,6 +13,7 @@ import (
 
 	"bureau/pkg/agent"
 	"bureau/pkg/flight"
+	"bureau/pkg/journal"
 	"bureau/pkg/repo"
 	"bureau/pkg/stages"
 	"bureau/pkg/ticket"
@@ -62,10 +63,11 @@ var errFollowUp = errors.New("a follow-up came")
 func (a *agents) Ask(ctx context.Context, task stages.Task) (ticket.Report, error) {
 	if task.Conversation == "" {
 		task.Conversation = string(a.tree.stage)
-		// After a stop or an outage, the agent goes on from where it was.
-		latest := a.ticket.Latest()
-		if ticket.By(a.tree.stage, ticket.Interrupted)(latest) && task.Resume == "" {
-			task.Resume = "Your last run was interrupted, and its edits were kept. Carry on. This is how things stand now.\n\n" + task.Message
+		// After a stop or an outage, the agent goes on from where it was. A review always starts cold.
+		stage := a.tree.stage
+		reviews := stage.Info().Approves || stage == ticket.ReviewSpec
+		if ticket.By(stage, ticket.Interrupted)(a.ticket.Latest()) && task.Resume == "" && !reviews {
+			task.Resume = "Your last run was interrupted, and its edits were kept. Carry on. Whatever follows is new, or has changed."
 		}
 	}
 	for {
@@ -117,34 +119,30 @@ func (a *agents) launch(ctx context.Context, task stages.Task, req agent.Request
 	spend := a.budget.ledger
 	var charged float64
 	var saved time.Time
+	var answered bool
 	req.OnEvent = func(e agent.Event) {
 		spend.charge(usage{usd: e.USD - charged})
 		charged = e.USD
 		a.log.agentEvent(e)
-		if e.Kind == agent.Started {
-			a.rememberSession(task, req.Runner, e.Session)
-		}
-		if e.Kind == agent.Started || time.Since(saved) > 5*time.Second {
+		answersFirst := !answered && (e.Kind == agent.Said || e.Kind == agent.ToolCall)
+		answered = answered || answersFirst
+		if e.Kind == agent.Started || answersFirst || time.Since(saved) > 5*time.Second {
 			saved = time.Now()
+			a.remember(task, req.Runner, e.Session, answered)
 			spend.save()
 		}
 	}
 	a.log.transcript.Say("prompt", req.Prompt)
 	result, err := agent.Run(ctx, req)
 	a.hasRun.Store(true)
-	spend.charge(usage{result.USD - charged, result.InputTokens, result.OutputTokens})
+	spend.charge(usage{result.USD - charged, journal.Tokens{Input: result.InputTokens, Cached: result.CachedTokens, Output: result.OutputTokens}})
 	spend.save()
-	a.rememberSession(task, req.Runner, cmp.Or(result.Session, req.Session))
+	session := cmp.Or(result.Session, req.Session)
+	if spoilsConversation(err) {
+		session = ""
+	}
+	a.remember(task, req.Runner, session, answered || err == nil)
 	return result.Report, a.budget.afterRun(ctx, req.Runner, result, err)
-}
-
-func (a *agents) rememberSession(task stages.Task, runner, session string) {
-	a.memo.update(func(m *memo) {
-		if m.Sessions == nil {
-			m.Sessions = map[string]string{}
-		}
-		m.Sessions[task.Conversation+"/"+runner] = session
-	})
 }
 
 func (a *agents) request(task stages.Task) (agent.Request, error) {
@@ -168,11 +166,13 @@ func (a *agents) request(task stages.Task) (agent.Request, error) {
 	default:
 		req.Model = model
 	}
-	if task.Resume != "" {
-		req.Session = a.memo.read().Sessions[cmp.Or(task.Parent, task.Conversation)+"/"+req.Runner]
+	if !task.NoTools { // a judge has a small model of its own
+		req.Effort = cfg.Effort(stage, req.Runner)
 	}
-	if req.Session != "" {
-		req.Prompt = task.Resume
+	req.Timeout, _ = cfg.Deadlines(stage)
+	m, key := a.memo.read(), conversationKey(cmp.Or(task.Parent, task.Conversation), req.Runner)
+	if task.Resume != "" && m.Sessions[key] != "" {
+		req.Session, req.Prompt = m.Sessions[key], task.News(m.Told[key])
 	}
 	var err error
 	req.Rules, err = stages.Rules(cfg, cmp.Or(task.Role, string(stage)), persona.Prompt)

@@ -40,6 +40,7 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 	if holds := r.repo.Tickets.HoldWords(); !s.NamesHolds(holds) {
 		record.Holds = holds
 	}
+	record.NoSpec = record.Stage == ticket.Build && record.Cause != ticket.Missing && s.SkipsSpec()
 	actedOnNotes := record.Outcome == ticket.Finished || record.Cause == ticket.RedBase || record.Stage == ticket.Answer
 	if r.work != nil && actedOnNotes {
 		record.Heard = max(record.Heard, r.work.agents.heard.Load())

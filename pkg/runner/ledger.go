@@ -3,6 +3,7 @@ package runner
 import (
 	"sync"
 
+	"bureau/pkg/journal"
 	"bureau/pkg/ticket"
 )
 
@@ -24,8 +25,8 @@ type ledger struct {
 
 // usage is what this run's agents have used.
 type usage struct {
-	usd                       float64
-	inputTokens, outputTokens int
+	usd    float64
+	tokens journal.Tokens
 }
 
 // roundingUSD is more than what records lose by giving four decimals.
@@ -47,8 +48,7 @@ func (l *ledger) charge(used usage) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.spent, l.unlogged, l.run.usd = max(l.spent+used.usd, l.recorded), max(l.unlogged+used.usd, 0), max(l.run.usd+used.usd, 0)
-	l.run.inputTokens += used.inputTokens
-	l.run.outputTokens += used.outputTokens
+	l.run.tokens.Add(used.tokens)
 	select {
 	case l.charged <- struct{}{}:
 	default:

@@ -16,15 +16,17 @@ import (
 // memo is what this machine knows of a ticket's last run and may not have told
 // anyone else. Losing it can repeat an agent run, and nothing worse. It is a stored format.
 type memo struct {
-	Version  int               `json:"version"` // version 1 has no such field
-	Note     note              `json:"note"`
-	Since    string            `json:"since"`    // the newest record that named a commit when the run began
-	Spent    float64           `json:"spent"`    // as in a note, and more often
-	Unshared float64           `json:"unshared"` // the part of that which neither a claim nor a record was given
-	Unlogged float64           `json:"unlogged"` // spent, and not in the journal yet
-	Ended    string            `json:"ended"`    // a claim that ended well, and could not be released
-	Sessions map[string]string `json:"sessions"` // agent conversations, by stage or step and runner
-	Tested   passedTests       `json:"tested,omitzero"`
+	Version  int                   `json:"version"` // version 1 has no such field
+	Note     note                  `json:"note"`
+	Since    string                `json:"since"`             // the newest record that named a commit when the run began
+	Spent    float64               `json:"spent"`             // as in a note, and more often
+	Unshared float64               `json:"unshared"`          // the part of that which neither a claim nor a record was given
+	Unlogged float64               `json:"unlogged"`          // spent, and not in the journal yet
+	Ended    string                `json:"ended"`             // a claim that ended well, and could not be released
+	Sessions map[string]string     `json:"sessions"`          // agent conversations, by stage or step and runner
+	Told     map[string][]string   `json:"told,omitempty"`    // by the same keys, the digests of what each has been sent
+	Reports  map[string]keptReport `json:"reports,omitempty"` // of a panel's reviewers
+	Tested   passedTests           `json:"tested,omitzero"`
 
 	V1Unrecorded float64 `json:"usd,omitempty"` // version 1 has this in place of Spent
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"bureau/pkg/linear"
 	"bureau/pkg/stages"
@@ -67,7 +66,7 @@ func (r *run) doWork(ctx context.Context) (ticket.Record, error) {
 			return ticket.Record{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
-	limit := time.Duration(r.repo.Config.Agents.StageTimeoutSeconds) * time.Second
+	_, limit := r.repo.Config.Deadlines(w.stage.Stage)
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the stage passed its time limit of %s", limit))
 	defer stop()
 	r.tree.disk.measure()

@@ -14,7 +14,7 @@ func checklist(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
 	for _, row := range ticket.Stages {
 		stage := row.Stage
 		finished, isAhead := s.LastFinished(stage).Exists(), slices.Contains(ahead, stage)
-		onRoute := finished || isAhead || slices.Contains(whole, stage)
+		onRoute := finished || isAhead || (slices.Contains(whole, stage) && s.Shows(stage))
 		if row.State == "" || !onRoute {
 			continue
 		}

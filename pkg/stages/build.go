@@ -15,6 +15,17 @@ func build(ctx context.Context, j *Job) (ticket.Record, error) {
 	if inFlight(j) {
 		return runFlight(ctx, j)
 	}
+	record, err := makeChange(ctx, j)
+	if err != nil {
+		return record, err
+	}
+	return checkSize(ctx, j, record)
+}
+
+const resumeBuild = "The ticket is back with you. Your earlier work is on the branch, and others may have added to it. " +
+	"What follows is new, or has changed. Deal with it, and end with a report on the whole change.\n\n"
+
+func makeChange(ctx context.Context, j *Job) (ticket.Record, error) {
 	if j.Ticket.On(ticket.Spec) {
 		if err := needTasks(ctx, j); err != nil {
 			return ticket.Record{}, err
@@ -32,16 +43,16 @@ func build(ctx context.Context, j *Job) (ticket.Record, error) {
 		return verify(ctx, j, report)
 	}
 
+	// These are said even if the builder has heard the same before, since they are back.
+	obstacles := section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")) +
+		section("Setup fails on this branch, so mend that first", broken)
 	t := Task{Persona: j.Flight.Persona}
-	t.Message, err = message(ctx, j,
-		section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")),
-		recordSection("What spec review noted", j.Ticket.SpecReviewNotes()),
-		section("Setup fails on this branch, so mend that first", broken))
+	t.Message, err = message(ctx, j, recordSection("What spec review noted", j.Ticket.SpecReviewNotes()), obstacles)
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	if len(j.Ticket.FollowUps()) > 0 {
-		t.Resume = "There is a follow-up. This is how things stand now.\n\n" + t.Message
+	if j.Ticket.BuilderHasRun() {
+		t.Resume = resumeBuild + sentBack(j) + obstacles
 	}
 	return runBuilder(ctx, j, t)
 }
@@ -62,17 +73,28 @@ func alreadyBuilt(j *Job) (_ ticket.Report, isBuilt bool) {
 
 // runBuilder runs the agent once or, with the goal loop or where a push starts CI, until its work passes.
 func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
-	for pass := 1; ; pass++ {
+	opening := t.Message
+	var passes ticket.Records
+	for {
+		ticked, err := tickedTasks(ctx, j)
+		if err != nil {
+			return ticket.Record{}, err
+		}
 		report, err := j.Agent.Ask(ctx, t)
 		if err != nil {
 			return ticket.Record{}, err
 		}
 		record, err := verify(ctx, j, report)
+		if err == nil {
+			record, err = notePass(ctx, j, record, ticked)
+		}
 		hasGoal := j.Settings.Agents.UseGoalLoop
 		if err != nil || (!hasGoal && !pushStartsCI(j)) {
 			return record, err
 		}
-		last := pass >= j.Settings.Agents.MaxBuildPasses
+		passes = append(passes, record)
+		counted, advances := passes.SinceAdvance()
+		last := !advances && len(counted) >= j.Settings.Agents.MaxBuildPasses
 		if hasGoal && record.Outcome == ticket.Finished && !last {
 			if record, err = judgeGoal(ctx, j, record); err != nil {
 				return record, err
@@ -82,11 +104,11 @@ func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 			return record, nil
 		}
 		if last {
-			record.Title += fmt.Sprintf(" (%d passes)", pass)
+			record.Title += fmt.Sprintf(" (%d passes)", len(counted))
 			return record.Parked("Fix the cause above, or say in a comment how to go on."), nil
 		}
 		short := recordSection("The goal is not met yet", record)
-		t.Resume, t.Message = short+"Carry on, and end with the report.", t.Message+short
+		t.Resume, t.Message = short+"Carry on, and end with the report.", opening+short
 	}
 }
 

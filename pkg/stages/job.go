@@ -91,6 +91,9 @@ type Agent interface {
 	// Ask runs one task. A follow-up from a person interrupts it, and is said in the same conversation.
 	Ask(ctx context.Context, task Task) (ticket.Report, error)
 	HasRun() bool
+	// Keep stores a report on this machine, in place of the last one of that name. Recall finds it, if the subject is the same.
+	Keep(name, subject string, report ticket.Report)
+	Recall(name, subject string) (report ticket.Report, known bool)
 	// LeaveFollowUpsOpen is for a run that was shown them and could not act on them.
 	LeaveFollowUpsOpen()
 }
@@ -105,7 +108,7 @@ type Task struct {
 
 	Conversation string // the name under which it is remembered
 	Parent       string // another conversation to resume, in place of its own
-	Resume       string // what to say in place of Message, if the conversation still exists
+	Resume       string // what to say if the conversation still exists, before the parts of Message that it has not had
 	Peers        int    // how many tasks run side by side; they share the budget, and take no follow-ups
 }
 
@@ -115,6 +118,7 @@ type Git interface {
 	Has(ctx context.Context, commit string) (bool, error)
 	Read(ctx context.Context, commit, path string) (data []byte, ok bool, err error)
 	Changed(ctx context.Context, from, to string) ([]string, error)
+	ChangedLines(ctx context.Context, from, to string) (map[string]int, error)
 	Diff(ctx context.Context, from, to string, limit int, paths ...string) (string, error)
 	ConflictMarkers(ctx context.Context, baseTip, head string) ([]string, error)
 	IsAncestor(ctx context.Context, a, b string) (bool, error)
@@ -138,6 +142,7 @@ type Gate interface {
 	AwaitCI(ctx context.Context, t merge.Target) (ticket.Record, error)
 	// Remarks gives the comments on the pull request that are to be read, and those that are for the builder.
 	Remarks(ctx context.Context, t merge.Target) (unread, requests []gate.Remark, err error)
+	Protected(ctx context.Context, tips workspace.Tips) (files []string, err error)
 	FixesComments(s *ticket.Snapshot) bool
 }
 

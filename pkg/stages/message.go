@@ -19,12 +19,32 @@ const (
 	maxDiff        = 60_000
 )
 
-// section is a titled block of someone else's text, or nothing if there is none.
-func section(title, body string) string {
-	if strings.TrimSpace(body) == "" {
+// section is a title over blocks of someone else's text, or nothing if there is none.
+// A resumed conversation gets only the blocks that it has not had.
+func section(title string, bodies ...string) string {
+	var blocks strings.Builder
+	for _, body := range bodies {
+		if strings.TrimSpace(body) != "" {
+			blocks.WriteString(text.Block("", text.Redact(body)) + "\n\n")
+		}
+	}
+	if blocks.Len() == 0 {
 		return ""
 	}
-	return "## " + title + "\n\n" + text.Block("", text.Redact(body)) + "\n\n"
+	return "## " + title + "\n\n" + blocks.String()
+}
+
+// newestOf keeps as much of the end of a list as one section may hold.
+func newestOf(entries []string) []string {
+	room := maxComments
+	for i, entry := range slices.Backward(entries) {
+		if len(entry) > room {
+			cut := text.Tail(strings.Join(entries[:i+1], "\n\n"), max(room, 200))
+			return append([]string{cut}, entries[i+1:]...)
+		}
+		room -= len(entry)
+	}
+	return entries
 }
 
 // brief is how every message begins: the ticket, and what people have said.
@@ -38,10 +58,10 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	if j.Settings.TestsElsewhere {
 		facts += "Tests that need the network or a database cannot run in your shell. The pipeline runs them, and gives you their output.\n"
 	}
-	var said strings.Builder
+	var said []string
 	notes := s.Instructions()
 	for _, c := range s.Remarks() {
-		fmt.Fprintf(&said, "%s, %s:\n%s\n\n", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body)
+		said = append(said, fmt.Sprintf("%s, %s:\n%s", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body))
 	}
 	files, err := j.Linear.Attachments(ctx)
 	return facts + "\n" +
@@ -51,7 +71,7 @@ func brief(ctx context.Context, j *Job) (string, error) {
 		section("Done when", doneWhen(s.Description)) +
 		relatedSection(s.Related) +
 		section("Attachments", files) +
-		section("Comments, oldest first", text.Tail(said.String(), maxComments)) +
+		section("Comments, oldest first", newestOf(said)...) +
 		FollowUpSection(notes) +
 		section("The ticket's earlier work is merged. Do only what it was reopened for", s.Reopening().Summary) +
 		section("The workspace's guidance", s.Admission().Summary) +
@@ -68,15 +88,26 @@ func ticketContext(s *ticket.Snapshot) string {
 
 // FollowUpSection is people's notes as part of a message.
 func FollowUpSection(notes ticket.Records) string {
-	var b strings.Builder
+	var said []string
 	for _, note := range notes {
-		b.WriteString(note.Title + ":\n" + note.Summary + "\n\n")
+		said = append(said, titleOf(note)+":\n"+note.Summary)
 	}
-	return section("Follow-ups, oldest first", text.Tail(b.String(), maxComments))
+	return section("Follow-ups, oldest first", newestOf(said)...)
 }
 
-// doneWhen repeats the ticket's own criteria, so that a cut cannot lose them.
+// titleOf tells a record from an earlier one with the same words, which a resumed conversation may have had.
+func titleOf(record ticket.Record) string {
+	if record.ID == "" {
+		return record.Title
+	}
+	return fmt.Sprintf("%s [%.8s]", record.Title, record.ID)
+}
+
+// doneWhen is the criteria of a description that is too long to be given whole, so that the cut cannot lose them.
 func doneWhen(description string) string {
+	if len(description) <= maxDescription {
+		return ""
+	}
 	criteria := markdown.Sections(description, func(line markdown.Line) bool {
 		// People write the words as a heading, in bold, as a list item or bare.
 		return strings.HasPrefix(strings.ToLower(strings.TrimLeft(line.Text, "#*_-\\ \t")), "done when")
@@ -84,32 +115,47 @@ func doneWhen(description string) string {
 	return text.Head(criteria, maxDocument)
 }
 
-// recordSection is records as an agent needs them: what was said, found and printed.
+// recordSection is records as an agent needs them: what was said, found and printed, each once.
 func recordSection(title string, records ...ticket.Record) string {
-	var b strings.Builder
-	for i, record := range records {
+	var entries []string
+	said := map[string]bool{"": true}
+	for _, record := range records {
 		if !record.Exists() {
 			continue
 		}
-		fmt.Fprintf(&b, "%s\n%s\n", record.Title, record.Summary)
+		parts := []string{record.Summary}
 		for _, finding := range record.Findings {
-			fmt.Fprintln(&b, finding)
+			parts = append(parts, finding.String())
 		}
-		// A stage's later attempt makes the output of its earlier ones stale.
-		if !slices.ContainsFunc(records[i+1:], func(later ticket.Record) bool { return later.Evidence != "" && later.Stage == record.Stage }) {
-			b.WriteString(record.Evidence + "\n")
+		entry := titleOf(record)
+		for _, part := range append(parts, record.Evidence) {
+			if !said[part] {
+				entry += "\n" + part
+			}
+			said[part] = true
 		}
+		entries = append(entries, entry)
 	}
-	return section(title, text.Tail(b.String(), maxComments))
+	return section(title, newestOf(entries)...)
 }
 
 // message is the brief, the stage's open work and whatever else it is given.
 func message(ctx context.Context, j *Job, more ...string) (string, error) {
 	opening, err := brief(ctx, j)
-	if (j.Stage == ticket.Spec || j.Stage == ticket.Build) && j.Ticket.SentBack(j.Stage) {
-		opening += "A person moved this ticket back after it had passed your stage. Do what the newest comments ask, even if every task is ticked, and check the work against the ticket as it reads now.\n\n"
+	open := j.Ticket.StillOpen(j.Stage)
+	if j.Stage == ticket.CodeReview { // which is given its last review under that name
+		open = open.Where(func(r ticket.Record) bool { return r.ID != j.Ticket.LastReview().ID })
 	}
-	return opening + recordSection("Open work", j.Ticket.Open(j.Stage)...) + strings.Join(more, ""), err
+	return opening + sentBack(j) + recordSection("Open work", open...) + strings.Join(more, ""), err
+}
+
+// sentBack tells the spec's writer or the builder that a person has returned its work.
+func sentBack(j *Job) string {
+	authors := j.Stage == ticket.Spec || j.Stage == ticket.Build
+	if !authors || !j.Ticket.SentBack(j.Stage) {
+		return ""
+	}
+	return "A person moved this ticket back after it had passed your stage. Do what the newest comments ask, even if every task is ticked, and check the work against the ticket as it reads now.\n\n"
 }
 
 // baseDocument is a file of the base branch, which no ticket has been able to edit.

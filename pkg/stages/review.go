@@ -3,10 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strings"
-	"sync"
 
 	"bureau/pkg/ticket"
 )
@@ -40,7 +37,8 @@ func critique(ctx context.Context, j *Job) (report ticket.Report, detail ticket.
 	if err != nil {
 		return report, detail, err
 	}
-	t := Task{Role: string(ticket.CodeReview), ReadOnly: true}
+	// Under its own name, so that a flight's review neither resumes nor replaces the builder's conversation.
+	t := Task{Role: string(ticket.CodeReview), Conversation: string(ticket.CodeReview), ReadOnly: true}
 	t.Message, err = message(ctx, j, lessons(ctx, j), recordSection("Your last review", last),
 		recordSection("The builder's summary", j.Ticket.LastFinished(ticket.Build)), diff)
 	if err != nil {
@@ -66,37 +64,4 @@ func diffToReview(ctx context.Context, j *Job, last ticket.Record) (string, erro
 		title += " (it is large, so start with its critical paths)"
 	}
 	return section(title, diff), err
-}
-
-// askPanel runs the reviewers side by side, and combines them in code: the
-// sternest verdict stands, and a reviewer that failed is never an approval.
-func askPanel(ctx context.Context, j *Job, t Task) (combined ticket.Report, detail ticket.Review, err error) {
-	seats := j.Settings.Panel
-	reports, failures := make([]ticket.Report, len(seats)), make([]error, len(seats))
-	var wg sync.WaitGroup
-	for i, seat := range seats {
-		t := t
-		t.Runner, t.Model, t.Conversation, t.Peers = seat.Runner, seat.Model, seat.Focus, len(seats)
-		t.Message += "You are one of three reviewers. Review only for " + seat.Focus + ".\n"
-		wg.Go(func() { reports[i], failures[i] = j.Agent.Ask(ctx, t) })
-	}
-	wg.Wait()
-
-	sternness := []ticket.Outcome{ticket.Finished, ticket.Partial, ticket.Rework, ticket.AsksPerson}
-	combined.Outcome = ticket.Finished
-	for i, report := range reports {
-		report = strict(report)
-		if failures[i] != nil {
-			detail.Incomplete = true
-			report = ticket.Report{Outcome: ticket.Finished, Summary: "gave no verdict: " + failures[i].Error()}
-		}
-		combined.Summary += fmt.Sprintf("%s: %s\n\n", seats[i].Focus, report.Summary)
-		combined.Findings = append(combined.Findings, report.Findings...)
-		combined.Outcome = sternness[max(slices.Index(sternness, combined.Outcome), slices.Index(sternness, report.Outcome))]
-	}
-	othersObject := combined.Outcome != ticket.Finished && ctx.Err() == nil
-	if err := cmp.Or(failures...); err != nil && !othersObject {
-		return combined, detail, fmt.Errorf("%w\n\n%s", err, Describe(ticket.Record{Summary: combined.Summary, Findings: combined.Findings}))
-	}
-	return combined, detail, nil
 }

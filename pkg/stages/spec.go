@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"bureau/pkg/fault"
@@ -34,7 +35,7 @@ func reviewSpec(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err := needTasks(ctx, j); err != nil {
 		return ticket.Record{}, err
 	}
-	earlier := j.Ticket.LastRework(ticket.ReviewSpec)
+	earlier := j.Ticket.OpenObjection(ticket.ReviewSpec)
 	return draft(ctx, j, "spec review", ticket.Triage, specFiles, recordSection("What you found last time", earlier))
 }
 
@@ -63,6 +64,9 @@ func draft(ctx context.Context, j *Job, what string, back ticket.State, products
 		return ticket.Record{}, err
 	}
 	report, err := askAndSave(ctx, j, t, what)
+	if j.Stage == ticket.ReviewSpec && slices.ContainsFunc(report.Findings, ticket.Finding.IsBlocker) {
+		report.Outcome = ticket.Rework
+	}
 	if err != nil || report.Outcome != ticket.Finished {
 		return notPassed(j, report, back), err
 	}
@@ -80,7 +84,10 @@ func draft(ctx context.Context, j *Job, what string, back ticket.State, products
 			plans = append(plans, content)
 		}
 	}
-	record.Detail = ticket.Scope{Files: plannedFiles(strings.Join(plans, "\n# \n"), j.Change.SpecDir), NeedsCopy: report.NeedsCopy}
+	record.Detail = ticket.Scope{
+		Files: plannedFiles(strings.Join(plans, "\n# \n"), j.Change.SpecDir), NeedsCopy: report.NeedsCopy,
+		Small: j.Stage == ticket.Spec && report.SaysSmall(),
+	}
 	return record, nil
 }
 

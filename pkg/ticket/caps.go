@@ -54,7 +54,12 @@ func (s *Snapshot) capFor(r Record) (earlier Records, limit int, unit string) {
 		endsStreak := func(e Record) bool { return !Is(Refused, Started)(e) || e.AwaitsPerson() }
 		return work.After(endsStreak).Where(Is(Refused)), maxStrikes, "refusals in a row"
 	case Partial:
-		return work.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial)), s.Rules.MaxPasses, "passes"
+		passes := append(work.After(By(r.Stage, Finished)).Where(By(r.Stage, Partial)), r)
+		counted, advances := passes.SinceAdvance()
+		if advances {
+			return nil, 0, ""
+		}
+		return counted[:len(counted)-1], s.Rules.MaxPasses, "passes"
 	case Rework:
 		allowed := s.Rules.MaxFixes
 		if r.Stage == CodeReview {
@@ -67,4 +72,19 @@ func (s *Snapshot) capFor(r Record) (earlier Records, limit int, unit string) {
 		return work.Where(By(r.Stage, Rework)).Where(sameCause), allowed + 1, "rounds"
 	}
 	return nil, 0, ""
+}
+
+// SinceAdvance keeps the passes from the last one that had more tasks ticked than
+// any before it, and reports whether that is the newest. Ticking a task again is no advance.
+func (rs Records) SinceAdvance() (counted Records, isNewest bool) {
+	counted = rs
+	most := 0
+	for i, pass := range rs {
+		ticked := pass.As[Scope]().Ticked
+		isNewest = ticked > most
+		if isNewest {
+			counted, most = rs[i:], ticked
+		}
+	}
+	return counted, isNewest
 }

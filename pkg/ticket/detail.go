@@ -52,6 +52,8 @@ var _ = storedAs[Request]("request")
 type Scope struct {
 	Files     []string `mark:"files" label:"Files" keep:"40"` // planned, changed or in conflict
 	NeedsCopy bool     `mark:"copy"`                          // spec review asked for the copy stage
+	Small     bool     `mark:"small"`                         // the spec says so, or the build was checked and is
+	Ticked    int      `mark:"ticked"`                        // tasks done, after an unfinished pass that ticked some
 }
 
 func (Scope) isDetail() {}

@@ -315,7 +315,9 @@ func (d decider) work() Step {
 	case stage == Build && !d.On(Build):
 		return d.wait(ForPerson, "agents.implement is off")
 	case !d.On(stage):
-		return d.move(d.After(stage, Report{}), string(stage)+" is off")
+		return d.move(d.After(stage, Report{}), d.whyOff(stage))
+	case d.owesQA():
+		return d.move(InQA, "it is no longer called small")
 	case stage == Build && flightEnded && len(d.FollowUps()) == 0:
 		return d.wait(ForPerson, "%s", latest.Title)
 	case overBudget:

@@ -83,6 +83,7 @@ type Record struct {
 	Heard   int64   `mark:"heard"`   // when the newest note that the agent saw, or a request, was written, in Unix milliseconds
 	Alerted bool    `mark:"alerted"` // a park's alert was delivered
 	Holds   string  `mark:"holds"`   // which of Linear's labels hold tickets, so that a new machine knows them under any name
+	NoSpec  bool    `mark:"no-spec"` // a build ran with no spec, because of the small label
 
 	// For people and agents: no decision reads these. Title and Remedy are bureau's own words.
 	Title    string

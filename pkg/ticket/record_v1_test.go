@@ -19,7 +19,7 @@ const storedV1 = "<!-- bureau-branch: feat/7-a -->\n" +
 func TestEveryFieldOfVersion1IsRead(t *testing.T) {
 	want := Record{
 		Stage: CodeReview, Outcome: Rework, Cause: RedCI, Commit: "abc1234def", USD: 0.125, To: InBuild, Visit: "v-1",
-		Repo: "acme/shop", PR: 4, Fault: fault.BuildFailed, Heard: 17, Detail: Scope{[]string{"a b.go", "c,d/e.go"}, true},
+		Repo: "acme/shop", PR: 4, Fault: fault.BuildFailed, Heard: 17, Detail: Scope{Files: []string{"a b.go", "c,d/e.go"}, NeedsCopy: true},
 		Step: "s", Alerted: true, Branch: "feat/7-a", Body: storedV1,
 		Title: "Changes requested", Summary: "Two\nlines", Evidence: "```\nFAIL", Remedy: "Nothing.",
 		Findings: []Finding{{"major", "a b.go", 3, "Off by one"}, {"minor", "", 0, "Naming"}},

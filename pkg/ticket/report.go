@@ -1,6 +1,9 @@
 package ticket
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Outcome is how a run ended.
 type Outcome string
@@ -21,7 +24,11 @@ type Report struct {
 	NeedsUX   bool      `json:"needs_design"`
 	NeedsCopy bool      `json:"needs_copy"`
 	Items     []string  `json:"items"` // the collection of a flight's "each" step
+	Size      string    `json:"size"`  // from the spec
 }
+
+// SaysSmall reports whether the spec calls the ticket small. Any other size, or none, is normal.
+func (r Report) SaysSmall() bool { return strings.EqualFold(strings.TrimSpace(r.Size), "small") }
 
 // Finding is one thing that is wrong.
 type Finding struct {
@@ -33,6 +40,9 @@ type Finding struct {
 
 // Blocks reports whether the finding must be fixed before the work goes on.
 func (f Finding) Blocks() bool { return f.Severity != "minor" }
+
+// IsBlocker reports whether the finding is of the gravest kind.
+func (f Finding) IsBlocker() bool { return f.Severity == "blocker" }
 
 func (f Finding) String() string {
 	switch {

@@ -36,7 +36,7 @@ type StageInfo struct {
 	Agent       bool // it runs a coding agent
 	Usual       bool // `bureau init` turns it on, and `bureau try` runs it with no configuration
 	Planning    bool // it comes before the build, and only the full route takes it
-	SkipIfShort bool // it comes after the build, and the short route skips it
+	SkipIfSmall bool // a small ticket skips it
 	RunsTests   bool // it runs setup and the tests
 	Commits     bool // its agent may change the branch
 	Approves    bool // its finished record lets code merge
@@ -46,11 +46,11 @@ type StageInfo struct {
 // Stages is the stage table. Rows with a state are in the order of the route.
 var Stages = []StageInfo{
 	{Stage: Spec, Title: "Spec", Key: "spec", State: Triage, Agent: true, Usual: true, Planning: true, Commits: true},
-	{Stage: ReviewSpec, Title: "Spec review", Key: "spec_review", State: SpecReview, Agent: true, Usual: true, Planning: true, Commits: true},
+	{Stage: ReviewSpec, Title: "Spec review", Key: "spec_review", State: SpecReview, Agent: true, Usual: true, Planning: true, SkipIfSmall: true, Commits: true},
 	{Stage: UX, Title: "Design", Key: "ux", State: Design, Label: NeedsUX, Agent: true, Planning: true, Commits: true},
 	{Stage: Copy, Title: "Copy", Key: "copy", State: InCopy, Label: NeedsCopy, Agent: true, Planning: true, Commits: true},
 	{Stage: Build, Title: "Build", Key: "implement", State: InBuild, LogName: "implement", Agent: true, Usual: true, RunsTests: true, Commits: true},
-	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, Usual: true, SkipIfShort: true, RunsTests: true, Commits: true},
+	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, Usual: true, SkipIfSmall: true, RunsTests: true, Commits: true},
 	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true, Usual: true, Approves: true},
 	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge, Usual: true},
 	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Before: Spec, Agent: true, Planning: true},

@@ -19,7 +19,7 @@ func (id GateID) IsOf(step string) bool { return id.Gate != "" && id.Step == ste
 // OpenOfStep is what has gone wrong with one run of a flight's step: its own
 // failed attempts, and the last gate of the step that sent it back.
 func (h *History) OpenOfStep(id, step string) Records {
-	attempts := h.Open(Build).Where(func(r Record) bool { return r.Step == id })
+	attempts := h.StillOpen(Build).Where(func(r Record) bool { return r.Step == id })
 	failedGate := h.Round.Last(func(r Record) bool { return r.Outcome == Rework && ParseGateID(r.Step).IsOf(step) })
 	return append(attempts, failedGate)
 }

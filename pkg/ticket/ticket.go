@@ -75,6 +75,7 @@ const (
 	NeedsUX       Label = "needs-ux"
 	NeedsCopy     Label = "needs-copy"
 	NeedsResearch Label = "needs-research"
+	Small         Label = "small"
 	NoCIFix       Label = "no-ci-fix"
 	NoConflictFix Label = "no-conflict-fix"
 	NoCommentFix  Label = "no-comment-fix"

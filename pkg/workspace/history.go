@@ -131,6 +131,20 @@ func (c *Clone) Changed(ctx context.Context, from, to string) ([]string, error) 
 	return splitZ(out), err
 }
 
+// ChangedLines gives, for each of those paths, the lines added and removed. A binary file has none.
+func (c *Clone) ChangedLines(ctx context.Context, from, to string) (map[string]int, error) {
+	out, err := c.askCached(ctx, []string{from, to}, diffArgs(from, to, "--numstat", "--no-renames", "-z")...)
+	lines := map[string]int{}
+	for _, entry := range splitZ(out) {
+		if fields := strings.SplitN(entry, "\t", 3); len(fields) == 3 {
+			added, _ := strconv.Atoi(fields[0])
+			removed, _ := strconv.Atoi(fields[1])
+			lines[fields[2]] = added + removed
+		}
+	}
+	return lines, err
+}
+
 // Fingerprint is a digest of the files of a commit that wanted names, with their paths.
 func (c *Clone) Fingerprint(ctx context.Context, commit string, wanted func(path string) bool) (string, error) {
 	out, err := c.listTree(ctx, commit)

@@ -75,7 +75,7 @@ func New() *Server {
 	}
 	for _, label := range []ticket.Label{
 		ticket.Lane, ticket.Implementable, ticket.NeedsHuman, ticket.Blocked, ticket.WIP, ticket.NeedsUX,
-		ticket.NeedsCopy, ticket.NeedsResearch, ticket.NoCIFix, ticket.NoConflictFix, ticket.NoCommentFix,
+		ticket.NeedsCopy, ticket.NeedsResearch, ticket.Small, ticket.NoCIFix, ticket.NoConflictFix, ticket.NoCommentFix,
 	} {
 		s.DefineLabel(Label{Name: string(label)})
 	}

@@ -1,0 +1,43 @@
+package ticket
+
+import "slices"
+
+// StillOpen is the part of Open that a stage's agent needs to hear.
+// It leaves out the stage's own attempts that a later one has made stale.
+func (h *History) StillOpen(stage Stage) Records {
+	return h.Open(stage).Where(func(r Record) bool {
+		if r.Stage != stage || r.Outcome == Rework {
+			return true
+		}
+		later := h.Round.After(func(e Record) bool { return e.ID == r.ID }).Where(func(e Record) bool {
+			return e.Stage == stage && e.Step == r.Step && e.Cause != OverBudget
+		})
+		switch {
+		case r.Cause == OverBudget: // no agent can do anything about it
+			return false
+		case r.Cause == Question: // the answer makes no sense without it
+			return true
+		case r.reportsOnWork():
+			return !slices.ContainsFunc(later, Record.reportsOnWork)
+		case stage == CodeReview: // a panel's crash quotes the other reviewers
+			return false
+		}
+		return !slices.ContainsFunc(later, func(e Record) bool { return e.Outcome != Interrupted })
+	})
+}
+
+// reportsOnWork reports whether the record says how the work stands. A crash only says how a run ended.
+func (r Record) reportsOnWork() bool {
+	parkSaysWhy := r.Outcome == Parked && (len(r.Findings) > 0 || r.Evidence != "")
+	return Is(Finished, Partial, Rework)(r) || r.Cause == RedBase || parkSaysWhy
+}
+
+// OpenObjection is the record with which the stage sent the ticket back, until it has passed it.
+func (h *History) OpenObjection(stage Stage) Record {
+	return h.Round.After(By(stage, Finished)).Last(By(stage, Rework))
+}
+
+// BuilderHasRun reports whether a build has run for the spec as it stands, so that its conversation is worth resuming.
+func (h *History) BuilderHasRun() bool {
+	return len(h.Round.After(By(Spec, Finished)).OfStage(Build)) > 0
+}
