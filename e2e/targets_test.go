@@ -95,13 +95,16 @@ func (w *world) timed(args ...string) time.Duration {
 func BenchmarkTargets(b *testing.B) {
 	fmt.Print("\n| Work | Measured | Target | Stated baseline | |\n|---|---|---|---|---|\n")
 	for _, measure := range []func(*testing.B){
-		idleTick, oneTicket, tenTickets, firstRequest, delegationDelay, serveMemory, hugeStream, hugeBoard, hugeRepository, lookingBack,
+		idleTick, agentRuns, oneTicket, tenTickets, firstRequest, delegationDelay, serveMemory, hugeStream, hugeBoard, hugeRepository, lookingBack,
 		gateCases, tricks, killsAndFailures, twoMachines, stuckTicket,
 		conflictingPullRequests, approvedAtOnce, queuedAtOnce,
 	} {
 		measure(b)
 	}
 }
+
+// BenchmarkAgentRuns prints that one row of the table.
+func BenchmarkAgentRuns(b *testing.B) { agentRuns(b) }
 
 func idleTick(b *testing.B) {
 	w := newWorld(b)

@@ -21,12 +21,12 @@ type ProtectedFiles struct {
 }
 
 // Protected lists the files of a change that only a person may approve.
-func (r *Reader) Protected(ctx context.Context, tips workspace.Tips) ([]string, error) {
-	changed, err := r.Git.Changed(ctx, tips.BaseTip, tips.Head)
+func (m *Merger) Protected(ctx context.Context, tips workspace.Tips) ([]string, error) {
+	changed, err := m.Reader.Git.Changed(ctx, tips.BaseTip, tips.Head)
 	if err != nil {
 		return nil, err
 	}
-	guards, err := r.guards(ctx, tips, changed)
+	guards, err := m.Reader.guards(ctx, tips, changed)
 	return guards.Protected(changed), err
 }
 

@@ -45,8 +45,8 @@ func TestTheRouteFitsTheSize(t *testing.T) {
 			t.Errorf("%s: ahead are %s, want %s", name, got, c.ahead)
 		}
 		step := decider{s, time.Now()}.work()
-		if step.Do == Move {
-			step.Stage = step.To.Stage()
+		if step.Do == Write {
+			step.Stage = step.Record.To.Stage()
 		}
 		if step.Stage != ahead[0] {
 			t.Errorf("%s: the next step is %+v, but ahead are %v", name, step, ahead)
