@@ -43,7 +43,7 @@ func TestSmallTicketsSkipStagesUntilTheyOutgrowTheClaim(t *testing.T) {
 	w.Script(grows, ticket.Spec, smallSpec)
 	w.Script(grows, ticket.Build, "usual", "seq 200 >grown.txt")
 	w.Script(grows, ticket.CodeReview, "finding major '' 0 'Say more.'", "")
-	contains(t, w.run(exit.OK, "shepherd", cases[0].key, "--dry-run").stdout.String(), "skips spec, then build, then code-review")
+	contains(t, w.run(exit.OK, "shepherd", cases[0].key, "--dry-run").stdout.String(), "skips spec: moves to Build, then build, then code-review")
 
 	w.start("tick").code()
 	for _, c := range cases {
@@ -67,7 +67,7 @@ func TestTheBuilderHearsOnlyWhatIsOpenAndNew(t *testing.T) {
 	w := newWorld(t)
 	w.Configure(`{"agents": {"implement": {"reasoning_effort": " High"}}}`)
 	key := w.Linear.AddIssue(linearsim.Issue{Title: "Round refunds", Description: "## Done when\n- Cents are whole.", Labels: []string{"lane-2", "small"}})
-	w.Linear.Comment(key, linearsim.Member, "Mind the yen.")
+	w.Linear.Say(key, linearsim.Member, "Mind the yen.")
 	w.Script(key, ticket.Build,
 		"echo 'out of memory' >&2; exit 1",
 		"usual",
@@ -80,14 +80,13 @@ func TestTheBuilderHearsOnlyWhatIsOpenAndNew(t *testing.T) {
 		w.start("tick").code()
 	}
 	w.isIn(key, "Build, parked")
-	w.Linear.Comment(key, linearsim.Member, "To even, please.")
+	w.Linear.Say(key, linearsim.Member, "To even, please.")
 	w.Linear.RemoveLabel(key, "needs-human")
 	w.tick()
 	w.isIn(key, "Done")
 
 	builds := w.Runs(key, ticket.Build)
 	for i, want := range []bool{false, false, true, true, true, false} {
-		t.Logf("build %d:\n%s", i+1, builds[i].Prompt)
 		equal(t, "resumed", wasResumed(builds[i]), want)
 	}
 	contains(t, strings.Join(builds[0].Args, " "), "--effort high")
@@ -98,7 +97,7 @@ func TestTheBuilderHearsOnlyWhatIsOpenAndNew(t *testing.T) {
 	contains(t, builds[3].Prompt, "To even, please.")
 	lacks(t, builds[3].Prompt, "Halves are lost.", "Mind the yen.")
 	contains(t, builds[4].Prompt, "Halves are lost.")
-	contains(t, builds[5].Prompt, "Cents are whole.", "Mind the yen.", "To even, please.", "Halves are lost.")
+	contains(t, builds[5].Prompt, "Cents are whole.", "Mind the yen.", "Up, or to even?", "To even, please.", "Halves are lost.")
 	lacks(t, builds[5].Prompt, "out of memory")
 	for _, review := range w.Runs(key, ticket.CodeReview) {
 		equal(t, "review resumed", wasResumed(review), false)
@@ -133,7 +132,7 @@ func TestAPanelRerunsOnlyTheReviewerThatFailed(t *testing.T) {
 	w.start("run", "spec", key).code()
 	w.advance(key, ticket.Build)
 	w.run(exit.Crash, "run", "code-review", key)
-	w.Linear.Comment(key, linearsim.Member, "Mind the yen.")
+	w.Linear.Say(key, linearsim.Member, "Mind the yen.")
 	w.start("tick").code()
 	w.start("tick").code()
 	w.isIn(key, "Done")

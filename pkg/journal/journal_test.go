@@ -56,7 +56,7 @@ func TestStatsAcrossRotation(t *testing.T) {
 		j.Escalate(Event{Time: noon.Add(time.Hour), Issue: "A-2"}), end(48, "A-1", Merged, 0))
 	s, err := j.Stats(noon, time.Time{}, Filter{})
 	got := fmt.Sprint(s.Merged, s.Parked, s.Reworked, s.ParkRate, s.LeadTime.P90, s.CostUSD, s.PerMergedUSD, s.Stages, len(s.Days), s.Days[0].Parked, err)
-	if got != "1 1 1 0.5 345660 3 5 [{build 3 {60 60} 3}] 3 1 <nil>" || sizeOf(filepath.Join(j.dir, eventsFile+older)) == 0 {
+	if got != "1 1 1 0.5 345660 3 5 [{build 3 {60 60} 3 {0 0 0}}] 3 1 <nil>" || sizeOf(filepath.Join(j.dir, eventsFile+older)) == 0 {
 		t.Error(got)
 	}
 	if s, _ := j.Stats(noon, time.Time{}, Filter{Tag: "UI"}); s.CostUSD != 2 {

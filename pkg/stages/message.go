@@ -51,6 +51,9 @@ func newestOf(entries []string) []string {
 func brief(ctx context.Context, j *Job) (string, error) {
 	s := j.Ticket
 	facts := fmt.Sprintf("# Ticket %s\n\nBase branch: origin/%s. Spec directory: %s.\n", s.Key, j.Tips.Base, j.Change.SpecDir)
+	if s.SkipsSpec() {
+		facts += "This ticket has no spec, and needs none.\n"
+	}
 	if command := j.Settings.TestCmd; command != "" {
 		facts += "Test command: " + command + "\n"
 	}
@@ -60,7 +63,7 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	}
 	var said []string
 	notes := s.Instructions()
-	for _, c := range s.Remarks() {
+	for _, c := range s.Dialogue(ownLastReview(j)) {
 		said = append(said, fmt.Sprintf("%s, %s:\n%s", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body))
 	}
 	files, err := j.Linear.Attachments(ctx)
@@ -142,11 +145,16 @@ func recordSection(title string, records ...ticket.Record) string {
 // message is the brief, the stage's open work and whatever else it is given.
 func message(ctx context.Context, j *Job, more ...string) (string, error) {
 	opening, err := brief(ctx, j)
-	open := j.Ticket.StillOpen(j.Stage)
-	if j.Stage == ticket.CodeReview { // which is given its last review under that name
-		open = open.Where(func(r ticket.Record) bool { return r.ID != j.Ticket.LastReview().ID })
-	}
+	open := j.Ticket.StillOpen(j.Stage).Where(func(r ticket.Record) bool { return r.ID != ownLastReview(j).ID })
 	return opening + sentBack(j) + recordSection("Open work", open...) + strings.Join(more, ""), err
+}
+
+// ownLastReview is the record that a reviewer is shown as its last review, and so nowhere else.
+func ownLastReview(j *Job) ticket.Record {
+	if j.Stage != ticket.CodeReview {
+		return ticket.Record{}
+	}
+	return j.Ticket.LastReview()
 }
 
 // sentBack tells the spec's writer or the builder that a person has returned its work.

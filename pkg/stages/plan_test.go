@@ -28,7 +28,7 @@ func TestPlannedFiles(t *testing.T) {
 
 func TestDoneWhen(t *testing.T) {
 	const criteria = "**Done when:**\n```sh\n# prints hello\n```\n#12 is closed\n---\n"
-	if got := doneWhen("```\nDone when\n```\nWhy.\n" + criteria + "## Notes\nNone."); got != criteria {
+	if got := doneWhen("```\nDone when\n```\nWhy.\n" + criteria + "## Notes\n" + strings.Repeat("x", maxDescription)); got != criteria {
 		t.Errorf("got %q, want %q", got, criteria)
 	}
 }

@@ -15,8 +15,8 @@ func (h *History) StillOpen(stage Stage) Records {
 		switch {
 		case r.Cause == OverBudget: // no agent can do anything about it
 			return false
-		case r.Cause == Question: // the answer makes no sense without it
-			return true
+		case r.onlyAsks(): // it is among the comments
+			return false
 		case r.reportsOnWork():
 			return !slices.ContainsFunc(later, Record.reportsOnWork)
 		case stage == CodeReview: // a panel's crash quotes the other reviewers
@@ -30,6 +30,24 @@ func (h *History) StillOpen(stage Stage) Records {
 func (r Record) reportsOnWork() bool {
 	parkSaysWhy := r.Outcome == Parked && (len(r.Findings) > 0 || r.Evidence != "")
 	return Is(Finished, Partial, Rework)(r) || r.Cause == RedBase || parkSaysWhy
+}
+
+// onlyAsks reports whether the record is an agent's question to a person, and no more.
+func (r Record) onlyAsks() bool {
+	return r.Outcome == Parked && r.Cause == Question && r.Summary != "" && !r.reportsOnWork()
+}
+
+// Dialogue is the Remarks, with the agents' questions among them, without which an answer makes no sense.
+// It leaves out the question of one record, for a reader who is shown that record anyway.
+func (h *History) Dialogue(except Record) []Comment {
+	said := h.Remarks()
+	for _, r := range h.Round.Where(Record.onlyAsks) {
+		if r.ID != except.ID {
+			said = append(said, Comment{Body: r.Summary, At: r.At, Author: Person{Name: "A question from the " + string(r.Stage) + " stage"}})
+		}
+	}
+	slices.SortStableFunc(said, func(a, b Comment) int { return a.At.Compare(b.At) })
+	return said
 }
 
 // OpenObjection is the record with which the stage sent the ticket back, until it has passed it.

@@ -73,7 +73,7 @@ func TestALaterAttemptSettlesAnEarlierOne(t *testing.T) {
 		{Stage: CodeReview, Outcome: Rework, To: InBuild, Title: "findings"},
 		{Stage: Build, Outcome: Crashed, Title: "old crash"},
 		{Stage: Build, Outcome: Partial, Title: "old pass"},
-		{Stage: Build, Outcome: Parked, Cause: Question, Title: "question"},
+		{Stage: Build, Outcome: Parked, Cause: Question, Title: "question", Summary: "Why?"},
 		{Stage: Build, Outcome: Partial, Title: "pass"},
 		{Stage: Build, Outcome: Crashed, Title: "crash"},
 		{Stage: Build, Outcome: Parked, Cause: OverBudget, Title: "money"},
@@ -85,7 +85,7 @@ func TestALaterAttemptSettlesAnEarlierOne(t *testing.T) {
 	for _, r := range h.StillOpen(Build) {
 		titles = append(titles, r.Title)
 	}
-	if got := fmt.Sprint(titles); got != "[findings question pass crash]" {
+	if got := fmt.Sprint(titles); got != "[findings pass crash]" {
 		t.Errorf("still open: %s", got)
 	}
 }
