@@ -46,7 +46,7 @@ func TestShepherdShipsATicket(t *testing.T) {
 	equal(t, "merged file", w.Show("main", "EXP-1.txt"), "attempt 1")
 	contains(t, p.stderr.String(), "code-review", "$0.01")
 	for _, run := range w.Runs(key, "") {
-		contains(t, run.Prompt, "Say hello.", "## Done when\n\n```\n## Done when\n- it greets", "Make it friendly")
+		contains(t, run.Prompt, "Say hello.", "## Done when\n- it greets", "Make it friendly")
 		lacks(t, run.Prompt, "a guest's words")
 	}
 	equal(t, "agent runs", len(w.Runs("", "")), 5)
