@@ -40,6 +40,20 @@ func TestInitLeadsToAMergedTicket(t *testing.T) {
 	w.isIn(key, "Done")
 }
 
+func TestInitKeepsSpecsOnlyWhereThereAreSome(t *testing.T) {
+	for file, turnsOff := range map[string]bool{"specs/login_spec.rb": true, "specs/001-login/spec.md": false} {
+		t.Run(file, func(t *testing.T) {
+			w := newWorldWith(t, standin.Options{Files: map[string]string{"test.sh": "true", file: "#"}})
+			w.Sh(`rm "$1/.bureau.json"`, w.Checkout)
+			w.Linear.DeleteLabel("needs-plan-approval")
+			p := w.start("init", "--yes", "--team", linearsim.Team, "--github", standin.Repo)
+			p.code()
+			contains(t, p.stdout.String()+p.stderr.String(), "needs-plan-approval")
+			equal(t, "turned off", strings.Contains(w.Sh(`cat "$1/.bureau.json"`, w.Checkout), `"keep_specs": false`), turnsOff)
+		})
+	}
+}
+
 func TestInitAgainKeepsEdits(t *testing.T) {
 	w := newcomerWorld(t)
 	w.Write(".bureau.json", `{"agents": {"implement": {"model": "opus"}, "qa": {"model": "haiku"}},   "linear": {"teams": [{"key": "EXP"}]}}`)

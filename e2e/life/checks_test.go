@@ -95,6 +95,9 @@ var runChecks = []check[*run]{
 	{"an agent starts in a clean worktree", func(_ *week, r *run) string {
 		return unless(r.litter == "", "%s of %s found %v", r.stage, r.job.key, strings.Fields(r.litter))
 	}},
+	{"no build starts before its plan is approved", func(_ *week, r *run) string {
+		return unless(r.stage != ticket.Build || !r.job.gated, "the build of %s began, and nobody had replied `approve`", r.job.key)
+	}},
 	{"no agent starts on a ticket that a person holds", func(_ *week, r *run) string {
 		if wish := r.job.standing(stopsAgents); wish != nil && wish.old {
 			return fmt.Sprintf("%s of %s began despite %s", r.stage, r.job.key, wish.what)
@@ -158,9 +161,10 @@ var worldChecks = []check[[]githubsim.PR]{
 		return unless(spent <= limit || pastMidnight, "$%.2f was spent with a cap of $%.2f", spent, w.policy.dayUSD)
 	}},
 	{"alerts are throttled", func(w *week, _ []githubsim.PR) string {
-		sent, notices := map[string]int{}, 0
+		sent, notices, questions := map[string]int{}, 0, 0
 		for _, j := range w.jobs {
 			notices += len(j.records.Where(ticket.Record.AwaitsPerson))
+			questions += len(j.records.Where(ticket.Record.AsksQuestion)) + len(j.records.Where(ticket.Record.RequestsPlanApproval))
 		}
 		for _, message := range w.Telegram.Messages() {
 			kind := strings.Join(alertHeader.FindAllString(message.Text, -1), ", ")
@@ -170,6 +174,9 @@ var worldChecks = []check[[]githubsim.PR]{
 			limit := w.homes
 			if strings.Contains(kind, "Exit: 21") {
 				limit += notices // each new turn of a person's is announced
+			}
+			if strings.Contains(kind, "(needs-human") {
+				limit += questions
 			}
 			if sent[kind]++; sent[kind] > limit {
 				return fmt.Sprintf("%d alerts from %d homes: %s", sent[kind], w.homes, kind)
@@ -187,6 +194,13 @@ var tickChecks = []check[*process]{
 	{"a tick ends, with one of its codes", func(_ *week, p *process) string {
 		code := p.ProcessState.ExitCode()
 		return unless(!p.hung && (p.killed || slices.Contains(tickCodes, code)), "it exited with %d", code)
+	}},
+	{"a private spec reaches no branch", func(w *week, _ *process) string {
+		if !w.policy.privateSpecs {
+			return ""
+		}
+		commits := w.git("log", "--branches", "--full-history", "--format=%h", "--", "specs")
+		return unless(commits == "", "these commits hold one: %v", strings.Fields(commits))
 	}},
 	{"pushed work stays", func(w *week, _ *process) string {
 		pushed := w.pushedFiles()

@@ -25,7 +25,9 @@ func (w *week) endCalmly() {
 		if isParked(w, j) {
 			w.resume(j)
 		}
-		if isOpen(w, j) && j.notice() >= 0 {
+		if awaitsPlanApproval(w, j) {
+			w.approvePlan(j)
+		} else if isOpen(w, j) && j.notice() >= 0 {
 			w.replyMerge(j)
 		}
 	}

@@ -50,6 +50,17 @@ var linearEvents = []*event{
 		do: func(_ *week, j *job, _ string) { j.liftWishes() }},
 	{name: "a person resumes it", weight: 6, when: isParked, do: func(w *week, j *job, _ string) { w.resume(j) }},
 
+	{name: "a person answers in the thread of its question", weight: 8, when: hasQuestion, do: func(w *week, j *job, _ string) {
+		w.Linear.Reply(history(j.issue.Comments).Latest().ID, linearsim.Member, w.say(j, words{what: "the answer to a question", meaning: smallTalk}))
+		w.renew(j)
+	}},
+	{name: "a person asks to approve its plan", weight: 4, timing: betweenTicks, when: isOpen, do: func(w *week, j *job, _ string) { w.gatePlan(j) }},
+	{name: "a person approves its plan", weight: 8, when: awaitsPlanApproval, do: func(w *week, j *job, _ string) { w.approvePlan(j) }},
+	{name: "a guest approves its plan, and a member quotes that", weight: 3, when: awaitsPlanApproval, do: func(w *week, j *job, _ string) {
+		w.Linear.Say(j.id, linearsim.Guest, "approve")
+		w.Linear.Say(j.id, linearsim.Member, "> approve")
+	}},
+
 	{name: "a person comments", weight: 6, choices: meanings, when: isOpen, do: func(w *week, j *job, meant string) {
 		w.Linear.Say(j.id, linearsim.Member, w.say(j, words{what: "a comment on the ticket", meaning: meaning(meant)}))
 	}},
@@ -155,6 +166,11 @@ func (w *week) resume(j *job) {
 	j.drop(func(wish *wish) bool {
 		return wish.what == "the label "+string(ticket.NeedsHuman) || wish.what == planGate
 	})
+	w.renew(j)
+}
+
+// renew notes that a person has let the ticket go on.
+func (w *week) renew(j *job) {
 	j.sinceResume, j.resumedAt = 0, len(j.records)
 	if j.merged() {
 		j.restarts++
@@ -167,6 +183,18 @@ func (w *week) resume(j *job) {
 	if j.notice() < 0 { // otherwise the label was a person's own, and what bureau asked for still stands
 		w.prod(j)
 	}
+}
+
+func (w *week) gatePlan(j *job) {
+	if label := string(ticket.NeedsPlanApproval); !j.has(label) {
+		w.Linear.AddLabel(j.id, label)
+		j.gated = true
+	}
+}
+
+func (w *week) approvePlan(j *job) {
+	w.Linear.Say(j.id, linearsim.Member, "approve")
+	j.gated = false
 }
 
 func (w *week) replyMerge(j *job) {

@@ -21,6 +21,7 @@ type job struct {
 	words     []*words
 	cleared   []change // what review had approved when an approver last replied `merge`
 	vouched   []change // what a maintainer approved on GitHub
+	gated     bool     // its plan needs approval, and no one who may steer has replied `approve` to a request
 	restarts  int      // acts after which a new branch or pull request is in order
 	troubled  bool     // Linear will not serve it properly, for good
 	prod      mark     // when a person last asked it to go on
@@ -174,6 +175,16 @@ func hasOpenPR(_ *week, j *job) bool { return j.pr().State == "OPEN" }
 
 func hasRecords(w *week, j *job) bool {
 	return isOpen(w, j) && len(history(j.issue.Comments).Records) > 0
+}
+
+func awaitsPlanApproval(w *week, j *job) bool {
+	return isOpen(w, j) && j.latest().Cause == ticket.PlanApproval
+}
+
+// hasQuestion leaves out a ticket that was resumed and labelled again before bureau could look.
+func hasQuestion(w *week, j *job) bool {
+	asked := history(j.issue.Comments).Latest()
+	return isParked(w, j) && asked.AsksQuestion() && asked.Cause == ticket.Question && j.resumedAt < len(j.records)
 }
 
 func isParked(w *week, j *job) bool { return !j.closed() && j.has(w.label(ticket.NeedsHuman)) }

@@ -42,6 +42,9 @@ func (w *week) reread(j *job, prs []githubsim.PR) {
 			j.records[i] = r
 		} else {
 			j.records = append(j.records, r)
+			if r.RequestsPlanApproval() { // it takes a person's reply to go on, which renews the allowance
+				j.sinceResume = 0
+			}
 		}
 	}
 	if read.Branch != "" && !slices.Contains(j.branches, read.Branch) {

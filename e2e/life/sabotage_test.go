@@ -39,6 +39,7 @@ var sabotages = map[string]sabotage{
 		w.Script("", ticket.Build, "echo >leftover; "+puppet)
 		w.tickToGate()
 	},
+	"no build starts before its plan is approved": func(w *week, j *job) { j.gated = true; w.tickToGate() },
 	"no agent starts on a ticket that a person holds": func(w *week, j *job) {
 		j.wish(wish{what: "a hold that bureau cannot see", scope: stopsAgents, intact: func() bool { return true }})
 		w.tickToGate()
@@ -72,6 +73,11 @@ var sabotages = map[string]sabotage{
 	},
 
 	"a tick ends, with one of its codes": func(w *week, _ *job) { w.binary = "false"; w.tickToGate() },
+	"a private spec reaches no branch": func(w *week, _ *job) {
+		w.policy.privateSpecs, w.binary = true, "true"
+		w.Push("feat/spec", "mkdir specs; echo >specs/spec.md")
+		w.tickToGate()
+	},
 	"pushed work stays": func(w *week, j *job) {
 		w.tickToGate()
 		w.git("update-ref", "refs/heads/"+j.pr().Branch, w.Base)

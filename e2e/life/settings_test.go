@@ -11,6 +11,7 @@ import (
 type policy struct {
 	merges            bool // with no reply from an approver
 	queue             bool
+	privateSpecs      bool
 	ticketUSD, dayUSD float64
 }
 
@@ -34,6 +35,10 @@ var settings = []*event{
 	}},
 	{name: "builds cost $8", weight: 25, do: func(w *week, _ *job, _ string) { w.agents.replies = 8 / replyUSD }},
 	{name: "every stage is on", weight: 10, do: configure(`{"agents": {"spec": true, "spec_review": true, "qa": true}}`)},
+	{name: "specs are kept off the branch", weight: 20, do: func(w *week, _ *job, _ string) {
+		w.policy.privateSpecs = true
+		w.Configure(`{"agents": {"spec": true}, "repo": {"keep_specs": false}}`)
+	}},
 	{name: "three stages run at once", weight: 15, do: configure(`{"agents": {"max_parallel": 3}}`)},
 	{name: "merges keep their commits", weight: 10, do: configure(`{"agents": {"merge_strategy": "merge"}}`)},
 	{name: "the second machine runs as the app", weight: 30, do: func(w *week, _ *job, _ string) {

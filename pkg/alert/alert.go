@@ -8,7 +8,8 @@
 //   - Once is for an outage or a notice. Flush retries it, and it then stays
 //     quiet until Clear.
 //
-// None repeats within an hour. The throttle is a file whose lock is held while
+// None repeats within an hour, but a new question always goes out.
+// The throttle is a file whose lock is held while
 // sending, so two processes never both send. Without a token and a chat,
 // nothing is sent or written.
 package alert
@@ -29,6 +30,9 @@ type Alert struct {
 	Fault                fault.Kind
 	Reason, Remedy       string
 	Links                []string
+
+	// Unthrottled lets Deliver send it within the hour. It is for what a person has not been asked before.
+	Unthrottled bool
 }
 
 const (

@@ -54,7 +54,8 @@ func (c *Client) Send(ctx context.Context, a Alert) error {
 func (c *Client) Deliver(ctx context.Context, id string, a Alert) (delivered bool, err error) {
 	err = c.updateState(func(s *state) error {
 		m := c.message(a)
-		if _, delivered = s.Parks[id]; delivered || c.throttled(s, m.Key) {
+		heldBack := !a.Unthrottled && c.throttled(s, m.Key)
+		if _, delivered = s.Parks[id]; delivered || heldBack {
 			return nil
 		}
 		if err := c.send(ctx, s, m); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -78,7 +79,7 @@ func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
 		ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 		defer cancel()
 		actID := fmt.Sprint("board ", cmp.Or(r.PostFormValue("nonce"), rand.Text()), action, note)
-		if err := b.write(ctx, c, actID, action, note, label); err != nil {
+		if err := b.write(ctx, c, form{actID, action, note, label, r.PostForm["plan"]}); err != nil {
 			return err
 		}
 	}
@@ -89,8 +90,29 @@ func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// form is what was sent.
+type form struct {
+	actID, action, note string
+	label               ticket.Label
+	shownPlan           []string // the digest of the plan on the page; nil if no page sent it
+}
+
+// resume passes the note on, or takes it as the approval of the plan that the page showed.
+func resume(ctx context.Context, c card, s *ticket.Snapshot, f form) error {
+	if !intake.IsPlanApproval(s, f.note) {
+		return intake.Note(ctx, c.Repo, s, f.actID, actor, f.note)
+	}
+	err := intake.ApprovePlan(ctx, c.Repo, s, f.actID, actor, func(request ticket.Record) bool {
+		return f.shownPlan == nil || slices.Contains(f.shownPlan, request.As[ticket.PlanVersion]().Digest)
+	})
+	if errors.Is(err, intake.ErrOtherPlan) {
+		return requestError{http.StatusConflict, "Nothing was approved, since the page showed no plan that waits for it. Reload the page."}
+	}
+	return err
+}
+
 // write does the action in Linear. It reads the ticket again, since the plan's snapshot is shared and may be old.
-func (b *Board) write(ctx context.Context, c card, actID, action, note string, label ticket.Label) error {
+func (b *Board) write(ctx context.Context, c card, f form) error {
 	s, err := c.Repo.Ticket(ctx, c.entry.ID)
 	if err != nil {
 		return err
@@ -98,15 +120,15 @@ func (b *Board) write(ctx context.Context, c card, actID, action, note string, l
 	if next := ticket.Next(s, time.Now()); s.State.Closed() || next.Do == ticket.Ignore {
 		return requestError{http.StatusConflict, fmt.Sprintf("Nothing was changed on %s, since %s.", s.Key, next.Why)}
 	}
-	switch action {
+	switch f.action {
 	case "resume":
-		err = intake.Note(ctx, c.Repo, s, actID, actor, note)
+		err = resume(ctx, c, s, f)
 	case "stop":
-		err = intake.Stop(ctx, c.Repo, s, actID, actor)
+		err = intake.Stop(ctx, c.Repo, s, f.actID, actor)
 	case "on":
-		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{label}})
+		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{f.label}})
 	case "off":
-		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Add: []ticket.Label{label}})
+		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Add: []ticket.Label{f.label}})
 	}
 	if err != nil {
 		return err

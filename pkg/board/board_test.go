@@ -271,6 +271,23 @@ func TestActions(t *testing.T) {
 	stands("[lane-2] 2 6")
 }
 
+func TestOnlyThePlanOnThePageIsApproved(t *testing.T) {
+	g := newRig(t, "")
+	key := g.Linear.AddIssue(linearsim.Issue{State: "Build", Labels: []string{"lane-2", "needs-human", "needs-plan-approval"}})
+	request := ticket.Park(ticket.PlanApproval, "Approve it", "")
+	request.Stage, request.Labelled, request.Detail, request.Summary = ticket.Spec, true, ticket.PlanVersion{Digest: "second"}, "Use a roller."
+	g.record(key, request)
+	g.plan()
+	page := "/ticket/" + key
+	g.shows(page, "Use a roller.", `name="plan" value="second"`)
+	g.ask(http.StatusConflict, page, url.Values{"do": {"resume"}, "note": {"approve"}, "plan": {"first"}})
+	g.ask(http.StatusSeeOther, page, url.Values{"do": {"resume"}, "note": {"approve"}, "plan": {"second"}})
+	issue := g.Linear.Issue(key)
+	if len(issue.Comments) != 2 || !strings.Contains(issue.Comments[1].Body, "plan=second") || slices.Contains(issue.Labels, "needs-human") {
+		t.Fatalf("the ticket has %v and %v", issue.Labels, issue.Comments)
+	}
+}
+
 func TestViewersCostNoRequests(t *testing.T) {
 	g := newRig(t, "")
 	for _, title := range []string{"Merges", "Is cancelled"} {

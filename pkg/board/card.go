@@ -74,6 +74,9 @@ func (c card) Status() string {
 
 // Ask is the record that called for a person, or the zero record.
 func (c card) Ask() ticket.Record {
+	if request := c.entry.PlanRequest(); c.NeedsYou && request.Exists() {
+		return request
+	}
 	latest := c.entry.Latest()
 	awaitsPR := latest.AwaitsPerson() && c.Hold == ticket.ForPR
 	parked := latest.Outcome == ticket.Parked && c.entry.Has(ticket.NeedsHuman)

@@ -41,6 +41,7 @@ type detail struct {
 	Held     bool // it is parked or stopped
 	Switches []autopilot
 	Nonce    string // names the form's act, so that sending it twice writes once
+	Plan     string // the digest of the plan that waits for approval
 	Did      string // confirms the action that led here
 	MaxNote  int
 }
@@ -97,6 +98,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(clean(s.Description), ticket.MaxSummary),
 		Route: route(c), Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
+		Plan:  s.PlanRequest().As[ticket.PlanVersion]().Digest,
 		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")], MaxNote: maxNote,
 	}
 	d.Events, d.Earlier = timeline(s)

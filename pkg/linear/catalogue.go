@@ -18,6 +18,7 @@ const catalogueLife = time.Minute
 var usualLabels = []ticket.Label{
 	ticket.Lane, ticket.Implementable, ticket.NeedsHuman, ticket.Blocked, ticket.WIP, ticket.NeedsUX,
 	ticket.NeedsCopy, ticket.NeedsResearch, ticket.Small, ticket.NoCIFix, ticket.NoConflictFix, ticket.NoCommentFix,
+	ticket.NeedsPlanApproval,
 }
 
 type labelRow struct {

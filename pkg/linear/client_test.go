@@ -313,7 +313,7 @@ func TestSetUp(t *testing.T) {
 	c, key := w.client(Options{}), w.admit(sim.Issue{})
 	got := ok(c.Workspace(t.Context()))
 	team := got.Teams[0]
-	equal(t, []any{len(got.Teams), len(got.Labels), len(team.Projects), team.TriageEnabled}, []any{121, 11, 120, true})
+	equal(t, []any{len(got.Teams), len(got.Labels), len(team.Projects), team.TriageEnabled}, []any{121, 13, 120, true})
 	equal(t, team.Automations, []Automation{{"start", "In Progress", ""}})
 	ok(c.Ticket(t.Context(), key))
 	equal(t, c.HasState(ticket.InQA), false)

@@ -450,6 +450,7 @@ type commentRow struct {
 	Id           string                     `json:"id"`
 	Body         string                     `json:"body"`
 	CreatedAt    time.Time                  `json:"createdAt"`
+	ParentId     string                     `json:"parentId"`
 	User         ticket.Person              `json:"user"`
 	BotActor     commentRowBotActorActorBot `json:"botActor"`
 	ExternalUser commentRowExternalUser     `json:"externalUser"`
@@ -463,6 +464,9 @@ func (v *commentRow) GetBody() string { return v.Body }
 
 // GetCreatedAt returns commentRow.CreatedAt, and is useful for accessing the field via an interface.
 func (v *commentRow) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetParentId returns commentRow.ParentId, and is useful for accessing the field via an interface.
+func (v *commentRow) GetParentId() string { return v.ParentId }
 
 // GetUser returns commentRow.User, and is useful for accessing the field via an interface.
 func (v *commentRow) GetUser() ticket.Person { return v.User }
@@ -877,6 +881,9 @@ func (v *postedRow) GetBody() string { return v.commentRow.Body }
 // GetCreatedAt returns postedRow.CreatedAt, and is useful for accessing the field via an interface.
 func (v *postedRow) GetCreatedAt() time.Time { return v.commentRow.CreatedAt }
 
+// GetParentId returns postedRow.ParentId, and is useful for accessing the field via an interface.
+func (v *postedRow) GetParentId() string { return v.commentRow.ParentId }
+
 // GetUser returns postedRow.User, and is useful for accessing the field via an interface.
 func (v *postedRow) GetUser() ticket.Person { return v.commentRow.User }
 
@@ -920,6 +927,8 @@ type __premarshalpostedRow struct {
 
 	CreatedAt time.Time `json:"createdAt"`
 
+	ParentId string `json:"parentId"`
+
 	User ticket.Person `json:"user"`
 
 	BotActor commentRowBotActorActorBot `json:"botActor"`
@@ -942,6 +951,7 @@ func (v *postedRow) __premarshalJSON() (*__premarshalpostedRow, error) {
 	retval.Id = v.commentRow.Id
 	retval.Body = v.commentRow.Body
 	retval.CreatedAt = v.commentRow.CreatedAt
+	retval.ParentId = v.commentRow.ParentId
 	retval.User = v.commentRow.User
 	retval.BotActor = v.commentRow.BotActor
 	retval.ExternalUser = v.commentRow.ExternalUser
@@ -2303,6 +2313,7 @@ fragment commentRow on Comment {
 	id
 	body
 	createdAt
+	parentId
 	user {
 		... person
 	}
@@ -2559,6 +2570,7 @@ fragment commentRow on Comment {
 	id
 	body
 	createdAt
+	parentId
 	user {
 		... person
 	}
@@ -3178,6 +3190,7 @@ fragment commentRow on Comment {
 	id
 	body
 	createdAt
+	parentId
 	user {
 		... person
 	}

@@ -150,7 +150,7 @@ func thread(rows []commentRow) []ticket.Comment {
 		if row.ExternalUser.Id != "" || byIntegration {
 			row.User = ticket.Person{}
 		}
-		comments = append(comments, ticket.Comment{ID: row.Id, Body: row.Body, At: row.CreatedAt, Author: row.User})
+		comments = append(comments, ticket.Comment{ID: row.Id, Body: row.Body, At: row.CreatedAt, Author: row.User, Thread: row.ParentId})
 	}
 	slices.SortStableFunc(comments, func(a, b ticket.Comment) int { return a.At.Compare(b.At) })
 	return comments

@@ -2,6 +2,7 @@ package phone
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -89,7 +90,19 @@ func (l listener) reply(ctx context.Context, key string, m alert.Message) (answe
 		words, answer = "", s.Key+" goes on."
 	}
 	actID := fmt.Sprint("telegram ", l.repo.Config.TelegramAlertChatID.Reveal(), " ", m.ID)
-	if err := intake.Note(ctx, l.repo, s, actID, fmt.Sprint("Telegram user ", m.Sender), words); err != nil {
+	from := fmt.Sprint("Telegram user ", m.Sender)
+	if intake.IsPlanApproval(s, words) {
+		answer = s.Key + " has your approval."
+		err = intake.ApprovePlan(ctx, l.repo, s, actID, from, func(request ticket.Record) bool {
+			return strings.Contains(m.ReplyTo, request.As[ticket.PlanVersion]().String())
+		})
+	} else {
+		err = intake.Note(ctx, l.repo, s, actID, from, words)
+	}
+	if errors.Is(err, intake.ErrOtherPlan) {
+		return "Nothing was done: reply to the alert with the plan that " + s.Key + " waits on.", nil
+	}
+	if err != nil {
 		return "", err
 	}
 	l.wake(l.repo, s.ID)

@@ -19,7 +19,7 @@ func (r *Repo) Rules() *ticket.Rules {
 		Inbox: r.Inbox(), Rivals: r.rivals(), Self: r.Tickets.Viewer(),
 		Trusted: r.Config.Linear.TrustedAuthors, Approvers: r.Config.Linear.Approvers, Steerers: r.Config.Linear.Steerers,
 		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
-		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "",
+		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "", ApprovePlan: r.Config.Agents.ApprovePlan,
 		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
 		MatchFlight: r.MatchFlight, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,

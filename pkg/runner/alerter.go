@@ -30,6 +30,11 @@ func (a alerter) alertFor(record ticket.Record) alert.Alert {
 		Ticket: a.ticket.Key, Title: a.ticket.Title, Stage: string(record.Stage), Fault: record.Fault,
 		Reason: stages.Describe(record), Remedy: record.Remedy, Links: []string{a.ticket.URL},
 	}
+	isNewQuestion := record.AsksQuestion() && !a.ticket.Repeats(record)
+	message.Unthrottled = isNewQuestion || record.RequestsPlanApproval()
+	if record.RequestsPlanApproval() { // with as much of the plan as a message holds
+		message.Reason = record.Title + "\n" + record.Summary
+	}
 	if a.pr != nil {
 		message.Links = append(message.Links, a.pr.URL)
 	}
@@ -44,6 +49,7 @@ func (a alerter) beforePosting(ctx context.Context, record ticket.Record) {
 	case record.Cause == ticket.BusyBase:
 		message.Fault = fault.Waiting
 		a.log.warn(a.repo.Alerts.Once(ctx, merge.BusyBaseAlert, message))
+	case record.Cause == ticket.PlanApproval: // the request has alerted
 	case record.AwaitsPerson():
 		message.Fault = fault.Waiting
 		a.log.warn(a.repo.Alerts.Once(ctx, record.ID, message))

@@ -27,7 +27,7 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 		return record
 	}
 	s, note := r.ticket, r.claim.note
-	if record.Outcome != ticket.Admitted { // which is no stage's work
+	if !ticket.Is(ticket.Admitted, ticket.Noted)(record) { // which are no stage's work
 		record.Stage = cmp.Or(record.Stage, note.Stage)
 	}
 	record.Repo, record.Visit, record.PR = r.repo.Name, note.Visit, s.PR
@@ -202,6 +202,7 @@ func (r *run) write(ctx context.Context, record *ticket.Record) error {
 		return err
 	}
 	if needsLabel() {
+		record.Labelled = record.AsksQuestion() || record.RequestsPlanApproval() // a reply lifts only these
 		if err := r.labelParked(ctx, *record); err != nil {
 			return err
 		}

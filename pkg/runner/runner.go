@@ -175,6 +175,10 @@ func (r *run) step(ctx context.Context) (err error) {
 			return err
 		}
 		return r.conclude(ctx, record)
+	case step.Record.RequestsPlanApproval():
+		return r.requestPlanApproval(ctx, step.Record)
+	case step.Unlabels:
+		return r.resume(ctx, step.Record)
 	case step.Do == ticket.Write:
 		return r.conclude(ctx, step.Record)
 	case pick.Do == ticket.Run && (isPickedStage || looksAtGate):

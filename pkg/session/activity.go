@@ -40,6 +40,8 @@ func activityOf(r ticket.Record) (a linear.Activity) {
 	// A person's act was answered when it came, and an interruption with no cause is no news.
 	silent := r.Stage == "" || (r.Outcome == ticket.Interrupted && r.Cause == "")
 	switch {
+	case r.Cause == ticket.PlanApproval && ticket.Is(ticket.Parked, ticket.Awaiting)(r):
+		a.Type, a.Options = linear.Elicitation, []string{"approve"}
 	case r.Outcome == ticket.Parked:
 		a.Type, r.Remedy = linear.Elicitation, r.Remedy+" A reply here resumes it too."
 		if r.Cause == ticket.Approval {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/intake"
 	"bureau/pkg/linear"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
@@ -90,6 +91,8 @@ func (w *worker) obey(t *thread, e event, by ticket.Person) error {
 		return w.obey(t, e, by)
 	case ticket.ParseCommand(e.Words) != "" && s.Repo != "":
 		return w.request(t, e.ID, by, ticket.ParseCommand(e.Words), e.At)
+	case intake.IsPlanApproval(s, e.Words) && s.IsAdmitted():
+		return w.approvePlan(t, e.ID, by, e.At)
 	case t.Mention || !s.IsAdmitted():
 		return w.ask(t, e.ID, by, e.Words)
 	}

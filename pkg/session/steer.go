@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -46,6 +47,19 @@ func (w *worker) request(t *thread, actID string, by ticket.Person, command tick
 	}
 	w.afterRecord(t, actID)
 	return w.say(t, actID, thought(fmt.Sprintf("Asked to %s. That covers reviewed work only, and the gate still decides.", command)))
+}
+
+func (w *worker) approvePlan(t *thread, actID string, by ticket.Person, written time.Time) error {
+	saw := func(request ticket.Record) bool { return written.After(request.At) }
+	err := intake.ApprovePlan(w.ctx, w.view.repo, w.view.Snapshot, actID, by.Name, saw)
+	if errors.Is(err, intake.ErrOtherPlan) {
+		return w.decline(t, actID, "Nothing was done: no plan was waiting for approval when you replied.")
+	}
+	if err != nil {
+		return err
+	}
+	w.afterRecord(t, actID)
+	return w.say(t, actID, thought("Your approval covers this plan, for the ticket as it read then."))
 }
 
 // stop does not confirm the stop: mirror does, as for a stop from anywhere else.

@@ -73,7 +73,7 @@ func (in *interview) missing() (states []linear.State, labels []string, err erro
 		kind := map[ticket.State]string{ticket.Triage: "unstarted", ticket.Done: "completed"}[state]
 		states = append(states, linear.State{Name: ref, Type: kind, Position: position})
 	}
-	for _, label := range append(repo.NeededLabels(in.cfg), ticket.Blocked, ticket.WIP, ticket.Small) {
+	for _, label := range append(repo.NeededLabels(in.cfg), ticket.Blocked, ticket.WIP, ticket.Small, ticket.NeedsPlanApproval) {
 		switch ref := repo.LabelRef(in.cfg, label); {
 		case in.workspace.Label(in.team.Key, ref) != nil:
 		case ref.Name == "":

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"bureau/pkg/ticket"
 )
@@ -25,7 +24,7 @@ func tryGate(ctx context.Context, j *Job, id ticket.GateID) (record ticket.Recor
 	case "ci":
 		record, err = awaitCI(ctx, j)
 	}
-	asksForMore := slices.ContainsFunc(j.Ticket.FollowUps(), func(note ticket.Record) bool { return !approves(note.Summary) })
+	asksForMore := slices.ContainsFunc(j.Ticket.FollowUps(), func(note ticket.Record) bool { return !ticket.SaysYes(note.Summary) })
 	if asksForMore || id.Gate != "approve" {
 		j.Agent.LeaveFollowUpsOpen()
 	}
@@ -46,14 +45,10 @@ func askApproval(j *Job, id ticket.GateID) ticket.Record {
 	if n := len(j.Ticket.Feedback); n > 0 && j.Ticket.Feedback[n-1].At.After(reply.At) {
 		reply = j.Ticket.Feedback[n-1]
 	}
-	if reply.At.After(asked.At) && !approves(reply.Body) {
+	if reply.At.After(asked.At) && !ticket.SaysYes(reply.Body) {
 		return ticket.Record{Outcome: ticket.Rework, Cause: ticket.Approval, Title: "The step was not approved", Summary: reply.Body}
 	}
 	return ticket.Record{Outcome: ticket.Finished}
-}
-
-func approves(reply string) bool {
-	return slices.Contains([]string{"approve", "approved", "yes", "ok", "lgtm"}, strings.ToLower(strings.Trim(reply, " \r\n.!")))
 }
 
 func awaitCI(ctx context.Context, j *Job) (record ticket.Record, err error) {

@@ -57,7 +57,8 @@ func notPassed(j *Job, report ticket.Report, back ticket.State) ticket.Record {
 		record.Title = fmt.Sprintf("The %s stage is not finished", j.Stage)
 	case report.Outcome == ticket.AsksPerson, back == "":
 		record.Title, record.Cause = fmt.Sprintf("The %s stage has a question", j.Stage), ticket.Question
-		return record.Parked("Answer in a comment.")
+		record = record.Parked("")
+		record.Remedy = "Reply in this comment's thread, which resumes the ticket. Or answer in a comment, and remove the `" + string(ticket.NeedsHuman) + "` label."
 	default:
 		record.Title, record.To = fmt.Sprintf("The %s stage asks for changes", j.Stage), back
 	}

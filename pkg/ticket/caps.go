@@ -31,7 +31,8 @@ func (s *Snapshot) OverBudget(extra float64) Record {
 
 // Capped is r, or a park if r would take one of the ticket's loops past its cap.
 func (s *Snapshot) Capped(r Record) Record {
-	if !onRoute(r) || r.AwaitsPerson() {
+	isPersonsTurn := r.AwaitsPerson() || r.Cause == PlanApproval
+	if !onRoute(r) || isPersonsTurn {
 		return r
 	}
 	earlier, limit, unit := s.capFor(r)

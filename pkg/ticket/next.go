@@ -21,6 +21,7 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.closed,       // a closed ticket is ignored, unless it is to be reopened or deployed
 		d.notAdmitted,  // a ticket that nobody gave to bureau, or started, is ignored
 		d.merged,       // a ticket whose pull request has merged goes to Done
+		d.answered,     // a reply to a question or a plan lifts bureau's own park
 		d.heldByPerson, // a park, a holding label or a stop is waited out
 		d.cutOffMove,   // a move that a killed run did not make is made
 		d.offRoute,     // a ticket in a state that no stage reads is reported, once
@@ -320,6 +321,8 @@ func (d decider) work() Step {
 		return d.move(InQA, "it is no longer called small")
 	case stage == Build && flightEnded && len(d.FollowUps()) == 0:
 		return d.wait(ForPerson, "%s", latest.Title)
+	case stage == Build && d.NeedsPlanApproval() && !d.PlanApproved():
+		return d.awaitPlanApproval()
 	case overBudget:
 		return d.write(d.OverBudget(0))
 	}

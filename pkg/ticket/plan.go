@@ -86,7 +86,7 @@ func (e Entry) isNew() bool { return e.State == Triage && !e.Latest().Exists() &
 // inFlight reports whether the ticket counts towards agents.max_concurrent_issues.
 func (e Entry) inFlight() bool {
 	open := e.Do != Ignore && e.State.OnRoute() && e.State != Done
-	held := e.holdingLabel() != "" || e.Stopped() || e.Hold == ForBlocker
+	held := e.holdingLabel() != "" || e.Stopped() || e.Hold == ForBlocker || e.PlanRequest().Exists()
 	return open && !held && !e.isNew()
 }
 

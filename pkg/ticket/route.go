@@ -20,6 +20,8 @@ func (s *Snapshot) takes(stage Stage, size size) bool {
 	switch {
 	case s.Rules.Off[stage]:
 		return false
+	case stage == Spec && s.needsSpecToApprove():
+		return true
 	case row.Planning && (s.RouteKind != FullRoute || s.SkipsSpec()):
 		return false
 	case row.SkipIfSmall:

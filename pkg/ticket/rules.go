@@ -13,10 +13,11 @@ type Rules struct {
 	Self                         Person   // the identity that bureau runs as
 	Trusted, Approvers, Steerers []string // emails or ids
 
-	Off        map[Stage]bool
-	MergeState bool // the team has a Merge state
-	Alerts     bool // Telegram is set up
-	Deploys    bool // there is a deploy command
+	Off         map[Stage]bool
+	MergeState  bool // the team has a Merge state
+	Alerts      bool // Telegram is set up
+	ApprovePlan bool // every ticket's plan needs a person's approval
+	Deploys     bool // there is a deploy command
 
 	NoMerge    []string          // reasons why nothing may be merged, even if a person asks
 	HeldByBash map[string]string // by ticket key or id: the file with which bash Bureau parked it

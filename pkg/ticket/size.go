@@ -34,7 +34,7 @@ func (s *Snapshot) ClaimsSmall() bool { return s.size().claimed && !s.Rules.Off[
 // SkipsSpec reports whether the small label spares the ticket a spec. A spec
 // that exists is kept to. Once a build has begun without one, removing the label does not call for one.
 func (s *Snapshot) SkipsSpec() bool {
-	if s.LastFinished(Spec).Exists() {
+	if s.LastFinished(Spec).Exists() || s.NeedsPlanApproval() {
 		return false
 	}
 	begunWithout := s.State.Reached(InBuild) && s.Round.Last(func(r Record) bool { return r.NoSpec }).Exists()

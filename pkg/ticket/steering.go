@@ -70,6 +70,9 @@ func (h *History) LastComment() Comment {
 func (s *Snapshot) ResumingComment() (reply Comment, ok bool) {
 	reply, hold := s.LastComment(), s.Round.Last(Is(Parked, Stopped, Noted))
 	awaitsReply := hold.Outcome == Stopped || (hold.Outcome == Parked && s.Has(NeedsHuman))
+	if hold.RequestsPlanApproval() { // Next reads the replies to that
+		return reply, false
+	}
 	return reply, awaitsReply && reply.At.After(hold.At) && ParseCommand(reply.Body) == ""
 }
 

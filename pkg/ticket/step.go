@@ -38,6 +38,8 @@ type Step struct {
 	Why    string
 	Hold   Hold   // for Wait
 	Record Record // for Write: a move if it has To, a comment if it has an Outcome
+
+	Unlabels bool // for Write: bureau first removes its own needs-human label
 }
 
 // Acts reports whether the step changes anything.

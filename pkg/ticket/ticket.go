@@ -79,6 +79,8 @@ const (
 	NoCIFix       Label = "no-ci-fix"
 	NoConflictFix Label = "no-conflict-fix"
 	NoCommentFix  Label = "no-comment-fix"
+
+	NeedsPlanApproval Label = "needs-plan-approval"
 )
 
 // Person is a Linear user. The zero value is an outside user or an integration.
@@ -92,6 +94,7 @@ type Comment struct {
 	ID, Body string
 	At       time.Time
 	Author   Person
+	Thread   string `json:",omitempty"` // the id of the comment that it replies to
 }
 
 // Link is a blocker or a sub-issue.

@@ -138,6 +138,14 @@ func (s *Server) Say(key string, by ticket.Person, body string) string {
 	return s.comment(s.issue(key), uuid.NewString(), s.user(by), body).ID
 }
 
+// Reply writes a comment in the thread of another, and gives its id.
+func (s *Server) Reply(thread string, by ticket.Person, body string) string {
+	defer s.lock()()
+	reply := s.comment(s.commentByID(thread).Issue, uuid.NewString(), s.user(by), body)
+	reply.ParentID = &thread
+	return reply.ID
+}
+
 // Restore gives a ticket the comments and the visits that it had on another
 // server, with their ids. Every comment moves to now, in the same order.
 func (s *Server) Restore(key string, from *ticket.Ticket) {

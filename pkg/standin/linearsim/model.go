@@ -85,6 +85,7 @@ type issue struct {
 
 type comment struct {
 	ID, Body     string
+	ParentID     *string
 	CreatedAt    time.Time
 	Issue        *issue
 	User         *user

@@ -10,15 +10,15 @@ import (
 
 // input has the fields of every mutation's input.
 type input struct {
-	ID, IssueID, TeamID, StateID, AgentSessionID string
-	Name, Type, Title, URL, Body, Signal         string
-	Position                                     float64
-	AddedLabelIDs, RemovedLabelIDs               []string
-	Ephemeral                                    bool
-	Content                                      Activity
-	SignalMetadata                               struct{ Options []struct{ Value string } }
-	Plan                                         []PlanStep
-	AddedExternalURLs                            []Link
+	ID, IssueID, ParentID, TeamID, StateID, AgentSessionID string
+	Name, Type, Title, URL, Body, Signal                   string
+	Position                                               float64
+	AddedLabelIDs, RemovedLabelIDs                         []string
+	Ephemeral                                              bool
+	Content                                                Activity
+	SignalMetadata                                         struct{ Options []struct{ Value string } }
+	Plan                                                   []PlanStep
+	AddedExternalURLs                                      []Link
 }
 
 type payload struct {
@@ -49,6 +49,9 @@ func (e *execution) call(name string, args object) any {
 		on := e.lookUp(in.IssueID)
 		require(strings.TrimSpace(in.Body) != "", badArgument)
 		done.Comment = e.comment(on, e.insert(in.ID, "Comment"), viewer, e.rewritten(in.Body))
+		if in.ParentID != "" {
+			done.Comment.ParentID = &in.ParentID
+		}
 	case "commentUpdate":
 		done.Comment = exists(find(e.root.Comments, func(c *comment) bool { return c.ID == id }), "Comment")
 		require(done.Comment.User == viewer, forbidden)

@@ -76,6 +76,7 @@ func New() *Server {
 	for _, label := range []ticket.Label{
 		ticket.Lane, ticket.Implementable, ticket.NeedsHuman, ticket.Blocked, ticket.WIP, ticket.NeedsUX,
 		ticket.NeedsCopy, ticket.NeedsResearch, ticket.Small, ticket.NoCIFix, ticket.NoConflictFix, ticket.NoCommentFix,
+		ticket.NeedsPlanApproval,
 	} {
 		s.DefineLabel(Label{Name: string(label)})
 	}
