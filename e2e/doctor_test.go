@@ -131,6 +131,7 @@ func doctorAilments() []ailment {
 			w.tick()
 			w.Sh(`touch -t 202001010000 "$BUREAU_HOME"/repos/*/tick-*.lock`)
 		}},
+		{"slack", "fail: unarchive", func(w *world) { w.UseSlack().Refuse(http.StatusGone, "channel_is_archived") }},
 		{"telegram", "fail: TELEGRAM_BOT_TOKEN", env("TELEGRAM_BOT_TOKEN=1000:wrong")},
 	}
 }

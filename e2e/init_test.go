@@ -100,22 +100,25 @@ func TestInitForm(t *testing.T) {
 		t.Skip("socat, which lends a terminal, is not installed")
 	}
 	w := newcomerWorld(t)
-	w.Env = append(w.Env, "LINEAR_API_KEY=", "TELEGRAM_BOT_TOKEN=")
+	w.UseSlack()
+	webhook := w.Sh("echo $BUREAU_SLACK_WEBHOOK_URL")
+	w.Env = append(w.Env, "LINEAR_API_KEY=", "TELEGRAM_BOT_TOKEN=", "BUREAU_SLACK_WEBHOOK_URL=")
 	cmd := w.Command("socat", "-", "EXEC:"+binary+" init,pty,setsid,ctty,stderr")
 	keyboard, _ := cmd.StdinPipe()
 	p, seen := w.launch(cmd), 0
 	for _, turn := range [][2]string{
 		{"Linear API key: ", "lin_api_wrong"}, {"Linear API key: ", linearsim.Key}, {"Linear team: ", "nope"}, {"Linear team: ", "new"},
 		{"Base branch [main]: ", ""}, {"Test command [bash scripts/bureau-test.sh]: ", ""}, {"QA stage", "n"}, {"Merge approved", ""},
-		{"codex [claude]: ", ""}, {"[Todo]: ", "Ready"}, {"[lane-2]: ", ""}, {"Create them?", "y"}, {"Enter skips", ""}, {"Next: bureau doctor", ""},
+		{"codex [claude]: ", ""}, {"[Todo]: ", "Ready"}, {"[lane-2]: ", ""}, {"Create them?", "y"}, {"Enter skips", ""},
+		{"Slack webhook", "hooks"}, {"Slack webhook", webhook}, {"Next: bureau doctor", ""},
 	} {
 		w.eventually(turn[0], func() bool { return strings.Contains(p.stdout.String()[seen:], turn[0]) })
 		seen += strings.Index(p.stdout.String()[seen:], turn[0]) + len(turn[0])
 		_, _ = keyboard.Write([]byte(turn[1] + "\r"))
 	}
-	lacks(t, p.stdout.String(), linearsim.Key, "state QA")
+	lacks(t, p.stdout.String(), linearsim.Key, webhook, "state QA")
 	contains(t, p.stdout.String(), "create the state Ready")
-	contains(t, w.Sh("ls -l .env && cat .env .bureau.json"), "-rw-------", linearsim.Key, `"qa": false`, `"merge": false`)
+	contains(t, w.Sh("ls -l .env && cat .env .bureau.json"), "-rw-------", linearsim.Key, webhook, `"qa": false`, `"merge": false`)
 }
 
 func TestInitLeavesMergingOffUnlessAsked(t *testing.T) {

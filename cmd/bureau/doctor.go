@@ -25,7 +25,7 @@ func doctorCommand() *cobra.Command {
 		GroupID: groupSetUp,
 		Short:   "Check everything that a run needs",
 		Long: `Check the configuration, keys, Linear, GitHub, the agent, the sandbox, the schedule
-and Telegram, and give the fix for each fault. It spends no tokens, and writes nothing
+Telegram and Slack, and give the fix for each fault. It spends no tokens, and writes nothing
 unless --run fills the shared cache.
 It exits 22 if a check fails, and 0 if there are only warnings.`,
 		Example: "  bureau doctor\n  bureau doctor --run\n  bureau doctor --bare\n  bureau doctor --offline --json",

@@ -61,7 +61,7 @@ one in its source folder, and attach it to a release of your own repository:
 Then set the secrets. BUREAU_GH_TOKEN is a classic personal token with the repo scope.
   base64 <.bureau.json | tr -d '\n' | gh secret set BUREAU_CONFIG_BASE64
 `)
-	for _, name := range append([]string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID"}, w.Variables...) {
+	for _, name := range append([]string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL"}, w.Variables...) {
 		cmd.PrintErrln("  gh secret set", schedule.SecretFor(name))
 	}
 	for _, name := range runnersInUse(cfg) {

@@ -1,7 +1,8 @@
-// Package alert calls a person through Telegram, and reads their replies.
+// Package alert calls a person through Telegram and Slack, and reads their replies in Telegram.
 //
-// An alert counts as sent only once Telegram has accepted it. There are three
-// ways to raise one, which differ in who remembers to try again:
+// An alert counts as sent only once a channel has accepted it, and Flush retries
+// a channel that has not. There are three ways to raise one,
+// which differ in who remembers to try again:
 //
 //   - Send is for a failure. Flush retries it on later ticks.
 //   - Deliver is for a park. The caller retries, driven by the Linear record.
@@ -10,7 +11,7 @@
 //
 // None repeats within an hour, but a new question always goes out.
 // The throttle is a file whose lock is held while
-// sending, so two processes never both send. Without a token and a chat,
+// sending, so two processes never both send. Without a channel,
 // nothing is sent or written.
 package alert
 

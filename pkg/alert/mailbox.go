@@ -56,7 +56,7 @@ func (c *Client) register() (box mailboxes, err error) {
 
 // Kept is Updates without a request: it hands over what others have read for this repository.
 func (c *Client) Kept(handle func(Message) error) error {
-	if !c.Enabled() {
+	if !c.HasTelegram() {
 		return nil
 	}
 	if _, err := c.register(); err != nil {

@@ -61,6 +61,7 @@ func (c *Client) updateState(act func(*state) error) error {
 			*s = spare
 		}
 		s.Sent, s.Parks, s.Open = c.recent(s.Sent, throttleFor), c.recent(s.Parks, forgetAfter), c.recent(s.Open, forgetAfter)
+		s.Limited = c.recent(s.Limited, 0)
 		actErr, acted = act(s), s
 		return nil
 	}

@@ -1,7 +1,6 @@
 package alert
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,67 +16,42 @@ import (
 	"bureau/pkg/text"
 )
 
-// Options configures a Client.
-type Options struct {
-	Token   text.Secret
-	Chat    string  // a number or @name
-	Senders []int64 // who is obeyed; by default the owner of a private chat, and nobody in a group
-	APIURL  string  // the part before /bot<token>/; Telegram's own by default
-	Home    string  // $BUREAU_HOME, since repositories may share a bot; Dir by default
-	Dir     string  // this repository's folder under Home
-	Repo    string  // shown in each alert
-	Now     func() time.Time
-}
+// telegram is the channel of a bot's chat.
+type telegram struct{ *Client }
 
-// Client talks to one chat. It is safe for concurrent use.
-type Client struct{ opts Options }
+func (telegram) name() string { return "telegram" }
 
-const (
-	deadline      = 10 * time.Second // short, because other processes wait on the throttle's lock
-	maxRetryAfter = 3                // the longest rate limit to wait for, in seconds
-)
+func (t telegram) post(ctx context.Context, m message) error { return t.sendMessage(ctx, m.Text) }
 
-// New does no I/O, so a Telegram outage never stops bureau from starting.
-func New(opts Options) *Client {
-	opts.Token = text.NewSecret(opts.Token.Reveal())
-	opts.Chat = strings.TrimSpace(opts.Chat)
-	opts.APIURL = strings.TrimRight(cmp.Or(opts.APIURL, "https://api.telegram.org"), "/")
-	opts.Home = cmp.Or(opts.Home, opts.Dir)
-	if opts.Now == nil {
-		opts.Now = time.Now
-	}
-	return &Client{opts}
-}
+// HasTelegram reports whether there is a token and a chat.
+func (c *Client) HasTelegram() bool { return c.opts.Token != "" && c.opts.Chat != "" }
 
-// Enabled reports whether there is a token and a chat.
-func (c *Client) Enabled() bool { return c.opts.Token != "" && c.opts.Chat != "" }
-
-// Say sends a reply or a digest, with no throttle and no later retry.
+// Say answers in Telegram, with no throttle and no later retry.
 func (c *Client) Say(ctx context.Context, words string) error {
-	if words = clean(words); !c.Enabled() || words == "" {
+	if words = clean(words); !c.HasTelegram() || words == "" {
 		return nil
 	}
 	if strings.HasPrefix(words, banner) {
 		words = "> " + words // or About would take it for an alert
 	}
-	return c.post(ctx, clip(words, maxUnits))
+	return c.sendMessage(ctx, clip(words, maxUnits))
 }
 
 // Check proves the token and the chat without sending a message.
 func (c *Client) Check(ctx context.Context) error {
 	switch {
-	case c.Enabled():
+	case c.HasTelegram():
 		_, err := c.call(ctx, 0, "getChat", tgbotapi.Params{"chat_id": c.opts.Chat})
 		return c.explain(err)
 	case c.opts.Token != "" || c.opts.Chat != "":
-		return fault.BadConfig.Errorf("alerts are off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
+		return fault.BadConfig.Errorf("Telegram is off: set both TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID")
 	}
 	return nil
 }
 
-// post sends one message, following a group that became a supergroup and
+// sendMessage sends one message, following a group that became a supergroup and
 // waiting out a short rate limit. It does not retry a timeout, which may have sent.
-func (c *Client) post(ctx context.Context, words string) error {
+func (c *Client) sendMessage(ctx context.Context, words string) error {
 	params := tgbotapi.Params{"chat_id": c.opts.Chat, "text": words, "disable_web_page_preview": "true"}
 	for try := 1; ; try++ {
 		_, err := c.call(ctx, 0, "sendMessage", params)

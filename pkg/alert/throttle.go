@@ -2,6 +2,7 @@ package alert
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,21 +26,29 @@ type state struct {
 	Parks map[string]time.Time `json:"parks"` // Deliver's id: its delivery
 	Open  map[string]time.Time `json:"open"`  // key of Once: when it was last raised
 	Kept  []message            `json:"kept"`  // undelivered, oldest first
+
+	Limited map[string]time.Time `json:"limited,omitempty"` // channel: the end of its rate limit
 }
 
 type message struct {
-	Key  string `json:"key"`
-	Text string `json:"text"`
+	Key     string   `json:"key"`
+	Text    string   `json:"text"`
+	Links   []string `json:"links,omitempty"`   // the lines of Text that are bureau's own links
+	Channel string   `json:"channel,omitempty"` // set on a copy, for a channel that failed while another took it
 }
+
+func (m message) isCopy() bool { return m.Channel != "" }
+
+func (m message) is(other message) bool { return m.Key == other.Key && m.Channel == other.Channel }
 
 const onceKey = "once|"
 
 func (c *Client) message(a Alert) message {
-	return message{a.Ticket + "|" + exit.For(a.Fault).Class(), a.render(c.opts.Repo)}
+	return message{Key: a.Ticket + "|" + exit.For(a.Fault).Class(), Text: a.render(c.opts.Repo), Links: a.Links}
 }
 
 // Send raises an alert, at most once an hour for its ticket and class. If
-// Telegram does not take it, Send says so and keeps it for Flush.
+// a channel does not take it, Send says so and keeps it for Flush.
 func (c *Client) Send(ctx context.Context, a Alert) error {
 	return c.updateState(func(s *state) error {
 		if m := c.message(a); !c.throttled(s, m.Key) {
@@ -58,11 +67,11 @@ func (c *Client) Deliver(ctx context.Context, id string, a Alert) (delivered boo
 		if _, delivered = s.Parks[id]; delivered || heldBack {
 			return nil
 		}
-		if err := c.send(ctx, s, m); err != nil {
-			return err
+		failed := failures{}
+		if c.send(ctx, s, m, failed) {
+			s.Parks[id], delivered = c.opts.Now(), true
 		}
-		s.Parks[id], delivered = c.opts.Now(), true
-		return nil
+		return failed.err()
 	})
 	return delivered, err
 }
@@ -78,7 +87,7 @@ func (c *Client) Once(ctx context.Context, key string, a Alert) error {
 			s.Open[key] = now // still going on, so not to be pruned
 		case !open && !c.throttled(s, key):
 			s.Open[key] = now
-			m := message{key, a.render(c.opts.Repo)}
+			m := message{Key: key, Text: a.render(c.opts.Repo), Links: a.Links}
 			if a.Ticket == "" && c.deferring() {
 				s.Kept = append(s.Kept, m)
 				return nil
@@ -111,19 +120,23 @@ func (c *Client) ClearFunc(isOver func(key string) bool) error {
 	})
 }
 
-// Flush retries the undelivered alerts, and stops at the first failure.
+// Flush retries the undelivered alerts. It leaves a channel alone after its first failure.
 func (c *Client) Flush(ctx context.Context) error {
 	before, err := c.readState()
-	for n := len(before.Kept); n > 0 && err == nil && !c.deferring(); n-- {
+	failed := failures{}
+	for _, m := range before.Kept {
+		if err != nil || c.deferring() {
+			break
+		}
 		// One change each, so that a kill repeats at most one message.
 		err = c.updateState(func(s *state) error {
-			if len(s.Kept) == 0 {
-				return nil // another process was quicker
+			if i := slices.IndexFunc(s.Kept, m.is); i >= 0 { // or another process was quicker
+				c.send(ctx, s, s.Kept[i], failed)
 			}
-			return c.send(ctx, s, s.Kept[0])
+			return nil
 		})
 	}
-	return err
+	return errors.Join(err, failed.err())
 }
 
 // deferring reports whether this is one of several parallel GitHub Actions jobs.
@@ -138,24 +151,25 @@ func (c *Client) throttled(s *state, key string) bool {
 	return c.opts.Now().Sub(s.Sent[key]).Abs() < throttleFor
 }
 
-func (c *Client) send(ctx context.Context, s *state, m message) error {
-	if err := c.post(ctx, m.Text); err != nil {
-		return err
-	}
-	s.Sent[m.Key] = c.opts.Now()
-	s.drop(m.Key)
-	return nil
-}
-
 func (c *Client) sendOrKeep(ctx context.Context, s *state, m message) error {
 	s.drop(m.Key)
-	s.Kept = append(s.Kept, m)
-	err := c.send(ctx, s, m)
-	if len(s.Kept) > maxKept {
-		delete(s.Open, s.Kept[0].Key) // never delivered, so it may be raised again
-		s.Kept = s.Kept[1:]
+	failed := failures{}
+	if !c.send(ctx, s, m, failed) {
+		s.keep(m)
 	}
-	return err
+	return failed.err()
+}
+
+// keep makes room by dropping the oldest copy or, with none, the oldest message.
+func (s *state) keep(messages ...message) {
+	s.Kept = append(s.Kept, messages...)
+	for len(s.Kept) > maxKept {
+		i := max(0, slices.IndexFunc(s.Kept, message.isCopy))
+		if !s.Kept[i].isCopy() {
+			delete(s.Open, s.Kept[i].Key) // never delivered, so it may be raised again
+		}
+		s.Kept = slices.Delete(s.Kept, i, i+1)
+	}
 }
 
 func (s *state) drop(key string) {

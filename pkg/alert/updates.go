@@ -31,7 +31,7 @@ const maxWait = 50 * time.Second // Telegram's longest poll
 // so it should fail only where a retry can help. Messages for the bot's other
 // repositories are kept for them.
 func (c *Client) Updates(ctx context.Context, wait time.Duration, handle func(Message) error) error {
-	if !c.Enabled() {
+	if !c.HasTelegram() {
 		return nil
 	}
 	box, err := c.register()

@@ -67,6 +67,7 @@ type Environment struct {
 	GitHubToken         text.Secret `json:"GH_TOKEN" jsonschema:"Used in place of the gh login. | env=GITHUB_TOKEN"`
 	TelegramBotToken    text.Secret `json:"TELEGRAM_BOT_TOKEN" jsonschema:"The bot that sends alerts."`
 	TelegramAlertChatID text.Secret `json:"TELEGRAM_ALERT_CHAT_ID" jsonschema:"The chat that receives alerts."`
+	SlackWebhookURL     text.Secret `json:"BUREAU_SLACK_WEBHOOK_URL" jsonschema:"A Slack incoming webhook that receives alerts."`
 	BoardToken          text.Secret `json:"BUREAU_BOARD_TOKEN" jsonschema:"Needed to view or steer the board. Without it, the board is on loopback only and steering needs the link that serve prints."`
 
 	LinearURL      string `json:"BUREAU_LINEAR_URL" jsonschema:"Replaces Linear's GraphQL URL. | format=url"`
@@ -230,7 +231,7 @@ type Session struct {
 type Telegram struct {
 	Commands bool    `json:"commands" jsonschema:"Obey commands sent to the bot."`
 	Senders  []int64 `json:"senders" jsonschema:"Ids of the users whose commands count."`
-	DigestAt string  `json:"digest_at" jsonschema:"Local time of a daily digest, as HH:MM. Off if absent. | format=clock"`
+	DigestAt string  `json:"digest_at" jsonschema:"Local time of a daily digest, which goes to Slack too, as HH:MM. Off if absent. | format=clock"`
 }
 
 // ServiceProfile is a bot identity for commits and pull requests.

@@ -86,6 +86,7 @@ func table() []check {
 		{"schedule", online, (*checker).schedule},
 		{"last-tick", online, (*checker).lastTick},
 		{"telegram", online, (*checker).telegram},
+		{"slack", online, (*checker).slack},
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"bureau/pkg/agent"
-	"bureau/pkg/alert"
 	"bureau/pkg/fault"
 	"bureau/pkg/github"
 	"bureau/pkg/repo"
@@ -74,7 +73,11 @@ func (c *checker) pauses() Result {
 		switch err := r.Paused(stage); fault.Of(err) {
 		case fault.None:
 		case fault.Waiting:
-			return warn(err.Error(), "send /resume to the Telegram bot, or delete pauses.json in "+c.cfg.Home)
+			fix := "delete pauses.json in " + c.cfg.Home
+			if c.cfg.TelegramBotToken != "" {
+				fix = "send /resume to the Telegram bot, or " + fix
+			}
+			return warn(err.Error(), fix)
 		case fault.UsageLimit:
 			return warn(err.Error(), "wait, or raise the limit that it names")
 		default:
@@ -129,12 +132,25 @@ func (c *checker) lastTick() Result {
 
 func (c *checker) telegram() Result {
 	cfg := c.cfg
-	if cmp.Or(cfg.TelegramBotToken, cfg.TelegramAlertChatID) == "" {
-		return warn("alerts are off, so only Linear shows that a ticket needs you", "put a token from @BotFather in .env as TELEGRAM_BOT_TOKEN, and run `bureau init`")
+	switch isOff := cmp.Or(cfg.TelegramBotToken, cfg.TelegramAlertChatID) == ""; {
+	case isOff && cfg.SlackWebhookURL != "":
+		return ok("not used: alerts go to Slack")
+	case isOff:
+		return warn("alerts are off, so only Linear shows that a ticket needs you",
+			"put a token from @BotFather in .env as TELEGRAM_BOT_TOKEN, and run `bureau init`; or put a Slack webhook there as BUREAU_SLACK_WEBHOOK_URL")
 	}
-	bot := alert.New(alert.Options{Token: cfg.TelegramBotToken, Chat: cfg.TelegramAlertChatID.Reveal(), APIURL: cfg.TelegramAPIURL})
-	if err := bot.Check(c.ctx); err != nil {
+	if err := repo.NewAlerts(cfg, "", "").Check(c.ctx); err != nil {
 		return failed(err, "correct TELEGRAM_BOT_TOKEN and TELEGRAM_ALERT_CHAT_ID in .env; `bureau init` finds the chat")
 	}
 	return ok("the bot can reach the chat")
+}
+
+func (c *checker) slack() Result {
+	if c.cfg.SlackWebhookURL == "" {
+		return ok("not used")
+	}
+	if err := repo.NewAlerts(c.cfg, "", "").CheckSlack(c.ctx); err != nil {
+		return failed(err, "correct BUREAU_SLACK_WEBHOOK_URL in .env")
+	}
+	return ok("Slack knows the webhook")
 }

@@ -31,7 +31,7 @@ func sendDigest(ctx context.Context, r *repo.Repo, now time.Time) error {
 			return err
 		}
 		*sent = now
-		return r.Alerts.Say(ctx, digest(r.Name, since, recent))
+		return r.Alerts.Announce(ctx, digest(r.Name, since, recent))
 	})
 }
 

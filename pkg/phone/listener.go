@@ -48,7 +48,7 @@ func (l listener) act(ctx context.Context, m alert.Message) (answer string, err 
 		return l.status(ctx)
 	case command == "/pause":
 		return "Paused. Running stages finish, and no more start until /resume.",
-			l.repo.SetPause(repo.Everything, repo.Pause{Why: "paused from Telegram: send /resume"})
+			l.repo.SetPause(repo.Everything, repo.Pause{Why: "paused from Telegram: send /resume to the bot there"})
 	case command != "/resume" && isBareCommand(m):
 		return help, nil // taken as a reply, a guess such as /stop would resume the ticket
 	case key != "" && !strings.EqualFold(repoName, l.repo.Name):

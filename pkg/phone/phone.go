@@ -18,7 +18,7 @@ import (
 
 // TakesCommands reports whether the repository takes commands from Telegram.
 func TakesCommands(r *repo.Repo) bool {
-	return r.Config.Telegram.Commands && r.Alerts.Enabled() && !r.Config.DryRun
+	return r.Config.Telegram.Commands && r.Alerts.HasTelegram() && !r.Config.DryRun
 }
 
 // HandleMessages acts on the messages that have come, waiting up to wait for the first.

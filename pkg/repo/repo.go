@@ -84,10 +84,7 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 	tickets.Holds, tickets.ReadOnly = home.File[linear.Holds](filepath.Join(r.Dir, "holds.json")), cfg.DryRun
 	tickets.RecordedHolds = func(ctx context.Context) ([]string, error) { return recordedHolds(ctx, cfg, auth) }
 	r.Tickets = linear.New(tickets)
-	r.Alerts = alert.New(alert.Options{
-		Token: cfg.TelegramBotToken, Chat: cfg.TelegramAlertChatID.Reveal(), Senders: cfg.Telegram.Senders,
-		APIURL: cfg.TelegramAPIURL, Home: cfg.Home, Dir: r.Dir, Repo: r.Name,
-	})
+	r.Alerts = NewAlerts(cfg, r.Dir, r.Name)
 	r.Flights = sync.OnceValues(func() (*flight.Set, []error) {
 		return flight.Load(cfg.Root, lastGoodFlightsDir(cfg, r.Name))
 	})

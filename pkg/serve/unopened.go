@@ -14,7 +14,7 @@ import (
 const cannotOpenKey = "open"
 
 // ReportCannotOpen alerts once that the checkout which holds dir cannot be ticked
-// at all, as with a broken configuration. It needs only Telegram's variables.
+// at all, as with a broken configuration. It needs only the messengers' variables.
 func ReportCannotOpen(ctx context.Context, dir string, cause error) error {
 	cfg := config.LoadVariables(dir)
 	if cfg.Home == "" || cfg.DryRun {
@@ -30,8 +30,5 @@ func clearCannotOpen(r *repo.Repo) { _ = checkoutAlerts(r.Config).Clear(cannotOp
 
 // checkoutAlerts has a throttle of its own, since the repository's name may be what is unknown.
 func checkoutAlerts(cfg *config.Config) *alert.Client {
-	return alert.New(alert.Options{
-		Token: cfg.TelegramBotToken, Chat: cfg.TelegramAlertChatID.Reveal(), APIURL: cfg.TelegramAPIURL,
-		Home: cfg.Home, Dir: filepath.Join(cfg.Home, "checkouts", linear.ID(cfg.Root)),
-	})
+	return repo.NewAlerts(cfg, filepath.Join(cfg.Home, "checkouts", linear.ID(cfg.Root)), "")
 }

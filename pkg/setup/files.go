@@ -41,7 +41,7 @@ func (in *interview) files() (steps []Step, err error) {
 		}
 	}
 	known, _ := os.ReadFile(filepath.Join(cfg.Root, ".env.example"))
-	for _, name := range []string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID"} {
+	for _, name := range []string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL"} {
 		if !bytes.Contains(known, []byte(name)) {
 			example = append(example, name+"=")
 		}

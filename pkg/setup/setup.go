@@ -61,7 +61,7 @@ func Prepare(ctx context.Context, cfg *config.Config, given Answers, form *Form)
 	}
 	for _, part := range []func() error{
 		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseChecks, in.chooseSpecs,
-		in.chooseStages, in.mapStates, in.chooseLabel, in.offerToCreate, in.findChat,
+		in.chooseStages, in.mapStates, in.chooseLabel, in.offerToCreate, in.findChat, in.askForSlack,
 	} {
 		if err := part(); cmp.Or(form.stopped(), err) != nil {
 			return nil, cmp.Or(form.stopped(), err)

@@ -15,7 +15,7 @@ type Rules struct {
 
 	Off         map[Stage]bool
 	MergeState  bool // the team has a Merge state
-	Alerts      bool // Telegram is set up
+	Alerts      bool // a messenger is set up
 	ApprovePlan bool // every ticket's plan needs a person's approval
 	Deploys     bool // there is a deploy command
 

@@ -149,7 +149,8 @@ var overrides = []string{
 // no business of ssh, a filter or a credential helper.
 func inheritedEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		if strings.HasPrefix(variable, "LINEAR_") || strings.HasPrefix(variable, "TELEGRAM_") {
+		if slices.ContainsFunc([]string{"LINEAR_", "TELEGRAM_", "BUREAU_SLACK_", "BUREAU_GITHUB_APP_"},
+			func(prefix string) bool { return strings.HasPrefix(variable, prefix) }) {
 			return true
 		}
 		name, isGit := strings.CutPrefix(variable, "GIT_")
