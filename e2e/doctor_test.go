@@ -96,6 +96,22 @@ func doctorAilments() []ailment {
 		{"automations", "warn: to In Progress on start", func(w *world) { w.Linear.SetAutomation("", "start", "In Progress") }},
 		{"approvers", "warn: linear.approvers", env("LINEAR_ACCESS_TOKEN=" + linearsim.AppToken)},
 		{"github", "fail: gh auth login", env("GH_TOKEN=ghp_wrong")},
+		{"github", "fail: not installed", func(w *world) { w.UseGitHubApp(githubsim.App{Elsewhere: true}) }},
+		{"github", "fail: does not accept the App's key", func(w *world) { w.UseGitHubApp(githubsim.App{}); env("BUREAU_GITHUB_APP_ID=1")(w) }},
+		{"github", "fail: not an RSA private key", env("BUREAU_GITHUB_APP_ID=1", "BUREAU_GITHUB_APP_KEY=app.pem")},
+		{"github-app", "fail: lacks Contents: write (to push and merge), Checks: read", func(w *world) {
+			w.UseGitHubApp(githubsim.App{Permissions: map[string]string{"contents": "read", "pull_requests": "write"}})
+		}},
+		{"reviews", "fail: operator cannot approve its own", func(w *world) { w.GitHub.Protect(githubsim.Protection{Reviews: 1}) }},
+		{"reviews", "fail: needs 2, shop-bureau[bot]", func(w *world) {
+			w.UseGitHubApp(githubsim.App{})
+			w.GitHub.Protect(githubsim.Protection{Reviews: 2, Ruleset: true})
+		}},
+		{"reviews", "warn: a change to /pay/:", func(w *world) {
+			w.GitHub.SetPermission("ada", "write")
+			w.GitHub.Protect(githubsim.Protection{Reviews: 1, CodeOwners: true, Ruleset: true})
+			w.Write(".github/CODEOWNERS", "* @operator @Ada\n/docs/ @example/writers\n/pay/ @operator # money\n")
+		}},
 		{"push", "fail: not write", func(w *world) { w.GitHub.SetPermission(githubsim.Viewer, "read") }},
 		{"push", "fail: git push", sh("git remote set-url origin ../nowhere.git")},
 		{"ci", "fail: no workflow", func(w *world) { w.GitHub.SetCI(nil); w.GitHub.Protect(githubsim.Protection{}) }},

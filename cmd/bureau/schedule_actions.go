@@ -58,10 +58,15 @@ func installWorkflow(cmd *cobra.Command, cfg *config.Config, w schedule.Workflow
 one in its source folder, and attach it to a release of your own repository:
   CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o /tmp/bureau ./cmd/bureau
   gh release create bureau-binary /tmp/bureau --prerelease --notes 'For the bureau workflow'
-Then set the secrets. BUREAU_GH_TOKEN is a classic personal token with the repo scope.
+Then set the secrets.
   base64 <.bureau.json | tr -d '\n' | gh secret set BUREAU_CONFIG_BASE64
 `)
-	for _, name := range append([]string{"LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL"}, w.Variables...) {
+	login := []string{"BUREAU_GITHUB_APP_ID", "BUREAU_GITHUB_APP_KEY"}
+	if !cfg.HasGitHubApp() {
+		login = []string{"GH_TOKEN"}
+		cmd.PrintErrln("  # BUREAU_GH_TOKEN is a classic personal token with the repo scope.")
+	}
+	for _, name := range slices.Concat(login, []string{"LINEAR_API_KEY", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL"}, w.Variables) {
 		cmd.PrintErrln("  gh secret set", schedule.SecretFor(name))
 	}
 	for _, name := range runnersInUse(cfg) {

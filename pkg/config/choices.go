@@ -159,3 +159,6 @@ func (c *Config) resolve(entry string) (name, value string) {
 	}
 	return entry, c.Getenv(entry)
 }
+
+// HasGitHubApp reports whether bureau is to act as a GitHub App. Half a set-up counts, so that it fails loudly.
+func (c *Config) HasGitHubApp() bool { return c.GitHubAppID != "" || c.GitHubAppKey != "" }

@@ -65,6 +65,8 @@ type Environment struct {
 	LinearClientID      text.Secret `json:"LINEAR_CLIENT_ID" jsonschema:"The Linear app's OAuth id."`
 	LinearClientSecret  text.Secret `json:"LINEAR_CLIENT_SECRET" jsonschema:"The Linear app's OAuth secret."`
 	GitHubToken         text.Secret `json:"GH_TOKEN" jsonschema:"Used in place of the gh login. | env=GITHUB_TOKEN"`
+	GitHubAppID         text.Secret `json:"BUREAU_GITHUB_APP_ID" jsonschema:"The App ID of a GitHub App to act as, in place of GH_TOKEN."`
+	GitHubAppKey        text.Secret `json:"BUREAU_GITHUB_APP_KEY" jsonschema:"That App's private key, as PEM or that in base64."`
 	TelegramBotToken    text.Secret `json:"TELEGRAM_BOT_TOKEN" jsonschema:"The bot that sends alerts."`
 	TelegramAlertChatID text.Secret `json:"TELEGRAM_ALERT_CHAT_ID" jsonschema:"The chat that receives alerts."`
 	SlackWebhookURL     text.Secret `json:"BUREAU_SLACK_WEBHOOK_URL" jsonschema:"A Slack incoming webhook that receives alerts."`

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,7 +32,7 @@ func runChild(ctx context.Context, r *repo.Repo, pick runner.Pick, progress io.W
 	cmd := exec.CommandContext(ctx, self, "run", string(pick.Stage), pick.Key, "--picked", string(picked))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Config.Root, &answer, progress
 	if r.Git != nil {
-		cmd.Env = append(os.Environ(), r.Git.ChildEnv()...)
+		cmd.Env = slices.Concat(os.Environ(), r.Git.ChildEnv(), r.GitHub.ChildEnv(ctx))
 	}
 	// With its own process group, the child gets a Ctrl-C only as our SIGTERM, and the git that saves its work gets none.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

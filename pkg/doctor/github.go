@@ -59,14 +59,20 @@ func (c *checker) push(gh *gitHubRepo) Result {
 	}
 	// The API's answer is not enough: git may log in another way, such as by SSH.
 	origin, _ := github.Locate(checkout.Remote, c.cfg.Repo.GitHub) // as the github check found it
-	token, _ := github.Token(origin.Host, c.cfg.GitHubToken)
-	clone, err := workspace.Open(c.ctx, workspace.Options{Checkout: checkout, Token: token, TokenHost: origin.Host, ReadOnly: true})
+	git := workspace.Options{Checkout: checkout, TokenHost: origin.Host, ReadOnly: true}
+	fix := "make `git push` work here without a prompt"
+	if gh.client.IsApp() {
+		git.AppToken, git.AppRepo, fix = gh.client.AppToken, gh.name, "give the GitHub App write access to Contents, and check that git reaches "+origin.Host+" over https"
+	} else {
+		git.Token, _ = github.Token(origin.Host, c.cfg.GitHubToken)
+	}
+	clone, err := workspace.Open(c.ctx, git)
 	if err == nil {
 		defer clone.Close()
 		err = clone.CanPush(c.ctx)
 	}
 	if err != nil {
-		return fail(err.Error(), "make `git push` work here without a prompt")
+		return fail(err.Error(), fix)
 	}
 	return ok("git may push to %s", checkout.Remote)
 }

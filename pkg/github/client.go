@@ -35,16 +35,18 @@ import (
 type Options struct {
 	Repo     Repo
 	Token    text.Secret
+	App      App           // used if there is no Token
 	APIURL   string        // the REST root, if it is not the host's usual one
 	Patience time.Duration // how long a request is retried; 30 s if zero
 }
 
 // Client is safe for concurrent use.
 type Client struct {
-	repo             Repo
-	rest             *api.RESTClient
-	repoURL, graphQL string
-	patience         time.Duration
+	repo                   Repo
+	rest                   *api.RESTClient
+	root, repoURL, graphQL string
+	app                    *appLogin // nil for a person's token
+	patience               time.Duration
 
 	settings atomic.Pointer[settings] // as of the last pull request read
 	writers  sync.Map                 // login to bool
@@ -60,11 +62,20 @@ func New(o Options) (*Client, error) {
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return nil, fault.BadConfig.Errorf("BUREAU_GITHUB_API_URL is not a URL: give the REST root, such as https://api.github.com")
 	}
-	if o.Token == "" {
+	var app *appLogin
+	transport := http.DefaultTransport
+	switch {
+	case o.Token != "":
+	case o.App == App{}:
 		return nil, noToken(o.Repo.Host)
+	default:
+		if app, err = newAppLogin(o.App, root, o.Repo); err != nil {
+			return nil, err
+		}
+		o.Token, transport = "replaced by the transport", app
 	}
 	rest, err := api.NewRESTClient(api.ClientOptions{
-		Host: u.Hostname(), AuthToken: o.Token.Reveal(), Transport: http.DefaultTransport,
+		Host: u.Hostname(), AuthToken: o.Token.Reveal(), Transport: transport,
 		Timeout: requestTimeout, LogIgnoreEnv: true,
 		Headers: map[string]string{"User-Agent": "bureau", "Time-Zone": "UTC"},
 		// A redirected write would turn into a GET that seems to succeed, and
@@ -81,7 +92,7 @@ func New(o Options) (*Client, error) {
 	}
 	return &Client{
 		repo: o.Repo, rest: rest, graphQL: graphQL, patience: cmp.Or(o.Patience, 30*time.Second),
-		repoURL: root + "/repos/" + o.Repo.String(),
+		app: app, root: root, repoURL: root + "/repos/" + o.Repo.String(),
 	}, nil
 }
 

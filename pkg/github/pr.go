@@ -28,6 +28,7 @@ const (
   defaultBranchRef { name } squashMergeAllowed mergeCommitAllowed rebaseMergeAllowed
   pullRequest(number: $number) {
     id number url title body state isDraft isCrossRepository baseRefName baseRefOid headRefName headRefOid
+    author { __typename login }
     createdAt mergeStateStatus reviewDecision mergeCommit { oid }
     ` + queueFields + `
     timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT, READY_FOR_REVIEW_EVENT]) {
@@ -58,14 +59,17 @@ type commentNode struct {
 	Body, State     string
 	PublishedAt     time.Time
 	ViewerDidAuthor bool
-	Author          struct {
-		Type  string `json:"__typename"`
-		Login string
-	}
+	Author          actor
+}
+
+type actor struct {
+	Type  string `json:"__typename"`
+	Login string
 }
 
 type prNode struct {
 	queueNode
+	Author                               actor
 	ID, URL, Title, Body, State          string
 	Number                               int
 	IsDraft, IsCrossRepository           bool
@@ -105,6 +109,9 @@ func (c *Client) PR(ctx context.Context, number int) (*gate.PR, error) {
 	}
 	if err == nil {
 		err = c.readOverflow(ctx, node)
+	}
+	if err == nil {
+		err = c.markOwn(ctx, node)
 	}
 	if err != nil {
 		return nil, err

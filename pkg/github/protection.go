@@ -14,8 +14,9 @@ type rule struct {
 			Context string
 			AppID   int64 `json:"integration_id"`
 		} `json:"required_status_checks"`
-		Methods []string `json:"allowed_merge_methods"`
-		Reviews int      `json:"required_approving_review_count"`
+		Methods    []string `json:"allowed_merge_methods"`
+		Reviews    int      `json:"required_approving_review_count"`
+		CodeOwners bool     `json:"require_code_owner_review"`
 	}
 }
 

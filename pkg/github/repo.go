@@ -90,6 +90,7 @@ func (c *Client) Repository(ctx context.Context) (Repository, error) {
 	if err := c.get(ctx, "/actions/workflows?per_page=1", &workflows); err != nil && status(err) != http.StatusNotFound {
 		return Repository{}, err
 	}
-	push := repo.Permissions.Push // not always stated to an App
-	return Repository{repo.DefaultBranch, push == nil || *push, workflows.Total > 0}, nil
+	// An App is told false, or nothing, whatever it may do. Only a push can tell.
+	push := repo.Permissions.Push
+	return Repository{repo.DefaultBranch, c.IsApp() || push == nil || *push, workflows.Total > 0}, nil
 }

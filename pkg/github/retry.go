@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -105,7 +106,10 @@ func fail(remedy string, causes ...error) error {
 
 // explain gives err its exit code and its remedy.
 func (c *Client) explain(err error) error {
-	if _, explained := errors.AsType[*fault.Error](err); explained {
+	if explained, ok := errors.AsType[*fault.Error](err); ok {
+		if _, fromTransport := err.(*url.Error); fromTransport { //nolint:errorlint // only the outermost adds the request's URL
+			return explained
+		}
 		return err
 	}
 	if wait, limited := rateLimit(err); limited {
@@ -114,6 +118,8 @@ func (c *Client) explain(err error) error {
 	switch code := status(err); {
 	case transient(err):
 		return fail("Check the network and GitHub's status, then try again", err)
+	case c.IsApp() && code == http.StatusForbidden:
+		return fail("The GitHub App may lack a permission on "+c.repo.String()+": `bureau doctor` names it", err, fault.ErrRefused)
 	case code == http.StatusUnauthorized:
 		return fail("The token is wrong or has expired: run `gh auth login`, or set a new GH_TOKEN", err)
 	case code == http.StatusForbidden:

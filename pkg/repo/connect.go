@@ -16,25 +16,39 @@ import (
 // Connect makes GitHub and Git ready. Finding the token may start gh.
 func (r *Repo) Connect() error { return r.connect() }
 
-// dial uses the explicit token or, with none, finds one.
-func (r *Repo) dial(explicit text.Secret) error {
-	token, err := github.Token(r.origin.Host, explicit)
+// dial uses a service profile's token if it is given one, else the GitHub App, else the operator's login.
+func (r *Repo) dial(profileToken text.Secret) (err error) {
+	ctx, cfg := context.Background(), r.Config
+	api := github.Options{Repo: r.origin, APIURL: cfg.GitHubAPIURL, Patience: retryFor(cfg)}
+	if profileToken == "" && cfg.HasGitHubApp() {
+		api.App = github.App{ID: cfg.GitHubAppID.Reveal(), Key: cfg.GitHubAppKey}
+	} else if api.Token, err = github.Token(r.origin.Host, cmp.Or(profileToken, cfg.GitHubToken)); err != nil {
+		return err
+	}
+	r.GitHub, err = github.New(api)
 	if err != nil {
 		return err
 	}
-	r.GitHub, err = github.New(github.Options{Repo: r.origin, Token: token, APIURL: r.Config.GitHubAPIURL, Patience: retryFor(r.Config)})
-	if err != nil {
-		return err
-	}
-	if r.WorkDir != "" && !r.Config.DryRun {
-		if err := home.MakeWork(r.Config.WorkHome()); err != nil {
+	if r.WorkDir != "" && !cfg.DryRun {
+		if err := home.MakeWork(cfg.WorkHome()); err != nil {
 			return fault.BadConfig.Errorf("%w", err)
 		}
 	}
-	r.Git, err = workspace.Open(context.Background(), workspace.Options{
-		Dir: r.Dir, WorkDir: r.WorkDir, Checkout: r.checkout, Base: r.Config.Repo.BaseBranch, Token: token, TokenHost: r.origin.Host,
-		ClaimFor: time.Duration(r.Config.ClaimSeconds) * time.Second, ReadOnly: r.Config.DryRun,
-	})
+	git := workspace.Options{
+		Dir: r.Dir, WorkDir: r.WorkDir, Checkout: r.checkout, Base: cfg.Repo.BaseBranch, Token: api.Token, TokenHost: r.origin.Host,
+		ClaimFor: time.Duration(cfg.ClaimSeconds) * time.Second, ReadOnly: cfg.DryRun,
+	}
+	if r.GitHub.IsApp() {
+		git.AppToken, git.AppRepo = r.GitHub.AppToken, r.origin.String()
+	}
+	// GitHub verifies a signature only on its owner's commits.
+	if r.GitHub.IsApp() && !r.checkout.Sign && !r.hasProfileAuthor && !cfg.DryRun {
+		git.Checkout.AuthorName, git.Checkout.AuthorEmail, err = r.GitHub.AppAuthor(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	r.Git, err = workspace.Open(ctx, git)
 	return err
 }
 
@@ -53,7 +67,7 @@ func OpenGitHub(ctx context.Context, cfg *config.Config) (*github.Client, string
 		return nil, "", cmp.Or(inspectErr, err)
 	}
 	r.origin, r.checkout = origin, checkout
-	err = r.dial(cfg.GitHubToken)
+	err = r.dial("")
 	r.Close()
 	return r.GitHub, origin.String(), err
 }

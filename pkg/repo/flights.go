@@ -23,13 +23,11 @@ func (r *Repo) For(flightName string) (*Repo, error) {
 	if !ok || tokenMissing {
 		return nil, fault.BadConfig.Errorf("the flight %s needs service_profiles.%s in %s, with its token's variable set", f.Name, f.ServiceProfile, r.Config.Path)
 	}
-	if token == "" {
-		token = r.Config.GitHubToken
-	}
 	as := *r
 	as.GitHub, as.Git = nil, nil
 	if profile.GitName != "" && profile.GitEmail != "" {
 		as.checkout.AuthorName, as.checkout.AuthorEmail = profile.GitName, profile.GitEmail
+		as.hasProfileAuthor = true
 	}
 	as.connect = sync.OnceValue(func() error { return as.dial(token) })
 	return &as, nil

@@ -24,5 +24,5 @@ func OpenForReading(ctx context.Context, cfg *config.Config) (*Repo, error) {
 	dry := *cfg
 	dry.DryRun = true
 	r := &Repo{Config: &dry, Name: origin.String(), Dir: Folder(cfg.Home, origin.String()), origin: origin, checkout: checkout}
-	return r, r.dial(cfg.GitHubToken)
+	return r, r.dial("")
 }

@@ -51,6 +51,8 @@ type Repo struct {
 	checkout workspace.Checkout
 	rivals   func() []ticket.Inbox // of the other registered repositories
 	connect  func() error
+
+	hasProfileAuthor bool // a service profile has named the author in checkout
 }
 
 // Open loads the repository that holds dir. It sends no request and writes nothing.
@@ -89,7 +91,7 @@ func New(ctx context.Context, cfg *config.Config) (*Repo, error) {
 		return flight.Load(cfg.Root, lastGoodFlightsDir(cfg, r.Name))
 	})
 	r.rivals = sync.OnceValue(r.readRivals)
-	r.connect = sync.OnceValue(func() error { return r.dial(cfg.GitHubToken) })
+	r.connect = sync.OnceValue(func() error { return r.dial("") })
 	return r, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"bureau/pkg/repo"
@@ -57,7 +58,8 @@ func (d deployer) Run(ctx context.Context, commit string) (string, int, error) {
 	cmd := exec.Command("sh", "-c", d.repo.Config.Repo.DeployCmd)
 	cmd.Dir, cmd.Stdout = d.tree.files.Dir, io.MultiWriter(&output, d.log.transcript)
 	cmd.Stderr = cmd.Stdout
-	cmd.Env = slices.Concat(os.Environ(), d.repo.Config.RepoEnv(), []string{"BUREAU_TICKET=" + d.tree.key, "BUREAU_COMMIT=" + commit})
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BUREAU_GITHUB_APP_") })
+	cmd.Env = slices.Concat(inherited, d.repo.Config.RepoEnv(), []string{"BUREAU_TICKET=" + d.tree.key, "BUREAU_COMMIT=" + commit})
 	code, err := sandbox.Run(ctx, cmd.Dir, cmd)
 	return string(output), code, err
 }

@@ -59,7 +59,8 @@ func (w Workflow) Render() (Entry, error) {
 	cron, err := w.cron()
 	return Entry{Actions, w.Path(), strings.NewReplacer(
 		"@BEGIN@", beginJob, "@END@", endJob, "@CRON@", cron, "@PARALLEL@", fmt.Sprint(w.Parallel), "@AGENTS@", strings.Join(w.Packages, " "),
-		"@KEYS@\n", secrets("LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL", "BUREAU_HEARTBEAT_URL"),
+		"@KEYS@\n", secrets("LINEAR_API_KEY", "GH_TOKEN", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "BUREAU_SLACK_WEBHOOK_URL",
+			"BUREAU_GITHUB_APP_ID", "BUREAU_GITHUB_APP_KEY", "BUREAU_HEARTBEAT_URL"),
 		"@AGENT_KEYS@\n", secrets(w.Variables...),
 	).Replace(workflowText)}, err
 }

@@ -50,9 +50,11 @@ type Options struct {
 	Checkout  Checkout
 	Base      string // "" follows the remote's default branch
 	Token     text.Secret
-	TokenHost string        // the one https host that is given Token
-	ClaimFor  time.Duration // how long an unrenewed claim lasts; 0 is five minutes
-	ReadOnly  bool          // write nothing under Dir or to the remote; needs Close
+	TokenHost string                                     // the one https host that is given Token
+	AppToken  func(context.Context) (text.Secret, error) // a GitHub App's, in place of Token
+	AppRepo   string                                     // the owner/name on TokenHost that AppToken is for
+	ClaimFor  time.Duration                              // how long an unrenewed claim lasts; 0 is five minutes
+	ReadOnly  bool                                       // write nothing under Dir or to the remote; needs Close
 }
 
 // Clone is bureau's own copy of the repository. It is safe for concurrent use.
@@ -60,6 +62,7 @@ type Clone struct {
 	opts    Options
 	gitDir  string
 	environ []string
+	app     *appLogin // nil unless git logs in as a GitHub App
 
 	objectReader *batch
 	commitWriter *batch
@@ -85,8 +88,9 @@ func Open(ctx context.Context, opts Options) (*Clone, error) {
 	opts.Dir = home.Resolved(dir)
 	opts.WorkDir = cmp.Or(opts.WorkDir, opts.Dir)
 	opts.ClaimFor = cmp.Or(opts.ClaimFor, 5*time.Minute)
+	app := useApp(&opts)
 	c := &Clone{
-		opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts),
+		app: app, opts: opts, gitDir: filepath.Join(opts.Dir, "git"), environ: environ(opts),
 		objectReader: newObjectReader(), commitWriter: newCommitWriter(), worktrees: map[string]*Worktree{},
 	}
 	if !exists(c.gitDir) && !opts.Checkout.parentCheckedGit {

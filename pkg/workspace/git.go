@@ -36,6 +36,7 @@ func diskError(err error) error {
 // command holds the directory, environment and streams for a git process.
 type command struct {
 	clone   *Clone // if set, it is created first if it does not exist
+	app     *appLogin
 	dir     string
 	env     []string
 	stdin   io.Reader
@@ -66,10 +67,17 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 			return "", err
 		}
 	}
+	argv := args
+	if c.app != nil {
+		var err error
+		if c, argv, err = c.app.authorise(ctx, c, args); err != nil {
+			return "", err
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(c.timeout, 30*time.Minute))
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(limited, "git", args...)
+	cmd := exec.CommandContext(limited, "git", argv...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.dir, c.env, c.stdin, cmp.Or[io.Writer](c.stdout, &stdout), &stderr
 	// Without a terminal, neither ssh nor a credential helper can prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -123,7 +131,7 @@ func (c command) reading(input string) command {
 
 // command runs git in the bare clone.
 func (c *Clone) command() command {
-	return command{clone: c, dir: c.gitDir, env: c.environ}.with("GIT_DIR=" + c.gitDir)
+	return command{clone: c, app: c.app, dir: c.gitDir, env: c.environ}.with("GIT_DIR=" + c.gitDir)
 }
 
 func (c *Clone) git(ctx context.Context, args ...string) (string, error) {

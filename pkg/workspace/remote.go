@@ -150,7 +150,7 @@ func retry(ctx context.Context, call func() error) error {
 		case !ok || !fault.Is(err, fault.Crash):
 			err = backoff.Permanent(err)
 		case isAuthFailure(failed.words):
-			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key: %w", err))
+			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote does not let this login in; check origin's URL, and run `gh auth login` or renew GH_TOKEN or the SSH key, or for a GitHub App run `bureau doctor`: %w", err))
 		case isRefusal(failed.words):
 			err = backoff.Permanent(fault.GitHubFailed.Errorf("the remote %w; check the login's rights and the repository's rules: %w", fault.ErrRefused, err))
 		default:

@@ -25,6 +25,7 @@ type execution struct {
 	variables object
 	fragments ast.FragmentDefinitionList
 	errors    []graphError
+	asApp     bool
 }
 
 func (s *Server) graphQL(c call) any {
@@ -44,7 +45,7 @@ func (s *Server) graphQL(c call) any {
 		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue), "dequeuePullRequest": s.dequeue}
 	}
 	s.points += points(doc)
-	run := execution{variables: req.Variables, fragments: doc.Fragments}
+	run := execution{variables: req.Variables, fragments: doc.Fragments, asApp: c.user() == AppBot}
 	answer := object{"data": run.pick(root, doc.Operations[0].SelectionSet, nil)}
 	if run.errors != nil {
 		answer["errors"] = run.errors
@@ -83,6 +84,9 @@ func (e *execution) fill(picked, from object, selections ast.SelectionSet, path 
 			value, known := from[selection.Name]
 			if !known {
 				value = graphError{Message: fmt.Sprintf("Field '%s' doesn't exist", selection.Name)}
+			}
+			if selection.Name == "viewerDidAuthor" && e.asApp {
+				value = false // GitHub does not say what an App gets, so this is the worse case
 			}
 			if resolve, ok := value.(resolver); ok {
 				args := object{}
@@ -124,6 +128,7 @@ func (s *Server) repositoryNode(args object) any {
 	}
 	allows := func(method string) bool { return s.protection.Ruleset || s.protection.allows(method) }
 	return object{
+		"ref":                s.refRulesNode,
 		"defaultBranchRef":   object{"name": s.repo.trunk},
 		"squashMergeAllowed": allows("squash"), "mergeCommitAllowed": allows("merge"), "rebaseMergeAllowed": allows("rebase"),
 		"pullRequest": func(args object) any {
@@ -139,7 +144,8 @@ func (s *Server) prNode(pr *PR) object {
 	state := s.mergeState(pr) // first, as it may let go of the lock
 	node := object{
 		"id": fmt.Sprint("PR_", pr.Number), "number": pr.Number, "url": s.url(pr), "title": pr.Title, "body": pr.Body,
-		"state": pr.State, "isDraft": pr.Draft, "isCrossRepository": pr.Fork, "createdAt": pr.CreatedAt,
+		"author": commentNode(Comment{User: pr.User})["author"],
+		"state":  pr.State, "isDraft": pr.Draft, "isCrossRepository": pr.Fork, "createdAt": pr.CreatedAt,
 		"baseRefName": pr.Base, "baseRefOid": pr.baseOid, "headRefName": pr.Branch, "headRefOid": pr.Head,
 		"mergeStateStatus": state, "reviewDecision": orNull(s.reviewDecision(pr)), "mergeCommit": nil, "mergeQueueEntry": nil,
 		"labels":        connection(pr.Labels, func(name string) object { return object{"name": name} }),

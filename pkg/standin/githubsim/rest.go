@@ -27,6 +27,12 @@ func (s *Server) route() {
 		"GET ~":                 s.getRepo,
 		"GET ~/branches/{b...}": s.getBranch,
 
+		"GET /user":           getViewer,
+		"GET /users/{user}":   getUser,
+		"GET ~/collaborators": s.listCollaborators,
+		"GET ~/installation":  s.onApp(s.getInstallation),
+		"POST /app/installations/99/access_tokens": s.onApp(s.createAppToken),
+
 		"GET ~/rules/branches/{b...}":           s.getRules,
 		"GET ~/collaborators/{user}/permission": s.getPermission,
 		"GET ~/git/ref/heads/{b...}":            s.getRef,
@@ -90,8 +96,9 @@ func (s *Server) url(pr *PR) string {
 	return fmt.Sprintf("https://github.example/%s/pull/%d", s.fullName(), pr.Number)
 }
 
-func (s *Server) getRepo(call) any {
-	return object{"full_name": s.fullName(), "default_branch": s.repo.trunk, "permissions": object{"push": s.permissions[Viewer] != "read"}}
+func (s *Server) getRepo(c call) any {
+	mayPush := s.permissions[Viewer] != "read" && c.user() != AppBot // never true for an App, whatever it may do
+	return object{"full_name": s.fullName(), "default_branch": s.repo.trunk, "permissions": object{"push": mayPush}}
 }
 
 func (s *Server) getBranch(c call) any {
@@ -111,7 +118,7 @@ func (s *Server) getRules(c call) any {
 	p, rules := s.rules(&PR{Base: c.PathValue("b")}), []object{}
 	if p.Ruleset {
 		rules = append(rules,
-			object{"type": "pull_request", "parameters": object{"required_approving_review_count": p.Reviews, "allowed_merge_methods": p.Methods}},
+			object{"type": "pull_request", "parameters": object{"required_approving_review_count": p.Reviews, "require_code_owner_review": p.CodeOwners, "allowed_merge_methods": p.Methods}},
 			object{"type": "required_status_checks", "parameters": object{
 				"strict_required_status_checks_policy": p.Strict,
 				"required_status_checks":               each(p.Checks, func(name string) object { return object{"context": name} }),
@@ -210,7 +217,7 @@ func (s *Server) createPull(c call) any {
 	if !c.decode(&req) {
 		return errBadJSON
 	}
-	pr, refused := s.open(PR{Branch: req.Head, Base: req.Base, Title: req.Title, Body: req.Body, Draft: req.Draft})
+	pr, refused := s.open(PR{User: c.user(), Branch: req.Head, Base: req.Base, Title: req.Title, Body: req.Body, Draft: req.Draft})
 	if refused != nil {
 		return refused
 	}
@@ -259,12 +266,12 @@ func (s *Server) createComment(c call, pr *PR) any {
 		if thread == nil {
 			return errNotFound
 		}
-		if slices.ContainsFunc(pr.Reviews, pendingBy(Viewer)) {
+		if slices.ContainsFunc(pr.Reviews, pendingBy(c.user())) {
 			return &refusal{422, "user_id can only have one pending review per pull request"}
 		}
 		comments = &thread.Comments
 	}
-	*comments = append(*comments, s.comment(Viewer, req.Body))
+	*comments = append(*comments, s.comment(c.user(), req.Body))
 	return created{"id": s.lastID, "body": req.Body}
 }
 

@@ -49,11 +49,14 @@ type Server struct {
 	points      int
 	merges      []Merge
 	queue       []*PR
+	app         App
+	appTokens   []AppToken
 }
 
 // PR is a pull request.
 type PR struct {
 	Number       int
+	User         string // who opened it
 	Title, Body  string
 	Branch, Base string
 	Draft, Fork  bool
@@ -94,13 +97,14 @@ type Thread struct {
 
 // Protection is what the default branch demands.
 type Protection struct {
-	Checks   []string
-	Strict   bool // branches must be up to date
-	Reviews  int
-	Methods  []string // allowed merge methods; all if empty
-	Queue    bool
-	Ruleset  bool // stated as a ruleset; otherwise as classic protection and repository settings
-	Enforced bool // binds the owner's token too
+	Checks     []string
+	Strict     bool // branches must be up to date
+	Reviews    int
+	CodeOwners bool     // one must approve
+	Methods    []string // allowed merge methods; all if empty
+	Queue      bool
+	Ruleset    bool // stated as a ruleset; otherwise as classic protection and repository settings
+	Enforced   bool // binds the owner's token too
 }
 
 // New makes a Server over an existing bare repository.
@@ -130,7 +134,9 @@ var errNotFound = &refusal{http.StatusNotFound, "Not Found"}
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if signed := strings.HasPrefix(r.URL.Path, "/signed/"); !signed && (token == "" || token != cmp.Or(s.opts.Token, token)) {
+	needsNoToken := strings.HasPrefix(r.URL.Path, "/signed/") || takesJWT(r.URL.Path)
+	isOperator := token != "" && token == cmp.Or(s.opts.Token, token)
+	if !needsNoToken && !isOperator && !s.IsAppToken(token) {
 		write(w, &refusal{http.StatusUnauthorized, "Bad credentials"})
 		return
 	}
@@ -223,7 +229,7 @@ func (s *Server) OpenPR(pr PR) (int, error) {
 }
 
 func (s *Server) open(pr PR) (*PR, *refusal) {
-	pr.Base = cmp.Or(pr.Base, s.repo.trunk)
+	pr.Base, pr.User = cmp.Or(pr.Base, s.repo.trunk), cmp.Or(pr.User, Viewer)
 	pr.Head, pr.baseOid = s.repo.tip(pr.Branch), s.repo.tip(pr.Base)
 	switch {
 	case pr.Head == "" || pr.baseOid == "":
