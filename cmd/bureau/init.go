@@ -56,7 +56,7 @@ Running it again keeps your edits, and changes only what a flag names.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&given.Yes, "yes", "y", false, "ask nothing, and take every suggestion")
-	flags.StringVar(&given.Team, "team", "", "the Linear team's `key`")
+	flags.StringVar(&given.Team, "team", "", "the Linear team's `key`, or several with commas between them")
 	flags.StringArrayVar(&given.Projects, "project", nil, "take tickets only from the project of this `name`; may be repeated")
 	flags.StringToStringVar(&given.States, "state", nil, "another name for a state, such as triage=Todo; may be repeated")
 	flags.StringVar(&given.Label, "label", "", "the `name` of the label that hands a ticket to bureau (default lane-2)")
@@ -89,7 +89,7 @@ func applySetup(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) erro
 	if len(steps) == 0 {
 		fmt.Fprintln(out, "There is nothing to change.")
 	}
-	checks := []string{"git", "automations", "github", "github-app", "ci", "protection", "reviews", "telegram", "slack", "sandbox", doctor.Rehearsal}
+	checks := []string{"git", "team", "automations", "github", "github-app", "ci", "protection", "reviews", "telegram", "slack", "sandbox", doctor.Rehearsal}
 	if !cfg.DryRun { // check the files as they were just written
 		var err error
 		if cfg, err = load(cmd, config.LoadOrDefaults); err != nil {

@@ -102,9 +102,7 @@ func listRepos(cmd *cobra.Command, _ []string) error {
 	}
 	rows := make([]row, len(entries))
 	for i, e := range entries {
-		inbox, err := e.Inbox()
-		e.Team, e.Projects, e.Labels = inbox.Team, inbox.Projects, inbox.Labels
-		rows[i].Registered = e
+		rows[i].Registered, err = e.Current()
 		if err != nil {
 			rows[i].Error = text.Line(text.Redact(err.Error()), 300)
 		}
@@ -114,7 +112,7 @@ func listRepos(cmd *cobra.Command, _ []string) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), "No repository is registered. Run `bureau repo add` in a checkout.")
 		}
 		for _, e := range rows {
-			takes := "team " + e.Team
+			takes := "team " + strings.Join(e.Teams(), ", ")
 			if len(e.Projects) > 0 {
 				takes += ", projects " + strings.Join(e.Projects, ", ")
 			}

@@ -13,8 +13,15 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// Team is the team whose tickets bureau works on. Its States hold only those
-// that the operator named.
+// Teams lists the teams whose tickets bureau works on. Their States hold only those that the operator named.
+func (c *Config) Teams() []Team {
+	if len(c.Linear.Teams) == 0 {
+		return nil
+	}
+	return append([]Team{c.Team()}, c.Linear.Teams[1:]...)
+}
+
+// Team is the first of Teams. Variables name only its states, since a state's id belongs to one team.
 func (c *Config) Team() (team Team) {
 	if len(c.Linear.Teams) > 0 {
 		team = c.Linear.Teams[0]

@@ -98,7 +98,7 @@ type File struct {
 
 // Linear says which tickets are bureau's, and whom it trusts.
 type Linear struct {
-	Teams          []Team         `json:"teams" jsonschema:"Only the first team is used."`
+	Teams          []Team         `json:"teams" jsonschema:"The teams whose tickets bureau takes."`
 	Labels         map[string]Ref `json:"labels" jsonschema:"Another label in place of the usual one: a name, an id, or {id, name}. | keys=labels"`
 	Projects       []string       `json:"projects" jsonschema:"Limits picks to these projects."`
 	RoutingLabels  []string       `json:"routing_labels" jsonschema:"Labels that send a ticket to this repository, ahead of its project and team."`

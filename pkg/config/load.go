@@ -289,8 +289,11 @@ func (c *Config) checkCombinations() error {
 	if c.ForceAll {
 		c.Warnings = append(c.Warnings, "BUREAU_FORCE_ALL_AGENTS is not obeyed; turn stages on under agents in "+c.Path)
 	}
-	if len(c.Linear.Teams) > 1 {
-		c.Warnings = append(c.Warnings, "only the first of linear.teams, "+c.Team().Key+", is used")
+	for i, team := range c.Linear.Teams {
+		isRepeat := slices.ContainsFunc(c.Linear.Teams[:i], func(earlier Team) bool { return earlier.Key == team.Key })
+		if i > 0 && (team.Key == "" || isRepeat) {
+			return fmt.Errorf("%s: linear.teams[%d] has no key of its own; give each team's key once", c.Path, i)
+		}
 	}
 	return nil
 }

@@ -48,11 +48,12 @@ func (l *loop) review(ctx context.Context, acts map[string]int) error {
 	return l.watchdog(ctx, plan, acts)
 }
 
-// ReportUnroutable alerts once for each ticket on which no step can even be chosen.
-func ReportUnroutable(ctx context.Context, r *repo.Repo, plan []ticket.Entry) (err error) {
+// ReportUnroutable alerts once for each ticket on which no step can even be chosen, and for each such team.
+func ReportUnroutable(ctx context.Context, r *repo.Repo, plan []ticket.Entry) error {
+	err := reportTeams(ctx, r)
 	for _, e := range plan {
 		damagedByLinear := e.HasUnreadableRecord() && r.RecordsOutage() != nil // which has an alert of its own
-		if e.Hold == ticket.ForRouting && !damagedByLinear {
+		if e.Hold == ticket.ForRouting && !damagedByLinear && e.Rules.TeamTrouble == "" {
 			message := alert.Alert{Ticket: e.Key, Title: e.Title, Fault: fault.Waiting, Reason: e.Why, Links: []string{e.URL}}
 			err = errors.Join(err, r.Alerts.Once(ctx, routingKey(e), message))
 		}

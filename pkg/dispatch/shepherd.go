@@ -31,9 +31,12 @@ func (b Batch) Check(ctx context.Context, r *repo.Repo) error {
 		if inOtherRepo || !strings.EqualFold(s.Team, s.Rules.Team) {
 			return fault.BadConfig.Errorf("%s is not this repository's: %s", s.Key, ticket.Next(s, time.Now()).Why)
 		}
-	}
-	if b.From != "" && !r.Tickets.HasState(b.From) {
-		return fault.BadConfig.Errorf("the team has no %s state; choose another --from-stage", b.From.Name())
+		if trouble := r.Tickets.TeamTrouble(s.Team); trouble != nil {
+			return trouble
+		}
+		if b.From != "" && !r.Tickets.HasState(s.Team, b.From) {
+			return fault.BadConfig.Errorf("team %s has no %s state; choose another --from-stage", s.Team, b.From.Name())
+		}
 	}
 	if err := r.Connect(); err != nil || r.Config.DryRun {
 		return err

@@ -120,7 +120,7 @@ func (l *loop) watchdog(ctx context.Context, plan []ticket.Entry, acts map[strin
 // actOnStall parks the ticket if it is due and can be, and otherwise alerts.
 func (l *loop) actOnStall(ctx context.Context, e ticket.Entry, s stall) error {
 	words, parks := s.verdict()
-	if words == "" || e.Has(ticket.NeedsHuman) {
+	if words == "" || e.Has(ticket.NeedsHuman) || e.Rules.TeamTrouble != "" {
 		return nil
 	}
 	t := l.state.tracks[e.ID]

@@ -3,8 +3,10 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"bureau/pkg/config"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
@@ -19,17 +21,37 @@ func (c *checker) readWorkspace() (*linear.Workspace, error) {
 	return found, err
 }
 
-func onTeam(run func(*checker, *linear.Workspace, *linear.Team) Result) func(*checker) Result {
+// onTeams runs a check for each team that Linear has.
+func onTeams(run func(*checker, *linear.Workspace, *linear.Team) Result) func(*checker) Result {
 	return func(c *checker) Result {
 		w, err := c.workspace()
 		if err != nil {
 			return skip("linear")
 		}
-		if team := w.Team(c.cfg.Team().Key); team != nil {
-			return run(c, w, team)
+		var results []Result
+		for _, listed := range c.cfg.Teams() {
+			if team := w.Team(listed.Key); team != nil {
+				results = append(results, run(c, w, team))
+			}
 		}
-		return skip("team")
+		return worst(results)
 	}
+}
+
+// worst joins the results that have the worst status among them.
+func worst(results []Result) Result {
+	for _, status := range []Status{Fail, Warn, OK} {
+		var details, fixes []string
+		for _, r := range results {
+			if r.Status == status {
+				details, fixes = append(details, r.Detail), append(fixes, r.Fix)
+			}
+		}
+		if len(details) > 0 {
+			return Result{Status: status, Detail: strings.Join(slices.Compact(details), "; "), Fix: strings.Join(slices.Compact(fixes), "; ")}
+		}
+	}
+	return skip("team")
 }
 
 func (c *checker) linear() Result {
@@ -48,34 +70,42 @@ func (c *checker) linear() Result {
 
 func (c *checker) team() Result {
 	w, err := c.workspace()
-	key := c.cfg.Team().Key
-	if key == "" {
+	if c.cfg.Team().Key == "" {
 		return skip("config")
 	} else if err != nil {
 		return skip("linear")
 	}
-	team := w.Team(key)
-	if team == nil {
-		return fail("Linear has no team "+key+" that this key can see", "run `bureau init --team KEY`")
-	}
-	for _, project := range c.cfg.Linear.Projects {
-		if !team.HasProject(project) {
-			return fail(fmt.Sprintf("team %s has no project %q", key, project), "correct linear.projects, or run `bureau init --project NAME`")
+	var teams []*linear.Team
+	var found, missing []string
+	for _, listed := range c.cfg.Teams() {
+		if team := w.Team(listed.Key); team != nil {
+			teams, found = append(teams, team), append(found, fmt.Sprintf("%s (%s)", team.Key, team.Name))
+		} else {
+			missing = append(missing, listed.Key)
 		}
 	}
-	return ok("%s (%s), projects: %s", team.Key, team.Name, cmp.Or(list(c.cfg.Linear.Projects), "all"))
+	if len(missing) > 0 {
+		return fail("Linear has no team "+list(missing)+" that this key can see", "correct linear.teams, or run `bureau init --team KEY`")
+	}
+	for _, project := range c.cfg.Linear.Projects {
+		if !slices.ContainsFunc(teams, func(team *linear.Team) bool { return team.HasProject(project) }) {
+			return fail(fmt.Sprintf("there is no project %q in %s", project, list(found)), "correct linear.projects, or run `bureau init --project NAME`")
+		}
+	}
+	return ok("%s, projects: %s", list(found), cmp.Or(list(c.cfg.Linear.Projects), "all"))
 }
 
 func (c *checker) states(_ *linear.Workspace, team *linear.Team) Result {
 	var found, missing []string
+	index := slices.IndexFunc(c.cfg.Teams(), func(listed config.Team) bool { return strings.EqualFold(listed.Key, team.Key) })
 	taken := map[string]ticket.State{}
 	for _, state := range repo.NeededStates(c.cfg) {
-		ref := repo.StateRef(c.cfg, state)
+		ref := repo.StateRef(c.cfg.Teams()[index], state)
 		switch s := team.State(ref); {
 		case s == nil:
 			missing = append(missing, ref)
 		case taken[s.ID] != "":
-			return fail(fmt.Sprintf("%s and %s are both the state %s", taken[s.ID], state, s.Name), "give each its own in linear.teams[0].states")
+			return fail(fmt.Sprintf("%s and %s are both the state %s", taken[s.ID], state, s.Name), fmt.Sprintf("give each its own in linear.teams[%d].states", index))
 		default:
 			taken[s.ID], found = state, append(found, s.Name)
 		}
@@ -84,7 +114,7 @@ func (c *checker) states(_ *linear.Workspace, team *linear.Team) Result {
 		return fail("team "+team.Key+" lacks "+list(missing), "run `bureau init`, which creates them")
 	}
 	if team.TriageNeedsPriority {
-		return warn("the team lets no ticket leave Triage without a priority", "give tickets a priority, or turn that off in the team's Triage settings")
+		return warn("team "+team.Key+" lets no ticket leave Triage without a priority", "give tickets a priority, or turn that off in the team's Triage settings")
 	}
 	return ok("%s", list(found))
 }
@@ -125,7 +155,7 @@ func (c *checker) automations(_ *linear.Workspace, team *linear.Team) Result {
 		}
 	}
 	if len(rules) > 0 {
-		return warn("a pull request that a person links to a ticket drags it off the route: "+list(rules),
+		return warn("a pull request that a person links to a ticket of "+team.Key+" drags it off the route: "+list(rules),
 			`set these to "No action" in the team's workflow settings`)
 	}
 	return ok("none moves a ticket off the route")

@@ -50,7 +50,7 @@ func (f boardFilter) takes(t *ticket.Ticket) bool {
 	return isOpen || (f.inQueue != nil && f.inQueue(t))
 }
 
-// Board reads the team's open tickets that have the lane label or
+// Board reads the teams' open tickets that have the lane label or
 // ai-implementable, or are delegated to bureau. One that cannot be read while
 // the others can is among them, with Unreadable set.
 func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket, error) {
@@ -67,9 +67,9 @@ func (c *Client) Board(ctx context.Context, opts BoardOptions) ([]*ticket.Ticket
 	}
 	board = slices.DeleteFunc(board, func(t *ticket.Ticket) bool { return !filter.takes(t) })
 	// A board that nothing can enter must not look idle.
-	if k := c.known.Load(); len(board) == 0 && !k.viewer.App && !c.HasLabel(ticket.Lane) && !c.HasLabel(ticket.Implementable) {
+	if k := c.known.Load(); len(board) == 0 && !k.viewer.App && !slices.ContainsFunc(k.teams, (*teamCatalogue).canAdmit) {
 		c.expire()
-		return nil, k.unknownLabel(c.opts.Team, filter.lane)
+		return nil, k.team("").unknownLabel(filter.lane)
 	}
 	return board, nil
 }
@@ -79,7 +79,7 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 	for k := c.known.Load(); !board.done; {
 		stale := k.stale()
 		read := func(sessions bool) (*readBoardResponse, error) {
-			return readBoard(ctx, c.api(), c.opts.Team, stale, sessions, false, f.lane, f.implementable,
+			return readBoard(ctx, c.api(), c.opts.teamKeys(), stale, sessions, false, f.lane, f.implementable,
 				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "")
 		}
 		sessions := c.IsApp() && board.after == ""
@@ -122,7 +122,7 @@ func (c *Client) readSingly(ctx context.Context, f boardFilter) (board []*ticket
 	k, err := c.catalogue(ctx)
 	var listed pages[listedRow]
 	for err == nil && !listed.done {
-		resp, listErr := readBoard(ctx, c.api(), c.opts.Team, false, false, true, f.lane, f.implementable,
+		resp, listErr := readBoard(ctx, c.api(), c.opts.teamKeys(), false, false, true, f.lane, f.implementable,
 			f.labelIDs, f.doneTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "")
 		err = cmp.Or(listErr, listed.add(resp.Issues.Listed, resp.Issues.PageInfo))
 	}
@@ -132,7 +132,7 @@ func (c *Client) readSingly(ctx context.Context, f boardFilter) (board []*ticket
 	anyRead := false
 	for _, row := range listed.rows {
 		place := ticket.Place{State: k.state(row.State, time.Time{}, false), StateName: row.State.Name}
-		t, err := c.TicketOrOutline(ctx, &ticket.Ticket{Place: place, ID: row.Id, Key: row.Identifier, Team: c.opts.Team, URL: row.Url})
+		t, err := c.TicketOrOutline(ctx, &ticket.Ticket{Place: place, ID: row.Id, Key: row.Identifier, Team: k.teamOf(row.State).Key, URL: row.Url})
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}

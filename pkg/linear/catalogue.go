@@ -28,28 +28,18 @@ type labelRow struct {
 	Parent   struct{ Name string }
 }
 
-// catalogue maps the team's states and labels to bureau's. It is replaced, never changed.
+// catalogue is what Linear has for the served teams. It is replaced, never changed.
 type catalogue struct {
 	read   time.Time
 	viewer ticket.Person
-	all    []State
-	states map[ticket.State]string // to ids
-	labels []labelRow              // those that fit the team's tickets, its own first
-	refs   map[ticket.Label]Ref    // bureau's labels; an ID only where a configured one exists
-	holds  Holds
+	teams  []*teamCatalogue
 }
 
 func (k *catalogue) stale() bool { return time.Since(k.read) > catalogueLife }
 
-// Viewer is the identity that bureau runs as. Like HasState and HasLabel, it
+// Viewer is the identity that bureau runs as. Like HasState, it
 // answers once Board or Ticket has succeeded.
 func (c *Client) Viewer() ticket.Person { return c.known.Load().viewer }
-
-// HasState reports whether the team has the state.
-func (c *Client) HasState(state ticket.State) bool { return c.known.Load().states[state] != "" }
-
-// HasLabel reports whether the label exists for the team's tickets.
-func (c *Client) HasLabel(label ticket.Label) bool { return len(c.known.Load().labelIDs(label)) > 0 }
 
 // catalogue gives the catalogue at hand, however old, or reads the first.
 func (c *Client) catalogue(ctx context.Context) (*catalogue, error) {
@@ -60,7 +50,7 @@ func (c *Client) catalogue(ctx context.Context) (*catalogue, error) {
 }
 
 func (c *Client) refresh(ctx context.Context) (*catalogue, error) {
-	resp, err := readCatalogue(ctx, c.api(), c.opts.Team, "", "")
+	resp, err := readCatalogue(ctx, c.api(), c.opts.teamKeys(), "", "")
 	if err != nil {
 		return nil, err
 	}
@@ -87,38 +77,51 @@ func (c *Client) learn(ctx context.Context, viewer ticket.Person, someStates sta
 		if states.done && labels.done {
 			break
 		}
-		resp, err := readCatalogue(ctx, c.api(), c.opts.Team, states.after, labels.after)
+		resp, err := readCatalogue(ctx, c.api(), c.opts.teamKeys(), states.after, labels.after)
 		if err != nil {
 			return nil, err
 		}
 		someStates, someLabels = resp.WorkflowStates, resp.IssueLabels
 	}
-	if len(states.rows) == 0 {
-		return nil, c.unknownTeam(ctx)
+	k := &catalogue{read: time.Now(), viewer: viewer}
+	for _, options := range c.opts.Teams {
+		team, err := c.learnTeam(ctx, options, states.rows, labels.rows)
+		if err != nil {
+			return nil, err
+		}
+		k.teams = append(k.teams, team)
 	}
-	k := &catalogue{read: time.Now(), viewer: viewer, all: states.rows}
-	k.labels = slices.DeleteFunc(labels.rows, func(l labelRow) bool { return l.IsGroup })
-	slices.SortStableFunc(k.labels, func(a, b labelRow) int { return cmp.Compare(b.Team.Key, a.Team.Key) })
-	if err := cmp.Or(k.findStates(c.opts), k.findHolds(ctx, c.opts), k.findLabels(c.opts)); err != nil {
-		return nil, err
+	if !slices.ContainsFunc(k.teams, (*teamCatalogue).works) {
+		return nil, c.noTeamWorks(ctx, k)
 	}
 	c.known.Store(k)
 	return k, nil
 }
 
-func (c *Client) unknownTeam(ctx context.Context) error {
+// noTeamWorks is the first team's trouble, which is then everyone's.
+func (c *Client) noTeamWorks(ctx context.Context, k *catalogue) error {
+	first := &teamCatalogue{}
+	if len(k.teams) > 0 {
+		first = k.teams[0]
+	}
+	if len(first.all) > 0 {
+		return first.trouble
+	}
 	workspace, err := c.Workspace(ctx)
 	if err != nil {
 		return err
 	}
-	return fault.BadConfig.Errorf("Linear has no team %q that this key can see; set the team's key in .bureau.json to one of: %s",
-		c.opts.Team, list(workspace.Teams, func(t Team) string { return t.Key }))
+	return unknownTeam(first.Key, "set the team's key in .bureau.json to one of: "+list(workspace.Teams, func(t Team) string { return t.Key }))
 }
 
-func (k *catalogue) findStates(opts Options) error {
+func unknownTeam(key, remedy string) error {
+	return fault.BadConfig.Errorf("Linear has no team %q that this key can see; %s", key, remedy)
+}
+
+func (k *teamCatalogue) findStates(opts Options) error {
 	k.states = map[ticket.State]string{}
 	for _, state := range ticket.Route {
-		want := cmp.Or(strings.TrimSpace(opts.States[state]), state.Name())
+		want := cmp.Or(strings.TrimSpace(k.States[state]), state.Name())
 		if i := slices.IndexFunc(k.all, func(s State) bool { return same(s.ID, want) || same(s.Name, want) }); i >= 0 {
 			k.states[state] = k.all[i].ID
 		}
@@ -127,7 +130,7 @@ func (k *catalogue) findStates(opts Options) error {
 	for _, state := range opts.Needed {
 		id := k.states[state]
 		if id == "" {
-			return k.unknownState(opts, state)
+			return k.unknownState(state)
 		}
 		if other := taken[id]; other != "" && other != state {
 			return fault.BadConfig.Errorf("the states %q and %q are one state in Linear; give each its own in .bureau.json", other, state)
@@ -136,7 +139,7 @@ func (k *catalogue) findStates(opts Options) error {
 	}
 	// An optional state must not shadow one that is in use, or one that was configured.
 	for _, state := range ticket.Route {
-		if id := k.states[state]; taken[id] == "" && opts.States[state] != "" {
+		if id := k.states[state]; taken[id] == "" && k.States[state] != "" {
 			taken[id] = state
 		}
 	}
@@ -148,13 +151,13 @@ func (k *catalogue) findStates(opts Options) error {
 	return nil
 }
 
-func (k *catalogue) unknownState(opts Options, state ticket.State) error {
+func (k *teamCatalogue) unknownState(state ticket.State) error {
 	return fault.BadConfig.Errorf("team %s has no state %q; run bureau init to create it, or set the state %q in .bureau.json to one of: %s",
-		opts.Team, cmp.Or(opts.States[state], state.Name()), state, list(k.all, func(s State) string { return s.Name }))
+		k.Key, cmp.Or(k.States[state], state.Name()), state, list(k.all, func(s State) string { return s.Name }))
 }
 
 // findLabels lets a label be missing only under its usual name, where it cannot be a typing mistake.
-func (k *catalogue) findLabels(opts Options) error {
+func (k *teamCatalogue) findLabels(opts Options) error {
 	k.refs = map[ticket.Label]Ref{}
 	for _, label := range usualLabels {
 		given := opts.Labels[label]
@@ -166,15 +169,15 @@ func (k *catalogue) findLabels(opts Options) error {
 		want := cmp.Or(given.Name, given.ID, string(label))
 		exists := slices.ContainsFunc(k.labels, func(l labelRow) bool { return same(l.Name, want) })
 		if !exists && !same(want, string(label)) {
-			return k.unknownLabel(opts.Team, want)
+			return k.unknownLabel(want)
 		}
 	}
 	return nil
 }
 
-func (k *catalogue) unknownLabel(team, name string) error {
+func (k *teamCatalogue) unknownLabel(name string) error {
 	return fault.BadConfig.Errorf("team %s has no label %q; create it in Linear, or name one of these in .bureau.json: %s",
-		team, name, list(k.labels, func(l labelRow) string { return l.Name }))
+		k.Key, name, list(k.labels, func(l labelRow) string { return l.Name }))
 }
 
 func (o Options) labelName(label ticket.Label) string {
@@ -182,7 +185,7 @@ func (o Options) labelName(label ticket.Label) string {
 }
 
 // labelIDs lists the labels that read as this one, the one to add first.
-func (k *catalogue) labelIDs(label ticket.Label) (ids []string) {
+func (k *teamCatalogue) labelIDs(label ticket.Label) (ids []string) {
 	ref := cmp.Or(k.refs[label], Ref{Name: string(label)})
 	var former []string
 	for _, l := range k.labels {
@@ -201,7 +204,7 @@ func (k *catalogue) labelIDs(label ticket.Label) (ids []string) {
 // label gives bureau's name for a label. One that merely bears the usual name
 // of a renamed label has none, or it would act as that label. Holding labels
 // are the exception, since for them the careful answer is to hold.
-func (k *catalogue) label(row labelRow) (label ticket.Label, ok bool) {
+func (k *teamCatalogue) label(row labelRow) (label ticket.Label, ok bool) {
 	ok = true
 	for _, usual := range usualLabels {
 		if ref := k.refs[usual]; row.ID == ref.ID || same(row.Name, ref.Name) {
@@ -227,7 +230,8 @@ func (k *catalogue) state(s State, archived time.Time, trashed bool) ticket.Stat
 	case "started":
 		state = ticket.Elsewhere
 	}
-	if i := slices.IndexFunc(ticket.Route, func(r ticket.State) bool { return s.ID != "" && k.states[r] == s.ID }); i >= 0 {
+	ids := k.teamOf(s).states
+	if i := slices.IndexFunc(ticket.Route, func(r ticket.State) bool { return s.ID != "" && ids[r] == s.ID }); i >= 0 {
 		state = ticket.Route[i]
 	}
 	archivedUnfinished := !archived.IsZero() && state != ticket.Done

@@ -1,6 +1,6 @@
 // Package linear reads and writes tickets in Linear, in the terms of pkg/ticket.
 //
-// The catalogue maps the team's states and labels to bureau's. It rides along
+// The catalogue maps each team's states and labels to bureau's. It rides along
 // with a read, so most calls cost one request. Reads give whole tickets, an
 // error, or an outline that is marked as unreadable (unreadable.go). Every write is safe to repeat, so all calls retry.
 //
@@ -42,11 +42,10 @@ const DefaultURL = "https://api.linear.app/graphql"
 type Options struct {
 	URL      string // the GraphQL endpoint; empty for DefaultURL
 	Auth     Auth
-	Team     string                  // the team's key
-	States   map[ticket.State]string // an id or a name; left out, the usual name
-	Needed   []ticket.State          // states that the team must have
-	Labels   map[ticket.Label]Ref    // left out, the usual name
-	Patience time.Duration           // for one request with its retries; 30 s if zero
+	Teams    []TeamOptions
+	Needed   []ticket.State       // states that each team must have
+	Labels   map[ticket.Label]Ref // left out, the usual name
+	Patience time.Duration        // for one request with its retries; 30 s if zero
 
 	Holds    home.File[Holds] // where the holding labels are remembered; empty for nowhere
 	ReadOnly bool             // Holds is not written
@@ -58,12 +57,14 @@ type Options struct {
 // Ref names a label. An ID that exists wins over the name.
 type Ref struct{ ID, Name string }
 
-// Client talks to Linear for one team. It is safe for concurrent use.
+// Client talks to Linear for the teams of one repository. It is safe for concurrent use.
 type Client struct {
 	opts   Options
 	http   *http.Client
 	known  atomic.Pointer[catalogue]
 	visits sync.Map // ticket id to the visit last seen, for Update
+
+	lastStates sync.Map // ticket id to the State last seen, which shows its team
 
 	unreadable sync.Map // ticket id to its failedRead
 
@@ -73,7 +74,6 @@ type Client struct {
 // New makes a client. It sends nothing.
 func New(opts Options) *Client {
 	opts.URL = cmp.Or(opts.URL, DefaultURL)
-	opts.Team = strings.ToUpper(strings.TrimSpace(opts.Team))
 	opts.Patience = cmp.Or(opts.Patience, 30*time.Second)
 	if opts.Auth == nil {
 		opts.Auth = Key("")

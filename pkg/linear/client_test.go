@@ -45,8 +45,8 @@ func (w *world) client(opts Options) *Client {
 	if opts.URL = w.url + "/graphql"; opts.Auth == nil {
 		opts.Auth = Key(sim.Key)
 	}
-	if opts.Team == "" {
-		opts.Team = "exp"
+	if opts.Teams == nil {
+		opts.Teams = []TeamOptions{{Key: sim.Team}}
 	}
 	return New(opts)
 }
@@ -316,11 +316,11 @@ func TestSetUp(t *testing.T) {
 	equal(t, []any{len(got.Teams), len(got.Labels), len(team.Projects), team.TriageEnabled}, []any{121, 13, 120, true})
 	equal(t, team.Automations, []Automation{{"start", "In Progress", ""}})
 	ok(c.Ticket(t.Context(), key))
-	equal(t, c.HasState(ticket.InQA), false)
+	equal(t, c.HasState(sim.Team, ticket.InQA), false)
 	w.loseAnswer(func() {})
 	ok(c.CreateState(t.Context(), team.ID, State{Name: "QA"}))
 	ok(c.Ticket(t.Context(), key))
-	equal(t, c.HasState(ticket.InQA), true)
+	equal(t, c.HasState(sim.Team, ticket.InQA), true)
 	equal(t, c.CreateLabel(t.Context(), "wip"), nil)
 }
 

@@ -19,7 +19,7 @@ type Holds map[string]ticket.Label
 
 // findHolds notes the labels that hold tickets: those that bear a holding
 // label's name, and those that bore it at an earlier read, on any machine.
-func (k *catalogue) findHolds(ctx context.Context, opts Options) error {
+func (k *teamCatalogue) findHolds(ctx context.Context, opts Options) error {
 	if opts.Holds != "" {
 		stored, err := opts.Holds.Read()
 		if err != nil {
@@ -59,7 +59,7 @@ func (k *catalogue) findHolds(ctx context.Context, opts Options) error {
 
 // recallHolds adds to seen what records say of the labels that are new to this
 // machine. So a team that simply has no such label pays for one search.
-func (k *catalogue) recallHolds(ctx context.Context, opts Options, seen Holds) error {
+func (k *teamCatalogue) recallHolds(ctx context.Context, opts Options, seen Holds) error {
 	strangers := slices.DeleteFunc(slices.Clone(k.labels), func(row labelRow) bool {
 		_, known := k.holds[row.ID]
 		return known || seen[row.ID] != ""
@@ -82,17 +82,18 @@ func (k *catalogue) recallHolds(ctx context.Context, opts Options, seen Holds) e
 	return nil
 }
 
-// HoldWords names the team's holding labels for a record, a word for each.
+// HoldWords names the teams' holding labels for a record, a word for each.
 func (c *Client) HoldWords() string {
-	k := c.known.Load()
 	var words []string
-	for _, row := range k.labels {
-		if label := k.holds[row.ID]; label != "" {
-			words = append(words, holdWord(label, row.ID))
+	for _, team := range c.known.Load().teams {
+		for _, row := range team.labels {
+			if label := team.holds[row.ID]; label != "" {
+				words = append(words, holdWord(label, row.ID))
+			}
 		}
 	}
 	slices.Sort(words)
-	return strings.Join(words, " ")
+	return strings.Join(slices.Compact(words), " ")
 }
 
 // holdWord has enough of the id to tell a team's labels apart.
@@ -102,7 +103,7 @@ func holdWord(label ticket.Label, id string) string {
 
 // mayBeRenamedHold is for a label whose old name no machine has recorded: the
 // team lacks a holding label, and this one's name says "not yet".
-func (k *catalogue) mayBeRenamedHold(row labelRow) bool {
+func (k *teamCatalogue) mayBeRenamedHold(row labelRow) bool {
 	isMissing := func(label ticket.Label) bool { return len(k.labelIDs(label)) == 0 }
 	return k.holds[row.ID] == "" && slices.ContainsFunc(holdingLabels, isMissing) && ticket.Label(row.Name).SaysNotYet()
 }

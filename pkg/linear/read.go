@@ -24,7 +24,7 @@ func (c *Client) TicketAndRelated(ctx context.Context, idOrKey string) (*ticket.
 func (c *Client) readOne(ctx context.Context, idOrKey string, related bool) (*ticket.Ticket, error) {
 	k := c.known.Load()
 	stale := k.stale()
-	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.Team, stale, related, 0, 0, 0, "", "", "", "")
+	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.teamKeys(), stale, related, 0, 0, 0, "", "", "", "")
 	if errors.Is(err, ErrNotFound) {
 		return nil, fault.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
 	}
@@ -63,7 +63,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 			break
 		}
 		links := max(relations.nextSize(100), children.nextSize(100))
-		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.Team, false, false, labels.nextSize(50), comments.nextSize(250), links,
+		resp, err := readTicket(ctx, c.api(), row.Id, c.opts.teamKeys(), false, false, labels.nextSize(50), comments.nextSize(250), links,
 			labels.after, comments.after, relations.after, children.after)
 		if err != nil {
 			return nil, err
@@ -78,11 +78,12 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 		Delegated: k.delegated(row.Delegate), Writers: []ticket.Person{row.Creator}, Comments: thread(comments.rows),
 		Blockers: k.blockers(relations.rows), Children: k.children(children.rows), Stamp: stampOf(row),
 	}
+	team := k.team(row.Team.Key)
 	for _, l := range labels.rows {
-		if label, ok := k.label(l); ok {
+		if label, ok := team.label(l); ok {
 			t.Labels = append(t.Labels, label)
 		}
-		if k.mayBeRenamedHold(l) {
+		if team.mayBeRenamedHold(l) {
 			t.Labels = append(t.Labels, ticket.Blocked)
 		}
 	}
@@ -109,7 +110,7 @@ func (k *catalogue) children(rows []linkRow) (links []ticket.Link) {
 }
 
 func (k *catalogue) link(row linkRow) ticket.Link {
-	inLane := slices.ContainsFunc(k.labelIDs(ticket.Lane), func(id string) bool { return slices.Contains(row.LabelIds, id) })
+	inLane := slices.ContainsFunc(k.teamOf(row.State).labelIDs(ticket.Lane), func(id string) bool { return slices.Contains(row.LabelIds, id) })
 	return ticket.Link{Key: row.Identifier, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
 }
 
@@ -138,6 +139,7 @@ func (c *Client) place(k *catalogue, row *placeRow) ticket.Place {
 		}
 	}
 	c.visits.Store(row.Id, place.Visit)
+	c.lastStates.Store(row.Id, row.State)
 	return place
 }
 

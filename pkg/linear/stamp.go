@@ -42,7 +42,7 @@ func (c *Client) Unchanged(ctx context.Context, id string, known ticket.Stamp) (
 	if hasExpired(known) {
 		return false, nil
 	}
-	resp, err := readTicket(ctx, c.api(), id, c.opts.Team, false, false, 1, 1, 1, "", "", "", "")
+	resp, err := readTicket(ctx, c.api(), id, c.opts.teamKeys(), false, false, 1, 1, 1, "", "", "", "")
 	if err != nil {
 		return false, err
 	}
@@ -96,7 +96,7 @@ func (c *Client) readShallow(ctx context.Context, f boardFilter, size, links int
 	var rows pages[issueRow]
 	for ; !rows.done; size = shallowPage {
 		isFirstRead := k.viewer.ID == ""
-		resp, err := readBoard(ctx, c.api(), c.opts.Team, isFirstRead, false, false, f.lane, f.implementable,
+		resp, err := readBoard(ctx, c.api(), c.opts.teamKeys(), isFirstRead, false, false, f.lane, f.implementable,
 			f.labelIDs, f.doneTypes, f.doneSince, rows.after, size, 1, 1, links, "", "", "", "")
 		if err == nil && isFirstRead {
 			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)

@@ -78,17 +78,17 @@ type Change struct {
 // Update moves a ticket and changes its labels, and tells where it stands now.
 // That is not change.To if a person moved it while a failed request was retried.
 func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ticket.Place, error) {
-	k, err := c.prepare(ctx, change)
+	k, team, err := c.prepare(ctx, ticketID, change)
 	if err != nil {
 		return ticket.Place{}, err
 	}
-	state := k.states[change.To]
+	state := team.states[change.To]
 	var add, remove []string
 	for _, label := range change.Add {
-		add = append(add, k.labelIDs(label)[0])
+		add = append(add, team.labelIDs(label)[0])
 	}
 	for _, label := range change.Remove {
-		remove = append(remove, k.labelIDs(label)...)
+		remove = append(remove, team.labelIDs(label)...)
 	}
 
 	began := time.Now()
@@ -145,30 +145,34 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 	return place, nil
 }
 
-// prepare gives a catalogue that has the state and the labels to add.
-func (c *Client) prepare(ctx context.Context, change Change) (*catalogue, error) {
+// prepare gives a catalogue in which the ticket's team has the state and the labels to add.
+func (c *Client) prepare(ctx context.Context, ticketID string, change Change) (*catalogue, *teamCatalogue, error) {
 	k, err := c.catalogue(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if change.To != "" && k.states[change.To] == "" {
+	team, err := c.teamOfTicket(ctx, k, ticketID)
+	if err != nil {
+		return nil, nil, err
+	}
+	if change.To != "" && team.states[change.To] == "" {
 		c.expire()
-		return nil, k.unknownState(c.opts, change.To)
+		return nil, nil, team.unknownState(change.To)
 	}
 	for _, label := range change.Add {
-		if len(k.labelIDs(label)) > 0 {
+		if len(team.labelIDs(label)) > 0 {
 			continue
 		}
 		name := c.opts.labelName(label)
 		if err := c.CreateLabel(ctx, name); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if k, err = c.refresh(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if len(k.labelIDs(label)) == 0 {
-			return nil, k.unknownLabel(c.opts.Team, name)
+		if team = k.team(team.Key); len(team.labelIDs(label)) == 0 {
+			return nil, nil, team.unknownLabel(name)
 		}
 	}
-	return k, nil
+	return k, team, nil
 }

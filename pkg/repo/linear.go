@@ -30,8 +30,11 @@ func LinearAuth(cfg *config.Config) (linear.Auth, error) {
 
 func linearOptions(cfg *config.Config, auth linear.Auth) linear.Options {
 	opts := linear.Options{
-		URL: cfg.LinearURL, Auth: auth, Team: cfg.Team().Key, States: cfg.Team().States,
+		URL: cfg.LinearURL, Auth: auth,
 		Needed: NeededStates(cfg), Labels: map[ticket.Label]linear.Ref{}, Patience: retryFor(cfg),
+	}
+	for _, team := range cfg.Teams() {
+		opts.Teams = append(opts.Teams, linear.TeamOptions{Key: team.Key, States: team.States})
 	}
 	for label, ref := range cfg.LabelRefs() {
 		opts.Labels[label] = linear.Ref(ref)

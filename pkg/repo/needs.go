@@ -9,8 +9,8 @@ import (
 )
 
 // StateRef is the name or id by which a state is looked for.
-func StateRef(cfg *config.Config, state ticket.State) string {
-	return cmp.Or(cfg.Team().States[state], state.Name())
+func StateRef(team config.Team, state ticket.State) string {
+	return cmp.Or(team.States[state], state.Name())
 }
 
 // LabelRef is the name or id by which a label is looked for.

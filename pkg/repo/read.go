@@ -8,21 +8,23 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// Inbox says which tickets are this repository's.
-func (r *Repo) Inbox() ticket.Inbox {
-	return ticket.Inbox{Repo: r.Name, Team: r.Config.Team().Key, Projects: r.Config.Linear.Projects, Labels: r.Config.Linear.RoutingLabels}
-}
-
 // Rules is complete once a ticket or the board has been read.
 func (r *Repo) Rules() *ticket.Rules {
 	rules := &ticket.Rules{
-		Inbox: r.Inbox(), Rivals: r.rivals(), Self: r.Tickets.Viewer(),
+		Inbox: r.Entry().inboxes()[0], Rivals: r.rivals(), Self: r.Tickets.Viewer(),
 		Trusted: r.Config.Linear.TrustedAuthors, Approvers: r.Config.Linear.Approvers, Steerers: r.Config.Linear.Steerers,
-		Off: map[ticket.Stage]bool{}, MergeState: r.Tickets.HasState(ticket.InMerge),
+		Off:    map[ticket.Stage]bool{},
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "", ApprovePlan: r.Config.Agents.ApprovePlan,
 		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
 		MatchFlight: r.MatchFlight, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
+	}
+	for _, served := range r.Config.Teams() {
+		team := ticket.Team{Key: served.Key, MergeState: r.Tickets.HasState(served.Key, ticket.InMerge)}
+		if trouble := r.Tickets.TeamTrouble(served.Key); trouble != nil {
+			team.Trouble = trouble.Error()
+		}
+		rules.Teams = append(rules.Teams, team)
 	}
 	for _, row := range ticket.Stages {
 		rules.Off[row.Stage] = !r.Config.On(row.Stage)

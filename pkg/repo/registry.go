@@ -20,9 +20,10 @@ type Registered struct {
 
 	// Its routing settings when it was added. They stand in while its configuration
 	// is broken, so that its tickets do not go to another repository.
-	Team     string   `json:"team,omitempty"`
-	Projects []string `json:"projects,omitempty"`
-	Labels   []string `json:"routing_labels,omitempty"`
+	Team      string   `json:"team,omitempty"`
+	MoreTeams []string `json:"more_teams,omitempty"`
+	Projects  []string `json:"projects,omitempty"`
+	Labels    []string `json:"routing_labels,omitempty"`
 }
 
 // Registry lists the repositories that `serve --all` serves.
@@ -47,16 +48,37 @@ func Home() (string, error) {
 
 // Entry is the repository as the registry holds it.
 func (r *Repo) Entry() Registered {
-	return Registered{r.Name, r.Config.Root, r.Config.Team().Key, r.Config.Linear.Projects, r.Config.Linear.RoutingLabels}
+	e := Registered{Name: r.Name, Root: r.Config.Root, Projects: r.Config.Linear.Projects, Labels: r.Config.Linear.RoutingLabels}
+	for i, team := range r.Config.Linear.Teams {
+		if i == 0 {
+			e.Team = team.Key
+		} else {
+			e.MoreTeams = append(e.MoreTeams, team.Key)
+		}
+	}
+	return e
 }
 
-// Inbox says which tickets the checkout takes now.
-func (e Registered) Inbox() (ticket.Inbox, error) {
+// Current is the entry with the routing settings that its checkout has now, if they load.
+func (e Registered) Current() (Registered, error) {
 	cfg, err := config.Load(e.Root)
 	if err != nil {
-		return ticket.Inbox{Repo: e.Name, Team: e.Team, Projects: e.Projects, Labels: e.Labels}, err
+		return e, err
 	}
-	return (&Repo{Config: cfg, Name: e.Name}).Inbox(), nil
+	current := (&Repo{Config: cfg, Name: e.Name}).Entry()
+	current.Root = e.Root
+	return current, nil
+}
+
+// Teams lists the keys of the teams that it serves.
+func (e Registered) Teams() []string { return append([]string{e.Team}, e.MoreTeams...) }
+
+// inboxes says which tickets it takes from each team.
+func (e Registered) inboxes() (inboxes []ticket.Inbox) {
+	for _, team := range e.Teams() {
+		inboxes = append(inboxes, ticket.Inbox{Repo: e.Name, Team: team, Projects: e.Projects, Labels: e.Labels})
+	}
+	return inboxes
 }
 
 // Called reports whether a person could mean the repository by this word: its
@@ -74,13 +96,13 @@ func (r *Repo) Others() []Registered {
 }
 
 // Inboxes says which tickets this repository and each of the others takes.
-func (r *Repo) Inboxes() []ticket.Inbox { return append([]ticket.Inbox{r.Inbox()}, r.rivals()...) }
+func (r *Repo) Inboxes() []ticket.Inbox { return append(r.Entry().inboxes(), r.rivals()...) }
 
 // readRivals gives the others' inboxes, so that a tick in one checkout routes tickets as serve does.
 func (r *Repo) readRivals() (inboxes []ticket.Inbox) {
 	for _, other := range r.Others() {
-		inbox, _ := other.Inbox()
-		inboxes = append(inboxes, inbox)
+		current, _ := other.Current()
+		inboxes = append(inboxes, current.inboxes()...)
 	}
 	return inboxes
 }

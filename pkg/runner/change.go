@@ -74,6 +74,10 @@ func branchName(s *ticket.Snapshot, try int) string {
 	_, number, _ := strings.Cut(s.Key, "-")
 	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(s.Title)), -1), "-")
 	slug = cmp.Or(strings.Trim(slug[:min(len(slug), 48)], "-"), "ticket")
+	// Numbers repeat across teams, and a name that was used before would lead to that ticket's pull request.
+	if teams := s.Rules.Teams; len(teams) > 1 && !strings.EqualFold(s.Team, teams[0].Key) {
+		slug = strings.ToLower(s.Team) + "-" + slug
+	}
 	if round := s.RoundNumber(); round > 1 {
 		slug += fmt.Sprintf("-round%d", round)
 	}

@@ -35,11 +35,13 @@ func (in *interview) offerToCreate() error {
 		return nil
 	}
 	for _, label := range labels {
+		in.workspace.Labels = append(in.workspace.Labels, linear.Label{Name: label}) // for the whole workspace, so the next team has it
 		in.creations = append(in.creations, Step{"create the label " + label + " in Linear", func() error { return in.client.CreateLabel(in.ctx, label) }})
 	}
+	team := in.team
 	for _, state := range states {
-		in.creations = append(in.creations, Step{"create the state " + state.Name + " in Linear", func() error {
-			if _, err := in.client.CreateState(in.ctx, in.team.ID, state); err != nil {
+		in.creations = append(in.creations, Step{"create the state " + state.Name + " in Linear's team " + team.Key, func() error {
+			if _, err := in.client.CreateState(in.ctx, team.ID, state); err != nil {
 				return fault.Of(err).Errorf("%w; this takes the personal key of someone who may manage the team, or add the state in its workflow settings", err)
 			}
 			return nil
@@ -53,13 +55,14 @@ func (in *interview) missing() (states []linear.State, labels []string, err erro
 	gone := func(ref, key string) error {
 		return fault.BadConfig.Errorf("team %s has nothing with the id %s; correct or remove it in %s", in.team.Key, ref, key)
 	}
+	index := in.indexOf(in.team)
 	needed := repo.NeededStates(in.cfg)
 	var position float64
 	for _, state := range in.team.States {
 		position = max(position, state.Position)
 	}
 	for _, state := range ticket.Route {
-		ref := repo.StateRef(in.cfg, state)
+		ref := repo.StateRef(in.cfg.Teams()[index], state)
 		// The Merge state is optional, and worth having if bureau merges.
 		forMerging := state == ticket.InMerge && in.cfg.On(ticket.Merge)
 		wanted := slices.Contains(needed, state) || forMerging
@@ -67,7 +70,7 @@ func (in *interview) missing() (states []linear.State, labels []string, err erro
 			continue
 		}
 		if uuid.Validate(ref) == nil {
-			return nil, nil, gone(ref, "linear.teams[0].states")
+			return nil, nil, gone(ref, fmt.Sprintf("linear.teams[%d].states", index))
 		}
 		position++
 		kind := map[ticket.State]string{ticket.Triage: "unstarted", ticket.Done: "completed"}[state]

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -39,37 +40,8 @@ func (in *interview) logIn() error {
 	return err
 }
 
-func (in *interview) chooseTeam() error {
-	var keys []string
-	for _, team := range in.workspace.Teams {
-		keys = append(keys, team.Key)
-	}
-	current, suggestion := in.cfg.Team().Key, ""
-	if len(keys) == 1 {
-		suggestion = keys[0]
-	} else if in.firstRun && in.Team == "" {
-		in.form.say("Teams: %s", choices(keys))
-	}
-	err := in.flagOrAsk(cmp.Or(in.Team, current), true, "Linear team", suggestion, func(key string) error {
-		in.team = in.workspace.Team(key)
-		if in.team == nil {
-			return fault.BadConfig.Errorf("choose a team that this key can see (--team): %s", choices(keys))
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if in.team.Key != current {
-		team := config.Team{Key: in.team.Key, States: in.cfg.Team().States}
-		if !in.firstRun { // another team's states mean nothing here
-			team.States = nil
-			in.set("linear.teams.0", nil)
-		}
-		in.cfg.Linear.Teams = []config.Team{team}
-		in.set("linear.teams.0.key", in.team.Key)
-	}
-	// Markers written with this login must still count after a switch to another.
+// trustViewer makes markers written with this login count after a switch to another.
+func (in *interview) trustViewer() error {
 	viewer := in.workspace.Viewer
 	if viewer.App || viewer.Email == "" {
 		viewer.Email = viewer.ID
@@ -87,13 +59,15 @@ func choices(names []string) string {
 func (in *interview) chooseProjects() error {
 	const all = "all"
 	var names []string
-	for _, project := range in.team.Projects {
-		names = append(names, project.Name)
+	for _, team := range in.teams {
+		for _, project := range team.Projects {
+			names = append(names, project.Name)
+		}
 	}
 	choose := func(projects ...string) error {
 		for _, project := range projects {
-			if !in.team.HasProject(project) {
-				return fault.BadConfig.Errorf("team %s has no project %q; choose from: %s", in.team.Key, project, choices(names))
+			if !slices.ContainsFunc(in.teams, func(team *linear.Team) bool { return team.HasProject(project) }) {
+				return fault.BadConfig.Errorf("there is no project %q; choose from: %s", project, choices(names))
 			}
 		}
 		in.set("linear.projects", []string{})
@@ -118,13 +92,14 @@ func (in *interview) chooseProjects() error {
 
 // mapStates names the states that do not go by their usual names.
 func (in *interview) mapStates() error {
+	index := in.indexOf(in.team)
 	name := func(state ticket.State, ref string) {
-		team := &in.cfg.Linear.Teams[0]
+		team := &in.cfg.Linear.Teams[index]
 		if team.States == nil {
 			team.States = map[ticket.State]string{}
 		}
 		team.States[state] = ref
-		in.set("linear.teams.0.states."+string(state), ref)
+		in.set(fmt.Sprintf("linear.teams.%d.states.%s", index, state), ref)
 	}
 	for _, key := range slices.Sorted(maps.Keys(in.States)) {
 		state, ref := ticket.State(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")), strings.TrimSpace(in.States[key])
@@ -134,7 +109,7 @@ func (in *interview) mapStates() error {
 		name(state, ref)
 	}
 	open := func(state ticket.State) bool {
-		return in.cfg.Team().States[state] == "" && in.team.State(state.Name()) == nil
+		return in.cfg.Teams()[index].States[state] == "" && in.team.State(state.Name()) == nil
 	}
 	if done := in.team.FirstState("completed"); open(ticket.Done) && done != nil {
 		name(ticket.Done, done.Name)
@@ -142,7 +117,7 @@ func (in *interview) mapStates() error {
 	if open(ticket.Triage) {
 		// Triage cannot be created, so with it off an ordinary state takes its place.
 		entry := cmp.Or(in.team.FirstState("triage"), in.team.FirstState("unstarted"), &linear.State{Name: "Todo"})
-		if err := in.form.ask("Triage is off. In which state do new tickets wait", entry.Name, func(ref string) error {
+		if err := in.form.ask("Triage is off in "+in.team.Key+". In which state do new tickets wait", entry.Name, func(ref string) error {
 			name(ticket.Triage, ref)
 			return nil
 		}); err != nil {
@@ -151,7 +126,7 @@ func (in *interview) mapStates() error {
 	}
 	taken := map[string]ticket.State{}
 	for _, state := range repo.NeededStates(in.cfg) {
-		ref := repo.StateRef(in.cfg, state)
+		ref := repo.StateRef(in.cfg.Teams()[index], state)
 		id := cmp.Or(in.team.State(ref), &linear.State{ID: strings.ToLower(ref)}).ID
 		if other := taken[id]; other != "" {
 			return fault.BadConfig.Errorf("%s and %s would both be the state %s; give one its own with --state %s=NAME", other, state, ref, state)

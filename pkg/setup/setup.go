@@ -43,7 +43,8 @@ type interview struct {
 
 	client    *linear.Client
 	workspace *linear.Workspace
-	team      *linear.Team
+	teams     []*linear.Team // that this run sets up
+	team      *linear.Team   // the one whose turn it is
 
 	changes   []config.Change
 	secrets   map[string]string // for .env
@@ -60,8 +61,8 @@ func Prepare(ctx context.Context, cfg *config.Config, given Answers, form *Form)
 		in.set("$schema", cfg.SchemaURL)
 	}
 	for _, part := range []func() error{
-		in.logIn, in.chooseTeam, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseChecks, in.chooseSpecs,
-		in.chooseStages, in.mapStates, in.chooseLabel, in.offerToCreate, in.findChat, in.askForSlack,
+		in.logIn, in.chooseTeams, in.trustViewer, in.chooseProjects, in.chooseRepository, in.chooseBase, in.chooseTests, in.chooseChecks, in.chooseSpecs,
+		in.chooseStages, in.eachTeam(in.mapStates), in.chooseLabel, in.eachTeam(in.offerToCreate), in.findChat, in.askForSlack,
 	} {
 		if err := part(); cmp.Or(form.stopped(), err) != nil {
 			return nil, cmp.Or(form.stopped(), err)

@@ -62,9 +62,11 @@ func (d decider) notOurs() Step {
 	case !d.InTeam() && d.Claim.Dead && !d.HasUnreadableRecord():
 		return d.step(Recover, "its last run was cut off, and it has left the team since")
 	case !d.InTeam():
-		return d.step(Ignore, "it is in team %s, and this repository serves %s", d.Team, rules.Team)
+		return d.step(Ignore, "it is in team %s, and this repository serves %s", d.Team, rules.served())
 	case d.HasUnreadableRecord():
 		return d.wait(ForRouting, "it has a record that this version cannot read: upgrade bureau, or delete that comment")
+	case rules.TeamTrouble != "" && !d.State.Closed():
+		return d.wait(ForRouting, "%s", rules.TeamTrouble)
 	case strings.EqualFold(d.Repo, rules.Repo):
 		return Step{}
 	case d.Repo != "":

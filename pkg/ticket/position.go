@@ -13,7 +13,7 @@ func (s *Snapshot) IsAdmitted() bool {
 	return s.Has(Lane) || byBuildLabel || byDelegation
 }
 
-// InTeam reports whether the ticket is in the team that this repository serves.
+// InTeam reports whether the ticket is in a team that this repository serves.
 func (s *Snapshot) InTeam() bool { return strings.EqualFold(s.Team, s.Rules.Team) }
 
 // holdingLabel is the label that keeps every stage away from the ticket, if it has one.

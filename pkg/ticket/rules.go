@@ -8,7 +8,9 @@ import (
 // Rules is the part of the configuration that decisions depend on.
 type Rules struct {
 	Inbox
-	Rivals []Inbox // of the other repositories that bureau serves here
+	Teams       []Team // all that are served. Read takes Team, MergeState and TeamTrouble from the ticket's.
+	TeamTrouble string
+	Rivals      []Inbox // of the other repositories that bureau serves here
 
 	Self                         Person   // the identity that bureau runs as
 	Trusted, Approvers, Steerers []string // emails or ids

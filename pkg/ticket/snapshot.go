@@ -46,7 +46,7 @@ type History struct {
 
 // Read works out a ticket's history.
 func Read(t *Ticket, rules *Rules) *Snapshot {
-	s := &Snapshot{Ticket: t, Rules: rules}
+	s := &Snapshot{Ticket: t, Rules: rules.forTeam(t.Team)}
 	for _, c := range t.Comments {
 		record, isRecord := ParseRecord(c)
 		switch {
