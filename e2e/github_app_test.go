@@ -28,7 +28,8 @@ func (w *world) serveGitToTheApp() {
 	}))
 	w.t.Cleanup(server.Close)
 	w.Env = append(w.Env, "GIT_SSL_NO_VERIFY=1")
-	w.Sh(`git remote set-url origin "https://operator:password@$1/remote.git"; git config --global url./nowhere/.insteadOf "https://$1/"`, server.Listener.Addr().String())
+	w.Sh(`mkdir ../example; ln -s ../remote.git ../example/shop.git
+		git remote set-url origin "https://operator:password@$1/example/shop.git"; git config --global url./nowhere/.insteadOf "https://$1/"`, server.Listener.Addr().String())
 }
 
 func TestTheOperatorApprovesTheAppsPullRequest(t *testing.T) {
@@ -60,7 +61,7 @@ func TestTheOperatorApprovesTheAppsPullRequest(t *testing.T) {
 
 func TestTheAppsTokenIsRenewedDuringAStage(t *testing.T) {
 	w := newShortWorld(t)
-	w.UseGitHubApp(githubsim.App{TokenLife: 8 * time.Second})
+	w.UseGitHubApp(githubsim.App{TokenLife: 6 * time.Second})
 	w.serveGitToTheApp()
 	key := w.File("First")
 	w.Script(key, ticket.Build, "usual; pause here")

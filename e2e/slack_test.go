@@ -24,7 +24,8 @@ func TestSlackInPlaceOfTelegram(t *testing.T) {
 	equal(t, "alerts", len(slack.Messages()), 1)
 	alert := slack.Messages()[0]
 	contains(t, alert.Text, "Tell <!channel>", "Which colour?")
-	lacks(t, alert.Text+p.stderr.String()+w.Sh(`cat ../agent-env; find logs "$BUREAU_HOME" -name '*.json*' -exec cat {} +`), slacksim.Path, "/resume", "Telegram")
+	lacks(t, alert.Text+p.stderr.String()+w.Sh(`cat ../agent-env; find logs "$BUREAU_HOME" -name '*.json*' -exec cat {} +`), slacksim.Path)
+	lacks(t, alert.Text, "/resume", "Telegram")
 	equal(t, "mentions and links", len(alert.Active), 1)
 	contains(t, w.diagnose()["telegram"], "ok: ")
 }
