@@ -74,6 +74,10 @@ func doctorAilments() []ailment {
 		{"config", `fail: did you mean "agents.merge"`, configure(`{"agents": {"merg": true}}`)},
 		{"config", "fail: bureau init", sh("rm .bureau.json")},
 		{"config", "warn: not obeyed", env("BUREAU_FORCE_ALL_AGENTS=1")},
+		{"shared-config", "warn: heartbeat_url, the value of API_TOKEN, the path /home/ada/sdk", func(w *world) {
+			w.Configure(`{"heartbeat_url": "http://127.0.0.1/ping", "repo": {"env": {"API_TOKEN": "k3Jx9Qw2Lm8Zp4Rt", "MODE": "test"}}, "sandbox": {"readable": ["/home/ada/sdk"]}}`)
+			w.Sh("git add -f .bureau.json")
+		}},
 		{"stages", "warn: open a PR and stop", configure(`{"agents": {"merge": false}}`)},
 		{"stages", "fail: every stage is off", configure(`{"agents": null}`)},
 		{"from-bash", "warn: review.semgrep", configure(`{"review": {"semgrep": {"enabled": true, "mode": "blocking"}}}`)},

@@ -31,7 +31,7 @@ func TestInitLeadsToAMergedTicket(t *testing.T) {
 	contains(t, written, `"triage": "Todo"`, `"merge": true`, `"qa": true`, linearsim.Operator.Email, "bash scripts/bureau-test.sh", `"./.bureau.schema.json"`)
 	lacks(t, written, "sandbox")
 	contains(t, w.Sh("ls -l .env && cat .env"), "-rw-------", "TELEGRAM_ALERT_CHAT_ID='77'")
-	equal(t, "what git sees", w.Sh("test -s .bureau.schema.json && git status --porcelain"), "M .gitignore\n?? .env.example")
+	equal(t, "what git sees", w.Sh("test -s .bureau.schema.json && git status --porcelain"), "M .gitignore\n?? .bureau.json\n?? .env.example")
 
 	w.Configure(`{"agents": {"sandbox": "off", "merge_settle_seconds": 0, "min_free_disk_mb": 1}}`)
 	w.run(exit.OK, "doctor")

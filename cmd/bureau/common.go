@@ -29,6 +29,9 @@ func reports(cmd *cobra.Command) *cobra.Command {
 // --dry-run flag must never write, so its configuration always says dry run.
 func load(cmd *cobra.Command, read func(dir string) (*config.Config, error)) (*config.Config, error) {
 	cfg, err := read(".")
+	if err == nil {
+		err = repo.CheckSettings(cmd.Context(), cfg)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func applySetup(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) erro
 	if len(steps) == 0 {
 		fmt.Fprintln(out, "There is nothing to change.")
 	}
-	checks := []string{"git", "team", "automations", "github", "github-app", "ci", "protection", "reviews", "telegram", "slack", "sandbox", doctor.Rehearsal}
+	checks := []string{"shared-config", "git", "team", "automations", "github", "github-app", "ci", "protection", "reviews", "telegram", "slack", "sandbox", doctor.Rehearsal}
 	if !cfg.DryRun { // check the files as they were just written
 		var err error
 		if cfg, err = load(cmd, config.LoadOrDefaults); err != nil {

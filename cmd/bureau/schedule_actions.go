@@ -59,7 +59,7 @@ one in its source folder, and attach it to a release of your own repository:
   CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o /tmp/bureau ./cmd/bureau
   gh release create bureau-binary /tmp/bureau --prerelease --notes 'For the bureau workflow'
 Then set the secrets.
-  base64 <.bureau.json | tr -d '\n' | gh secret set BUREAU_CONFIG_BASE64
+  base64 <.bureau.json | tr -d '\n' | gh secret set BUREAU_CONFIG_BASE64   # unless it is committed
 `)
 	login := []string{"BUREAU_GITHUB_APP_ID", "BUREAU_GITHUB_APP_KEY"}
 	if !cfg.HasGitHubApp() {

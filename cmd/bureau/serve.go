@@ -67,7 +67,7 @@ func previewServe(cmd *cobra.Command, all bool) error {
 }
 
 func previewTick(cmd *cobra.Command, root string) ([]ticket.Entry, error) {
-	cfg, err := config.Load(root)
+	cfg, err := load(cmd, func(string) (*config.Config, error) { return config.Load(root) })
 	if err != nil {
 		return nil, err
 	}

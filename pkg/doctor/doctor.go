@@ -58,6 +58,7 @@ type check struct {
 func table() []check {
 	return []check{
 		{"config", gitAlone, (*checker).config},
+		{"shared-config", files, (*checker).sharedConfig},
 		{"stages", files, (*checker).stages},
 		{"from-bash", files, (*checker).fromBash},
 		{"commands", files, (*checker).commands},

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"path/filepath"
+	"slices"
 	"time"
 
 	"bureau/pkg/gate"
@@ -15,7 +16,7 @@ func NewReader(r *repo.Repo) *Reader {
 	return &Reader{
 		GitHub: r.GitHub, Git: r.Git, ReviewBots: a.ReviewBots, LastMerge: LastMergeFile(r.Dir),
 		sightings: home.File[map[int]sighting](filepath.Join(r.Dir, "base-seen.json")),
-		Protect:   ProtectedFiles{Checkout: r.Config.Root, Globs: r.Config.Repo.ProtectedPaths, Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
+		Protect:   ProtectedFiles{Checkout: r.Config.Root, Globs: slices.Concat(r.Config.Repo.ProtectedPaths, repo.SettingsFiles(r.Config)), Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
 		Policy: gate.Policy{
 			RequireGreen: a.MergeRequireGreenCI, RequireCurrent: a.MergeRequireUpToDate, MinChecks: a.MergeMinRequiredChecks,
 			Required: a.RequiredChecks, Settle: time.Duration(a.MergeSettleSeconds) * time.Second, Method: a.MergeStrategy,

@@ -58,6 +58,9 @@ type Repo struct {
 // Open loads the repository that holds dir. It sends no request and writes nothing.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	cfg, err := config.Load(dir)
+	if err == nil {
+		err = CheckSettings(ctx, cfg)
+	}
 	if err != nil {
 		return nil, err
 	}

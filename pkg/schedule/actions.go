@@ -38,7 +38,10 @@ const beginJob = `      - uses: actions/checkout@v6
       - name: Write the configuration
         env:
           CONFIG: ${{ secrets.BUREAU_CONFIG_BASE64 }}
-        run: base64 --decode <<<"${CONFIG:?set the secret BUREAU_CONFIG_BASE64}" >.bureau.json
+        run: |
+          if [ -n "$CONFIG" ] || [ ! -e .bureau.json ]; then
+            base64 --decode <<<"${CONFIG:?commit .bureau.json, or set the secret BUREAU_CONFIG_BASE64}" >.bureau.json
+          fi
       - uses: actions/cache/restore@v5
         with:
           path: bureau-state/all.json

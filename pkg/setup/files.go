@@ -24,7 +24,7 @@ const schemaFile = ".bureau.schema.json"
 func (in *interview) files() (steps []Step, err error) {
 	cfg := in.cfg
 	var ignore, example []string
-	for _, name := range []string{".env", ".bureau.json", schemaFile, "logs/"} {
+	for _, name := range []string{".env", schemaFile, "logs/"} {
 		ignored, err := workspace.Ignores(in.ctx, cfg.Root, name)
 		if err != nil {
 			return nil, err
