@@ -140,7 +140,8 @@ func (c *checker) keys() Result {
 		return failed(err, "run `bureau init`")
 	}
 	var unsaved []string
-	for _, name := range []string{"LINEAR_API_KEY", "LINEAR_ACCESS_TOKEN", "LINEAR_WEBHOOK_SECRET", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "GH_TOKEN", "BUREAU_NO_MERGE", "BUREAU_STOP_REQUESTED"} {
+	for _, name := range []string{"LINEAR_API_KEY", "LINEAR_ACCESS_TOKEN", "LINEAR_WEBHOOK_SECRET", "TELEGRAM_BOT_TOKEN", "TELEGRAM_ALERT_CHAT_ID", "GH_TOKEN",
+		"BUREAU_SLACK_WEBHOOK_URL", "BUREAU_GITHUB_APP_ID", "BUREAU_GITHUB_APP_KEY", "BUREAU_NO_MERGE", "BUREAU_STOP_REQUESTED"} {
 		if os.Getenv(name) != "" && !c.cfg.InEnvFile(name) {
 			unsaved = append(unsaved, name)
 		}

@@ -25,8 +25,8 @@ func SettingsFiles(cfg *config.Config) (paths []string) {
 // CheckSettings refuses settings that came with someone else's branch. An operator
 // who checks a ticket's branch out to read it must not hand it the next tick.
 func CheckSettings(ctx context.Context, cfg *config.Config) error {
-	// A branch's .env could name another configuration, so the usual one is always among them.
-	commit, err := workspace.UnmergedChange(ctx, cfg.Root, append(SettingsFiles(cfg), ".bureau.json"))
+	// Each of the usual two can name another file, so they count even when they are not read.
+	commit, err := workspace.UnmergedChange(ctx, cfg.Root, append(SettingsFiles(cfg), ".bureau.json", ".env"))
 	switch {
 	case err != nil:
 		return fault.BadConfig.Errorf("cannot tell which branch bureau's settings come from: %w", err)
