@@ -165,7 +165,7 @@ func TestQuirksChangeNothing(t *testing.T) {
 func TestConfiguredNames(t *testing.T) {
 	w := start(t)
 	todo, bots := w.AddState(sim.State{Name: "Todo"}), w.DefineLabel(sim.Label{Name: "bots"})
-	c := w.client(Options{States: map[ticket.State]string{ticket.Triage: todo, ticket.InBuild: "in progress"}, Labels: map[ticket.Label]Ref{ticket.Lane: {ID: bots}}})
+	c := w.client(Options{Teams: []TeamOptions{{sim.Team, map[ticket.State]string{ticket.Triage: todo, ticket.InBuild: "in progress"}}}, Labels: map[ticket.Label]Ref{ticket.Lane: {ID: bots}}})
 	key := w.AddIssue(sim.Issue{State: "Todo", Labels: []string{"bots", "bug"}})
 	w.admit(sim.Issue{})
 	board := ok(c.Board(t.Context(), BoardOptions{}))
@@ -184,9 +184,9 @@ func TestBadConfiguration(t *testing.T) {
 	w.DefineLabel(sim.Label{Name: "theirs", Team: "OPS"})
 	for words, opts := range map[string]Options{
 		"LINEAR_API_KEY is not set": {Auth: Key(" ")},
-		"one of: EXP, OPS":          {Team: "NOPE"},
-		`no state "Build"`:          {Team: "OPS", Needed: []ticket.State{ticket.InBuild}},
-		"are one state":             {Needed: ticket.Route, States: map[ticket.State]string{ticket.InQA: "Build"}},
+		"one of: EXP, OPS":          {Teams: []TeamOptions{{Key: "NOPE"}}},
+		`no state "Build"`:          {Teams: []TeamOptions{{Key: "OPS"}}, Needed: []ticket.State{ticket.InBuild}},
+		"are one state":             {Needed: ticket.Route, Teams: []TeamOptions{{sim.Team, map[ticket.State]string{ticket.InQA: "Build"}}}},
 		`no label "theirs"`:         {Labels: map[ticket.Label]Ref{ticket.Blocked: {Name: "theirs"}}},
 		"run bureau auth linear":    {Auth: Stored(t.TempDir()+"/login", TokenURL(w.url))},
 	} {
