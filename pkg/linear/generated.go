@@ -129,7 +129,7 @@ func (v *__createStateInput) GetPosition() float64 { return v.Position }
 
 // __readBoardInput is used internally by genqlient
 type __readBoardInput struct {
-	Team           string    `json:"team"`
+	Teams          []string  `json:"teams"`
 	Catalogue      bool      `json:"catalogue"`
 	Sessions       bool      `json:"sessions"`
 	ListOnly       bool      `json:"listOnly"`
@@ -149,8 +149,8 @@ type __readBoardInput struct {
 	ChildrenAfter  string    `json:"childrenAfter,omitempty"`
 }
 
-// GetTeam returns __readBoardInput.Team, and is useful for accessing the field via an interface.
-func (v *__readBoardInput) GetTeam() string { return v.Team }
+// GetTeams returns __readBoardInput.Teams, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetTeams() []string { return v.Teams }
 
 // GetCatalogue returns __readBoardInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetCatalogue() bool { return v.Catalogue }
@@ -205,13 +205,13 @@ func (v *__readBoardInput) GetChildrenAfter() string { return v.ChildrenAfter }
 
 // __readCatalogueInput is used internally by genqlient
 type __readCatalogueInput struct {
-	Team        string `json:"team"`
-	StatesAfter string `json:"statesAfter,omitempty"`
-	LabelsAfter string `json:"labelsAfter,omitempty"`
+	Teams       []string `json:"teams"`
+	StatesAfter string   `json:"statesAfter,omitempty"`
+	LabelsAfter string   `json:"labelsAfter,omitempty"`
 }
 
-// GetTeam returns __readCatalogueInput.Team, and is useful for accessing the field via an interface.
-func (v *__readCatalogueInput) GetTeam() string { return v.Team }
+// GetTeams returns __readCatalogueInput.Teams, and is useful for accessing the field via an interface.
+func (v *__readCatalogueInput) GetTeams() []string { return v.Teams }
 
 // GetStatesAfter returns __readCatalogueInput.StatesAfter, and is useful for accessing the field via an interface.
 func (v *__readCatalogueInput) GetStatesAfter() string { return v.StatesAfter }
@@ -325,24 +325,24 @@ func (v *__readProjectsInput) GetAfter() string { return v.After }
 
 // __readTicketInput is used internally by genqlient
 type __readTicketInput struct {
-	Id             string `json:"id"`
-	Team           string `json:"team"`
-	Catalogue      bool   `json:"catalogue"`
-	Related        bool   `json:"related"`
-	Labels         int    `json:"labels,omitempty"`
-	Comments       int    `json:"comments,omitempty"`
-	Links          int    `json:"links,omitempty"`
-	LabelsAfter    string `json:"labelsAfter,omitempty"`
-	CommentsAfter  string `json:"commentsAfter,omitempty"`
-	RelationsAfter string `json:"relationsAfter,omitempty"`
-	ChildrenAfter  string `json:"childrenAfter,omitempty"`
+	Id             string   `json:"id"`
+	Teams          []string `json:"teams"`
+	Catalogue      bool     `json:"catalogue"`
+	Related        bool     `json:"related"`
+	Labels         int      `json:"labels,omitempty"`
+	Comments       int      `json:"comments,omitempty"`
+	Links          int      `json:"links,omitempty"`
+	LabelsAfter    string   `json:"labelsAfter,omitempty"`
+	CommentsAfter  string   `json:"commentsAfter,omitempty"`
+	RelationsAfter string   `json:"relationsAfter,omitempty"`
+	ChildrenAfter  string   `json:"childrenAfter,omitempty"`
 }
 
 // GetId returns __readTicketInput.Id, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetId() string { return v.Id }
 
-// GetTeam returns __readTicketInput.Team, and is useful for accessing the field via an interface.
-func (v *__readTicketInput) GetTeam() string { return v.Team }
+// GetTeams returns __readTicketInput.Teams, and is useful for accessing the field via an interface.
+func (v *__readTicketInput) GetTeams() []string { return v.Teams }
 
 // GetCatalogue returns __readTicketInput.Catalogue, and is useful for accessing the field via an interface.
 func (v *__readTicketInput) GetCatalogue() bool { return v.Catalogue }
@@ -2156,14 +2156,14 @@ func createState(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
-	workflowStates(first: 100, filter: {team:{key:{eq:$team}}}) @include(if: $catalogue) {
+	workflowStates(first: 100, filter: {team:{key:{in:$teams}}}) @include(if: $catalogue) {
 		... statePage
 	}
-	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) @include(if: $catalogue) {
+	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{in:$teams}}}]}) @include(if: $catalogue) {
 		... labelPage
 	}
 	agentSessions(first: 1) @include(if: $sessions) {
@@ -2176,7 +2176,7 @@ query readBoard ($team: String!, $catalogue: Boolean!, $sessions: Boolean!, $lis
 			createdAt
 		}
 	}
-	issues(first: $size, after: $after, filter: {team:{key:{eq:$team}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
+	issues(first: $size, after: $after, filter: {team:{key:{in:$teams}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
 		pageInfo {
 			... page
 		}
@@ -2210,6 +2210,9 @@ fragment statePage on WorkflowStateConnection {
 		id
 		name
 		type
+		team {
+			key
+		}
 	}
 }
 fragment labelPage on IssueLabelConnection {
@@ -2344,7 +2347,7 @@ fragment linkRow on Issue {
 func readBoard(
 	ctx_ context.Context,
 	client_ graphql.Client,
-	team string,
+	teams []string,
 	catalogue bool,
 	sessions bool,
 	listOnly bool,
@@ -2367,7 +2370,7 @@ func readBoard(
 		OpName: "readBoard",
 		Query:  readBoard_Operation,
 		Variables: &__readBoardInput{
-			Team:           team,
+			Teams:          teams,
 			Catalogue:      catalogue,
 			Sessions:       sessions,
 			ListOnly:       listOnly,
@@ -2402,14 +2405,14 @@ func readBoard(
 
 // The query executed by readCatalogue.
 const readCatalogue_Operation = `
-query readCatalogue ($team: String!, $statesAfter: String, $labelsAfter: String) {
+query readCatalogue ($teams: [String!]!, $statesAfter: String, $labelsAfter: String) {
 	viewer {
 		... person
 	}
-	workflowStates(first: 100, after: $statesAfter, filter: {team:{key:{eq:$team}}}) {
+	workflowStates(first: 100, after: $statesAfter, filter: {team:{key:{in:$teams}}}) {
 		... statePage
 	}
-	issueLabels(first: 250, after: $labelsAfter, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) {
+	issueLabels(first: 250, after: $labelsAfter, filter: {or:[{team:{null:true}},{team:{key:{in:$teams}}}]}) {
 		... labelPage
 	}
 }
@@ -2428,6 +2431,9 @@ fragment statePage on WorkflowStateConnection {
 		id
 		name
 		type
+		team {
+			key
+		}
 	}
 }
 fragment labelPage on IssueLabelConnection {
@@ -2452,7 +2458,7 @@ fragment page on PageInfo {
 func readCatalogue(
 	ctx_ context.Context,
 	client_ graphql.Client,
-	team string,
+	teams []string,
 	statesAfter string,
 	labelsAfter string,
 ) (data_ *readCatalogueResponse, err_ error) {
@@ -2460,7 +2466,7 @@ func readCatalogue(
 		OpName: "readCatalogue",
 		Query:  readCatalogue_Operation,
 		Variables: &__readCatalogueInput{
-			Team:        team,
+			Teams:       teams,
 			StatesAfter: statesAfter,
 			LabelsAfter: labelsAfter,
 		},
@@ -3023,14 +3029,14 @@ func readProjects(
 
 // The query executed by readTicket.
 const readTicket_Operation = `
-query readTicket ($id: String!, $team: String!, $catalogue: Boolean!, $related: Boolean!, $labels: Int = 10, $comments: Int = 100, $links: Int = 10, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readTicket ($id: String!, $teams: [String!]!, $catalogue: Boolean!, $related: Boolean!, $labels: Int = 10, $comments: Int = 100, $links: Int = 10, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
-	workflowStates(first: 100, filter: {team:{key:{eq:$team}}}) @include(if: $catalogue) {
+	workflowStates(first: 100, filter: {team:{key:{in:$teams}}}) @include(if: $catalogue) {
 		... statePage
 	}
-	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{eq:$team}}}]}) @include(if: $catalogue) {
+	issueLabels(first: 250, filter: {or:[{team:{null:true}},{team:{key:{in:$teams}}}]}) @include(if: $catalogue) {
 		... labelPage
 	}
 	issue(id: $id) {
@@ -3078,6 +3084,9 @@ fragment statePage on WorkflowStateConnection {
 		id
 		name
 		type
+		team {
+			key
+		}
 	}
 }
 fragment labelPage on IssueLabelConnection {
@@ -3221,7 +3230,7 @@ func readTicket(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	id string,
-	team string,
+	teams []string,
 	catalogue bool,
 	related bool,
 	labels int,
@@ -3237,7 +3246,7 @@ func readTicket(
 		Query:  readTicket_Operation,
 		Variables: &__readTicketInput{
 			Id:             id,
-			Team:           team,
+			Teams:          teams,
 			Catalogue:      catalogue,
 			Related:        related,
 			Labels:         labels,

@@ -14,7 +14,7 @@ func TestBranchNames(t *testing.T) {
 		"検索を直す":                     "7-ticket",
 		strings.Repeat("abc ", 100): "7" + strings.Repeat("-abc", 12),
 	} {
-		s := &ticket.Snapshot{Ticket: &ticket.Ticket{Key: "EXP-7", Title: title}}
+		s := &ticket.Snapshot{Ticket: &ticket.Ticket{Key: "EXP-7", Title: title}, Rules: &ticket.Rules{}}
 		if got := branchName(s, 1); got != want {
 			t.Errorf("%q: %s, want %s", title, got, want)
 		}
