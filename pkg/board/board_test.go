@@ -322,7 +322,7 @@ func TestViewersCostNoRequests(t *testing.T) {
 }
 
 func (g *rig) crowd(n int) []ticket.Entry {
-	rules, tickets := g.repo.Inbox(), make([]*ticket.Snapshot, n)
+	rules, tickets := g.repo.Rules().Inbox, make([]*ticket.Snapshot, n)
 	for i := range tickets {
 		key := fmt.Sprint("EXP-", i+1)
 		tickets[i] = ticket.Read(&ticket.Ticket{

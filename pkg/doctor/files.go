@@ -166,6 +166,9 @@ func (c *checker) git() Result {
 	if err != nil {
 		return failed(err, "correct git's configuration")
 	}
+	if c.cfg != nil && c.cfg.HasGitHubApp() && !checkout.Sign {
+		return ok("commits are by the GitHub App")
+	}
 	return ok("commits are by %s <%s>", checkout.AuthorName, checkout.AuthorEmail)
 }
 
