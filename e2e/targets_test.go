@@ -103,9 +103,6 @@ func BenchmarkTargets(b *testing.B) {
 	}
 }
 
-// BenchmarkAgentRuns prints that one row of the table.
-func BenchmarkAgentRuns(b *testing.B) { agentRuns(b) }
-
 func idleTick(b *testing.B) {
 	w := newWorld(b)
 	w.Sh(`mv "$1" "$1.away"`, w.Remote)

@@ -163,13 +163,14 @@ func TestRealEffortAndCostOfAResumedRun(t *testing.T) {
 		contains(m.T, m.lastFirstRequest(), `"effort":"low"`)
 
 		m.req.Session, m.req.Prompt, m.req.Effort, m.req.OnEvent = first.Session, "Go on.", "high", nil
-		m.turns = nil
 		second, err := Run(m.Context(), m.req)
 		must(m.T, err)
-		contains(m.T, m.lastFirstRequest(), "Do the work.", `"effort":"high"`)
 		if first.InputTokens == 0 || second.InputTokens > 100 {
 			m.Errorf("the run that was cut off is counted again: %+v, then %+v", first, second)
 		}
+		m.req.Session = second.Session
+		m.run()
+		contains(m.T, m.lastFirstRequest(), "Do the work.", `"effort":"high"`)
 	})
 }
 

@@ -197,3 +197,16 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+func TestAResumedSessionThatStatesOnlyItsTotalIsCountedOnce(t *testing.T) {
+	var session string
+	for _, total := range []string{"0.25", "0.5", "0.75"} {
+		line := `{"type":"result","session_id":"s","total_cost_usd":` + total + `,"structured_output":` + goodReport +
+			`,"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":5}}`
+		result, err := replay(Request{Runner: "claude", Session: session}, line, 0)
+		if err != nil || result.USD != 0.25 || result.InputTokens != 100 || result.CachedTokens != 90 {
+			t.Errorf("at a total of %s: %+v, %v", total, result, err)
+		}
+		session = result.Session
+	}
+}

@@ -140,3 +140,16 @@ func BenchmarkStatsOverAYear(b *testing.B) {
 		}
 	}
 }
+
+func TestStatsSumTokensOfOldAndNewEvents(t *testing.T) {
+	j := Open(t.TempDir())
+	old := `{"ts":"2026-05-11T12:00:00Z","event":"stage_end","issue":"A-1","stage":"implement-pipeline.sh","input_tokens":100,"output_tokens":10}`
+	err := errors.Join(j.append(eventsFile, old), j.Log(Event{Kind: StageEnd, Issue: "A-1", Stage: "build", Tokens: Tokens{50, 40, 5}}))
+	s, statsErr := j.Stats(time.Time{}, time.Time{}, Filter{})
+	if err := errors.Join(err, statsErr); err != nil {
+		t.Fatal(err)
+	}
+	if want := (Tokens{150, 40, 15}); s.Tokens != want || s.Stages[0].Tokens != want || s.Tickets[0].Tokens != want {
+		t.Errorf("%+v", s)
+	}
+}
