@@ -16,6 +16,7 @@ func newcomerWorld(t *testing.T) *world {
 	w := newWorldWith(t, standin.Options{Files: map[string]string{"scripts/bureau-test.sh": "true\n", ".gitignore": "dist"}})
 	w.Linear.AddTeam("NEW")
 	w.Linear.DeleteLabel("lane-2")
+	w.Linear.DeleteLabel("small")
 	w.Env = append(w.Env, "TELEGRAM_ALERT_CHAT_ID=")
 	w.Sh(`rm .bureau.json .git/info/exclude && git remote set-url origin "https://github.com/$1" && git config "url.$2.insteadOf" "https://github.com/$1"`, standin.Repo, w.Remote)
 	return w
@@ -26,7 +27,7 @@ func TestInitLeadsToAMergedTicket(t *testing.T) {
 	w.Linear.SetAutomation("NEW", "start", "In Progress")
 	w.Telegram.Receive(77, 77, "/start", 0)
 	out := w.run(exit.OK, "init", "--yes", "--merge", "--team", "new").stdout.String()
-	contains(t, out, "create the state Build Review", "create the label lane-2", "to In Progress on start", "requires no check", "Next: bureau doctor")
+	contains(t, out, "create the state Build Review", "create the label lane-2", "create the label small", "to In Progress on start", "requires no check", "Next: bureau doctor")
 	written := w.Sh("cat .bureau.json")
 	contains(t, written, `"triage": "Todo"`, `"merge": true`, `"qa": true`, linearsim.Operator.Email, "bash scripts/bureau-test.sh", `"./.bureau.schema.json"`)
 	lacks(t, written, "sandbox")

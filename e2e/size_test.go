@@ -55,6 +55,7 @@ func TestSmallTicketsSkipStagesUntilTheyOutgrowTheClaim(t *testing.T) {
 
 func TestABlockerSendsTheSpecBackThoughItIsThenCalledSmall(t *testing.T) {
 	w := newWorld(t)
+	w.Linear.DeleteLabel("small") // which no ticket needs
 	key := w.File("Misread")
 	w.Script(key, ticket.Spec, "usual", smallSpec)
 	w.Script(key, ticket.ReviewSpec, "finding blocker '' 0 'It deletes the orders.'", "")
