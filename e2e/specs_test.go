@@ -103,3 +103,25 @@ func TestASpecStaysWhereItWasWritten(t *testing.T) {
 	contains(t, w.Show(w.Base, "specs/1-kept/tasks.md"), "[x]")
 	lacks(t, w.pushedFiles(), "specs/2-private")
 }
+
+func TestAnotherMachineCopiesAPushedSpecToTheTicket(t *testing.T) {
+	w := newWorld(t)
+	w.Configure(privateSpecs)
+	key := w.File("Hand it over")
+	w.Intercept(func(req standin.Request, serve func()) bool {
+		if req.Name == "graphql createComment" {
+			return false
+		}
+		serve()
+		return true
+	})
+	w.run(exit.LinearDown, "run", "spec", key)
+	w.Intercept(nil)
+	if err := os.RemoveAll(w.Home); err != nil {
+		t.Fatal(err)
+	}
+	w.advance(key, ticket.Spec)
+	equal(t, "story", w.story(key), "spec-copy spec:done")
+	equal(t, "runs of the spec stage", len(w.Runs(key, ticket.Spec)), 1)
+	contains(t, w.specCopies(key)[0], "T001")
+}
