@@ -158,7 +158,7 @@ func TestWordsAddedToTheDescriptionAreRead(t *testing.T) {
 	for name, edit := range map[string]func(body string) string{
 		"above":               func(body string) string { return words + "\n" + body },
 		"as a warning":        func(body string) string { return "> [!WARNING]\n> " + words + "\n" + body },
-		"in bureau's summary": func(body string) string { return strings.Replace(body, "```text\n", "```text\n"+words, 1) },
+		"in bureau's summary": func(body string) string { return strings.Replace(body, "went well.\n", "went well.\n"+words, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, key := awaitingCI(t)

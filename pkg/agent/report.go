@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/markdown"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -13,7 +14,7 @@ import (
 // reportSchema describes ticket.Report. OpenAI's strict mode wants every
 // property required and no others allowed.
 const reportSchema = `{"type":"object","additionalProperties":false,` +
-	`"required":["outcome","summary","findings","needs_design","needs_copy","items","size"],"properties":{` +
+	`"required":["outcome","summary","findings","title","description","commit_message","replies","needs_design","needs_copy","items","size"],"properties":{` +
 	`"outcome":{"type":"string","enum":["done","partial","rework","needs_human"]},` +
 	`"summary":{"type":"string","description":"For people. Never empty."},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,` +
@@ -21,6 +22,9 @@ const reportSchema = `{"type":"object","additionalProperties":false,` +
 	`"severity":{"type":"string","enum":["blocker","major","minor"]},` +
 	`"file":{"type":"string","description":"Empty if none."},` +
 	`"line":{"type":"integer","description":"0 if none."},"text":{"type":"string"}}}},` +
+	`"title":{"type":"string"},"description":{"type":"string"},"commit_message":{"type":"string"},` +
+	`"replies":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["thread","text"],` +
+	`"properties":{"thread":{"type":"integer"},"text":{"type":"string"}}}},` +
 	`"needs_design":{"type":"boolean","description":"False unless your instructions ask for it."},` +
 	`"needs_copy":{"type":"boolean","description":"False unless your instructions ask for it."},` +
 	`"size":{"type":"string","enum":["small","normal"],"description":"normal unless your instructions ask for it."},` +
@@ -29,7 +33,7 @@ const reportSchema = `{"type":"object","additionalProperties":false,` +
 // lenientSchema is for a CLI that checks the report itself, and would spend a
 // turn on asking for a field that is optional on reading.
 func lenientSchema() string {
-	return strings.NewReplacer(`,"findings","needs_design","needs_copy","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
+	return strings.NewReplacer(`,"findings","title","description","commit_message","replies","needs_design","needs_copy","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
 }
 
 // parseReport validates a report, and redacts its text.
@@ -51,6 +55,11 @@ func parseReport(data []byte) (ticket.Report, error) {
 		return bad("the summary is missing")
 	}
 	report.Summary = text.Redact(report.Summary)
+	report.Title, report.CommitMessage = text.Redact(report.Title), text.Redact(report.CommitMessage)
+	report.Description = strings.TrimSpace(markdown.WithoutComments(text.Redact(report.Description)))
+	for i, reply := range report.Replies {
+		report.Replies[i].Text = text.Redact(reply.Text)
+	}
 	for i, finding := range report.Findings {
 		if !slices.Contains([]string{"blocker", "major", "minor"}, finding.Severity) {
 			return bad("unknown severity %q", finding.Severity)

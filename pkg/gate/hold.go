@@ -19,7 +19,7 @@ func (f Facts) holds() (rs reasons) {
 		rs.refuseIf(ticket.Label(label).SaysNotYet(), Label, "the pull request is labelled "+label)
 	}
 	rs.refuseIf(ticket.TitleSaysNotYet(pr.Title), Marked, "the pull request's title says that it is not ready: "+pr.Title)
-	for _, line := range ownLines(pr.Body) {
+	for _, line := range pr.Text().peoplesLines() {
 		rs.refuseIf(marksHold(line), Marked, "the pull request's description says: "+line)
 	}
 	rs.refuseIf(f.Holder != "", Marked, f.Holder+" put the pull request on hold, until a comment says /unhold")

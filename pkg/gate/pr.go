@@ -18,7 +18,7 @@ const (
 	StateMerged = "MERGED"
 )
 
-// MarkerPrefix starts every body that bureau writes on GitHub.
+// MarkerPrefix starts every comment that bureau writes on GitHub.
 const MarkerPrefix = "<!-- bureau-"
 
 // PR is a pull request as GitHub reports it.
@@ -142,6 +142,12 @@ func (pr *PR) Answered() bool {
 	return !slices.ContainsFunc(pr.Threads, func(t ReviewThread) bool {
 		return !t.Resolved && (len(t.Comments) == 0 || !t.Comments[len(t.Comments)-1].marked(MarkerPrefix))
 	})
+}
+
+// ReviewedBy reports whether the user has approved, or has asked for changes.
+func (pr *PR) ReviewedBy(user string) bool {
+	reviewers := slices.Concat(pr.standing("APPROVED"), pr.standing("CHANGES_REQUESTED"))
+	return slices.ContainsFunc(reviewers, func(name string) bool { return strings.EqualFold(name, user) })
 }
 
 // standing names the reviewers whose last opinion is state.

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"bureau/pkg/ticket"
@@ -21,6 +22,16 @@ func (f Facts) UnreadRemarks() []Remark {
 	return slices.DeleteFunc(f.unhandledRemarks(), Remark.asksForChange)
 }
 
+// addedToDescription is whatever shows in the description that bureau did not write,
+// as one remark. While a mark there holds the merge, nothing need read it.
+func (f Facts) addedToDescription() []Remark {
+	added := f.PR.Text().addedLines()
+	if len(added) == 0 || slices.ContainsFunc(f.PR.Text().peoplesLines(), marksHold) {
+		return nil
+	}
+	return []Remark{{Author: "Whoever edited the description", Body: strings.Join(added, "\n")}}
+}
+
 func (f Facts) unhandledRemarks() []Remark {
 	read := f.Ticket.RemarksRead()
 	return slices.DeleteFunc(slices.Concat(f.Remarks, f.addedToDescription()), func(r Remark) bool {
@@ -33,9 +44,9 @@ func Quote(summary string, refs []string, remarks []Remark) (string, []string) {
 	for _, remark := range remarks {
 		place := "on the pull request"
 		if remark.Resolved {
-			place = fmt.Sprintf("in a resolved thread on `%s`", remark.File)
+			place = fmt.Sprintf("in resolved thread %d on `%s`", remark.Thread, remark.File)
 		} else if remark.File != "" {
-			place = fmt.Sprintf("on `%s:%d`", remark.File, remark.Line)
+			place = fmt.Sprintf("in thread %d on `%s:%d`", remark.Thread, remark.File, remark.Line)
 		}
 		said := Said(remark.Author, place, remark.At, remark.Body)
 		isFull := len(summary)+len(said) > ticket.MaxSummary || len(refs) == maxRemarks

@@ -194,6 +194,7 @@ type variables struct {
 	ID     string `json:"id,omitempty"`
 	After  string `json:"after,omitempty"`
 	Head   string `json:"head,omitempty"`
+	Body   string `json:"body,omitempty"`
 }
 
 // graph makes one attempt at a GraphQL operation. Data that comes with errors is dropped.

@@ -68,7 +68,7 @@ func (c *Client) Evidence(ctx context.Context, check gate.Check) (Evidence, erro
 			all += "\n\n" + part
 		}
 	}
-	unstarted := check.Conclusion == "startup_failure" || check.Conclusion == "action_required"
+	unstarted := check.Broken() && (check.Conclusion == "startup_failure" || check.Conclusion == "action_required")
 	return Evidence{text.Plain(all), unstarted || neverRan().MatchString(notes+check.Summary)}, nil
 }
 

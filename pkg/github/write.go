@@ -20,15 +20,15 @@ const (
 
 // pull is a pull request in REST's short form.
 type pull struct {
-	NodeID         string `json:"node_id"`
-	Number         int
-	URL            string `json:"html_url"`
-	Title, State   string
-	Draft          bool
-	CreatedAt      time.Time  `json:"created_at"`
-	MergedAt       *time.Time `json:"merged_at"`
-	MergeCommitSHA string     `json:"merge_commit_sha"`
-	Head, Base     struct {
+	NodeID             string `json:"node_id"`
+	Number             int
+	URL                string `json:"html_url"`
+	Title, Body, State string
+	Draft              bool
+	CreatedAt          time.Time  `json:"created_at"`
+	MergedAt           *time.Time `json:"merged_at"`
+	MergeCommitSHA     string     `json:"merge_commit_sha"`
+	Head, Base         struct {
 		Ref, SHA string
 		Repo     struct {
 			FullName string `json:"full_name"`
@@ -38,7 +38,7 @@ type pull struct {
 
 func (p pull) model() *gate.PR {
 	pr := &gate.PR{
-		ID: p.NodeID, Number: p.Number, URL: p.URL, Title: p.Title, State: strings.ToUpper(p.State), Draft: p.Draft,
+		ID: p.NodeID, Number: p.Number, URL: p.URL, Title: p.Title, Body: p.Body, State: strings.ToUpper(p.State), Draft: p.Draft,
 		Base: p.Base.Ref, Branch: p.Head.Ref, Head: p.Head.SHA, CreatedAt: p.CreatedAt,
 	}
 	if p.MergedAt != nil { // until then, the commit is only a trial merge
@@ -77,9 +77,6 @@ func (c *Client) FindPR(ctx context.Context, branch string) (*gate.PR, error) {
 // CreatePR opens a pull request, or adopts the one that the branch already
 // has. The result is a summary, as from FindPR.
 func (c *Client) CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error) {
-	if !strings.HasPrefix(body, gate.MarkerPrefix) {
-		body = gate.Marker("pr") + "\n" + body
-	}
 	request := struct {
 		Head  string `json:"head"`
 		Base  string `json:"base"`
@@ -109,23 +106,41 @@ func (c *Client) MarkReady(ctx context.Context, pr *gate.PR) error {
 // Comment posts body under marker (see gate.Marker). A caller that may have
 // posted it in an earlier run checks PR.HasMarker first.
 func (c *Client) Comment(ctx context.Context, number int, marker, body string) error {
-	return c.postOnce(ctx, number, fmt.Sprintf("/issues/%d/comments", number), marker, body)
+	return c.postOnce(ctx, number, marker, body, c.poster(ctx, fmt.Sprintf("/issues/%d/comments", number)))
+}
+
+// CommentAndRead is Comment for a caller that is about to edit the pull request. The
+// same request gives its state, title and body. The result is nil if that answer was lost.
+func (c *Client) CommentAndRead(ctx context.Context, pr *gate.PR, marker, body string) (*gate.PR, error) {
+	const mutation = `mutation Comment($id: ID!, $body: String!) {
+  addComment(input: {subjectId: $id, body: $body}) { subject { ... on PullRequest { number state title body } } } }`
+	var data struct{ AddComment struct{ Subject *gate.PR } }
+	err := c.postOnce(ctx, pr.Number, marker, body, func(body string) error {
+		return c.graph(ctx, mutation, variables{ID: pr.ID, Body: body}, &data)
+	})
+	return data.AddComment.Subject, err
 }
 
 // Reply is Comment in the review thread that starts with the comment root.
 // Each reply needs a marker of its own.
 func (c *Client) Reply(ctx context.Context, number int, root int64, marker, body string) error {
-	err := c.postOnce(ctx, number, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, root), marker, body)
+	err := c.postOnce(ctx, number, marker, body, c.poster(ctx, fmt.Sprintf("/pulls/%d/comments/%d/replies", number, root)))
 	if says(err, "one pending review") {
 		return fault.Waiting.Errorf("GitHub takes no reply on #%d while the account that bureau uses has a pending review there: submit or discard that review", number)
 	}
 	return err
 }
 
-func (c *Client) postOnce(ctx context.Context, number int, path, marker, body string) error {
-	request := struct {
-		Body string `json:"body"`
-	}{fitBody(gate.Marker(marker) + "\n" + text.Unmarked(body))}
+func (c *Client) poster(ctx context.Context, path string) func(body string) error {
+	return func(body string) error {
+		return c.post(ctx, path, struct {
+			Body string `json:"body"`
+		}{body}, nil)
+	}
+}
+
+func (c *Client) postOnce(ctx context.Context, number int, marker, body string, post func(body string) error) error {
+	body = fitBody(gate.Marker(marker) + "\n" + text.Unmarked(body))
 	tried := false
 	return c.retry(ctx, func() error {
 		if tried { // the comment may have landed although its answer was lost
@@ -137,7 +152,7 @@ func (c *Client) postOnce(ctx context.Context, number int, path, marker, body st
 		clock.Sleep(ctx, min(time.Second, c.patience/30)-time.Since(time.Unix(0, c.posted.Load())))
 		c.posted.Store(time.Now().UnixNano())
 		tried = true
-		return c.post(ctx, path, request, nil)
+		return post(body)
 	})
 }
 

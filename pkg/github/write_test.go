@@ -3,6 +3,7 @@ package github_test
 import (
 	"errors"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func TestALostAnswerDuplicatesNothing(t *testing.T) {
 
 	w.inject(&failure{match: "POST /repos", times: 1, lands: true, status: 502})
 	n := must(w.CreatePR(ctx, old.Branch, "trunk", strings.Repeat("é", 300), strings.Repeat("é", 70_000))).Number
-	w.want("adopted", []any{n, len(w.sim.PRs()), strings.HasPrefix(w.sim.PR(n).Body, gate.MarkerPrefix)}, []any{3, 3, true})
+	w.want("adopted", []any{n, len(w.sim.PRs())}, []any{3, 3})
 
 	root := w.sim.AddThread(n, "maintainer", "a.go", 1, "Why?")
 	w.sim.Reply(n, root, "stranger", gate.Marker("reply"))
@@ -113,6 +114,26 @@ func TestDraftThenQueue(t *testing.T) {
 	w.sim.DrainQueue()
 	w.want("too late", errors.Is(w.Dequeue(ctx, pr), github.ErrTryAgain), true)
 	w.want("drained", w.judge(pr.Number).Only(gate.Merged), true)
+}
+
+func TestMarkdownClosesAndMovesNothing(t *testing.T) {
+	verbs := []string{"Fixes", "closes", "_Resolves_", "**part of**", "implements:", "fix<!-- a -->es", "`closes`"}
+	gaps := []string{" ", "\n", " <!-- b -->", " `", " [", " *", "\n```\n"}
+	targets := []string{"#7", "org/repo#7", "GH-7", "EXP-7", "abc-7", "EXP-12", "https://linear.app/a/issue/ABC-7/b", "https://github.com/a/b/issues/7"}
+	moves := regexp.MustCompile(`(?i)(es|of|ts)[\W_]*(https://linear.app/\S*)?[a-z]+-\d`)
+	closes := regexp.MustCompile(`(?i)(fixes|closes|resolves)[*_:\s]*((\w+/\w+)?#|https://github\S+/)\d`)
+	for _, verb := range verbs {
+		for _, gap := range gaps {
+			for _, target := range targets {
+				if got := github.Markdown(verb+gap+target, "EXP-12"); moves.MatchString(got) || closes.MatchString(got) {
+					t.Errorf("%q still acts", got)
+				}
+			}
+		}
+	}
+	if kept := "EXP-12 reads `@scope/a` as utf-8."; github.Markdown(kept, "EXP-12") != kept {
+		t.Errorf("%q became %q", kept, github.Markdown(kept, "EXP-12"))
+	}
 }
 
 func TestNeutral(t *testing.T) {

@@ -295,6 +295,14 @@ func (v *__readInboxInput) GetSessionsAfter() string { return v.SessionsAfter }
 // GetPromptsAfter returns __readInboxInput.PromptsAfter, and is useful for accessing the field via an interface.
 func (v *__readInboxInput) GetPromptsAfter() string { return v.PromptsAfter }
 
+// __readOwnerInput is used internally by genqlient
+type __readOwnerInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __readOwnerInput.Id, and is useful for accessing the field via an interface.
+func (v *__readOwnerInput) GetId() string { return v.Id }
+
 // __readPersonInput is used internally by genqlient
 type __readPersonInput struct {
 	Id string `json:"id"`
@@ -1444,6 +1452,26 @@ func (v *readInboxResponse) GetAgentSessions() readInboxAgentSessionsAgentSessio
 func (v *readInboxResponse) GetAgentActivities() readInboxAgentActivitiesAgentActivityConnection {
 	return v.AgentActivities
 }
+
+// readOwnerIssue includes the requested fields of the GraphQL type Issue.
+type readOwnerIssue struct {
+	Assignee ticket.Person `json:"assignee"`
+	Creator  ticket.Person `json:"creator"`
+}
+
+// GetAssignee returns readOwnerIssue.Assignee, and is useful for accessing the field via an interface.
+func (v *readOwnerIssue) GetAssignee() ticket.Person { return v.Assignee }
+
+// GetCreator returns readOwnerIssue.Creator, and is useful for accessing the field via an interface.
+func (v *readOwnerIssue) GetCreator() ticket.Person { return v.Creator }
+
+// readOwnerResponse is returned by readOwner on success.
+type readOwnerResponse struct {
+	Issue readOwnerIssue `json:"issue"`
+}
+
+// GetIssue returns readOwnerResponse.Issue, and is useful for accessing the field via an interface.
+func (v *readOwnerResponse) GetIssue() readOwnerIssue { return v.Issue }
 
 // readPersonResponse is returned by readPerson on success.
 type readPersonResponse struct {
@@ -2868,6 +2896,52 @@ func readInbox(
 	}
 
 	data_ = &readInboxResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readOwner.
+const readOwner_Operation = `
+query readOwner ($id: String!) {
+	issue(id: $id) {
+		assignee {
+			... person
+		}
+		creator {
+			... person
+		}
+	}
+}
+fragment person on User {
+	id
+	name
+	email
+	app
+	guest
+}
+`
+
+func readOwner(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *readOwnerResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readOwner",
+		Query:  readOwner_Operation,
+		Variables: &__readOwnerInput{
+			Id: id,
+		},
+	}
+
+	data_ = &readOwnerResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

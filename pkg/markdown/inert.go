@@ -142,33 +142,41 @@ var codeParser = sync.OnceValue(func() parser.Parser {
 // rewrite passes a document's prose and its fences' names through two
 // functions. Code, and the marks that make blocks, stay as they are.
 func rewrite(document string, prose, fenceName func(string) string) string {
-	var b strings.Builder
-	done := 0
-	change := func(start, stop int, with func(string) string) {
-		b.WriteString(document[done:start])
-		b.WriteString(with(document[start:stop]))
-		done = stop
-	}
+	e := editor{source: document}
 	walk(codeParser().Parse([]byte(document)), func(node ast.Node) {
 		switch node := node.(type) {
 		case *ast.CodeBlock:
 			if name := node.Info.Index(); !name.IsEmpty() {
-				change(name.Start, name.Stop, fenceName)
+				e.change(name.Start, name.Stop, fenceName)
 			}
 		case *ast.Paragraph, *ast.Heading:
 			spans := oneLineSpans(node, document)
 			for _, line := range node.(ast.BlockNode).Source() {
 				start := line.Start
 				for ; len(spans) > 0 && spans[0].start < line.Stop; spans = spans[1:] {
-					change(start, spans[0].start, prose)
+					e.change(start, spans[0].start, prose)
 					start = spans[0].stop
 				}
-				change(start, line.Stop, prose)
+				e.change(start, line.Stop, prose)
 			}
 		}
 	})
-	return b.String() + document[done:]
+	return e.result()
 }
+
+// editor changes parts of a source, from its start to its end.
+type editor struct {
+	source string
+	out    strings.Builder
+	done   int
+}
+
+func (e *editor) change(start, stop int, with func(string) string) {
+	e.out.WriteString(e.source[e.done:start] + with(e.source[start:stop]))
+	e.done = stop
+}
+
+func (e *editor) result() string { return e.out.String() + e.source[e.done:] }
 
 type extent struct{ start, stop int }
 

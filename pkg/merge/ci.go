@@ -16,12 +16,14 @@ import (
 func (m *Merger) mendCI(ctx context.Context, j Judgement) (ticket.Record, error) {
 	step, failed := j.Verdict.Step, j.Verdict.Failed
 	red := step.Record
-	if step.Action == gate.RerunCI && m.rerun(ctx, failed) {
-		return ticket.Record{Outcome: ticket.Rerun, Commit: red.Commit, Fault: fault.Waiting, Title: "CI failed, and runs once more", Summary: red.Summary}, nil
-	}
 	evidence, ran, err := m.evidence(ctx, failed)
 	if err != nil {
 		return ticket.Record{}, err
+	}
+	// The same words would fail again.
+	mayBeFlake := !ran || !gate.JudgesWords(evidence)
+	if step.Action == gate.RerunCI && mayBeFlake && m.rerun(ctx, failed) {
+		return ticket.Record{Outcome: ticket.Rerun, Commit: red.Commit, Fault: fault.Waiting, Title: "CI failed, and runs once more", Summary: red.Summary}, nil
 	}
 	if !ran && !j.Facts.EditsCI() {
 		m.rerun(ctx, failed) // for the next tick to find
@@ -29,6 +31,7 @@ func (m *Merger) mendCI(ctx context.Context, j Judgement) (ticket.Record, error)
 		return ticket.Record{}, &fault.Outage{Err: cause, Key: ciOutage, Remedy: "See why CI cannot run. Work resumes by itself."}
 	}
 	red.Evidence = evidence
+	red.Detail = ticket.FailedCI{Text: j.Facts.PR.Text().Digest(), Commits: gate.JudgesCommits(evidence), NamesText: gate.NamesText(evidence)}
 	return red, nil
 }
 

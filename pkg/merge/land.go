@@ -14,6 +14,10 @@ import (
 
 // land is the one place that merges a pull request.
 func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record, error) {
+	title, body, err := m.commitMessage(ctx, t)
+	if err != nil {
+		return ticket.Record{}, err
+	}
 	if err := m.confirmWithTicket(ctx, t, j); err != nil {
 		return ticket.Record{}, err
 	}
@@ -25,9 +29,7 @@ func (m *Merger) land(ctx context.Context, t Target, j Judgement) (ticket.Record
 		m.noteMerge(j.Facts, false)
 		return ticket.Record{}, cmp.Or(err, t.waits("a branch moved while the gate was read"))
 	}
-	title := fmt.Sprintf("%s (#%d)", m.title, t.PR.Number)
-	summary := github.Neutral(t.Ticket.LastFinished(ticket.Build).Summary, t.Ticket.Key)
-	commit, err := m.Reader.GitHub.Merge(ctx, t.PR, t.Tips.Head, j.Verdict.Step.Method, title, summary)
+	commit, err := m.Reader.GitHub.Merge(ctx, t.PR, t.Tips.Head, j.Verdict.Step.Method, title, body)
 	if refused := errors.Is(err, fault.ErrRefused); refused || errors.Is(err, github.ErrTryAgain) {
 		mayHaveLanded := !refused && fault.Is(err, fault.GitHubFailed)
 		m.noteMerge(j.Facts, mayHaveLanded)

@@ -19,8 +19,6 @@ type Merger struct {
 	ReadTicket func(ctx context.Context, id string) (*ticket.Snapshot, error)
 	Checkpoint func(ctx context.Context, name string, r ticket.Record) error // posts a record before the step ends
 	Warn       func(error)                                                   // reports a failure that must not fail the step; it ignores nil
-
-	title string // of the merge commit, without the pull request's number
 }
 
 // ErrScreenFirst says that the screen stage must read what people wrote, before the gate can go on.
@@ -34,8 +32,7 @@ const (
 
 // Advance takes the pull request one step towards its merge. It gives the
 // record to leave on the ticket, or an error that says why it waits.
-func (m *Merger) Advance(ctx context.Context, t Target, title string) (ticket.Record, error) {
-	m.title = title
+func (m *Merger) Advance(ctx context.Context, t Target) (ticket.Record, error) {
 	j, err := m.Reader.Judge(ctx, t)
 	if err != nil {
 		return ticket.Record{}, err

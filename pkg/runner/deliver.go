@@ -7,8 +7,10 @@ import (
 	"fmt"
 
 	"bureau/pkg/fault"
+	"bureau/pkg/github"
 	"bureau/pkg/linear"
 	"bureau/pkg/stages"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
@@ -61,6 +63,9 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 	noteFor := func(pushed string) string {
 		if record.Exists() {
 			record.Commit = cmp.Or(pushed, record.Commit)
+			if pushed != "" {
+				record.Onto = cmp.Or(fmt.Sprintf("%.10s", work.From), ticket.NewBranch)
+			}
 			r.claim.note.Record = record.Render()
 		}
 		return r.claim.encode()
@@ -76,7 +81,9 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 		r.rememberNote()
 	}
 	if work.Exists() {
-		if _, err := r.claim.lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, Spec: work.Spec, From: work.From, Note: noteFor}); err != nil {
+		push := work.Push()
+		push.Subjects, push.Note = r.subjects(record), noteFor
+		if _, err := r.claim.lease.Push(ctx, push); err != nil {
 			if errors.Is(err, workspace.ErrClaimLost) {
 				unshare()
 			}
@@ -94,6 +101,14 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 		return r.parkInstead(ctx, park)
 	}
 	return err
+}
+
+// subjects are the usual ways to word the work's commit, for a remote that demands a pattern.
+func (r *run) subjects(record ticket.Record) []string {
+	key := r.ticket.Key
+	title := text.Line(github.Neutral(r.ticket.Title, key), 70)
+	proposed := text.Line(github.Neutral(record.Proposal.Title, key), 100)
+	return []string{proposed, key + ": " + title, key + " " + title, "[" + key + "] " + title, "chore: " + title + " (" + key + ")", "chore(" + key + "): " + title}
 }
 
 // createsBranch reports whether the work goes to a branch that no record names yet.

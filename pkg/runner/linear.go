@@ -26,6 +26,10 @@ func (l linearTicket) Link(ctx context.Context, url, title string) error {
 	return l.repo.Tickets.Attach(ctx, l.ticket.ID, url, title)
 }
 
+func (l linearTicket) Owner(ctx context.Context) (ticket.Person, error) {
+	return l.repo.Tickets.Owner(ctx, l.ticket.ID)
+}
+
 func (l linearTicket) RemoveLabel(ctx context.Context, label ticket.Label) error {
 	_, err := l.repo.Tickets.Update(ctx, l.ticket.ID, linear.Change{Remove: []ticket.Label{label}})
 	return err

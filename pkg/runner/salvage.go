@@ -50,7 +50,7 @@ func salvage(ctx context.Context, r *repo.Repo, lease *workspace.Lease, pick Pic
 		return err
 	}
 	if nobodyPushedSince := tips.Head == work.From; nobodyPushedSince {
-		_, err = lease.Push(ctx, workspace.Push{Branch: work.Branch, Commit: work.Commit, Spec: work.Spec, From: work.From})
+		_, err = lease.Push(ctx, work.Push())
 	} else {
 		err = pushToSideBranch(ctx, r.Git, lease, work)
 	}

@@ -36,6 +36,7 @@ type tree struct {
 	saved string // the last commit that this run saved
 
 	savedSpec string // the same, of a private spec
+	replaces  bool   // saved takes the place of commits that the remote has
 }
 
 func newTree(r *repo.Repo, pick Pick, commands *suite.Suite) *tree {
@@ -88,10 +89,14 @@ func (t *tree) enter(box sandbox.Box) {
 }
 
 func (t *tree) Save(ctx context.Context, subject string) (workspace.Saved, error) {
+	return t.SaveAs(ctx, t.key+": "+subject)
+}
+
+func (t *tree) SaveAs(ctx context.Context, message string) (workspace.Saved, error) {
 	if err := t.disk.check(); err != nil {
 		return workspace.Saved{}, err
 	}
-	saved, err := t.files.Save(ctx, t.key+": "+subject, mayEdit(t.stage, t.change))
+	saved, err := t.files.Save(ctx, message, mayEdit(t.stage, t.change))
 	if err != nil {
 		return saved, err
 	}
@@ -106,6 +111,22 @@ func (t *tree) Save(ctx context.Context, subject string) (workspace.Saved, error
 	return saved, nil
 }
 
+func (t *tree) Reword(ctx context.Context, message string, pushes map[string]string) (string, error) {
+	commit, err := t.files.Reword(ctx, message, pushes)
+	if err == nil && commit != "" {
+		t.saved, t.replaces = commit, true
+	}
+	return commit, err
+}
+
+func (t *tree) AddEmptyCommit(ctx context.Context, message string) (string, error) {
+	commit, err := t.files.AddEmptyCommit(ctx, message)
+	if err == nil {
+		t.saved = commit
+	}
+	return commit, err
+}
+
 // mayEdit says which of a stage's edits may be saved.
 func mayEdit(stage ticket.Stage, change stages.Change) func(path string) bool {
 	allows := stages.Of(stage).MayEdit
@@ -114,7 +135,7 @@ func mayEdit(stage ticket.Stage, change stages.Change) func(path string) bool {
 
 // unpushed is what a stage that ended well has saved.
 func (t *tree) unpushed() workspace.Work {
-	work := workspace.Work{Branch: t.change.Branch, From: t.tips.Head}
+	work := workspace.Work{Branch: t.change.Branch, From: t.tips.Head, Replaces: t.replaces}
 	if t.Head() != t.tips.Head {
 		work.Commit = t.saved
 	}

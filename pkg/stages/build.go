@@ -47,7 +47,7 @@ func makeChange(ctx context.Context, j *Job) (ticket.Record, error) {
 	obstacles := section("The merge of the base has conflicts in", strings.Join(conflicts, "\n")) +
 		section("Setup fails on this branch, so mend that first", broken)
 	t := Task{Persona: j.Flight.Persona}
-	t.Message, err = message(ctx, j, recordSection("What spec review noted", j.Ticket.SpecReviewNotes()), obstacles)
+	t.Message, err = message(ctx, j, recordSection("What spec review noted", j.Ticket.SpecReviewNotes()), conventionSections(ctx, j), obstacles)
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -75,6 +75,7 @@ func alreadyBuilt(j *Job) (_ ticket.Report, isBuilt bool) {
 func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 	opening := t.Message
 	var passes ticket.Records
+	var proposed ticket.Proposal
 	for {
 		ticked, err := tickedTasks(ctx, j)
 		if err != nil {
@@ -84,6 +85,8 @@ func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 		if err != nil {
 			return ticket.Record{}, err
 		}
+		report.Proposal = report.Or(proposed)
+		proposed = report.Proposal
 		record, err := verify(ctx, j, report)
 		if err == nil {
 			record, err = notePass(ctx, j, record, ticked)

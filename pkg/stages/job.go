@@ -67,6 +67,11 @@ type Tree interface {
 	Keep() error
 	// Save commits the agent's work. It reverts edits that the stage may not make, and then fails.
 	Save(ctx context.Context, subject string) (workspace.Saved, error)
+	// SaveAs is Save with a whole commit message, and not a subject to put after the ticket's key.
+	SaveAs(ctx context.Context, message string) (workspace.Saved, error)
+	// Reword and AddEmptyCommit give the saved work a new commit, as in workspace.Worktree.
+	Reword(ctx context.Context, message string, pushes map[string]string) (commit string, err error)
+	AddEmptyCommit(ctx context.Context, message string) (commit string, err error)
 	// Head is the branch's newest commit, pushed or not; empty if it has none.
 	Head() string
 	// PrivateSpec is the newest commit of a spec that is kept off the branch; empty if there is none.
@@ -115,6 +120,8 @@ type Task struct {
 // Git reads commits. Only the frame, and the gate when it updates a branch, can push.
 type Git interface {
 	Fetch(ctx context.Context, branch string) (workspace.Tips, error)
+	Files(ctx context.Context, commit string) *workspace.Files
+	Recent(ctx context.Context, tip string) (messages []string, err error)
 	Has(ctx context.Context, commit string) (bool, error)
 	Read(ctx context.Context, commit, path string) (data []byte, ok bool, err error)
 	Changed(ctx context.Context, from, to string) ([]string, error)
@@ -129,15 +136,19 @@ type Git interface {
 type GitHub interface {
 	PR(ctx context.Context, number int) (*gate.PR, error)
 	CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error)
+	EditPR(ctx context.Context, pr *gate.PR, to gate.Text) error
+	RequestReview(ctx context.Context, pr *gate.PR, who string) error
+	WebURL() string
 	MarkReady(ctx context.Context, pr *gate.PR) error
 	Comment(ctx context.Context, number int, marker, body string) error
+	CommentAndRead(ctx context.Context, pr *gate.PR, marker, body string) (*gate.PR, error)
 	Reply(ctx context.Context, number int, root int64, marker, body string) error
 }
 
 // Gate is the only way to a merge. Each call reads the facts afresh.
 type Gate interface {
-	// Advance takes the pull request one step towards a merge commit with this title.
-	Advance(ctx context.Context, t merge.Target, title string) (ticket.Record, error)
+	// Advance takes the pull request one step towards its merge.
+	Advance(ctx context.Context, t merge.Target) (ticket.Record, error)
 	// AwaitCI is Advance for a flight's step, which is finished once CI is green.
 	AwaitCI(ctx context.Context, t merge.Target) (ticket.Record, error)
 	// Remarks gives the comments on the pull request that are to be read, and those that are for the builder.
@@ -149,6 +160,7 @@ type Gate interface {
 // Linear is what a stage may do to its ticket, beside leaving a record. No stage can move it.
 type Linear interface {
 	Link(ctx context.Context, url, title string) error
+	Owner(ctx context.Context) (ticket.Person, error)
 	RemoveLabel(ctx context.Context, label ticket.Label) error
 	// Attachments downloads the ticket's files, and lists them for the agent.
 	Attachments(ctx context.Context) (string, error)

@@ -21,7 +21,7 @@ func advancePR(ctx context.Context, j *Job) (ticket.Record, error) {
 		}
 		ctx = held
 	}
-	return j.Gate.Advance(ctx, mergeTarget(j), prTitle(j))
+	return j.Gate.Advance(ctx, mergeTarget(j))
 }
 
 func mergeTarget(j *Job) merge.Target { return merge.Target{PR: j.PR, Tips: j.Tips, Ticket: j.Ticket} }

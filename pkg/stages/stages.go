@@ -40,7 +40,7 @@ var table = map[ticket.Stage]Stage{
 	ticket.Build:      {Run: build, MayEdit: anywhere, Publish: publishBuild},
 	ticket.QA:         {Run: qa, MayEdit: inTests},
 	ticket.CodeReview: {Run: review, Publish: publishReview},
-	ticket.Merge:      {Run: advancePR},
+	ticket.Merge:      {Run: advancePR, Publish: publishWait},
 	ticket.Screen:     {Run: screen, Publish: publishAnswer},
 	ticket.Answer:     {Run: answer, AfterCrash: "Ask again."},
 	ticket.Deploy:     {Run: deploy, AfterCrash: deployAgain},

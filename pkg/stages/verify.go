@@ -13,7 +13,7 @@ import (
 
 // verify saves the build, and checks in code whatever the agent says of it.
 func verify(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, error) {
-	saved, err := j.Tree.Save(ctx, "build")
+	saved, err := saveBuild(ctx, j, report)
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -21,6 +21,7 @@ func verify(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, e
 		return notPassed(j, report, ""), nil
 	}
 	record := passed(j, "Built", report)
+	record.Proposal = report.Proposal
 	changed, err := j.Git.Changed(ctx, j.Tips.BaseTip, saved.Commit)
 	if err != nil {
 		return record, err

@@ -75,6 +75,7 @@ type Record struct {
 	SpecDir string `mark:"spec"`
 	PR      int    `mark:"pr"`
 	Commit  string `mark:"commit"`
+	Onto    string `mark:"onto"` // if the run pushed, how the branch's commit before that begins; NewBranch if it had none
 
 	SpecCommit string `mark:"spec-commit"` // holds a spec that is kept off the branch
 	Labelled   bool   `mark:"labelled"`    // bureau added the needs-human label for this question or plan
@@ -92,12 +93,16 @@ type Record struct {
 	Findings []Finding
 	Evidence string
 	Remedy   string
+	Proposal Proposal
 
 	// Set when it is read back.
 	ID   string
 	At   time.Time
 	Body string
 }
+
+// NewBranch is the Onto of the push that created the branch.
+const NewBranch = "new"
 
 // Exists is false for the zero record, which is a history's answer for "none".
 func (r Record) Exists() bool { return r.Outcome != "" }

@@ -176,6 +176,7 @@ func hasWords(s string) bool {
 // decisive is the record without its words and its comment.
 func (r Record) decisive() Record {
 	r.Title, r.Summary, r.Findings, r.Evidence, r.Remedy = "", "", nil, "", ""
+	r.Proposal = Proposal{}
 	r.ID, r.At, r.Body = "", time.Time{}, ""
 	return r
 }

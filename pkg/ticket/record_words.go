@@ -47,6 +47,7 @@ func (r Record) words(findings string, lists []list, share int) []string {
 	if r.Proof.Exists() {
 		blocks = append(blocks, labelled(proofLabel)+" "+r.Proof.Headline())
 	}
+	blocks = append(blocks, r.Proposal.words(share)...)
 	for _, l := range lists {
 		if len(l.items) > 0 {
 			blocks = append(blocks, l.String())
@@ -141,6 +142,12 @@ func (r *Record) readWords(words string) (lists map[string][]string) {
 		case evidenceLabel:
 			r.Evidence = strings.Join(s.code, "\n")
 		case proofLabel: // the machine part has it
+		case proposedTitleLabel:
+			r.Proposal.Title = readPhrase(strings.Join(s.lines, " "))
+		case descriptionLabel:
+			r.Proposal.Description = strings.Join(s.code, "\n")
+		case repliesLabel:
+			r.Proposal.Replies = parseReplies(s.code)
 		case remedyLabel:
 			r.Remedy = readPhrase(strings.Join(s.lines, " "))
 		default:

@@ -18,6 +18,9 @@ const (
 
 // Report is an agent's account of its run. It is a claim, never proof.
 type Report struct {
+	Proposal
+	CommitMessage string `json:"commit_message"`
+
 	Outcome   Outcome   `json:"outcome"`
 	Summary   string    `json:"summary"`
 	Findings  []Finding `json:"findings"`

@@ -20,6 +20,8 @@ type Checkout struct {
 	AuthorEmail string
 	Sign        bool // the operator signs commits
 
+	signOff   bool
+	author    struct{ name, email string } // author.name and author.email, which outrank user.*
 	ssh       string
 	settings  []setting
 	login     text.Secret // user:password, if the URL held them
@@ -48,8 +50,8 @@ func Inspect(ctx context.Context, root string) (Checkout, error) {
 	for _, entry := range config.Entries {
 		c.apply(entry.Key, entry.Value)
 	}
-	c.AuthorName = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), c.AuthorName)
-	c.AuthorEmail = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), c.AuthorEmail, os.Getenv("EMAIL"))
+	c.AuthorName = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), c.author.name, c.AuthorName)
+	c.AuthorEmail = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), c.author.email, c.AuthorEmail, os.Getenv("EMAIL"))
 	c.normalizeRemote(root)
 	switch {
 	case !config.InRepository:
@@ -72,11 +74,13 @@ func isUsed(key string, local bool) bool {
 	case "url", "credential":
 		return local
 	}
-	return slices.Contains([]string{"remote.origin.url", "user.name", "user.email", "user.signingkey", "commit.gpgsign", "core.sshcommand"}, key)
+	return slices.Contains([]string{"remote.origin.url", "user.name", "user.email", "user.signingkey", "commit.gpgsign", "core.sshcommand",
+		"author.name", "author.email", "format.signoff"}, key)
 }
 
 // apply takes in one config entry that isUsed.
 func (c *Checkout) apply(key, value string) {
+	isTrue := slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 	switch key {
 	case "remote.origin.url":
 		c.Remote = cmp.Or(c.Remote, value)
@@ -85,7 +89,13 @@ func (c *Checkout) apply(key, value string) {
 	case "user.email":
 		c.AuthorEmail = value
 	case "commit.gpgsign":
-		c.Sign = slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
+		c.Sign = isTrue
+	case "format.signoff":
+		c.signOff = isTrue
+	case "author.name":
+		c.author.name = value
+	case "author.email":
+		c.author.email = value
 	case "core.sshcommand":
 		c.ssh = value
 	default:

@@ -14,6 +14,7 @@ type commits struct {
 	tree       string // head's
 	parents    []string
 	messages   []string // oldest first
+	authors    []string
 	paths      []string // all that any of them touched
 	leftBranch bool     // the agent left the ticket's branch
 }
@@ -56,7 +57,7 @@ func (w *Worktree) readCommits(ctx context.Context, s *state, head, at string) (
 		return commits{}, err
 	}
 	// No path starts with a slash, so one marks each commit.
-	out, err := w.clone.git(ctx, slices.Concat([]string{"log", "-z", "--format=/%T %P%n%B", "--topo-order", "--reverse",
+	out, err := w.clone.git(ctx, slices.Concat([]string{"log", "-z", "--format=/%T %P%n%an <%ae>%n%B", "--topo-order", "--reverse",
 		"-c", "--root", "--name-only", "--no-renames", "--no-show-signature", "--no-color"}, revisions, []string{"--"})...)
 	own := parseLog(out)
 	own.head = at
@@ -73,6 +74,8 @@ func parseLog(out string) (own commits) {
 			continue
 		}
 		ids, message, _ := strings.Cut(commit, "\n")
+		author, message, _ := strings.Cut(message, "\n")
+		own.authors = append(own.authors, author)
 		tree, parents, _ := strings.Cut(ids, " ")
 		own.tree = tree
 		own.parents = append(own.parents, strings.Fields(parents)...)
@@ -110,16 +113,19 @@ func (w *Worktree) mergeIntoFiles(ctx context.Context, s *state, at, other strin
 // they never are, since their large files are not in the clone.
 func (w *Worktree) canPushAsIs(ctx context.Context, s *state, own commits, changed []string) bool {
 	c := w.clone
-	needsSanitizing := func(message string) bool { return strings.TrimSpace(sanitizeMessage(message)) != message }
+	if own.head == "" {
+		return false
+	}
+	rules, err := c.CommitRules(ctx)
+	needsRewording := func(message string) bool { return err != nil || c.conform(rules, message) != message }
 	// A path that a commit touched and the result does not change must stay out of the
 	// history: a copied or generated file, a sandbox's placeholder, or a mistake since undone.
 	unwanted := func(path string) bool {
 		_, saved := slices.BinarySearch(changed, path)
 		return !saved
 	}
-	onBranch := own.head != "" && !own.leftBranch
-	mustRewrite := c.opts.Checkout.Sign || c.usesLFS()
+	mustRewrite := c.opts.Checkout.Sign || c.usesLFS() || slices.ContainsFunc(own.authors, func(author string) bool { return author != c.author() })
 	buildsOnTip := slices.Contains(own.parents, s.Tip) && slices.Contains(own.parents, cmp.Or(s.Merging, s.Tip))
-	publishable := !slices.ContainsFunc(own.messages, needsSanitizing) && !slices.ContainsFunc(own.paths, unwanted)
-	return onBranch && !mustRewrite && buildsOnTip && publishable && c.smallAndSecretFree(ctx, own.head, "^"+s.Tip, "^"+s.Tips.BaseTip)
+	publishable := !slices.ContainsFunc(own.messages, needsRewording) && !slices.ContainsFunc(own.paths, unwanted)
+	return !own.leftBranch && !mustRewrite && buildsOnTip && publishable && c.smallAndSecretFree(ctx, own.head, "^"+s.Tip, "^"+s.Tips.BaseTip)
 }

@@ -18,6 +18,8 @@ type Info struct {
 	Tree    string
 	Parents []string
 	Message string
+	Author  string // name and address
+	Signed  bool
 	When    time.Time // when it was committed
 }
 
@@ -52,6 +54,10 @@ func parseCommit(object string) (info Info) {
 			info.Tree = value
 		case "parent":
 			info.Parents = append(info.Parents, value)
+		case "author":
+			info.Author = value[:strings.LastIndex(value, ">")+1]
+		case "gpgsig":
+			info.Signed = true
 		case "committer":
 			var seconds int64
 			_, _ = fmt.Sscan(value[strings.LastIndex(value, ">")+1:], &seconds)

@@ -114,8 +114,12 @@ func (c *Clone) CarriesOver(ctx context.Context, approved, head, baseTip string)
 	return true, nil
 }
 
-// commit makes a commit as the operator would, signed if they sign.
+// commit makes a commit as the operator would, signed if they sign, and worded by the repository's rules.
 func (c *Clone) commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	rules, err := c.CommitRules(ctx)
+	if err != nil {
+		return "", err
+	}
 	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
@@ -123,7 +127,7 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	if c.opts.Checkout.Sign {
 		args = append(args, "--gpg-sign")
 	}
-	id, err := c.command().reading(strings.TrimSpace(sanitizeMessage(message))+"\n").line(ctx, args...)
+	id, err := c.command().reading(c.conform(rules, message)+"\n").line(ctx, args...)
 	if c.opts.Checkout.Sign && answeredNo(err) {
 		return "", fault.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
 	}
@@ -137,20 +141,11 @@ var (
 	closesIssue = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?\s*((?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)`)
 	})
-	// One of Linear's magic words, and the list of tickets after it.
-	movesTicket = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b(?:(?:clos|resolv|complet)(?:e[sd]?|ing)|(?:fix|implement)(?:e?s|ed|ing)?|linear issues?` +
-			`|refs?|references|part of|(?:contributes|relate[sd]) to|towards?)\b` +
-			`(?:(?:\W|and\b)*(?:https://linear\.app/\S+|[a-z][a-z0-9]*-\d+))+`)
-	})
 )
 
 // sanitizeMessage stops a commit message from leaking a secret, skipping CI, closing an
 // issue or moving a ticket.
 func sanitizeMessage(message string) string {
 	message = skipsCI().ReplaceAllString(text.Redact(text.Plain(message)), "($1$2)")
-	message = movesTicket().ReplaceAllStringFunc(message, func(phrase string) string {
-		return strings.ReplaceAll(phrase, "-", "\u2011") // a non-breaking hyphen reads the same
-	})
-	return closesIssue().ReplaceAllString(message, "see $1")
+	return closesIssue().ReplaceAllString(text.WithoutMagicWords(message), "see $1")
 }

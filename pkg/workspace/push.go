@@ -14,14 +14,16 @@ import (
 
 // Push is work to put on a ticket's branch.
 type Push struct {
-	Branch string
-	Commit string                          // "" if only Spec is to be pushed
-	Spec   string                          // a private spec's new commit, if it has one
-	From   string                          // the remote tip that the work began from, "" for a new branch
-	Note   func(finalCommit string) string // the claim's next note; nil keeps it
+	Branch   string
+	Commit   string                          // "" if only Spec is to be pushed
+	Spec     string                          // a private spec's new commit, if it has one
+	From     string                          // the remote tip that the work began from, "" for a new branch
+	Replaces bool                            // Commit takes the place of bureau's own commits up to From; if a person has pushed since, both stay
+	Subjects []string                        // to choose from, if the remote refuses the commits' own
+	Note     func(finalCommit string) string // the claim's next note; nil keeps it
 }
 
-// branchUpdate moves a branch from old, which is "" or an ancestor of commit.
+// branchUpdate moves a branch from old, which is "", an ancestor of commit, or replaced by it.
 // With no name it moves none.
 type branchUpdate struct {
 	name, old, commit string
@@ -53,7 +55,16 @@ func (l *Lease) Push(ctx context.Context, p Push) (finalCommit string, err error
 		case commit == head && commit != p.Commit: // the branch already holds the work, and later commits
 			return p.Commit, l.push(ctx, p.Note, p.Commit, &branchUpdate{spec: p.Spec})
 		}
-		if err := l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit, p.Spec}); err == nil {
+		err = l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit, p.Spec})
+		if refusedForCommits(err) && head == p.From && !p.Replaces {
+			if commit, err = c.remake(ctx, err, head, commit, p.Subjects); err == nil {
+				err = l.push(ctx, p.Note, commit, &branchUpdate{p.Branch, head, commit, p.Spec})
+			}
+		}
+		if refusedForCommits(err) {
+			return "", fmt.Errorf("%w\nbureau's commits take their author and signature from git's settings in your checkout: user.email, commit.gpgSign and user.signingKey", err)
+		}
+		if err == nil {
 			return commit, c.setRef(tipRef(p.Branch), commit)
 		} else if !errors.Is(err, errMoved) {
 			return "", err
@@ -86,6 +97,8 @@ func (c *Clone) mergeWithHead(ctx context.Context, p Push, head string) (commit,
 		return p.Commit, "", nil
 	case head == "":
 		return "", "was deleted", nil
+	case p.Replaces && (head == p.From || head == p.Commit):
+		return p.Commit, "", nil
 	case head != p.From && p.From != "":
 		if grew, err := c.IsAncestor(ctx, p.From, head); err != nil || !grew {
 			return "", "was rewritten", err
@@ -143,7 +156,7 @@ func (l *Lease) push(ctx context.Context, note func(string) string, commit strin
 // usesLFS costs no process: git-lfs makes this folder when it first handles a file.
 func (c *Clone) usesLFS() bool { return exists(c.path("git", "lfs", "objects")) }
 
-// atomicPush is one push. The branch's update is always a fast-forward. Its
+// atomicPush is one push. The branch's update is a fast-forward, unless Push.Replaces. Its
 // --force-with-lease is there to fail if a person has reset or deleted the branch.
 func (l *Lease) atomicPush(ctx context.Context, claim string, branch *branchUpdate) error {
 	git, ref := l.clone.command(), claimRefs+l.name

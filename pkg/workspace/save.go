@@ -16,6 +16,7 @@ type Saved struct {
 	Changed []string // since Prepare, or the previous Save
 	Dropped []string // paths that were reverted because keep rejected them
 	Spec    string   // the commit of a private spec
+	Amended string   // the new message of a commit that the agent reworded, which is not saved
 }
 
 // Work is saved work that the remote may lack.
@@ -26,6 +27,13 @@ type Work struct {
 
 	Spec     string // a private spec's commit, if that has changed
 	SpecFrom string // the one that it began from
+
+	Replaces bool // see Push
+}
+
+// Push is what puts the work on its branch.
+func (w Work) Push() Push {
+	return Push{Branch: w.Branch, Commit: w.Commit, Spec: w.Spec, From: w.From, Replaces: w.Replaces}
 }
 
 // Exists is false if there is nothing to push.
@@ -46,7 +54,7 @@ func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path s
 		saved, err = w.Save(ctx, message, keep)
 		s.Tip, s.Spec.Commit = saved.Commit, saved.Spec
 	}
-	work = Work{Branch: s.Branch, From: s.Tips.Head}
+	work = Work{Branch: s.Branch, From: s.Tips.Head, Replaces: s.Folded != ""}
 	if s.Tip != s.Prepared {
 		work.Commit = s.Tip
 	}
@@ -123,6 +131,8 @@ func (w *Worktree) save(ctx context.Context, message string, keep func(path stri
 		}
 	case changed != "" || s.Merging != "":
 		saved.Commit, err = w.squash(ctx, &s, own, tree, message, len(dropped) == 0)
+	case len(own.messages) > 0 && len(dropped) == 0 && !slices.Contains(own.parents, s.Tip):
+		saved.Amended = own.messages[len(own.messages)-1]
 	}
 	if err != nil {
 		return Saved{}, err

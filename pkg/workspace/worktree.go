@@ -43,12 +43,13 @@ type Start struct {
 type state struct {
 	Branch   string            `json:"branch"`
 	Tips     Tips              `json:"tips"`
-	Prepared string            `json:"prepared"` // the commit that the agent started on
-	Tip      string            `json:"tip"`      // the last commit saved, or else Prepared
-	Tree     string            `json:"tree"`     // what the index holds: Tip's tree, or that of a merge with conflicts
-	Merging  string            `json:"merging"`  // the other parent of that merge
-	Taken    string            `json:"taken"`    // the agent's last commit that a Save imported
-	Modules  map[string]string `json:"modules"`  // submodules: path to commit
+	Prepared string            `json:"prepared"`         // the commit that the agent started on
+	Tip      string            `json:"tip"`              // the last commit saved, or else Prepared
+	Tree     string            `json:"tree"`             // what the index holds: Tip's tree, or that of a merge with conflicts
+	Merging  string            `json:"merging"`          // the other parent of that merge
+	Folded   string            `json:"folded,omitempty"` // if Reword has replaced commits that the remote has, the one below them
+	Taken    string            `json:"taken"`            // the agent's last commit that a Save imported
+	Modules  map[string]string `json:"modules"`          // submodules: path to commit
 	Copied   []string          `json:"copied"`
 	Source   string            `json:"source"`           // where they were copied from
 	Ignored  map[string]string `json:"ignored"`          // left by setup or tests: quoted path to fingerprint

@@ -42,7 +42,10 @@ func (s *Server) graphQL(c call) any {
 	}
 	root := object{"repository": s.repositoryNode, "node": s.threadByID, "viewer": object{"login": Viewer}}
 	if doc.Operations[0].Operation == ast.Mutation {
-		root = object{"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue), "dequeuePullRequest": s.dequeue}
+		root = object{
+			"markPullRequestReadyForReview": s.mutation(s.markReady), "enqueuePullRequest": s.mutation(s.enqueue), "dequeuePullRequest": s.dequeue,
+			"addComment": s.addComment,
+		}
 	}
 	s.points += points(doc)
 	run := execution{variables: req.Variables, fragments: doc.Fragments, asApp: c.user() == AppBot}

@@ -70,6 +70,8 @@ type PR struct {
 	Comments     []Comment
 	Threads      []Thread
 	CreatedAt    time.Time
+	Edits        int      // of its title or body, through the API
+	Requested    []string // users, and teams as org/team, each time that they were asked to review
 
 	baseOid    string // as of the last push, like GitHub's
 	mergeState string // if set, overrides the true one

@@ -22,6 +22,7 @@ type Issue struct {
 	Team               string        // a key
 	Parent             string        // a key; only AddIssue uses it
 	Creator            ticket.Person // the Operator
+	Assignee           ticket.Person // nobody; only AddIssue uses it
 	Number             int           // the next free one
 	CreatedAt          time.Time
 
@@ -54,6 +55,9 @@ func (s *Server) AddIssue(in Issue) string {
 	i.StateHistory[0].StartedAt = i.CreatedAt
 	for _, name := range in.Labels {
 		i.setLabel(s.label(t, name), true)
+	}
+	if in.Assignee.ID != "" {
+		i.Assignee = s.user(in.Assignee)
 	}
 	if in.Project != "" {
 		i.Project = t.project(ticket.Project{Name: in.Project})

@@ -67,7 +67,7 @@ type issue struct {
 	Team                                    *team
 	Project                                 *ticket.Project
 	State                                   *state
-	Creator, Delegate                       *user
+	Creator, Assignee, Delegate             *user
 	Labels                                  []*label
 	LabelIDs                                []string
 	Comments                                []*comment
