@@ -30,6 +30,7 @@ type realWorld struct {
 
 	mu   sync.Mutex
 	runs []realRun
+	sent strings.Builder // every request
 }
 
 // realRun is the first request of an agent run.
@@ -56,6 +57,7 @@ func newRealWorld(t testing.TB, runner string) *realWorld {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		body, _ := io.ReadAll(in.Body)
+		w.sent.Write(body)
 		in.Body, latest = io.NopCloser(bytes.NewReader(body)), realRun{Stage: string(heading.FindSubmatch(body)[1]), Body: body}
 		w.model.ServeHTTP(out, in)
 	}))

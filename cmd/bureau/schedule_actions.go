@@ -17,7 +17,7 @@ import (
 // This file has the part of `bureau schedule` that is for GitHub Actions.
 
 func workflowOf(r *repo.Repo, job schedule.Job) schedule.Workflow {
-	w := schedule.Workflow{Job: job, Parallel: r.Config.Agents.MaxParallel, Variables: slices.Concat(r.Config.Agents.PassEnv, r.Config.Repo.Env)}
+	w := schedule.Workflow{Job: job, Parallel: r.Config.Agents.MaxParallel, Variables: slices.Concat(r.Config.Agents.PassEnv, r.Config.Repo.Env, r.Config.MCPVariables())}
 	for _, name := range runnersInUse(r.Config) {
 		runner := agent.About(name)
 		w.Packages, w.Variables = append(w.Packages, runner.Package), append(w.Variables, runner.Token)

@@ -44,6 +44,11 @@ type Request struct {
 	Tools, DisallowedTools []string
 	MaxTurns               int
 
+	// What the repository and the operator add. The CLI loads nothing of the kind from the worktree.
+	Subagents []Subagent
+	Deny      []string // rules in Claude Code's notation
+	Servers   []Server
+
 	Box      sandbox.Box
 	PassEnv  []string // NAME=value for the CLI, and kept from its commands
 	Headroom bool     // run Claude Code through Headroom

@@ -63,7 +63,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		mode = "dontAsk"
 	}
 	// --restricted ignores the branch's hooks and settings, and keeps the file
-	// tools inside the added directories. Adding the worktree loads its CLAUDE.md.
+	// tools inside the added directories.
 	argv := []string{
 		"claude", "-p", "--output-format", "stream-json", "--verbose", "--restricted", "--strict-mcp-config",
 		"--settings", settings, "--append-system-prompt-file", rules, "--json-schema", lenientSchema(),
@@ -76,12 +76,18 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		}
 	}
 	// Approving a file tool by name would approve it for every path.
-	if approved := slices.DeleteFunc(tools, func(tool string) bool { return tool != "Bash" && !strings.HasPrefix(tool, "Web") }); len(approved) > 0 {
+	approved := slices.DeleteFunc(tools, func(tool string) bool { return tool != "Bash" && !strings.HasPrefix(tool, "Web") })
+	if approved = append(approved, serverTools(req)...); len(approved) > 0 {
 		argv = append(argv, "--allowedTools", strings.Join(approved, ","))
 	}
 	if req.Effort != "" {
 		argv = append(argv, "--effort", req.Effort)
 	}
+	extensions, err := claudeExtensions(req, scratch)
+	if err != nil {
+		return invocation{}, err
+	}
+	argv = append(argv, extensions...)
 	if req.BudgetUSD > 0 {
 		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(req.BudgetUSD, 'f', -1, 64))
 	}
@@ -94,10 +100,12 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	}
 	env := []string{
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1", "CLAUDE_CODE_MAX_RETRIES=4",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_MAX_RETRIES=4",
 		"CLAUDE_CODE_TMPDIR=" + temp, "TMPDIR=" + temp,
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", // bureau commits and opens the pull request
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",      // or @/path in a ticket would send that file
+		"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",       // the branch's could import or link to any file; Rules has the base's
+		"CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS=1",
 		fmt.Sprint("BASH_DEFAULT_TIMEOUT_MS=", commandTime.Milliseconds()), fmt.Sprint("BASH_MAX_TIMEOUT_MS=", longestCommand.Milliseconds()),
 	}
 	prompt := req.Prompt
@@ -105,7 +113,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		prompt = "Message:\n" + prompt // or it would run as a slash command
 	}
 	view := req.Box.View()
-	err := errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, view, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	err = errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, view, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
 	if prelude := claudePrelude(req, view); prelude != "" {
 		script := filepath.Join(scratch, "env.sh")
 		env = append(env, "CLAUDE_ENV_FILE="+script)
@@ -130,8 +138,11 @@ func claudeTools(req Request) []string {
 	if req.Web {
 		tools = append(tools, "WebSearch", "WebFetch")
 	}
-	if len(req.Tools) > 0 {
-		tools = append(tools, "Grep", "Glob") // for a persona without Bash
+	if len(req.Tools) > 0 || req.hasSubagents() {
+		tools = append(tools, "Grep", "Glob") // for a persona or subagent without Bash
+	}
+	if req.hasSubagents() {
+		tools = append(tools, "Agent")
 	}
 	return slices.DeleteFunc(tools, func(tool string) bool { return !req.allows(tool) })
 }

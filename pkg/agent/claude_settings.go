@@ -47,7 +47,7 @@ func claudeSettings(req Request, view sandbox.View, temp string) []byte {
 	for _, name := range slices.Sorted(maps.Keys(req.passedEnv())) {
 		box.Credentials.Variables = append(box.Credentials.Variables, variable{name, "deny"})
 	}
-	s.Permissions.Deny = slices.Clone(req.DisallowedTools)
+	s.Permissions.Deny = append(claudeDenials(req), req.DisallowedTools...)
 	for _, dir := range req.Box.Readable {
 		s.Permissions.Deny = append(s.Permissions.Deny, "Edit(/"+dir+"/**)")
 	}

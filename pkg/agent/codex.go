@@ -65,7 +65,11 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	if req.Model != "" {
 		argv = append(argv, "--model", req.Model)
 	}
-	for _, setting := range codexSettings(req, view, temp) {
+	servers, err := codexServers(&req, scratch)
+	if err != nil {
+		return invocation{}, err
+	}
+	for _, setting := range append(codexSettings(req, view, temp), servers...) {
 		argv = append(argv, "-c", setting)
 	}
 	if session.thread != "" {
@@ -73,8 +77,8 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	}
 	// Codex runs git outside its sandbox, where a filter that the branch's code
 	// put in .git/config would run too. So only its commands see the repository.
-	env := []string{"GIT_DIR=" + os.DevNull}
-	err := errors.Join(os.WriteFile(schema, []byte(reportSchema), 0o600), os.Mkdir(temp, 0o700))
+	env := append([]string{"GIT_DIR=" + os.DevNull}, req.PassEnv...)
+	err = errors.Join(os.WriteFile(schema, []byte(reportSchema), 0o600), os.Mkdir(temp, 0o700))
 	return invocation{append(argv, "-"), env, prompt}, err
 }
 
@@ -89,6 +93,7 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 		"features.apps=false", "features.plugins=false", "features.hooks=false",
 		// No stage needs sub-agents or these others, and every request would describe them.
 		"agents.enabled=false", "features.goals=false", "features.sleep_tool=false", "skills.include_instructions=false",
+		"project_doc_max_bytes=0",                                                     // the branch's AGENTS.md could link to any file; Rules has the base's
 		"include_environment_context=false", "include_permissions_instructions=false", // each would send a long list of paths
 		// A snapshot or a login shell would bring back variables that are kept out.
 		"features.shell_snapshot=false", "allow_login_shell=false",
@@ -143,7 +148,7 @@ func codexRules(req Request, view sandbox.View) []sandbox.Rule {
 			view.Rules[i].Access = sandbox.Read
 		}
 	}
-	return append(view.Rules, view.Masks("/etc")...)
+	return append(codexDenials(req, view), view.Masks("/etc")...)
 }
 
 // codexInstallation is the path that must be readable for Codex to start itself

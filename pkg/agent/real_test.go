@@ -125,7 +125,10 @@ func TestRealEditAndResume(t *testing.T) {
 		first, out := m.run(modelsim.Turn{Write: dir + "/new.txt"}, modelsim.Turn{Read: m.req.Box.Readable[1] + "/a.txt"},
 			modelsim.Turn{Bash: "echo $BUREAU_TICKET > $GOCACHE.txt; git add new.txt && git commit -qm second"})
 		contains(m.T, out+m.sh("cat "+dir+"/new.txt "+m.req.Box.Cache+"/go-build.txt"), "attached", "written", "EXP-1\n")
-		contains(m.T, m.lastFirstRequest(), "Use tabs.", "Keep to the plan.")
+		contains(m.T, m.lastFirstRequest(), "Keep to the plan.")
+		if strings.Contains(m.lastFirstRequest(), "Use tabs.") {
+			m.Error("the CLI loaded instructions from the worktree")
+		}
 		if m.req.Runner == "claude" {
 			contains(m.T, m.sh("git -C "+dir+" log --format=%s; git -C "+dir+" status -s"), "second\nfirst\n")
 		}

@@ -139,6 +139,8 @@ type Agents struct {
 	HeadroomWrap  bool     `json:"headroom_wrap" jsonschema:"Runs the agent through Headroom. | env=BUREAU_HEADROOM_WRAP"`
 	CavemanLevel  string   `json:"caveman_level" jsonschema:"How terse the agent's prose is. | default=off enum=off,lite,full,ultra,wenyan env=BUREAU_CAVEMAN_LEVEL"`
 
+	MCPServers map[string]MCPServer `json:"mcp_servers" jsonschema:"MCP servers for the agent, by name. | secret"`
+
 	PollIntervalMinutes int     `json:"poll_interval_minutes" jsonschema:"Time between scheduled ticks. | default=30 minimum=1 env=BUREAU_POLL_INTERVAL"`
 	Schedule            string  `json:"schedule" jsonschema:"A cron expression, in place of the interval. | format=cron"`
 	MaxParallel         int     `json:"max_parallel" jsonschema:"Stages at once on this machine. | default=3 minimum=1 env=BUREAU_MAX_CONCURRENT"`
@@ -167,6 +169,17 @@ type Agents struct {
 	MergeMinRequiredChecks int      `json:"merge_min_required_checks" jsonschema:"Fewest finished checks that the gate accepts. | default=1"`
 	MergeSettleSeconds     int      `json:"merge_settle_seconds" jsonschema:"Least age of a head before it may merge. | default=30"`
 	CIWaitSeconds          int      `json:"ci_wait_seconds" jsonschema:"How long a tick waits when only CI is pending. | default=1500"`
+}
+
+// MCPServer is a program that speaks MCP on its standard input, or an address.
+type MCPServer struct {
+	Command     string    `json:"command" jsonschema:"The program, which runs outside the sandbox. A path that begins with ./ is in your checkout."`
+	Args        []string  `json:"args" jsonschema:"Its arguments, in which ./ means the same."`
+	Env         Variables `json:"env" jsonschema:"Its variables, as in repo.env. It gets no others but PATH and HOME. | format=variable"`
+	URL         string    `json:"url" jsonschema:"The address of an HTTP server, in place of a command. | format=url"`
+	TokenEnv    string    `json:"token_env" jsonschema:"The variable that holds that server's bearer token. | format=name"`
+	TokenHeader string    `json:"token_header" jsonschema:"A header that takes the bare token, in place of Authorization."`
+	ReadOnly    bool      `json:"read_only" jsonschema:"Its tools change nothing, so stages that only read get it too."`
 }
 
 // Switch turns a stage on, and may choose its agent.

@@ -78,7 +78,7 @@ func (c *Config) load() error {
 	if err := c.guardCredentials(); err != nil {
 		return err
 	}
-	return c.checkCombinations()
+	return cmp.Or(c.checkMCPServers(), c.checkCombinations())
 }
 
 func findRoot(dir string) (string, error) {
@@ -157,7 +157,7 @@ func (c *Config) warnAboutVariable(name, problem string) {
 // checkNamedVariables finds unreadable lines of .env among the variables that
 // are read later through Getenv, which cannot fail.
 func (c *Config) checkNamedVariables() error {
-	names := slices.Concat(c.Repo.Env, c.Agents.PassEnv) // a NAME=value entry matches no variable
+	names := slices.Concat(c.Repo.Env, c.Agents.PassEnv, c.MCPVariables()) // a NAME=value entry matches no variable
 	for _, profile := range c.ServiceProfiles {
 		names = append(names, profile.GitHubTokenEnv)
 	}

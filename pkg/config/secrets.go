@@ -19,6 +19,9 @@ func (c *Config) registerSecrets() {
 		name, value, _ := strings.Cut(entry, "=")
 		text.LearnVariable(name, value)
 	}
+	for _, entry := range c.MCPVariables() {
+		text.LearnVariable(c.resolve(entry))
+	}
 	for _, file := range []dotenv{c.dotenv, c.checkoutEnv} {
 		for name, variable := range file {
 			text.LearnVariable(name, variable.value)
@@ -54,7 +57,7 @@ func (c *Config) guardCredentials() error {
 	for _, list := range []struct {
 		key     string
 		entries []string
-	}{{"repo.env", c.Repo.Env}, {"agents.pass_env", c.Agents.PassEnv}} {
+	}{{"repo.env", c.Repo.Env}, {"agents.pass_env", c.Agents.PassEnv}, {"agents.mcp_servers", c.MCPVariables()}} {
 		for _, entry := range list.entries {
 			name, value := c.resolve(entry)
 			for _, credential := range credentials {

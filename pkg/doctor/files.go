@@ -66,9 +66,9 @@ func (c *checker) commands() Result {
 			return fail(name+" in repo.copy_files does not exist", "create the file, or take it out of repo.copy_files")
 		}
 	}
-	for _, name := range slices.Concat(c.cfg.Repo.Env, c.cfg.Agents.PassEnv) {
+	for _, name := range slices.Concat(c.cfg.Repo.Env, c.cfg.Agents.PassEnv, c.cfg.MCPVariables()) {
 		if !strings.Contains(name, "=") && c.cfg.Getenv(name) == "" {
-			return warn(name+" is listed in repo.env or agents.pass_env, and is not set", "put it in "+c.cfg.EnvName())
+			return warn(name+" is listed in repo.env, agents.pass_env or agents.mcp_servers, and is not set", "put it in "+c.cfg.EnvName())
 		}
 	}
 	if c.cfg.TestCmd() == "" {

@@ -61,6 +61,12 @@ func Stored(path, tokenURL string) Auth {
 	return storedLogin{home.File[login](path), cmp.Or(tokenURL, TokenURL(""))}
 }
 
+// StoredSecrets lists the secrets of the login at path. Each is empty if there is none.
+func StoredSecrets(path string) []string {
+	l, _ := home.File[login](path).Read()
+	return []string{l.ClientSecret, l.AccessToken, l.RefreshToken}
+}
+
 // TokenURL is where the service behind a GraphQL endpoint issues tokens.
 func TokenURL(endpoint string) string { return origin(cmp.Or(endpoint, DefaultURL)) + "/oauth/token" }
 

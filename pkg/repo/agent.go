@@ -1,10 +1,14 @@
 package repo
 
 import (
+	"cmp"
 	"time"
 
 	"bureau/pkg/agent"
 	"bureau/pkg/config"
+	"bureau/pkg/fault"
+	"bureau/pkg/github"
+	"bureau/pkg/linear"
 	"bureau/pkg/sandbox"
 )
 
@@ -21,4 +25,22 @@ func AgentRequest(cfg *config.Config, runner string) agent.Request {
 		}
 	}
 	return req
+}
+
+// MCPServers gives the operator's servers, unless one would be given a login that bureau uses.
+// Loading the configuration has already looked for the keys that variables hold.
+func (r *Repo) MCPServers() ([]agent.Server, error) {
+	servers := r.Config.MCPServers()
+	if len(servers) == 0 {
+		return nil, nil
+	}
+	token, _ := github.Token(r.origin.Host, r.Config.GitHubToken) // without one there is nothing to guard
+	err := r.Config.GuardMCPServers("GitHub login", token.Reveal())
+	for _, secret := range linear.StoredSecrets(LoginPath(r.Config)) {
+		err = cmp.Or(err, r.Config.GuardMCPServers("Linear login", secret))
+	}
+	if err != nil {
+		return nil, fault.BadConfig.Wrap(err)
+	}
+	return servers, nil
 }

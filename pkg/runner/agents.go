@@ -72,6 +72,9 @@ func (a *agents) Ask(ctx context.Context, task stages.Task) (ticket.Report, erro
 	}
 	for {
 		req, err := a.request(task)
+		if err == nil {
+			err = a.addStandards(ctx, &req)
+		}
 		if err != nil {
 			return ticket.Report{}, err
 		}

@@ -42,6 +42,9 @@ func (r *run) check(ctx context.Context) error {
 	if _, err := stages.Rules(cfg, string(stage), ""); err != nil {
 		return err
 	}
+	if _, err := r.repo.MCPServers(); err != nil {
+		return err
+	}
 	if cfg.Agents.Sandbox != "off" {
 		if err := sandbox.Probe(ctx); err != nil {
 			return err

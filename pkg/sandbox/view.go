@@ -103,6 +103,17 @@ func simplify(all []Rule) []Rule {
 	return view.Rules
 }
 
+// Narrowed adds those of the rules that take some access away.
+func (v View) Narrowed(rules []Rule) View {
+	for _, rule := range rules {
+		if was := v.Access(rule.Path); was == Write || rule.Access == Deny {
+			kept := slices.DeleteFunc(slices.Clone(v.Rules), func(r Rule) bool { return r.Access == Read && within(r.Path, rule.Path) })
+			v.Rules = simplify(append(kept, rule))
+		}
+	}
+	return v
+}
+
 // Access is that of the deepest rule above a resolved path.
 func (v View) Access(path string) Access {
 	for _, rule := range slices.Backward(v.Rules) {

@@ -47,7 +47,7 @@ func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
 			if len(fields) != 3 || parent == nil {
 				continue
 			}
-			entry := &treeEntry{name: path.Base(file), id: fields[2]}
+			entry := &treeEntry{name: path.Base(file), id: fields[2], isLink: fields[0] == "120000"}
 			if fields[1] != "blob" {
 				entry.mode = fs.ModeDir
 			}
@@ -98,6 +98,7 @@ func (f *Files) Err() error { return f.err }
 type treeEntry struct {
 	name, id string
 	mode     fs.FileMode
+	isLink   bool
 	children []fs.DirEntry
 }
 

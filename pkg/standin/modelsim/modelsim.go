@@ -18,10 +18,12 @@ import (
 
 // Turn is one reply of the model. Set one field.
 type Turn struct {
-	Bash   string // a command to run
-	Read   string // a path for Claude Code's Read tool; Codex runs cat
-	Write  string // a path for Claude Code's Write tool or Codex's patch tool to create
-	Report string // the final report, as JSON
+	Bash   string    // a command to run
+	Read   string    // a path for Claude Code's Read tool; Codex runs cat
+	Write  string    // a path for Claude Code's Write tool or Codex's patch tool to create
+	Call   [2]string // any other tool, and its input as JSON; for Codex, a name begins with its namespace and a dot
+	Text   string    // words that end the turn of a subagent of Claude Code
+	Report string    // the final report, as JSON
 }
 
 // Model is the http.Handler.
@@ -134,13 +136,17 @@ func (m *Model) next(conversation string, history []item, body []byte) (id strin
 	}
 	m.replies++
 	id = fmt.Sprint("sim_", m.replies)
-	m.pending[id] = turn.Report == ""
+	m.pending[id] = turn.Report == "" && turn.Text == ""
 	return id, turn
 }
 
 func claudeReply(id, model string, turn Turn) []string {
 	tool, input := "StructuredOutput", turn.Report
 	switch {
+	case turn.Call[0] != "":
+		tool, input = turn.Call[0], turn.Call[1]
+	case turn.Text != "":
+		return textReply(id, model, turn.Text)
 	case turn.Bash != "":
 		tool, input = "Bash", `{"command":`+quote(turn.Bash)+`}`
 	case turn.Read != "":
@@ -158,6 +164,14 @@ func claudeReply(id, model string, turn Turn) []string {
 	}
 }
 
+func textReply(id, model, words string) []string {
+	events := claudeReply(id, model, Turn{})
+	events[1] = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`
+	events[2] = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":` + quote(words) + `}}`
+	events[4] = strings.Replace(events[4], "tool_use", "end_turn", 1)
+	return events
+}
+
 func codexReply(id, _ string, turn Turn) []string {
 	command := turn.Bash
 	switch {
@@ -169,6 +183,9 @@ func codexReply(id, _ string, turn Turn) []string {
 	item := `{"type":"message","role":"assistant","id":"msg_` + id + `","content":[{"type":"output_text","text":` + quote(turn.Report) + `}]}`
 	if command != "" {
 		item = `{"type":"function_call","call_id":"` + id + `","name":"exec_command","arguments":` + quote(`{"yield_time_ms":30000,"cmd":`+quote(command)+`}`) + `}`
+	}
+	if namespace, name, ok := strings.Cut(turn.Call[0], "."); ok {
+		item = `{"type":"function_call","call_id":"` + id + `","namespace":"` + namespace + `","name":"` + name + `","arguments":` + quote(turn.Call[1]) + `}`
 	}
 	return []string{
 		`{"type":"response.created","response":{"id":"resp_` + id + `"}}`,
