@@ -5,6 +5,7 @@ go 1.27.0
 require (
 	github.com/Khan/genqlient v0.8.1
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/cenkalti/backoff/v6 v6.0.1
 	github.com/chromedp/cdproto v0.162.8

@@ -89,6 +89,9 @@ func printStats(w io.Writer, s journal.Stats) {
 	seconds := func(n float64) string { return shortDuration(time.Duration(n * float64(time.Second))) }
 	fmt.Fprintf(w, "Tickets\t%d merged, %d parked, %d reworked\nSpend\t$%.2f\n", s.Merged, s.Parked, s.Reworked, s.CostUSD)
 	fmt.Fprintf(w, "Tokens\t%s input, of which %s cached; %s output\n", shortCount(s.Input), shortCount(s.Cached), shortCount(s.Output))
+	if needed := s.Merged - s.NoProofNeeded; needed > 0 {
+		fmt.Fprintf(w, "Proven\t%.0f%%: %d of %d merges that needed a proof\n", 100*s.ProvenRate, s.Proven, needed)
+	}
 	if s.Merged > 0 {
 		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, seconds(s.LeadTime.P50), seconds(s.LeadTime.P90))
 	}

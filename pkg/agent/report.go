@@ -14,7 +14,7 @@ import (
 // reportSchema describes ticket.Report. OpenAI's strict mode wants every
 // property required and no others allowed.
 const reportSchema = `{"type":"object","additionalProperties":false,` +
-	`"required":["outcome","summary","findings","title","description","commit_message","replies","needs_design","needs_copy","items","size"],"properties":{` +
+	`"required":["outcome","summary","findings","title","description","commit_message","replies","needs_design","needs_copy","changed_tests","items","size"],"properties":{` +
 	`"outcome":{"type":"string","enum":["done","partial","rework","needs_human"]},` +
 	`"summary":{"type":"string","description":"For people. Never empty."},` +
 	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,` +
@@ -28,12 +28,14 @@ const reportSchema = `{"type":"object","additionalProperties":false,` +
 	`"needs_design":{"type":"boolean","description":"False unless your instructions ask for it."},` +
 	`"needs_copy":{"type":"boolean","description":"False unless your instructions ask for it."},` +
 	`"size":{"type":"string","enum":["small","normal"],"description":"normal unless your instructions ask for it."},` +
+	`"changed_tests":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["file","quote"],` +
+	`"properties":{"file":{"type":"string"},"quote":{"type":"string"}}}},` +
 	`"items":{"type":"array","items":{"type":"string"},"description":"Empty unless your instructions ask for a list."}}}`
 
 // lenientSchema is for a CLI that checks the report itself, and would spend a
 // turn on asking for a field that is optional on reading.
 func lenientSchema() string {
-	return strings.NewReplacer(`,"findings","title","description","commit_message","replies","needs_design","needs_copy","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
+	return strings.NewReplacer(`,"findings","title","description","commit_message","replies","needs_design","needs_copy","changed_tests","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
 }
 
 // parseReport validates a report, and redacts its text.

@@ -152,6 +152,7 @@ type Agents struct {
 	MaxFixCycles        int     `json:"max_fix_cycles" jsonschema:"Rounds of fixing CI, conflicts or comments before a ticket parks. | default=3"`
 	RunTimeoutSeconds   int     `json:"run_timeout_seconds" jsonschema:"Deadline of one agent run. | default=3600 minimum=1 env=BUREAU_IMPL_ITER_TIMEOUT"`
 	StageTimeoutSeconds int     `json:"stage_timeout_seconds" jsonschema:"Deadline of one stage. | default=10800 minimum=1 env=BUREAU_IMPL_TOTAL_TIMEOUT"`
+	ProofSeconds        int     `json:"proof_seconds" jsonschema:"Time for trying mutants of one change; 0 tries none. | default=300"`
 	SilenceSeconds      int     `json:"silence_seconds" jsonschema:"An agent that prints nothing for this long is stopped. | default=900 minimum=1"`
 	MinFreeDiskMB       int     `json:"min_free_disk_mb" jsonschema:"No stage starts with less free space. | default=1024"`
 	MaxAttachmentMB     int     `json:"max_attachment_mb" jsonschema:"Limit on the ticket's attachments that reach the agent. | default=25"`

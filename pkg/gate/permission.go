@@ -54,19 +54,27 @@ func (f Facts) ticketAllows() (rs reasons) {
 }
 
 func (f Facts) protectedCleared() (rs reasons) {
-	files := f.unapprovedFiles()
+	files, tests := f.unapproved(f.Guards.Protected(f.Changed)), f.unapproved(f.BrokenTests())
 	clearedByReply := f.Ticket != nil && f.Ticket.ClearedProtected()
 	rs.waitIf(len(files) > 0 && !clearedByReply, Protected, "a person must approve the protected files "+strings.Join(files, ", "))
+	rs.waitIf(len(tests) > 0 && !clearedByReply, Protected, "a person must approve the change to the tests "+strings.Join(tests, ", "))
 	return rs
 }
 
-// unapprovedFiles lists the protected files that changed, unless a person with
-// write access has approved the head, or the commit that bureau reviewed, on GitHub.
+// unapprovedFiles lists the files that wait for a person: protected ones, and tests that the change breaks.
 func (f Facts) unapprovedFiles() []string {
+	files := f.Guards.Protected(f.Changed)
+	tests := slices.DeleteFunc(f.BrokenTests(), func(test string) bool { return slices.Contains(files, test) })
+	return f.unapproved(append(files, tests...))
+}
+
+// unapproved gives the files, unless a person with write access has approved
+// the head, or the commit that bureau reviewed, on GitHub.
+func (f Facts) unapproved(files []string) []string {
 	approvedHead := slices.Contains(f.ApprovedByWriter, f.HeadTip)
 	approvedReviewed := f.Ticket != nil && slices.Contains(f.ApprovedByWriter, f.Ticket.Approval().Commit)
 	if approvedHead || approvedReviewed {
 		return nil
 	}
-	return f.Guards.Protected(f.Changed)
+	return files
 }

@@ -110,11 +110,15 @@ func (p planner) mergeStep() Step {
 		return p.mendConflict()
 	case v.Has(CIRed, CIBroken):
 		return p.mendCI()
+	case v.Has(Protected) && p.builderMayMendTests():
+		return p.sendBack(p.brokenTestsRecord())
 	case !reviewIsOn:
-		return p.askPerson(ticket.MergeOff, "The pull request waits for a person", "Review it, and merge it by hand.", "")
+		return p.askPerson(ticket.MergeOff, "The pull request waits for a person", "Review it, and merge it by hand.", p.brokenTestsNote())
 	case len(p.Ticket.Rules.NoMerge) > 0:
 		why := slices.Concat(p.Ticket.Rules.NoMerge, p.unapprovedFiles())
 		return p.askPerson(ticket.MergeOff, "Approved, and a setting forbids bureau to merge", "Merge the pull request by hand.", strings.Join(why, "\n"))
+	case v.Has(Protected) && len(p.BrokenTests()) > 0:
+		return p.askAboutTests()
 	case v.Has(MergeOff) && len(p.unapprovedFiles()) > 0:
 		return p.askPerson(ticket.MergeOff, "Approved, and waiting for a person to merge. It touches protected files",
 			"Read these files, then merge the pull request or reply `merge`.", strings.Join(p.unapprovedFiles(), "\n"))

@@ -59,6 +59,8 @@ type Event struct {
 	Flight  string   `json:"flight,omitempty"`
 	Tags    []string `json:"tags,omitempty"`
 	Reason  string   `json:"reason,omitempty"`
+
+	Proof ticket.Verdict `json:"proof,omitempty"` // of a merge
 }
 
 // Journal is the logs/ folder of one checkout.

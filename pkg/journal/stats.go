@@ -25,6 +25,10 @@ type Stats struct {
 	Tickets      []TicketStats `json:"tickets"`                // most expensive first
 	Days         []DayStats    `json:"days"`                   // every day from the first event to the last
 	Tokens
+
+	Proven        int     `json:"proven"`          // of the merged
+	NoProofNeeded int     `json:"no_proof_needed"` // of the merged
+	ProvenRate    float64 `json:"proven_rate"`     // of the merges that needed a proof, from 0 to 1
 }
 
 // Spread is the median and the 90th percentile of some times, in seconds.
@@ -53,6 +57,8 @@ type TicketStats struct {
 	LeadSeconds float64 `json:"lead_time_s,omitempty"`
 	CostUSD     float64 `json:"cost_usd"`
 	Tokens
+
+	Proof ticket.Verdict `json:"proof,omitempty"` // of the merge
 }
 
 // DayStats is a point on a chart.

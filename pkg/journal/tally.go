@@ -59,7 +59,7 @@ func (t tally) add(e Event, l *ticketTally, day *dayTally) {
 	isPark := e.Outcome == Parked || e.Kind == Escalation // one park may log both
 	switch {
 	case e.Outcome == Merged && !l.Merged:
-		l.Merged, l.mergedOn = true, day
+		l.Merged, l.mergedOn, l.Proof = true, day, e.Proof
 		day.Merged++
 		if !l.began.IsZero() {
 			l.LeadSeconds = e.Time.Sub(l.began).Seconds()
@@ -91,6 +91,12 @@ func (t tally) sum() Stats {
 			s.Merged++
 			mergedUSD += l.usd
 		}
+		switch l.Proof {
+		case ticket.Proven:
+			s.Proven++
+		case ticket.NoneNeeded:
+			s.NoProofNeeded++
+		}
 		if l.Parked {
 			s.Parked++
 		}
@@ -100,6 +106,7 @@ func (t tally) sum() Stats {
 	}
 	slices.SortStableFunc(s.Tickets, func(a, b TicketStats) int { return cmp.Compare(b.CostUSD, a.CostUSD) })
 	s.ParkRate, s.PerMergedUSD = per(float64(s.Parked), ended), per(mergedUSD, s.Merged)
+	s.ProvenRate = per(float64(s.Proven), s.Merged-s.NoProofNeeded)
 
 	var leads []float64
 	for _, day := range t.days {

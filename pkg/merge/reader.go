@@ -186,7 +186,8 @@ func (r *Reader) readFiles(ctx context.Context, t Target, f *gate.Facts) (err er
 	}
 	f.Empty = len(f.Changed) == 0
 	f.Guards, err = r.guards(ctx, t.Tips, f.Changed)
-	if err == nil && len(f.Guards.Protected(f.Changed)) > 0 {
+	needsPerson := len(f.Guards.Protected(f.Changed)) > 0 || len(f.BrokenTests()) > 0
+	if err == nil && needsPerson {
 		f.ApprovedByWriter, err = r.GitHub.Approved(ctx, t.PR)
 	}
 	return err

@@ -82,6 +82,9 @@ func (l *logger) journalEnd(s *ticket.Snapshot, posted ticket.Record, code exit.
 	e, used := l.event(s, journal.StageEnd), l.ledger.spentByRun()
 	e.Code, e.Duration = code, time.Since(l.began)
 	e.Outcome, e.Reason = string(posted.Outcome), posted.Title
+	if posted.Outcome == ticket.Merged {
+		e.Proof = s.Proof().Verdict
+	}
 	e.CostUSD, e.Tokens = l.ledger.takeUnlogged(), used.tokens
 	l.warn(l.repo.Journal.Log(e))
 }

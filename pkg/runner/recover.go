@@ -77,6 +77,9 @@ func lastRun(s *ticket.Snapshot, cfg *config.Config, adopted note, m memo) note 
 	writtenHere := adopted.Record == m.Note.Record && adopted.ID == m.Note.ID
 	if needsProof && !writtenHere {
 		adopted = note{}
+	} else if claimed.Proof.Digest != "" && !writtenHere {
+		claimed.Proof.Digest = "" // so the next stage makes its own proof
+		adopted.Record = claimed.Render()
 	}
 	pushFailed := m.Note.Record != "" && !isSuperseded(s, m) && !s.Posted(m.Note.recordID())
 	if adopted.Record == "" && pushFailed {

@@ -8,6 +8,7 @@ import (
 
 	"bureau/pkg/config"
 	"bureau/pkg/repo"
+	"bureau/pkg/sandbox"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/toolchain"
@@ -33,7 +34,7 @@ func (t *tests) CheckCmds() []string { return t.suite.CheckCmds() }
 // runs them too, and brings the shared cache up to date.
 func (t *tests) takeTurn(ctx context.Context, s *ticket.Snapshot) (err error) {
 	t.release, err = t.suite.TakeTurn(ctx)
-	if err != nil {
+	if err != nil || !t.tree.stage.Info().RunsTests {
 		return err
 	}
 	err = t.suite.Warm(ctx, t.tree.tips, t.since)
@@ -50,8 +51,19 @@ func (t *tests) endTurn() {
 }
 
 func (t *tests) TryInstall(ctx context.Context) error {
-	_, err := t.suite.Install(ctx, t.tree.files, t.tree.box)
+	newDependencies, err := t.hasNewDependencies(ctx)
+	if err == nil {
+		_, err = t.suite.Install(ctx, t.tree.files, t.setupBox(newDependencies))
+	}
 	return err
+}
+
+func (t *tests) setupBox(newDependencies bool) sandbox.Box {
+	box := t.tree.box
+	if !newDependencies {
+		box.Env = append([]string{toolchain.PreferCache}, box.Env...)
+	}
+	return box
 }
 
 func (t *tests) Install(ctx context.Context) (*suite.Failure, error) {
@@ -63,11 +75,7 @@ func (t *tests) Install(ctx context.Context) (*suite.Failure, error) {
 }
 
 func (t *tests) install(ctx context.Context, newDependencies bool) (*suite.Failure, error) {
-	box := t.tree.box
-	if !newDependencies {
-		box.Env = append([]string{toolchain.PreferCache}, box.Env...)
-	}
-	failed, err := t.suite.Install(ctx, t.tree.files, box)
+	failed, err := t.suite.Install(ctx, t.tree.files, t.setupBox(newDependencies))
 	if failed == nil {
 		return nil, err
 	}

@@ -184,11 +184,9 @@ func (t *tree) finish(ctx context.Context) error {
 
 // freeDependencies gives back the space of a ticket that now waits for CI or a person.
 func (t *tree) freeDependencies(ctx context.Context, posted ticket.Record) error {
-	switch {
-	case posted.Outcome == ticket.Parked, posted.AwaitsPerson():
+	approved := ticket.By(ticket.CodeReview, ticket.Finished)(posted)
+	if approved || posted.Outcome == ticket.Parked || posted.AwaitsPerson() {
 		return t.repo.RemoveWorktrees(ctx, func(name string) bool { return name == t.files.Name })
-	case ticket.By(ticket.CodeReview, ticket.Finished)(posted): // its checkout removed the rest
-		return t.files.DropCache()
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (r *run) doWork(ctx context.Context) (ticket.Record, error) {
 		}
 		go watcher{r.repo, r.ticket.ID, r.ticket.Visit, w.stage.Stage, w.agents, r.ticket.Stamp}.watch(ctx, poked, interrupt)
 	}
-	if w.stage.RunsTests {
+	if w.stage.RunsTests || w.stage.MayRunTests {
 		if err := w.tests.takeTurn(ctx, r.ticket); err != nil {
 			return ticket.Record{}, cmp.Or(context.Cause(ctx), err)
 		}

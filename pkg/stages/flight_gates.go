@@ -17,7 +17,7 @@ func tryGate(ctx context.Context, j *Job, id ticket.GateID) (record ticket.Recor
 		record = askApproval(j, id)
 	case "review":
 		var report ticket.Report
-		if report, _, err = critique(ctx, j); err == nil && report.Outcome != ticket.Finished {
+		if report, _, err = critique(ctx, j, ""); err == nil && report.Outcome != ticket.Finished {
 			record = notPassed(j, report, ticket.InBuild)
 		}
 		record.Summary = report.Summary

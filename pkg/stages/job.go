@@ -9,6 +9,7 @@ import (
 	"bureau/pkg/flight"
 	"bureau/pkg/gate"
 	"bureau/pkg/merge"
+	"bureau/pkg/proof"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -89,6 +90,9 @@ type Tests interface {
 	TryInstall(ctx context.Context) error
 	// Run gives the result of the saved commit, with nothing that an agent left beside it.
 	Run(ctx context.Context) (suite.Result, error)
+	// Prove gives the proof of the saved commit, which is the known one if the change is the same.
+	// It leaves the worktree alone. Planned names the test files that may change.
+	Prove(ctx context.Context, planned []string, known proof.Result) (proof.Result, error)
 }
 
 // Agent runs the coding agent in the worktree, within the stage's budget.

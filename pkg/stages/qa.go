@@ -2,18 +2,15 @@ package stages
 
 import (
 	"context"
-	"regexp"
 
+	"bureau/pkg/detect"
+	"bureau/pkg/proof"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 )
 
-// testPath knows where the common toolchains keep tests and their fixtures.
-var testPath = regexp.MustCompile(`(^|/)(?i:(\w+[._-])?(tests?|specs?|e2e|testdata|fixtures?|mocks?|snapshots?|cypress)|__(tests|fixtures|mocks|snapshots)__)/|^features/|[a-z]Tests?/` +
-	`|(^|[/._-])(?i:(conf)?tests?)[._-][^/]*$|[._-](?i:spec|cy)\.[^/]*$|\w(Tests?|Spec)\.\w+$|[a-z]IT\.\w+$|\.(bats|feature|snap|t)$`)
-
 func inTests(change Change, path string) bool {
-	return change.InSpecDir(path) || testPath.MatchString(path)
+	return change.InSpecDir(path) || detect.IsTest(path)
 }
 
 // qa trusts only the pipeline's own run of the tests: on what the build left, and again after any edit.
@@ -25,7 +22,13 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	report, err := examine(ctx, j, before)
+	var proven proof.Result
+	if before.Failed == nil {
+		if proven, err = prove(ctx, j); err != nil {
+			return ticket.Record{}, err
+		}
+	}
+	report, err := examine(ctx, j, before, proven)
 	after := before
 	if err == nil && j.Tree.Head() != j.Tips.Head {
 		after, err = j.Tests.Run(ctx)
@@ -44,7 +47,8 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 		report.Findings = append(report.Findings, ticket.Finding{Severity: "minor", Text: "A flake: the suite failed once, then passed with no change."})
 	}
 	if report.Outcome == ticket.Finished {
-		return passed(j, "QA passed", report), nil
+		proven, err = proveAgain(ctx, j, proven)
+		return withProof(passed(j, "QA passed", report), proven), err
 	}
 	record := notPassed(j, report, ticket.InBuild)
 	record.Commit = j.Tree.Head()
@@ -75,7 +79,7 @@ func setUpForQA(ctx context.Context, j *Job) error {
 	}}
 }
 
-func examine(ctx context.Context, j *Job, result suite.Result) (ticket.Report, error) {
+func examine(ctx context.Context, j *Job, result suite.Result, proven proof.Result) (ticket.Report, error) {
 	said := "The suite is green."
 	switch {
 	case result.FailsChecks():
@@ -91,7 +95,8 @@ func examine(ctx context.Context, j *Job, result suite.Result) (ticket.Report, e
 	if err != nil {
 		return ticket.Report{}, err
 	}
-	words, err := message(ctx, j, section("The change", diff), section("The tests", said))
+	words, err := message(ctx, j, specSection(ctx, j), recordSection("The builder's summary", builderSummary(j)),
+		section("The change", diff), section("The tests", said), proofSection(proven))
 	if err != nil {
 		return ticket.Report{}, err
 	}

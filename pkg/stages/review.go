@@ -13,7 +13,11 @@ func review(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err := needPR(ctx, j); err != nil {
 		return ticket.Record{}, err
 	}
-	report, detail, err := critique(ctx, j)
+	proven, err := prove(ctx, j)
+	if err != nil {
+		return ticket.Record{}, err
+	}
+	report, detail, err := critique(ctx, j, proofSection(proven))
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -24,15 +28,22 @@ func review(ctx context.Context, j *Job) (ticket.Record, error) {
 	record.Commit = j.Tips.Head
 	detail.Wording, detail.Read = j.Ticket.Wording(), j.Ticket.Cursor()
 	record.Detail = detail
-	return record, nil
+	proven.Quoted = j.Ticket.Quoted(report, proven.Broken)
+	return withProof(record, proven), nil
 }
 
 // critique has the branch reviewed. With no commit yet, what is reviewed is a flight step's response.
-func critique(ctx context.Context, j *Job) (report ticket.Report, detail ticket.Review, err error) {
+func critique(ctx context.Context, j *Job, proof string) (report ticket.Report, detail ticket.Review, err error) {
 	if err := checkout(ctx, j); err != nil {
 		return report, detail, err
 	}
+	if j.Stage == ticket.CodeReview && j.Settings.TestCmd != "" { // so that the reviewer can run the tests
+		if err := j.Tests.TryInstall(ctx); err != nil {
+			return report, detail, err
+		}
+	}
 	last := j.Ticket.LastReview()
+	last.Evidence = "" // the proof's section has what still holds of it
 	diff, err := diffToReview(ctx, j, last)
 	if err != nil {
 		return report, detail, err
@@ -40,7 +51,7 @@ func critique(ctx context.Context, j *Job) (report ticket.Report, detail ticket.
 	// Under its own name, so that a flight's review neither resumes nor replaces the builder's conversation.
 	t := Task{Role: string(ticket.CodeReview), Conversation: string(ticket.CodeReview), ReadOnly: true}
 	t.Message, err = message(ctx, j, lessons(ctx, j), recordSection("Your last review", last),
-		recordSection("The builder's summary", j.Ticket.LastFinished(ticket.Build)), diff)
+		specSection(ctx, j), recordSection("The builder's summary", builderSummary(j)), proof, diff)
 	if err != nil {
 		return report, detail, err
 	}

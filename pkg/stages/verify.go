@@ -47,7 +47,12 @@ func verify(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, e
 		record.Detail = tasks
 		return record.Parked("Do these tasks, or settle them in a comment."), nil
 	}
-	return testBuild(ctx, j, record)
+	record, err = testBuild(ctx, j, record)
+	if err != nil || record.Outcome != ticket.Finished {
+		return record, err
+	}
+	proven, err := prove(ctx, j)
+	return withProof(record, proven), err
 }
 
 func fellShort(title string, record ticket.Record, gaps []ticket.Finding) ticket.Record {

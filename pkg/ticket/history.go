@@ -112,10 +112,10 @@ func (h *History) SpecReviewNotes() Record {
 }
 
 // OpenChangeRequest is the open rework that only a change to the code can answer.
-// A comment may be answered in words, and a conflict by merging the base.
+// A comment may be answered in words, a conflict by merging the base, and a changed test by a person.
 func (h *History) OpenChangeRequest() Record {
 	return h.Open(Build).Last(func(r Record) bool {
-		return r.Outcome == Rework && r.Step == "" && !slices.Contains([]Cause{Remarks, Missing, Conflict}, r.Cause)
+		return r.Outcome == Rework && r.Step == "" && !slices.Contains([]Cause{Remarks, Missing, Conflict, PinnedTests}, r.Cause)
 	})
 }
 

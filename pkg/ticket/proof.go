@@ -65,6 +65,13 @@ var doubtWords = map[Doubt]string{
 // PinnedTests is the cause of rework for tests of the base that fail against the change.
 const PinnedTests Cause = "base-tests"
 
+// ProofNote is an item of Proof.Broken that stands for files which are not named. Nothing but a person excuses it.
+func ProofNote(words string) string { return "(" + words + ")" }
+
+func isProofNote(item string) bool {
+	return strings.HasPrefix(item, "(") && strings.HasSuffix(item, ")")
+}
+
 // Exists is false for the zero proof, which is a history's answer for "none".
 func (p Proof) Exists() bool { return p.Verdict != "" }
 
@@ -141,5 +148,10 @@ func (h *History) PlanningBeforeBuild() Record {
 }
 
 func finishesPlanning(r Record) bool {
-	return r.Stage.Info().Planning && r.Stage.Info().Commits && r.Outcome == Finished && r.Commit != ""
+	return r.Stage.Info().Planning && r.Stage.Info().Commits && r.Outcome == Finished && r.SpecVersion() != ""
+}
+
+// AgentsMade reports whether the proof is of a change as the build or QA left it, and not of a commit that someone pushed afterwards.
+func (h *History) AgentsMade(p Proof) bool {
+	return h.Round.Last(func(r Record) bool { return r.Stage.Info().Commits && r.Proof.Exists() }).Proof.Digest == p.Digest
 }

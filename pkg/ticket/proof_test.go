@@ -33,3 +33,27 @@ func TestOnlyThePlanBeforeTheFirstBuildCounts(t *testing.T) {
 		t.Errorf("before the build %s, last %s", first, last)
 	}
 }
+
+func TestAQuoteMustBeAPersonsWords(t *testing.T) {
+	s := &Snapshot{Ticket: &Ticket{Title: "Fix it", Description: "Totals must **round up**, always. See `pkg/sum_test.go`."}}
+	s.Feedback = []Comment{{Body: "Drop the legacy discount too"}}
+	s.Add(Record{Stage: Build, Outcome: Finished, Summary: "The old assertion was wrong"})
+	const file = "pkg/sum_test.go"
+	for _, c := range []struct {
+		report Report
+		counts bool
+	}{
+		{Report{ChangedTests: []ChangedTest{{file, "totals must round up"}}}, true},
+		{Report{Findings: []Finding{{Severity: "minor", File: file, Text: `Asked for: “drop the legacy discount”`}}}, true},
+		{Report{Summary: file + ` changes, since "Totals must round up".`}, true},
+		{Report{Summary: file + " looks fine. Totals must round up."}, false},
+		{Report{Summary: "x" + file + `: "Totals must round up"`}, false},
+		{Report{Summary: file + ` is fine.` + "\n" + `b_test.go: "Totals must round up"`}, false},
+		{Report{Summary: "`" + file + "` is fine"}, false},
+		{Report{ChangedTests: []ChangedTest{{file, "Fix it"}, {file, "Totals must round down"}, {file, "The old assertion was wrong"}}}, false},
+	} {
+		if got := s.Quoted(c.report, []string{file}); (len(got) == 1) != c.counts {
+			t.Errorf("%+v gave %v", c.report, got)
+		}
+	}
+}

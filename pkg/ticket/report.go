@@ -28,6 +28,8 @@ type Report struct {
 	NeedsCopy bool      `json:"needs_copy"`
 	Items     []string  `json:"items"` // the collection of a flight's "each" step
 	Size      string    `json:"size"`  // from the spec
+
+	ChangedTests []ChangedTest `json:"changed_tests"` // from a reviewer
 }
 
 // SaysSmall reports whether the spec calls the ticket small. Any other size, or none, is normal.

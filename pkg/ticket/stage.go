@@ -38,6 +38,7 @@ type StageInfo struct {
 	Planning    bool // it comes before the build, and only the full route takes it
 	SkipIfSmall bool // a small ticket skips it
 	RunsTests   bool // it runs setup and the tests
+	MayRunTests bool // it can do without them, so a base on which they fail does not stop it
 	Commits     bool // its agent may change the branch
 	Approves    bool // its finished record lets code merge
 	OnRequest   bool // a person asks for it, in any state, and its records are not work on the route
@@ -51,7 +52,7 @@ var Stages = []StageInfo{
 	{Stage: Copy, Title: "Copy", Key: "copy", State: InCopy, Label: NeedsCopy, Agent: true, Planning: true, Commits: true},
 	{Stage: Build, Title: "Build", Key: "implement", State: InBuild, LogName: "implement", Agent: true, Usual: true, RunsTests: true, Commits: true},
 	{Stage: QA, Title: "QA", Key: "qa", State: InQA, Agent: true, Usual: true, SkipIfSmall: true, RunsTests: true, Commits: true},
-	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true, Usual: true, Approves: true},
+	{Stage: CodeReview, Title: "Code review", Key: "code_review", State: BuildReview, Agent: true, Usual: true, MayRunTests: true, Approves: true},
 	{Stage: Merge, Title: "Merge", Key: "merge", State: InMerge, Usual: true},
 	{Stage: Research, Title: "Research", Key: "research", Label: NeedsResearch, Before: Spec, Agent: true, Planning: true},
 	{Stage: Screen, Title: "Screen", Agent: true, Approves: true},

@@ -17,10 +17,11 @@ import (
 // link reads as a file that holds its target. Git runs only once a file is
 // asked for, and Err reports any failure, which until then looks like a missing file.
 type Files struct {
-	clone *Clone
-	ctx   context.Context
-	list  func() map[string]*treeEntry
-	err   error
+	clone  *Clone
+	ctx    context.Context
+	commit func() string
+	list   func() map[string]*treeEntry
+	err    error
 }
 
 // Files gives the files of a commit.
@@ -35,10 +36,14 @@ func (c *Clone) FilesAtFork(ctx context.Context, base, head string) *Files {
 
 func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
 	f := &Files{clone: c, ctx: ctx}
+	f.commit = sync.OnceValue(func() string {
+		commit, err := find()
+		f.err = cmp.Or(f.err, err)
+		return commit
+	})
 	f.list = sync.OnceValue(func() map[string]*treeEntry {
-		commit, findErr := find()
-		out, err := c.listTree(ctx, commit)
-		f.err = cmp.Or(findErr, err)
+		out, err := c.listTree(ctx, f.commit())
+		f.err = cmp.Or(f.err, err)
 		entries := map[string]*treeEntry{".": {name: ".", mode: fs.ModeDir}}
 		for _, line := range splitZ(out) {
 			header, file, _ := strings.Cut(line, "\t")
@@ -56,6 +61,32 @@ func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
 		return entries
 	})
 	return f
+}
+
+// Commit is the id of the commit.
+func (f *Files) Commit() string { return f.commit() }
+
+// ID is the id of a file's content, or "" if there is no such file. It starts no git process of its own.
+func (f *Files) ID(name string) string {
+	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || name == "." {
+		return ""
+	}
+	found, err := f.clone.lookUp(f.ctx, f.commit(), ":"+name)
+	f.err = cmp.Or(f.err, err)
+	if found.kind != "blob" {
+		return ""
+	}
+	return found.id
+}
+
+// ReadFile implements fs.ReadFileFS, without listing the tree.
+func (f *Files) ReadFile(name string) (content []byte, err error) {
+	id := f.ID(name)
+	if id == "" || f.err != nil {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: cmp.Or(f.err, fs.ErrNotExist)}
+	}
+	content, f.err = f.clone.firstBytesOf(f.ctx, id, maxOpened)
+	return content, f.err
 }
 
 // Stat implements fs.StatFS.

@@ -1,4 +1,4 @@
-package stages
+package detect
 
 import (
 	"strings"
@@ -12,7 +12,7 @@ func TestTestPaths(t *testing.T) {
 		false: "main.go src/features/cart/cart.ts pkg/spec.go src/__generated__/api.ts app/__pycache__/a.pyc latest/a.go contest.py",
 	} {
 		for path := range strings.FieldsSeq(paths) {
-			if testPath.MatchString(path) != want {
+			if IsTest(path) != want {
 				t.Errorf("%s: want %v", path, want)
 			}
 		}
