@@ -58,7 +58,8 @@ func TestATestMayChangeWithAnExcuse(t *testing.T) {
 			w, key := newCalculator(t)
 			w.Script(key, ticket.Build, multiplies+expectsSix)
 			w.Script(key, stage, excuse)
-			w.ships(key)
+			w.tick()
+			w.mergesAreSafe(1)
 			equal(t, "builds", len(w.Runs(key, ticket.Build)), 1)
 			equal(t, "alerts", len(w.alerts()), 0)
 		})
@@ -81,7 +82,8 @@ func TestQAClosesWhatNoTestNotices(t *testing.T) {
 	w.Script(key, ticket.Spec, `usual; echo '- [ ] T002 Reject letters' >>$spec/tasks.md`)
 	w.Script(key, ticket.Build, addsDouble+`echo '. ./calc.sh; double 4' >tests/double_test.sh; head -1 $spec/tasks.md >x; mv x $spec/tasks.md`)
 	w.Script(key, ticket.QA, testsDouble)
-	w.ships(key)
+	w.tick()
+	w.mergesAreSafe(1)
 	contains(t, w.Runs(key, ticket.QA)[0].Prompt, "unproven", "calc.sh:2", "($1 + 2)")
 	contains(t, w.Runs(key, ticket.CodeReview)[0].Prompt, "is proven", "Dropped from the reviewed spec:\n- T002 Reject letters")
 	contains(t, w.Show("main", "calc.sh"), "$1 * 2")
@@ -91,7 +93,7 @@ func TestQAClosesWhatNoTestNotices(t *testing.T) {
 func TestAKillDuringTheProofLeavesNoMutant(t *testing.T) {
 	w, key := newCalculator(t)
 	reached := w.Dir + "/reached"
-	w.setRepo("test_cmd", `if grep -qF '$1 + 2' calc.sh && [ ! -e `+reached+` ]; then touch `+reached+`; sleep 3; fi; sh test.sh`)
+	w.setRepo("test_cmd", `if grep -rqF '$1 + 2' . && [ ! -e `+reached+` ]; then touch `+reached+`; sleep 3; fi; sh test.sh`)
 	w.Script(key, ticket.Build, addsDouble+testsDouble)
 	w.advance(key, ticket.Spec)
 	build := w.start("run", "build", key)
@@ -99,6 +101,7 @@ func TestAKillDuringTheProofLeavesNoMutant(t *testing.T) {
 	_ = build.Process.Kill()
 	_ = build.wait()
 	w.tick()
-	w.ships(key)
+	w.tick()
+	w.mergesAreSafe(1)
 	equal(t, "commits with a mutant", w.Sh(`git -C "$1" log --all --oneline -S'$1 + 2'`, w.Remote), "")
 }

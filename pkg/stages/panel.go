@@ -27,6 +27,7 @@ func askPanel(ctx context.Context, j *Job, t Task) (combined ticket.Report, deta
 		}
 		combined.Summary += fmt.Sprintf("%s: %s\n\n", seats[i].Focus, report.Summary)
 		combined.Findings = append(combined.Findings, report.Findings...)
+		combined.ChangedTests = append(combined.ChangedTests, report.ChangedTests...)
 		combined.Outcome = sternness[max(slices.Index(sternness, combined.Outcome), slices.Index(sternness, report.Outcome))]
 	}
 	othersObject := combined.Outcome != ticket.Finished && ctx.Err() == nil

@@ -71,10 +71,13 @@ func specSection(ctx context.Context, j *Job) string {
 
 // readEarlierSpec gives a file of the spec directory as it was when the record was written, or "" if that is not known.
 func readEarlierSpec(ctx context.Context, j *Job, at ticket.Record, name string) (string, error) {
-	if has, err := j.Git.Has(ctx, at.SpecVersion()); !has {
-		return "", err
+	content, err := readSpecFileAt(ctx, j, at.SpecVersion(), name)
+	if err != nil {
+		if has, hasErr := j.Git.Has(ctx, at.SpecVersion()); !has { // there is no spec, or a force-push took that commit
+			return "", hasErr
+		}
 	}
-	return readSpecFileAt(ctx, j, at.SpecVersion(), name)
+	return content, err
 }
 
 func testsThatMustChange(plan string) (files []string) {

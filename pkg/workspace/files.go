@@ -66,17 +66,23 @@ func (c *Clone) files(ctx context.Context, find func() (string, error)) *Files {
 // Commit is the id of the commit.
 func (f *Files) Commit() string { return f.commit() }
 
-// ID is the id of a file's content, or "" if there is no such file. It starts no git process of its own.
+// ID is the id of a file's content, or "" if there is no such file.
 func (f *Files) ID(name string) string {
 	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || name == "." {
 		return ""
 	}
-	found, err := f.clone.lookUp(f.ctx, f.commit(), ":"+name)
+	id, err := f.clone.cached([]string{"id of", f.commit(), name}, func() (string, error) {
+		if _, err := f.clone.needCommit(f.ctx, f.commit()); err != nil {
+			return "", err
+		}
+		found, err := f.clone.lookUp(f.ctx, f.commit(), ":"+name)
+		if found.kind != "blob" {
+			return "", err
+		}
+		return found.id, err
+	})
 	f.err = cmp.Or(f.err, err)
-	if found.kind != "blob" {
-		return ""
-	}
-	return found.id
+	return id
 }
 
 // ReadFile implements fs.ReadFileFS, without listing the tree.

@@ -224,6 +224,21 @@ var ErrTooLarge = errors.New("larger than 1 MB")
 
 // Read gives a file as it is in commit. It follows no symbolic link.
 func (c *Clone) Read(ctx context.Context, commit, path string) (data []byte, ok bool, err error) {
+	const exists = "+"
+	answer, err := c.cached([]string{"file", commit, path}, func() (string, error) {
+		data, ok, err := c.readFile(ctx, commit, path)
+		if !ok {
+			return "", err
+		}
+		return exists + string(data), nil
+	})
+	if answer == "" {
+		return nil, false, err
+	}
+	return []byte(answer[len(exists):]), true, err
+}
+
+func (c *Clone) readFile(ctx context.Context, commit, path string) (data []byte, ok bool, err error) {
 	// Asking for the commit first tells a missing file from a missing commit.
 	if _, err := c.needCommit(ctx, commit); err != nil {
 		return nil, false, err
