@@ -94,6 +94,7 @@ func TestAShortFlightHasItsOwnModelAndAuthor(t *testing.T) {
 	w.Configure(`{"agents": {"merge": false}, "service_profiles": {"bot": {"git_name": "Shop Bot", "git_email": "bot@example.com"}}}`)
 	key, _, _ := w.delegated("Fix a typo")
 	picky, _, _ := w.delegated("Fix another")
+	w.Script("", ticket.Build, writesProse)
 	w.Linear.EditDescription(picky, linearsim.Member, "[model=opus]")
 	w.tick()
 	equal(t, "story", w.story(key), "admitted build:done code-review:done merge:awaiting")

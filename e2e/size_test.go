@@ -13,6 +13,9 @@ import (
 
 const smallSpec = `usual; more='"size":" Small "'`
 
+// writesProse is a build that needs no proof.
+const writesProse = "echo words >$BUREAU_TICKET.md; tick"
+
 // stagesRun is the stages whose agent ran for a ticket, in order.
 func (w *world) stagesRun(key string) string {
 	var stages []string
@@ -26,13 +29,14 @@ func wasResumed(run standin.AgentRun) bool { return slices.Contains(run.Args, "-
 
 func TestSmallTicketsSkipStagesUntilTheyOutgrowTheClaim(t *testing.T) {
 	w := newWorld(t)
-	w.Configure(`{"agents": {"merge": false}, "repo": {"protected_paths": ["terms.txt"]}}`)
+	w.Configure(`{"agents": {"merge": false}, "repo": {"protected_paths": ["terms.md"]}}`)
 	const skipsQA, takesQA = "build code-review", "build qa code-review"
 	cases := []struct{ key, build, want string }{
-		{build: `for n in 1 2 3 4 5; do seq 30 >at-limit-$n.txt; done; mkdir tests; seq 200 >tests/notes.txt`, want: skipsQA},
-		{build: `seq 151 >long.txt`, want: takesQA},
-		{build: `for n in 1 2 3 4 5 6; do echo >many-$n.txt; done`, want: takesQA},
-		{build: `echo words >terms.txt`, want: takesQA},
+		{build: `for n in 1 2 3 4 5; do seq 30 >at-limit-$n.md; done; mkdir tests; seq 200 >tests/notes.txt`, want: skipsQA},
+		{build: `seq 151 >long.md`, want: takesQA},
+		{build: `for n in 1 2 3 4 5 6; do echo >many-$n.md; done`, want: takesQA},
+		{build: `echo words >terms.md`, want: takesQA},
+		{build: `echo untested >code.sh`, want: takesQA},
 	}
 	for i, c := range cases {
 		cases[i].key = w.File("Labelled " + c.want)
@@ -41,7 +45,7 @@ func TestSmallTicketsSkipStagesUntilTheyOutgrowTheClaim(t *testing.T) {
 	}
 	grows := w.File("Grows in rework")
 	w.Script(grows, ticket.Spec, smallSpec)
-	w.Script(grows, ticket.Build, "usual", "seq 200 >grown.txt")
+	w.Script(grows, ticket.Build, writesProse, "seq 200 >grown.md")
 	w.Script(grows, ticket.CodeReview, "finding major '' 0 'Say more.'", "")
 	contains(t, w.run(exit.OK, "shepherd", cases[0].key, "--dry-run").stdout.String(), "skips spec: moves to Build, then build, then code-review")
 
@@ -58,6 +62,7 @@ func TestABlockerSendsTheSpecBackThoughItIsThenCalledSmall(t *testing.T) {
 	w.Linear.DeleteLabel("small") // which no ticket needs
 	key := w.File("Misread")
 	w.Script(key, ticket.Spec, "usual", smallSpec)
+	w.Script(key, ticket.Build, writesProse)
 	w.Script(key, ticket.ReviewSpec, "finding blocker '' 0 'It deletes the orders.'", "")
 	w.tick()
 	equal(t, "stages", w.stagesRun(key), "spec spec-review spec spec-review build code-review")

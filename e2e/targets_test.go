@@ -116,6 +116,7 @@ func agentRuns(b *testing.B) {
 	bySpec, byLabel, normal := w.File("Small by its spec"), w.File("Small by its label"), w.File("Normal")
 	w.Script(bySpec, ticket.Spec, smallSpec)
 	w.Linear.AddLabel(byLabel, string(ticket.Small))
+	w.Script("", ticket.Build, writesProse)
 	w.tick()
 	runs := func(key string) int {
 		w.isIn(key, "Done")
