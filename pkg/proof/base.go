@@ -89,6 +89,10 @@ func (p *prover) convict(ctx context.Context, layout Layout, productMayNeedIt bo
 		}
 		for range 2 {
 			outcome, err := p.run(ctx, control)
+			if mayBeSpoiled := !outcome.Passed && !control.Fresh; mayBeSpoiled && err == nil { // by the run before it
+				control.Fresh = true
+				outcome, err = p.run(ctx, control)
+			}
 			if err != nil {
 				return failure, false, err
 			}

@@ -40,6 +40,7 @@ type Trial struct {
 	Layout  Layout
 	Command string
 	Limit   time.Duration // after which it counts as hung; 0 leaves that to the lab
+	Fresh   bool          // it should meet nothing that earlier trials left, if the lab can see to that
 }
 
 // Outcome is how a trial ended.

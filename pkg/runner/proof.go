@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -22,7 +23,8 @@ func (t *tests) Prove(ctx context.Context, planned []string, known proof.Result)
 	if err != nil {
 		return proof.Result{}, err
 	}
-	changed = slices.DeleteFunc(changed, t.tree.change.InSpecDir)
+	// Anything else in the spec directory could be picked up by a test runner.
+	changed = slices.DeleteFunc(changed, func(file string) bool { return t.tree.change.InSpecDir(file) && path.Ext(file) == ".md" })
 	base, head := git.FilesAtFork(ctx, t.tree.tips.BaseTip, commit), git.Files(ctx, commit)
 
 	lab := t.suite.Lab(t.tree.files)

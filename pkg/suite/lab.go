@@ -34,7 +34,7 @@ func (s *Suite) Lab(of *workspace.Worktree) *Lab {
 
 // Run implements proof.Lab.
 func (l *Lab) Run(ctx context.Context, trial proof.Trial) (proof.Outcome, error) {
-	if l.dir == nil {
+	if l.dir == nil || trial.Fresh {
 		if err := l.open(ctx); err != nil {
 			return proof.Outcome{}, err
 		}
