@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/ticket"
 )
 
 // each streams the events, oldest first, and skips torn and foreign lines.
@@ -68,6 +69,8 @@ func parse(line string) (e Event) {
 			e.Tokens.Output = int(value.Num)
 		case "outcome":
 			e.Outcome = value.Str
+		case "proof":
+			e.Proof = ticket.Verdict(value.Str)
 		case "pr":
 			e.PR = int(value.Num)
 		case "flight":
