@@ -125,3 +125,21 @@ func TestAnotherMachineCopiesAPushedSpecToTheTicket(t *testing.T) {
 	equal(t, "runs of the spec stage", len(w.Runs(key, ticket.Spec)), 1)
 	contains(t, w.specCopies(key)[0], "T001")
 }
+
+func TestTheProofReadsAPrivateSpecAsItWasReviewed(t *testing.T) {
+	w, key := newCalculator(t)
+	w.Configure(privateSpecs)
+	w.Script(key, ticket.Spec, "usual; "+listsTest+`; echo '- [ ] T002 Reject letters' >>$spec/tasks.md`)
+	// The builder empties the plan, and drops a task.
+	const meddles = "; echo Gone >$spec/plan.md; head -1 $spec/tasks.md >x; mv x $spec/tasks.md"
+	w.Script(key, ticket.Build, multiplies+expectsSix+meddles)
+	w.advance(key, ticket.Spec)
+	if err := os.RemoveAll(w.Home); err != nil {
+		t.Fatal(err)
+	}
+	w.tick()
+	w.mergesAreSafe(1)
+	equal(t, "builds", w.builds(key), 1)
+	contains(t, w.Runs(key, ticket.CodeReview)[0].Prompt, "Dropped from the reviewed spec", "T002 Reject letters")
+	lacks(t, w.pushedFiles(), "specs/")
+}
