@@ -106,9 +106,10 @@ func (c *Clone) fold(ctx context.Context, kept, head, baseTip, message string) (
 		return "", err
 	}
 	parents := []string{kept, base}
-	if shared == base {
+	switch shared {
+	case base:
 		parents = []string{kept}
-	} else if shared == kept {
+	case kept:
 		parents = []string{base}
 	}
 	return c.commit(ctx, head+"^{tree}", message, parents...)
