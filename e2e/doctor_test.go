@@ -144,6 +144,7 @@ func doctorAilments() []ailment {
 			w.start("doctor", "--run").code()
 		}},
 		{"disk", "fail: min_free_disk_mb", configure(`{"agents": {"min_free_disk_mb": 100000000}}`)},
+		{"leftovers", "warn: the branch feat/left", sh(`d=$BUREAU_HOME/repos/example_shop/live-checks/a; mkdir -p "$d"; cd "$d"; touch lock; echo '{"branch": "feat/left"}' >note.json`)},
 		{"pauses", "warn: lunch", sh(`mkdir "$BUREAU_HOME" && echo '{"operator": {"why": "lunch"}}' >"$BUREAU_HOME/pauses.json"`)},
 		{"schedule", "warn: bureau schedule install", func(*world) {}},
 		{"last-tick", "warn: missed two turns", func(w *world) {

@@ -19,7 +19,7 @@ import (
 func init() { commands = append(commands, doctorCommand) }
 
 func doctorCommand() *cobra.Command {
-	var offline, bare, rehearse bool
+	var offline, bare, rehearse, live, yes bool
 	cmd := &cobra.Command{
 		Use:     "doctor",
 		GroupID: groupSetUp,
@@ -27,10 +27,15 @@ func doctorCommand() *cobra.Command {
 		Long: `Check the configuration, keys, Linear, GitHub, the agent, the sandbox, the schedule
 Telegram and Slack, and give the fix for each fault. It spends no tokens, and writes nothing
 unless --run fills the shared cache.
+With --live it tries what only a real account can show, on a scratch ticket, branch
+and draft pull request, and spends a few cents. It asks first, and cleans up.
 It exits 22 if a check fails, and 0 if there are only warnings.`,
-		Example: "  bureau doctor\n  bureau doctor --run\n  bureau doctor --bare\n  bureau doctor --offline --json",
+		Example: "  bureau doctor\n  bureau doctor --run\n  bureau doctor --bare\n  bureau doctor --live\n  bureau doctor --offline --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if live {
+				return doctorLive(cmd, yes)
+			}
 			cfg, loadErr := load(cmd, config.LoadOrDefaults)
 			if bare && loadErr == nil {
 				return rerunBare(cmd, cfg)
@@ -55,7 +60,13 @@ It exits 22 if a check fails, and 0 if there are only warnings.`,
 	cmd.Flags().BoolVar(&offline, "offline", false, "check the files alone")
 	cmd.Flags().BoolVar(&rehearse, "run", false, "also run setup and the tests on the base branch, in the sandbox")
 	cmd.Flags().BoolVar(&bare, "bare", false, "check in the environment that the schedule gets, without this shell's variables")
+	cmd.Flags().BoolVar(&live, "live", false, "try a scratch ticket, claim, branch, draft pull request and agent run")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "with --live, do not ask first")
 	cmd.MarkFlagsMutuallyExclusive("offline", "run")
+	for _, other := range []string{"offline", "run", "bare"} {
+		cmd.MarkFlagsMutuallyExclusive("live", other)
+	}
+	cmd.AddCommand(liveHelperCommands()...)
 	return reports(writes(cmd))
 }
 

@@ -30,6 +30,7 @@ func initCommand() *cobra.Command {
 and labels that the team lacks. On a terminal it asks what the flags leave open.
 Keys come from the environment or .env, or are asked for and saved in .env.
 It ends by running setup and the tests on the base branch, in the sandbox.
+On a terminal it then offers ` + "`bureau doctor --live`" + `, which --yes does not run.
 Running it again keeps your edits, and changes only what a flag names.`,
 		Example: "  bureau init\n  bureau init --yes --team EXP --test-cmd 'make test'\n  bureau init --merge --dry-run",
 		Args:    cobra.NoArgs,
@@ -51,7 +52,10 @@ Running it again keeps your edits, and changes only what a flag names.`,
 			if err != nil {
 				return err
 			}
-			return applySetup(cmd, cfg, steps)
+			if err := applySetup(cmd, cfg, steps); err != nil || form == nil || cfg.DryRun {
+				return err
+			}
+			return runLive(cmd, form.Consent)
 		},
 	}
 	flags := cmd.Flags()
@@ -103,7 +107,7 @@ func applySetup(cmd *cobra.Command, cfg *config.Config, steps []setup.Step) erro
 			printChecks(w, problems)
 		}
 		if !cfg.DryRun {
-			fmt.Fprintf(w, "\nNext: bureau doctor\nThen: bureau shepherd %s-123 for one ticket, or give tickets the label %s and run bureau tick\n",
+			fmt.Fprintf(w, "\nNext: bureau doctor, and bureau doctor --live\nThen: bureau shepherd %s-123 for one ticket, or give tickets the label %s and run bureau tick\n",
 				cfg.Team().Key, text.Line(repo.LabelRef(cfg, ticket.Lane).Name, 80))
 		}
 	})

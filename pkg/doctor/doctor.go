@@ -85,6 +85,7 @@ func table() []check {
 		{Rehearsal, branchCode, (*checker).rehearsal},
 		{"checks", files, (*checker).checkCommands},
 		{"disk", online, (*checker).disk},
+		{"leftovers", files, (*checker).leftovers},
 		{"pauses", files, (*checker).pauses},
 		{"schedule", online, (*checker).schedule},
 		{"last-tick", online, (*checker).lastTick},

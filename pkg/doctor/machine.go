@@ -10,6 +10,7 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/fault"
 	"bureau/pkg/github"
+	"bureau/pkg/livecheck"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
 	"bureau/pkg/schedule"
@@ -65,6 +66,13 @@ func (c *checker) disk() Result {
 		return fail(err.Error(), "free some space")
 	}
 	return ok("at least %d MB are free", c.cfg.Agents.MinFreeDiskMB)
+}
+
+func (c *checker) leftovers() Result {
+	if left := livecheck.Leftovers(repo.Folder(c.cfg.Home, c.local().Name)); len(left) > 0 {
+		return warn("a live check may have left "+list(left), "run `bureau doctor --live`, which removes them first")
+	}
+	return ok("no live check has left anything")
 }
 
 func (c *checker) pauses() Result {

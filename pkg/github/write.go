@@ -77,12 +77,17 @@ func (c *Client) FindPR(ctx context.Context, branch string) (*gate.PR, error) {
 // CreatePR opens a pull request, or adopts the one that the branch already
 // has. The result is a summary, as from FindPR.
 func (c *Client) CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error) {
+	return c.createPR(ctx, branch, base, title, body, false)
+}
+
+func (c *Client) createPR(ctx context.Context, branch, base, title, body string, draft bool) (*gate.PR, error) {
 	request := struct {
 		Head  string `json:"head"`
 		Base  string `json:"base"`
 		Title string `json:"title"`
 		Body  string `json:"body"`
-	}{branch, base, fitTitle(title), fitBody(body)}
+		Draft bool   `json:"draft,omitempty"`
+	}{branch, base, fitTitle(title), fitBody(body), draft}
 	var created pull
 	err := c.retry(ctx, func() error { return c.post(ctx, "/pulls", request, &created) })
 	if says(err, "already exists") { // also the answer to a retry after a lost answer

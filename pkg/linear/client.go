@@ -66,6 +66,8 @@ type Client struct {
 
 	lastStates sync.Map // ticket id to the State last seen, which shows its team
 
+	ownScratch sync.Map // the ids of the scratch tickets that this client created
+
 	unreadable sync.Map // ticket id to its failedRead
 
 	lastSessionEvent atomic.Int64 // for LastSessionEvent, in Unix milliseconds

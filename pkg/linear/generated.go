@@ -87,6 +87,30 @@ func (v *__createCommentInput) GetIssue() string { return v.Issue }
 // GetBody returns __createCommentInput.Body, and is useful for accessing the field via an interface.
 func (v *__createCommentInput) GetBody() string { return v.Body }
 
+// __createIssueInput is used internally by genqlient
+type __createIssueInput struct {
+	Id          string `json:"id"`
+	Team        string `json:"team"`
+	State       string `json:"state"`
+	Title       string `json:"title"`
+	Description string `json:"description"`
+}
+
+// GetId returns __createIssueInput.Id, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetId() string { return v.Id }
+
+// GetTeam returns __createIssueInput.Team, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetTeam() string { return v.Team }
+
+// GetState returns __createIssueInput.State, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetState() string { return v.State }
+
+// GetTitle returns __createIssueInput.Title, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetTitle() string { return v.Title }
+
+// GetDescription returns __createIssueInput.Description, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetDescription() string { return v.Description }
+
 // __createLabelInput is used internally by genqlient
 type __createLabelInput struct {
 	Id   string `json:"id"`
@@ -98,6 +122,14 @@ func (v *__createLabelInput) GetId() string { return v.Id }
 
 // GetName returns __createLabelInput.Name, and is useful for accessing the field via an interface.
 func (v *__createLabelInput) GetName() string { return v.Name }
+
+// __createSessionInput is used internally by genqlient
+type __createSessionInput struct {
+	Issue string `json:"issue"`
+}
+
+// GetIssue returns __createSessionInput.Issue, and is useful for accessing the field via an interface.
+func (v *__createSessionInput) GetIssue() string { return v.Issue }
 
 // __createStateInput is used internally by genqlient
 type __createStateInput struct {
@@ -126,6 +158,30 @@ func (v *__createStateInput) GetColor() string { return v.Color }
 
 // GetPosition returns __createStateInput.Position, and is useful for accessing the field via an interface.
 func (v *__createStateInput) GetPosition() float64 { return v.Position }
+
+// __deleteCommentInput is used internally by genqlient
+type __deleteCommentInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __deleteCommentInput.Id, and is useful for accessing the field via an interface.
+func (v *__deleteCommentInput) GetId() string { return v.Id }
+
+// __deleteIssueInput is used internally by genqlient
+type __deleteIssueInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __deleteIssueInput.Id, and is useful for accessing the field via an interface.
+func (v *__deleteIssueInput) GetId() string { return v.Id }
+
+// __readAttachmentSourcesInput is used internally by genqlient
+type __readAttachmentSourcesInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __readAttachmentSourcesInput.Id, and is useful for accessing the field via an interface.
+func (v *__readAttachmentSourcesInput) GetId() string { return v.Id }
 
 // __readBoardInput is used internally by genqlient
 type __readBoardInput struct {
@@ -391,6 +447,18 @@ func (v *__readWorkspaceInput) GetTeamsAfter() string { return v.TeamsAfter }
 // GetLabelsAfter returns __readWorkspaceInput.LabelsAfter, and is useful for accessing the field via an interface.
 func (v *__readWorkspaceInput) GetLabelsAfter() string { return v.LabelsAfter }
 
+// __setPriorityInput is used internally by genqlient
+type __setPriorityInput struct {
+	Id       string `json:"id"`
+	Priority int    `json:"priority"`
+}
+
+// GetId returns __setPriorityInput.Id, and is useful for accessing the field via an interface.
+func (v *__setPriorityInput) GetId() string { return v.Id }
+
+// GetPriority returns __setPriorityInput.Priority, and is useful for accessing the field via an interface.
+func (v *__setPriorityInput) GetPriority() int { return v.Priority }
+
 // __updateCommentInput is used internally by genqlient
 type __updateCommentInput struct {
 	Id   string `json:"id"`
@@ -573,6 +641,24 @@ func (v *createCommentResponse) GetCommentCreate() createCommentCommentCreateCom
 	return v.CommentCreate
 }
 
+// createIssueIssueCreateIssuePayload includes the requested fields of the GraphQL type IssuePayload.
+type createIssueIssueCreateIssuePayload struct {
+	Success bool `json:"success"`
+}
+
+// GetSuccess returns createIssueIssueCreateIssuePayload.Success, and is useful for accessing the field via an interface.
+func (v *createIssueIssueCreateIssuePayload) GetSuccess() bool { return v.Success }
+
+// createIssueResponse is returned by createIssue on success.
+type createIssueResponse struct {
+	IssueCreate createIssueIssueCreateIssuePayload `json:"issueCreate"`
+}
+
+// GetIssueCreate returns createIssueResponse.IssueCreate, and is useful for accessing the field via an interface.
+func (v *createIssueResponse) GetIssueCreate() createIssueIssueCreateIssuePayload {
+	return v.IssueCreate
+}
+
 // createLabelIssueLabelCreateIssueLabelPayload includes the requested fields of the GraphQL type IssueLabelPayload.
 type createLabelIssueLabelCreateIssueLabelPayload struct {
 	Success bool `json:"success"`
@@ -589,6 +675,42 @@ type createLabelResponse struct {
 // GetIssueLabelCreate returns createLabelResponse.IssueLabelCreate, and is useful for accessing the field via an interface.
 func (v *createLabelResponse) GetIssueLabelCreate() createLabelIssueLabelCreateIssueLabelPayload {
 	return v.IssueLabelCreate
+}
+
+// createSessionAgentSessionCreateOnIssueAgentSessionPayload includes the requested fields of the GraphQL type AgentSessionPayload.
+type createSessionAgentSessionCreateOnIssueAgentSessionPayload struct {
+	Success      bool                                                                  `json:"success"`
+	AgentSession createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession `json:"agentSession"`
+}
+
+// GetSuccess returns createSessionAgentSessionCreateOnIssueAgentSessionPayload.Success, and is useful for accessing the field via an interface.
+func (v *createSessionAgentSessionCreateOnIssueAgentSessionPayload) GetSuccess() bool {
+	return v.Success
+}
+
+// GetAgentSession returns createSessionAgentSessionCreateOnIssueAgentSessionPayload.AgentSession, and is useful for accessing the field via an interface.
+func (v *createSessionAgentSessionCreateOnIssueAgentSessionPayload) GetAgentSession() createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession {
+	return v.AgentSession
+}
+
+// createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession includes the requested fields of the GraphQL type AgentSession.
+type createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession struct {
+	Id string `json:"id"`
+}
+
+// GetId returns createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession.Id, and is useful for accessing the field via an interface.
+func (v *createSessionAgentSessionCreateOnIssueAgentSessionPayloadAgentSession) GetId() string {
+	return v.Id
+}
+
+// createSessionResponse is returned by createSession on success.
+type createSessionResponse struct {
+	AgentSessionCreateOnIssue createSessionAgentSessionCreateOnIssueAgentSessionPayload `json:"agentSessionCreateOnIssue"`
+}
+
+// GetAgentSessionCreateOnIssue returns createSessionResponse.AgentSessionCreateOnIssue, and is useful for accessing the field via an interface.
+func (v *createSessionResponse) GetAgentSessionCreateOnIssue() createSessionAgentSessionCreateOnIssueAgentSessionPayload {
+	return v.AgentSessionCreateOnIssue
 }
 
 // createStateResponse is returned by createState on success.
@@ -608,6 +730,42 @@ type createStateWorkflowStateCreateWorkflowStatePayload struct {
 
 // GetSuccess returns createStateWorkflowStateCreateWorkflowStatePayload.Success, and is useful for accessing the field via an interface.
 func (v *createStateWorkflowStateCreateWorkflowStatePayload) GetSuccess() bool { return v.Success }
+
+// deleteCommentCommentDeleteDeletePayload includes the requested fields of the GraphQL type DeletePayload.
+type deleteCommentCommentDeleteDeletePayload struct {
+	Success bool `json:"success"`
+}
+
+// GetSuccess returns deleteCommentCommentDeleteDeletePayload.Success, and is useful for accessing the field via an interface.
+func (v *deleteCommentCommentDeleteDeletePayload) GetSuccess() bool { return v.Success }
+
+// deleteCommentResponse is returned by deleteComment on success.
+type deleteCommentResponse struct {
+	CommentDelete deleteCommentCommentDeleteDeletePayload `json:"commentDelete"`
+}
+
+// GetCommentDelete returns deleteCommentResponse.CommentDelete, and is useful for accessing the field via an interface.
+func (v *deleteCommentResponse) GetCommentDelete() deleteCommentCommentDeleteDeletePayload {
+	return v.CommentDelete
+}
+
+// deleteIssueIssueDeleteIssueArchivePayload includes the requested fields of the GraphQL type IssueArchivePayload.
+type deleteIssueIssueDeleteIssueArchivePayload struct {
+	Success bool `json:"success"`
+}
+
+// GetSuccess returns deleteIssueIssueDeleteIssueArchivePayload.Success, and is useful for accessing the field via an interface.
+func (v *deleteIssueIssueDeleteIssueArchivePayload) GetSuccess() bool { return v.Success }
+
+// deleteIssueResponse is returned by deleteIssue on success.
+type deleteIssueResponse struct {
+	IssueDelete deleteIssueIssueDeleteIssueArchivePayload `json:"issueDelete"`
+}
+
+// GetIssueDelete returns deleteIssueResponse.IssueDelete, and is useful for accessing the field via an interface.
+func (v *deleteIssueResponse) GetIssueDelete() deleteIssueIssueDeleteIssueArchivePayload {
+	return v.IssueDelete
+}
 
 // historyRow includes the requested fields of the GraphQL type IssueHistory.
 type historyRow struct {
@@ -1033,6 +1191,52 @@ type promptRowAgentSessionIssue struct {
 
 // GetId returns promptRowAgentSessionIssue.Id, and is useful for accessing the field via an interface.
 func (v *promptRowAgentSessionIssue) GetId() string { return v.Id }
+
+// readAssignableResponse is returned by readAssignable on success.
+type readAssignableResponse struct {
+	Viewer assignable `json:"viewer"`
+}
+
+// GetViewer returns readAssignableResponse.Viewer, and is useful for accessing the field via an interface.
+func (v *readAssignableResponse) GetViewer() assignable { return v.Viewer }
+
+// readAttachmentSourcesIssue includes the requested fields of the GraphQL type Issue.
+type readAttachmentSourcesIssue struct {
+	Attachments readAttachmentSourcesIssueAttachmentsAttachmentConnection `json:"attachments"`
+}
+
+// GetAttachments returns readAttachmentSourcesIssue.Attachments, and is useful for accessing the field via an interface.
+func (v *readAttachmentSourcesIssue) GetAttachments() readAttachmentSourcesIssueAttachmentsAttachmentConnection {
+	return v.Attachments
+}
+
+// readAttachmentSourcesIssueAttachmentsAttachmentConnection includes the requested fields of the GraphQL type AttachmentConnection.
+type readAttachmentSourcesIssueAttachmentsAttachmentConnection struct {
+	Nodes []readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment `json:"nodes"`
+}
+
+// GetNodes returns readAttachmentSourcesIssueAttachmentsAttachmentConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readAttachmentSourcesIssueAttachmentsAttachmentConnection) GetNodes() []readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment {
+	return v.Nodes
+}
+
+// readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment includes the requested fields of the GraphQL type Attachment.
+type readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment struct {
+	SourceType string `json:"sourceType"`
+}
+
+// GetSourceType returns readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment.SourceType, and is useful for accessing the field via an interface.
+func (v *readAttachmentSourcesIssueAttachmentsAttachmentConnectionNodesAttachment) GetSourceType() string {
+	return v.SourceType
+}
+
+// readAttachmentSourcesResponse is returned by readAttachmentSources on success.
+type readAttachmentSourcesResponse struct {
+	Issue readAttachmentSourcesIssue `json:"issue"`
+}
+
+// GetIssue returns readAttachmentSourcesResponse.Issue, and is useful for accessing the field via an interface.
+func (v *readAttachmentSourcesResponse) GetIssue() readAttachmentSourcesIssue { return v.Issue }
 
 // readBoardAgentActivitiesAgentActivityConnection includes the requested fields of the GraphQL type AgentActivityConnection.
 type readBoardAgentActivitiesAgentActivityConnection struct {
@@ -1745,6 +1949,24 @@ type sessionRowSourceComment struct {
 // GetBody returns sessionRowSourceComment.Body, and is useful for accessing the field via an interface.
 func (v *sessionRowSourceComment) GetBody() string { return v.Body }
 
+// setPriorityIssueUpdateIssuePayload includes the requested fields of the GraphQL type IssuePayload.
+type setPriorityIssueUpdateIssuePayload struct {
+	Success bool `json:"success"`
+}
+
+// GetSuccess returns setPriorityIssueUpdateIssuePayload.Success, and is useful for accessing the field via an interface.
+func (v *setPriorityIssueUpdateIssuePayload) GetSuccess() bool { return v.Success }
+
+// setPriorityResponse is returned by setPriority on success.
+type setPriorityResponse struct {
+	IssueUpdate setPriorityIssueUpdateIssuePayload `json:"issueUpdate"`
+}
+
+// GetIssueUpdate returns setPriorityResponse.IssueUpdate, and is useful for accessing the field via an interface.
+func (v *setPriorityResponse) GetIssueUpdate() setPriorityIssueUpdateIssuePayload {
+	return v.IssueUpdate
+}
+
 // statePage includes the GraphQL fields of WorkflowStateConnection requested by the fragment statePage.
 type statePage struct {
 	PageInfo pageInfo `json:"pageInfo"`
@@ -2102,6 +2324,48 @@ func createComment(
 	return data_, err_
 }
 
+// The mutation executed by createIssue.
+const createIssue_Operation = `
+mutation createIssue ($id: String!, $team: String!, $state: String!, $title: String!, $description: String!) {
+	issueCreate(input: {id:$id,teamId:$team,stateId:$state,title:$title,description:$description}) {
+		success
+	}
+}
+`
+
+func createIssue(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	team string,
+	state string,
+	title string,
+	description string,
+) (data_ *createIssueResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "createIssue",
+		Query:  createIssue_Operation,
+		Variables: &__createIssueInput{
+			Id:          id,
+			Team:        team,
+			State:       state,
+			Title:       title,
+			Description: description,
+		},
+	}
+
+	data_ = &createIssueResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by createLabel.
 const createLabel_Operation = `
 mutation createLabel ($id: String!, $name: String!) {
@@ -2127,6 +2391,43 @@ func createLabel(
 	}
 
 	data_ = &createLabelResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by createSession.
+const createSession_Operation = `
+mutation createSession ($issue: String!) {
+	agentSessionCreateOnIssue(input: {issueId:$issue}) {
+		success
+		agentSession {
+			id
+		}
+	}
+}
+`
+
+func createSession(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	issue string,
+) (data_ *createSessionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "createSession",
+		Query:  createSession_Operation,
+		Variables: &__createSessionInput{
+			Issue: issue,
+		},
+	}
+
+	data_ = &createSessionResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2171,6 +2472,142 @@ func createState(
 	}
 
 	data_ = &createStateResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by deleteComment.
+const deleteComment_Operation = `
+mutation deleteComment ($id: String!) {
+	commentDelete(id: $id) {
+		success
+	}
+}
+`
+
+func deleteComment(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *deleteCommentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "deleteComment",
+		Query:  deleteComment_Operation,
+		Variables: &__deleteCommentInput{
+			Id: id,
+		},
+	}
+
+	data_ = &deleteCommentResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by deleteIssue.
+const deleteIssue_Operation = `
+mutation deleteIssue ($id: String!) {
+	issueDelete(id: $id) {
+		success
+	}
+}
+`
+
+func deleteIssue(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *deleteIssueResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "deleteIssue",
+		Query:  deleteIssue_Operation,
+		Variables: &__deleteIssueInput{
+			Id: id,
+		},
+	}
+
+	data_ = &deleteIssueResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readAssignable.
+const readAssignable_Operation = `
+query readAssignable {
+	viewer {
+		isAssignable
+	}
+}
+`
+
+func readAssignable(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *readAssignableResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readAssignable",
+		Query:  readAssignable_Operation,
+	}
+
+	data_ = &readAssignableResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readAttachmentSources.
+const readAttachmentSources_Operation = `
+query readAttachmentSources ($id: String!) {
+	issue(id: $id) {
+		attachments(first: 20) {
+			nodes {
+				sourceType
+			}
+		}
+	}
+}
+`
+
+func readAttachmentSources(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *readAttachmentSourcesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readAttachmentSources",
+		Query:  readAttachmentSources_Operation,
+		Variables: &__readAttachmentSourcesInput{
+			Id: id,
+		},
+	}
+
+	data_ = &readAttachmentSourcesResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -3440,6 +3877,42 @@ func readWorkspace(
 	}
 
 	data_ = &readWorkspaceResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by setPriority.
+const setPriority_Operation = `
+mutation setPriority ($id: String!, $priority: Int!) {
+	issueUpdate(id: $id, input: {priority:$priority}) {
+		success
+	}
+}
+`
+
+func setPriority(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	priority int,
+) (data_ *setPriorityResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "setPriority",
+		Query:  setPriority_Operation,
+		Variables: &__setPriorityInput{
+			Id:       id,
+			Priority: priority,
+		},
+	}
+
+	data_ = &setPriorityResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -138,6 +138,9 @@ func (c *Client) place(k *catalogue, row *placeRow) ticket.Place {
 			place.LastVisit = visit.ID
 		}
 	}
+	if c.isOthersScratch(row.Id) {
+		place.State = ticket.Canceled
+	}
 	c.visits.Store(row.Id, place.Visit)
 	c.lastStates.Store(row.Id, row.State)
 	return place

@@ -61,7 +61,7 @@ func (m *Manager) enqueue(e event) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// The ticket's id names a file. A session outside any ticket has none.
-	if uuid.Validate(e.Ticket) != nil || slices.Contains(m.checkpoint.Seen, e.ID) {
+	if uuid.Validate(e.Ticket) != nil || linear.IsScratch(e.Ticket) || slices.Contains(m.checkpoint.Seen, e.ID) {
 		return nil
 	}
 	box := m.mailbox(e.Ticket)

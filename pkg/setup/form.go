@@ -113,6 +113,12 @@ func (f *Form) confirm(question string) bool { return f.yesOrNo(question+" [Y/n]
 // optIn is confirm for what stays off unless somebody asks for it.
 func (f *Form) optIn(question string) bool { return f.yesOrNo(question+" [y/N]: ", "n") }
 
+// Consent asks whether to do what stays undone unless somebody says yes.
+func (f *Form) Consent(question string) (bool, error) {
+	agreed := f.optIn(question)
+	return agreed, f.stopped()
+}
+
 func (f *Form) yesOrNo(prompt, usual string) bool {
 	for {
 		switch strings.ToLower(cmp.Or(f.read(prompt, false), usual)) {

@@ -41,6 +41,7 @@ tick() {
 usual() {
 	case $BUREAU_STAGE in
 	spec) plan "$BUREAU_TICKET.txt" ;;
+	live-check) sh check.sh >/dev/null 2>&1 ;;
 	ux) echo '# Design' >"$spec/design.md" ;;
 	copy) echo '# Copy' >"$spec/copy.md" ;;
 	build) echo "attempt $attempt" >>"$BUREAU_TICKET.txt" && tick ;;

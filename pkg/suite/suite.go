@@ -107,6 +107,11 @@ func (s *Suite) ColdBox(tree *workspace.Worktree) sandbox.Box {
 	return box
 }
 
+// BoxAround is the sandbox for a folder that is no worktree.
+func BoxAround(cfg *config.Config, dir, cache string) sandbox.Box {
+	return confine(cfg, findTools(cfg), dir, cache)
+}
+
 func confine(cfg *config.Config, tools toolchain.Tools, dir, cache string) sandbox.Box {
 	box := sandbox.Box{
 		Off: cfg.Agents.Sandbox == "off", Dir: dir, Mark: dir, Cache: cache, Tools: tools,

@@ -120,6 +120,10 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	if err != nil {
 		return "", err
 	}
+	return c.commitVerbatim(ctx, tree, c.conform(rules, message), parents...)
+}
+
+func (c *Clone) commitVerbatim(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
@@ -127,7 +131,7 @@ func (c *Clone) commit(ctx context.Context, tree, message string, parents ...str
 	if c.opts.Checkout.Sign {
 		args = append(args, "--gpg-sign")
 	}
-	id, err := c.command().reading(c.conform(rules, message)+"\n").line(ctx, args...)
+	id, err := c.command().reading(message+"\n").line(ctx, args...)
 	if c.opts.Checkout.Sign && answeredNo(err) {
 		return "", fault.BadConfig.Errorf("cannot sign a commit; make the key usable without a prompt, or turn commit.gpgsign off: %w", err)
 	}

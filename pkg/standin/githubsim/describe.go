@@ -8,9 +8,16 @@ import (
 )
 
 func (s *Server) editPull(c call, pr *PR) any {
-	var req struct{ Title, Body *string }
+	var req struct {
+		Title, Body *string
+		State       string
+	}
 	if !c.decode(&req) {
 		return errBadJSON
+	}
+	if req.State == "closed" {
+		s.close(pr)
+		return s.pull(pr)
 	}
 	title, body := *cmp.Or(req.Title, &pr.Title), *cmp.Or(req.Body, &pr.Body)
 	if title == "" || len([]rune(title)) > 256 || len([]rune(body)) > 65536 {

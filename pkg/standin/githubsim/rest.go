@@ -220,6 +220,9 @@ func (s *Server) createPull(c call) any {
 	if !c.decode(&req) {
 		return errBadJSON
 	}
+	if s.pullRefusal != nil {
+		return s.pullRefusal
+	}
 	pr, refused := s.open(PR{User: c.user(), Branch: req.Head, Base: req.Base, Title: req.Title, Body: req.Body, Draft: req.Draft})
 	if refused != nil {
 		return refused

@@ -49,6 +49,7 @@ type Server struct {
 	points      int
 	merges      []Merge
 	queue       []*PR
+	pullRefusal *refusal
 	app         App
 	appTokens   []AppToken
 }
@@ -254,10 +255,20 @@ func (s *Server) open(pr PR) (*PR, *refusal) {
 // Close closes a pull request without merging it.
 func (s *Server) Close(n int) {
 	defer s.lock()()
-	if pr := s.prs[n-1]; pr.State == "OPEN" {
+	s.close(s.prs[n-1])
+}
+
+func (s *Server) close(pr *PR) {
+	if pr.State == "OPEN" {
 		pr.State = "CLOSED"
 		s.leaveQueue(pr, removedByHand)
 	}
+}
+
+// RefusePRs answers every request to open a pull request with this status and message.
+func (s *Server) RefusePRs(status int, message string) {
+	defer s.lock()()
+	s.pullRefusal = &refusal{status, message}
 }
 
 // Age moves the opening of a pull request into the past.

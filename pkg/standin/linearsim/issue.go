@@ -29,6 +29,7 @@ type Issue struct {
 	// Only Server.Issue fills these.
 	ID, Key     string
 	Delegated   bool
+	Trashed     bool
 	Comments    []ticket.Comment // oldest first
 	Attachments []Attachment
 }
@@ -83,7 +84,7 @@ func (s *Server) Issue(key string) Issue {
 	i := s.issue(key)
 	out := Issue{
 		ID: i.ID, Key: i.Identifier, Title: i.Title, Description: i.Description, State: i.State.Name, Priority: i.Priority, Team: i.Team.Key,
-		Creator: i.Creator.person(), CreatedAt: i.CreatedAt, Delegated: i.Delegate != nil, Attachments: slices.Clone(i.attachments),
+		Creator: i.Creator.person(), CreatedAt: i.CreatedAt, Delegated: i.Delegate != nil, Trashed: i.Trashed, Attachments: slices.Clone(i.links),
 	}
 	_, _ = fmt.Sscanf(i.Identifier, i.Team.Key+"-%d", &out.Number)
 	if i.Project != nil {

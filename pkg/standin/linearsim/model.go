@@ -29,6 +29,7 @@ type root struct {
 type user struct {
 	ticket.Person
 	SupportsAgentSessions bool
+	IsAssignable          bool
 }
 
 type team struct {
@@ -76,10 +77,11 @@ type issue struct {
 	InverseRelations                        []*relation
 	StateHistory                            []*span
 	History                                 []*change
+	Attachments                             []*integrationLink
 	DocumentContent                         *document
 	BotActor                                *struct{ Type string }
 	ExternalUserCreator                     *struct{ ID string }
-	attachments                             []Attachment
+	links                                   []Attachment
 	poisoned, pinned                        bool
 }
 
@@ -131,7 +133,7 @@ type activity struct {
 
 func (s *Server) user(person ticket.Person) *user {
 	if person.ID != "" && s.users[person.ID] == nil {
-		s.users[person.ID] = &user{Person: person}
+		s.users[person.ID] = &user{Person: person, IsAssignable: true}
 	}
 	return s.users[person.ID]
 }

@@ -11,6 +11,8 @@ import (
 // input has the fields of every mutation's input.
 type input struct {
 	ID, IssueID, ParentID, TeamID, StateID, AgentSessionID string
+	Description                                            string
+	Priority                                               int
 	Name, Type, Title, URL, Body, Signal                   string
 	Position                                               float64
 	AddedLabelIDs, RemovedLabelIDs                         []string
@@ -22,9 +24,10 @@ type input struct {
 }
 
 type payload struct {
-	Success bool
-	Issue   *issue
-	Comment *comment
+	Success      bool
+	Issue        *issue
+	Comment      *comment
+	AgentSession *session
 }
 
 // call answers the root fields that look something up or change it.
@@ -48,7 +51,7 @@ func (e *execution) call(name string, args object) any {
 	case "commentCreate":
 		on := e.lookUp(in.IssueID)
 		require(strings.TrimSpace(in.Body) != "", badArgument)
-		done.Comment = e.comment(on, e.insert(in.ID, "Comment"), viewer, e.rewritten(in.Body))
+		done.Comment = e.comment(on, e.insertComment(in.ID), viewer, e.rewritten(in.Body))
 		if in.ParentID != "" {
 			done.Comment.ParentID = &in.ParentID
 		}
@@ -59,9 +62,17 @@ func (e *execution) call(name string, args object) any {
 	case "issueUpdate":
 		done.Issue = e.lookUp(id)
 		e.updateIssue(done.Issue, in)
+	case "issueCreate":
+		done.Issue = e.createIssue(in)
+	case "issueDelete":
+		e.trash(e.lookUp(id))
+	case "commentDelete":
+		e.deleteComment(id)
+	case "agentSessionCreateOnIssue":
+		done.AgentSession = e.createSession(e.lookUp(in.IssueID))
 	case "attachmentCreate":
 		on := e.lookUp(in.IssueID)
-		on.attachments = append(slices.DeleteFunc(on.attachments, func(a Attachment) bool { return a.URL == in.URL }), Attachment{in.URL, in.Title})
+		on.links = append(slices.DeleteFunc(on.links, func(a Attachment) bool { return a.URL == in.URL }), Attachment{in.URL, in.Title})
 	case "issueLabelCreate":
 		require(in.Name != "" && len([]rune(in.Name)) <= 80, badArgument)
 		require(find(e.root.IssueLabels, func(l *label) bool { return l.Team == nil && strings.EqualFold(l.Name, in.Name) }) == nil, badInput("duplicate label name"))
@@ -115,7 +126,7 @@ func (e *execution) insert(id, entity string) string {
 func (e *execution) updateIssue(i *issue, in input) {
 	to := i.State
 	if in.StateID != "" {
-		require(!i.pinned, badInput("A priority is required to leave triage"))
+		require(!i.pinned && !e.lacksPriority(i), badInput("A priority is required to leave triage"))
 		to = exists(find(i.Team.States, func(s *state) bool { return s.ID == in.StateID }), "WorkflowState")
 	}
 	labels := map[*label]bool{}
@@ -132,7 +143,9 @@ func (e *execution) updateIssue(i *issue, in input) {
 			i.setLabel(l, on)
 		}
 	}
+	i.Priority = cmp.Or(in.Priority, i.Priority)
 	e.move(i, to)
+	e.afterMove(i, in)
 }
 
 func (e *execution) ownSession(id string) *session {

@@ -48,6 +48,7 @@ type Server struct {
 	users   map[string]*user
 	issues  map[string]*issue // by UUID and by key
 	used    map[string]bool   // the ids that clients chose
+	deleted map[string]bool   // the ids of comments deleted through the API
 	uploads map[string][]byte
 	tokens  map[string]*user  // by Authorization header
 	grants  map[string]string // unspent codes and refresh tokens, to their PKCE challenge
@@ -61,7 +62,7 @@ type Server struct {
 // New makes a workspace with team EXP and all of bureau's states and labels.
 func New() *Server {
 	s := &Server{
-		mux: http.NewServeMux(), users: map[string]*user{}, issues: map[string]*issue{}, used: map[string]bool{},
+		mux: http.NewServeMux(), users: map[string]*user{}, issues: map[string]*issue{}, used: map[string]bool{}, deleted: map[string]bool{},
 		uploads: map[string][]byte{}, grants: map[string]string{}, parsed: map[string]*ast.QueryDocument{},
 	}
 	s.tokens = map[string]*user{Key: s.user(Operator), "Bearer " + AppToken: s.user(App)}
@@ -115,6 +116,13 @@ type Quirks struct {
 	PageSize       int  // pages hold at most this many rows
 	NewestVisit    bool // stateHistory runs newest first, like every other list
 	RefuseSessions bool // asking for sessions or activities is an error
+
+	RepeatError   string     // the words for a comment's id that is in use, in place of the usual
+	RepeatCopies  bool       // such a comment is stored again, under another id
+	DeletedID     DeletedID  // what becomes of the id of a comment that is deleted through the API
+	NoNewVisit    bool       // a move through the API opens no span in stateHistory
+	NeedsPriority bool       // the API lets no ticket leave Triage without one
+	TriageRule    TriageRule // acts on each ticket that the API moves to Triage
 
 	// Rewrite changes each comment that is written or edited through the API. See rewrite.go.
 	Rewrite func(body string) string
