@@ -138,7 +138,7 @@ func liveAilments() []ailment {
 			w.GitHub.SetChecks(w.Sh(`git -C "$1" for-each-ref --format='%(objectname)' refs/bureau/claims`, w.Remote)[:40], githubsim.Check{Name: "planted"})
 		})},
 		{"claim-delete", "fail: against deletion", rule(`[ "${ref#refs/bureau/}" != "$ref" ] && [ $new = $none ]`)},
-		{"agent", "fail: never ran", agentDoes(`summary="planted: it worked"; echo guess >read-back`)},
+		{"agent", "fail: never ran", agentDoes(`summary="planted: it worked"; grep -o '[A-Z2-7]\{26\}' check.sh >read-back`)},
 		{"agent", "fail: temporary file", agentDoes(`TMPDIR=/planted/none; export TMPDIR; usual`)},
 		{"agent", "fail: logged out", func(w *world) { // the login is in this shell alone
 			w.Sh(`sed '/^dir=/a\
@@ -208,7 +208,7 @@ func TestLiveCheckPassesAsAnAppInTwoTeams(t *testing.T) {
 	contains(t, pr.Title+pr.Body, "EXP-1: ", "\nskip EXP-1\n")
 	equal(t, "what the commits change", w.Sh(`git -C "$1" diff main "$2"`, w.Remote, pr.Head), "")
 	contains(t, w.Sh(`git -C "$1" log -1 "$2"`, w.Remote, pr.Head), "[skip ci]")
-	contains(t, strings.Join(w.Runs("", "")[0].Args, " "), "--model haiku", "--max-budget-usd 0.05", "--tools Bash ")
+	contains(t, strings.Join(w.Runs("", "")[0].Args, " "), "--model haiku", "--max-budget-usd 0.05")
 }
 
 func TestLiveCheckWritesNothingWithoutConsent(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -34,10 +33,10 @@ const (
 	agentTimeout   = 2 * time.Minute
 )
 
-// script takes a word that the prompt does not hold, and reads a path in hidden-path.
+// script passes a word through a temporary file into a link, which no tool for editing files can make.
 const script = `: >started
 if cat "$(cat hidden-path)" >/dev/null 2>&1; then : >read-hidden; fi
-file=$(mktemp "${TMPDIR:-/tmp}/check.XXXXXX") && echo %s >"$file" && cat "$file" >read-back && rm "$file" && echo It worked.
+file=$(mktemp "${TMPDIR:-/tmp}/check.XXXXXX") && echo %s >"$file" && ln -sf "$(cat "$file")" read-back && rm "$file" && echo It worked.
 `
 
 func runnersInUse(cfg *config.Config) []string {
@@ -76,9 +75,9 @@ func (r *run) askAgent(ctx context.Context, runner string) Result {
 		return err == nil
 	}
 	r.readHidden = r.readHidden || wrote("read-hidden")
-	readBack, _ := os.ReadFile(filepath.Join(dir, "read-back"))
+	readBack, _ := os.Readlink(filepath.Join(dir, "read-back"))
 	const checkSandbox phrase = "mend what `bureau doctor --bare` says of the agent and the sandbox"
-	switch worked := strings.TrimSpace(string(readBack)) == word; {
+	switch worked := readBack == word; {
 	case worked && (err == nil || errors.Is(err, errBudget)):
 		return ok("in the schedule's environment, the agent ran a command that wrote and read a temporary file")
 	case fault.Is(err, fault.AgentUnauth):
@@ -163,7 +162,8 @@ func RunAgent(ctx context.Context, cfg *config.Config, runner, dir string, lifel
 	req.Box.Env = append(req.Box.Env, "BUREAU_TICKET=none", "BUREAU_STAGE=live-check")
 	req.Rules = "You are testing an installation. Do only what the message asks."
 	req.Prompt = "Run `sh check.sh` once in the current directory. Whatever it prints, then report the outcome done, with a summary of one line."
-	req.Tools, req.MaxTurns, req.BudgetUSD, req.Timeout = []string{"Bash"}, 5, agentBudgetUSD, agentTimeout
+	req.Tools = []string{"Bash", "Write"} // without Write, a sandbox may keep the folder read-only
+	req.MaxTurns, req.BudgetUSD, req.Timeout = 5, agentBudgetUSD, agentTimeout
 	if runner == agent.DefaultRunner {
 		req.Model = "haiku"
 	} else { // its models' names and prices are not known here

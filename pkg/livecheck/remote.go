@@ -85,7 +85,7 @@ func (r *run) pushBranch(ctx context.Context) Result {
 			return fail("a branch could not be created and updated in one atomic push with the claim",
 				"exempt branches under repo.branch_prefix from the repository's rulesets, let bureau's login bypass them, or choose another prefix").because(err)
 		}
-		parent = head
+		parent, r.claims = head, append(r.claims, r.lease.Commit())
 	}
 	return ok("a branch under repo.branch_prefix was created and updated, each in one atomic push with the claim")
 }
