@@ -256,7 +256,7 @@ func TestInitOffersTheLiveCheck(t *testing.T) {
 func TestLiveCheckCleansUpAfterAKillAtEachWrite(t *testing.T) {
 	t.Parallel()
 	// The counts are those of a whole run as an app, which the last of each proves by ending unharmed.
-	const requests, pushes = 22, 6
+	const requests, pushes = 19, 6
 	finish := func(w *world, p *process, isPastTheLast bool) {
 		equal(w.t, "ended unharmed", p.code() == exit.OK, isPastTheLast)
 		w.eventually("the watcher cleans up", func() bool { return len(w.liveFolders()) == 0 })

@@ -61,7 +61,7 @@ func remove(ctx context.Context, r *repo.Repo, f folder) Result {
 			failures = append(failures, fmt.Errorf("%s: %w", what, err))
 		}
 	}
-	result := ok("the ticket is in the trash, the pull request is closed, and the claim, the branch and the files are gone")
+	result := ok("everything that the check created is deleted or closed")
 	sandbox.Sweep(f.workDir(r))
 	removing(f.workDir(r), workspace.RemoveAll(f.workDir(r)))
 	n, err := f.note().Read()

@@ -65,7 +65,7 @@ func eachTicket(try func(*run, context.Context, *scratchTicket) Result) func(*ru
 	}
 }
 
-func (r *run) fileTickets(ctx context.Context) (result Result) {
+func (r *run) fileTickets(ctx context.Context) Result {
 	var err error
 	r.workspace, err = r.repo.Tickets.Workspace(ctx)
 	if err != nil {
