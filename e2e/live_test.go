@@ -105,6 +105,14 @@ func liveAilments() []ailment {
 		}},
 		{"leave-triage", "fail: no priority cannot leave", quirk(linearsim.Quirks{NeedsPriority: true})},
 		{"visits", "fail: no new span", quirk(linearsim.Quirks{NoNewVisit: true})},
+		{"visits", "warn: showed one late", func(w *world) {
+			var moves atomic.Int32
+			w.afterRequest("updateIssue", func() {
+				if moves.Add(1) == 2 { // the answer to this move names a span that no read will
+					w.Linear.MergeVisits("EXP-1")
+				}
+			})
+		}},
 		{"visits-stable", "fail: changed the spans", onceAttached(func(w *world) { w.Linear.MergeVisits("EXP-1") })},
 		{"record", "fail: did not keep a record", quirk(linearsim.Quirks{Rewrite: func(body string) string { return strings.ReplaceAll(body, "`", "planted") }})},
 		{"record", "ok: whole", quirk(linearsim.Quirks{Rewrite: func(body string) string {

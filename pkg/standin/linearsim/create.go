@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 )
@@ -82,8 +81,9 @@ func (e *execution) afterMove(i *issue, in input) {
 		return
 	}
 	if e.quirks.NoNewVisit {
-		i.StateHistory = i.StateHistory[:1]
-		i.StateHistory[0].EndedAt = time.Time{}
+		current := i.StateHistory[len(i.StateHistory)-1]
+		current.ID = i.StateHistory[0].ID
+		i.StateHistory = []*span{current}
 	}
 	if rule := e.quirks.TriageRule; i.State.Type == "triage" {
 		if rule.Label != "" {
