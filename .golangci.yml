@@ -7,3 +7,8 @@ linters:
   settings:
     misspell:
       locale: ""
+    staticcheck:
+      dot-import-whitelist: # so that a page reads like its HTML
+        - maragu.dev/gomponents
+        - maragu.dev/gomponents/components
+        - maragu.dev/gomponents/html

@@ -7,8 +7,8 @@
 // is one ticket as a page shows it. Forms steer through pkg/intake (act.go), and
 // need the token (guard.go).
 //
-// Pages are whole HTML documents that work without JavaScript. With it, a page
-// fetches itself again and patches what changed (web/static/board.js).
+// Pages are whole HTML documents (page_*.go) that work without JavaScript. With
+// it, a page fetches itself again and patches what changed (web/static/board.js).
 package board
 
 import (

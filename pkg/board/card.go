@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"bureau/pkg/journal"
 	"bureau/pkg/repo"
@@ -99,6 +98,3 @@ func (c card) column() ticket.Stage {
 	}
 	return ticket.Spec
 }
-
-// Stamp is a time for a tooltip.
-func (c card) Stamp() string { return c.Since.Local().Format(time.DateTime) }

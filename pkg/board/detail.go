@@ -43,7 +43,6 @@ type detail struct {
 	Nonce    string // names the form's act, so that sending it twice writes once
 	Plan     string // the digest of the plan that waits for approval
 	Did      string // confirms the action that led here
-	MaxNote  int
 }
 
 // routeStage is a stage in the page's picture of the route.
@@ -99,7 +98,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 		Route: route(c), Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
 		Plan:  s.PlanRequest().As[ticket.PlanVersion]().Digest,
-		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")], MaxNote: maxNote,
+		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")],
 	}
 	d.Events, d.Earlier = timeline(s)
 	runs, err := c.Repo.Live.List()
@@ -110,7 +109,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	d.warnUnread("The transcript", err)
 	d.Gate, err = b.verdict(c)
 	d.warnUnread("The pull request", err)
-	render(w, http.StatusOK, "detail", d)
+	render(w, http.StatusOK, d.page())
 	return nil
 }
 

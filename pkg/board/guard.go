@@ -17,7 +17,7 @@ import (
 )
 
 // contentPolicy allows the board's own files and nothing else, so that text which
-// slipped past the templates still could not run or call out.
+// slipped past the escaping still could not run or call out.
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
@@ -80,15 +80,9 @@ func (b *Board) authenticate(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		default:
 			r.PostForm.Del("token")
-			render(w, http.StatusUnauthorized, "sign-in", signIn{token != "", r.PostForm})
+			render(w, http.StatusUnauthorized, signInPage(token != "", r.PostForm))
 		}
 	})
-}
-
-// signIn is the page that asks for the token. It carries a refused form on, so that no note is lost.
-type signIn struct {
-	Wrong bool
-	Form  url.Values
 }
 
 func digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(cookieName+token))) }

@@ -38,7 +38,6 @@ type overview struct {
 	frame
 	filter
 	Days                 int
-	Periods              []int
 	Repos, Flights, Tags []string
 
 	Working  int
@@ -61,14 +60,11 @@ func (c *column) add(one card) {
 	}
 }
 
-// More counts the cards that are left out.
-func (c column) More() int { return c.Count - len(c.Cards) }
-
 func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	days, _ := strconv.Atoi(query.Get("days"))
 	o := &overview{
-		frame: b.frame("Board"), Days: periods[max(slices.Index(periods, days), 0)], Periods: periods,
+		frame: b.frame("Board"), Days: periods[max(slices.Index(periods, days), 0)],
 		filter: filter{query.Get("repo"), query.Get("flight"), query.Get("tag"), strings.TrimSpace(query.Get("q"))},
 	}
 	var chosen []repoState
@@ -86,7 +82,7 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	if o.NeedsYou.Count > 0 {
 		o.Title = fmt.Sprintf("(%d) Board", o.NeedsYou.Count)
 	}
-	render(w, http.StatusOK, "overview", o)
+	render(w, http.StatusOK, o.page())
 	return nil
 }
 

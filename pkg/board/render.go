@@ -1,28 +1,17 @@
 package board
 
 import (
-	"bytes"
 	"embed"
 	"errors"
-	"html/template"
 	"maps"
 	"net/http"
 	"slices"
-	"sync"
-	"time"
+
+	"maragu.dev/gomponents"
 )
 
 //go:embed web
 var files embed.FS
-
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"age":   func(t time.Time) string { return shortDuration(time.Since(t).Seconds()) },
-		"usd":   dollars,
-		"words": clean,
-		"spans": spans,
-	}).ParseFS(files, "web/*.html"))
-})
 
 // frame is what every page has around its content.
 type frame struct {
@@ -67,17 +56,11 @@ func (p pageHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if refused, ok := errors.AsType[requestError](err); ok {
 		status = refused.status
 	}
-	// The note comes back, so that a failed request does not cost a person their words.
-	render(w, status, "error", struct{ Why, Note string }{clean(err.Error()), r.PostFormValue("note")})
+	render(w, status, errorPage(err, r.PostFormValue("note")))
 }
 
-func render(w http.ResponseWriter, status int, name string, data any) {
-	var html bytes.Buffer
-	if err := templates().ExecuteTemplate(&html, name, data); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
+func render(w http.ResponseWriter, status int, page gomponents.Node) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = html.WriteTo(w)
+	_ = page.Render(w) // it fails only if the visitor has left
 }

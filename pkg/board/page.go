@@ -1,0 +1,97 @@
+package board
+
+import (
+	"strings"
+	"time"
+
+	. "maragu.dev/gomponents"
+	. "maragu.dev/gomponents/components"
+	. "maragu.dev/gomponents/html"
+)
+
+// The parts that pages share. The library escapes all text and every attribute's
+// value. It does not judge addresses, so one from outside goes through externalLink.
+//
+// Pages are Go and not html/template, whose reflection makes the linker keep every
+// exported method in the program, at a cost in memory to every process.
+
+func document(title string, body ...Node) Node {
+	return HTML5(HTML5Props{
+		Title:    title + " · bureau",
+		Language: "en",
+		Head: Group{
+			Meta(Name("color-scheme"), Content("light dark")),
+			Link(Rel("icon"), Href("/web/static/icon.svg")),
+			Link(Rel("stylesheet"), Href("/web/static/board.css")),
+			Script(Src("/web/static/board.js"), Defer()),
+		},
+		Body: body,
+	})
+}
+
+// liveDocument is a page that the script keeps up to date.
+func liveDocument(title string, body ...Node) Node {
+	return document(title, Attr("data-live"), Group(body))
+}
+
+// dialogDocument is a page with a single small panel.
+func dialogDocument(title string, content ...Node) Node {
+	return document(title, pageHeader(), Main(Class("lone panel"), Group(content)))
+}
+
+func pageHeader(content ...Node) Node {
+	return Header(
+		A(Class("brand"), Href("/"), Img(Src("/web/static/icon.svg"), Alt(""), Width("24"), Height("24")), Text("bureau")),
+		Group(content),
+	)
+}
+
+func (f frame) troubles() Node {
+	return Div(ID("troubles"), Role("status"),
+		P(Class("banner bad offline"), Text("bureau does not answer. This is the last that it said.")),
+		Map(f.Banners, func(banner string) Node { return P(Class("banner bad"), prose(banner)) }),
+	)
+}
+
+// externalLink is a link only to a web address, never to a script.
+func externalLink(address, label string) Node {
+	isWeb := strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
+	return A(If(isWeb, Href(address)), Rel("noreferrer"), Text(label))
+}
+
+// prose is all the Markdown that the board reads: code spans. An unpaired backtick stays as it is.
+func prose(s string) Node {
+	parts := strings.Split(clean(s), "`")
+	if len(parts)%2 == 0 || strings.Contains(s, "``") {
+		return cleanText(s)
+	}
+	var spans Group
+	for i, part := range parts {
+		if i%2 == 1 {
+			spans = append(spans, Code(Text(part)))
+		} else {
+			spans = append(spans, Text(part))
+		}
+	}
+	return spans
+}
+
+func cleanText(s string) Node { return Text(clean(s)) }
+
+// chip is nothing if its label is empty.
+func chip(label string) Node { return If(label != "", Span(Class("chip"), Text(label))) }
+
+func hiddenInput(name, value string) Node { return Input(Type("hidden"), Name(name), Value(value)) }
+
+// choose gives one of two values.
+func choose[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func age(t time.Time) string { return shortDuration(time.Since(t).Seconds()) }
+
+// stamp is a time for a tooltip.
+func stamp(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -1,0 +1,164 @@
+package board
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	. "maragu.dev/gomponents"
+	. "maragu.dev/gomponents/html"
+
+	"bureau/pkg/gate"
+	"bureau/pkg/ticket"
+)
+
+func (d *detail) page() Node {
+	return liveDocument(d.Title,
+		pageHeader(P(Class("summary"), A(Href("/"), Text("Board")), Span(Text("/")), B(Text(d.Card.Ticket)))),
+		Main(Class("ticket"),
+			d.troubles(),
+			If(d.Did != "", P(ID("did"), Class("banner good"), Role("status"), Text(d.Did))),
+			d.heading(),
+			Div(ID("panes"),
+				Div(ID("story"),
+					Iff(d.Open, d.steeringForms),
+					d.transcriptPanel(),
+					d.timelinePanel(),
+				),
+				Div(ID("side"),
+					panel("gate", Text("Merge gate"), gateChecklist(d.Gate)),
+					If(len(d.Findings) > 0, panel("findings", Text("Findings"), Ul(Map(d.Findings, findingItem)))),
+					If(d.Open, panel("autopilot", Text("Autopilot"), Map(d.Switches, d.switchForm))),
+					If(d.Description != "", panel("description", Text("Ticket"), P(Class("prose"), prose(d.Description)))),
+				),
+			),
+		),
+	)
+}
+
+func panel(id string, title Node, content ...Node) Node {
+	return Section(ID(id), Class("panel"), H2(title), Group(content))
+}
+
+// hint is nothing if its words are empty.
+func hint(words string) Node { return If(words != "", P(Class("hint"), prose(words))) }
+
+func (d *detail) heading() Node {
+	c := d.Card
+	return Section(ID("heading"), Class(c.Tone()),
+		H1(Text(c.Title)),
+		P(Class("facts"),
+			Span(Class("chip state"), Text(c.State)),
+			Time(Title("since "+stamp(c.Since)), Text("for "+age(c.Since))),
+			Span(Text(dollars(c.USD)+" spent")),
+			externalLink(c.URL, c.Ticket+" in Linear"),
+			c.pullLink(),
+			chip(c.Flight),
+			If(c.Branch != "", Code(Text(c.Branch))),
+		),
+		Ol(Class("route"), Map(d.Route, func(stage routeStage) Node {
+			return Li(Class(stage.Tone), If(stage.Tone == "here", Aria("current", "step")), Text(stage.Name))
+		})),
+	)
+}
+
+// steeringForms has a second, hidden form for the buttons that send no note.
+func (d *detail) steeringForms() Node {
+	c, ask := d.Card, d.Card.Ask()
+	return Group{
+		Form(ID("steer"), Class("panel "+c.Tone()), Method("post"), Action(c.Link()),
+			c.statusLine(c.Status()),
+			If(ask.Summary != "", P(Class("prose question"), prose(ask.Summary))),
+			If(ask.Cause != ticket.Question, hint(ask.Remedy)),
+			Input(ID("nonce"), Type("hidden"), Name("nonce"), Value(d.Nonce)),
+			Input(ID("plan"), Type("hidden"), Name("plan"), Value(d.Plan)),
+			Textarea(ID("note"), Name("note"), Rows("2"), MaxLength(strconv.Itoa(maxNote)), Aria("label", "A note for the agent"),
+				Placeholder(choose(d.Held, "Your answer, or a note for the agent", "A note for the agent"))),
+			P(ID("buttons"), Class("buttons"),
+				If(d.Held, actionButton("resume", "Resume", Class("primary"))),
+				If(!d.Held, Group{
+					actionButton("resume", "Send note"),
+					actionButton("run", "Run now", FormAttr("other")),
+					actionButton("stop", "Stop", FormAttr("other"), Class("danger")),
+				}),
+			),
+		),
+		Form(ID("other"), Method("post"), Action(c.Link()), Attr("hidden"), hiddenInput("nonce", d.Nonce)),
+	}
+}
+
+func actionButton(action, label string, attributes ...Node) Node {
+	return Button(ID(action), Name("do"), Value(action), Group(attributes), Text(label))
+}
+
+func (d *detail) transcriptPanel() Node {
+	title := Text("Transcript")
+	if run := d.Card.Run; run != nil {
+		title = Group{Text("Transcript "), Span(Class("status live"), Textf("%s, %s", run.Stage, age(run.Started)))}
+	}
+	if d.Transcript == "" {
+		return panel("transcript", title, hint("It has not run on this machine."))
+	}
+	return panel("transcript", title,
+		Div(Class("log"), TabIndex("0"), Role("log"), Aria("label", "Transcript"), Pre(cleanText(d.Transcript))),
+	)
+}
+
+func (d *detail) timelinePanel() Node {
+	return panel("timeline", Text("Timeline"),
+		Ol(
+			Map(d.Events, eventItem),
+			If(len(d.Events) == 0, Li(Class("idle"), hint("No stage has finished yet."))),
+		),
+		If(d.Earlier > 0, hint(fmt.Sprint(d.Earlier, " earlier entries are in Linear."))),
+	)
+}
+
+func eventItem(e event) Node {
+	showsSummary := e.Summary != "" && e.Outcome != ticket.Merged // a merge's summary is the gate's checklist
+	return Li(ID("e-"+e.ID), Class(cmp.Or(e.Tone, "idle")),
+		P(Class("top"), B(cleanText(e.Title)), Time(Title(stamp(e.At)), Text(age(e.At)+" ago"))),
+		If(showsSummary, P(Class("prose"), prose(e.Summary))),
+		If(e.Evidence != "", Details(Summary(Text("Evidence")), Pre(cleanText(e.Evidence)))),
+		hint(e.Remedy),
+		P(Class("facts"), chip(string(e.Stage)), Span(Text(e.Facts()))),
+	)
+}
+
+func gateChecklist(verdict *gate.Verdict) Node {
+	if verdict == nil {
+		return hint("The gate is read while an approved pull request waits to merge.")
+	}
+	return Group{
+		Ul(Class("checklist"),
+			Map(verdict.Checklist, func(item gate.Item) Node {
+				return Li(Class(string(item.Decision)), Span(Class("unseen"), Textf("%s: ", item.Decision)), Text(item.Name))
+			}),
+			If(len(verdict.Checklist) == 0, Li(Class("wait"), Text("no checklist was recorded"))),
+		),
+		Map(verdict.Reasons, func(reason gate.Reason) Node {
+			return P(Class("reason "+string(reason.Decision)), cleanText(reason.Text))
+		}),
+	}
+}
+
+func findingItem(f ticket.StageFinding) Node {
+	return Li(Class(choose(f.Blocks() && !f.Past, "bad", "idle")),
+		P(Class("facts"),
+			Span(Class("chip state"), cleanText(f.Severity)),
+			If(f.File != "", Code(cleanText(f.File), If(f.Line != 0, Textf(":%d", f.Line)))),
+			Span(If(f.Past, Text("an earlier ")), Text(string(f.Stage))),
+		),
+		P(Class("prose"), prose(f.Text)),
+	)
+}
+
+func (d *detail) switchForm(a autopilot) Node {
+	return Form(Method("post"), Action(d.Card.Link()),
+		hiddenInput("label", string(a.Label)),
+		Button(ID(string(a.Label)), Role("switch"), Aria("checked", strconv.FormatBool(a.On)), Name("do"), Value(choose(a.On, "off", "on")),
+			Text(a.Name),
+			If(!a.Allowed, Group{Disabled(), Text(" (off in .bureau.json)")}),
+		),
+	)
+}
