@@ -23,20 +23,13 @@ import (
 // slack posts to an incoming webhook. Its URL is all that anyone needs to post there.
 type slack struct{ url text.Secret }
 
-// slackMessage has its words in a rich text block, in which Slack parses nothing.
+// slackMessage turns off all that Slack would do to a text: markup, links made of addresses, and previews.
 type slackMessage struct {
-	Notification string         `json:"text,omitempty"`
-	Blocks       []slackElement `json:"blocks,omitempty"`
-	Markup       bool           `json:"mrkdwn"`
-	UnfurlLinks  bool           `json:"unfurl_links"`
-	UnfurlMedia  bool           `json:"unfurl_media"`
-}
-
-type slackElement struct {
-	Type     string         `json:"type"`
-	Text     string         `json:"text,omitempty"`
-	URL      string         `json:"url,omitempty"`
-	Elements []slackElement `json:"elements,omitempty"`
+	Text        string `json:"text,omitempty"`
+	Markup      bool   `json:"mrkdwn"`
+	Parse       string `json:"parse"`
+	UnfurlLinks bool   `json:"unfurl_links"`
+	UnfurlMedia bool   `json:"unfurl_media"`
 }
 
 // slackRefusal is an answer other than "ok".
@@ -61,7 +54,7 @@ func (slack) name() string { return "slack" }
 // post waits out a short rate limit. It does not retry a timeout, which may have sent.
 func (s slack) post(ctx context.Context, m message) error {
 	for try := 1; ; try++ {
-		err := s.call(ctx, slackMessageOf(m))
+		err := s.call(ctx, slackText(m))
 		refusal, refused := errors.AsType[*slackRefusal](err)
 		isBrief := refused && refusal.status == http.StatusTooManyRequests && refusal.wait <= maxRetryAfter*time.Second
 		if !isBrief || try == 3 || !clock.Sleep(ctx, refusal.wait) {
@@ -72,42 +65,31 @@ func (s slack) post(ctx context.Context, m message) error {
 
 // check posts a message with no text, which a working webhook refuses as such.
 func (s slack) check(ctx context.Context) error {
-	err := s.call(ctx, slackMessage{})
+	err := s.call(ctx, "")
 	refusal, refused := errors.AsType[*slackRefusal](err)
-	if refused && slices.Contains([]string{"no_text", "missing_text_or_fallback_or_attachments", "invalid_payload"}, refusal.code) {
+	if refused && slices.Contains([]string{"no_text", "missing_text_or_fallback_or_attachments"}, refusal.code) {
 		return nil
 	}
 	return explainSlack(err)
 }
 
-// slackMessageOf makes links of bureau's own alone.
-func slackMessageOf(m message) slackMessage {
-	var parts []slackElement
-	rest := m.Text
+// slackText escapes the characters with which a text could mention or link, and then links bureau's own addresses.
+func slackText(m message) string {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	words := escape(m.Text)
 	for _, link := range m.Links {
-		if before, after, found := strings.CutLast(rest, "\n"+link); found && strings.HasPrefix(link, "https://") {
-			parts = append(parts, slackElement{Type: "text", Text: before + "\n"}, slackElement{Type: "link", URL: link})
-			rest = after
+		if before, after, found := strings.CutLast(words, "\n"+escape(link)); found && strings.HasPrefix(link, "https://") {
+			words = before + "\n<" + escape(link) + ">" + after
 		}
 	}
-	if rest != "" {
-		parts = append(parts, slackElement{Type: "text", Text: rest})
-	}
-	// Slack does parse the notification, so it holds nothing that a ticket's author wrote.
-	firstLine, _, _ := strings.Cut(m.Text, "\n")
-	repo, ticket := About(m.Text)
-	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	return slackMessage{
-		Notification: escape.Replace(strings.TrimSpace(firstLine + " " + repo + " " + ticket)),
-		Blocks:       []slackElement{{Type: "rich_text", Elements: []slackElement{{Type: "rich_text_section", Elements: parts}}}},
-	}
+	return words
 }
 
 // call makes one request. Its error never holds the URL.
-func (s slack) call(ctx context.Context, m slackMessage) error {
+func (s slack) call(ctx context.Context, words string) error {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	body, _ := json.Marshal(m)
+	body, _ := json.Marshal(slackMessage{Text: words, Parse: "none"})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.Reveal(), bytes.NewReader(body))
 	if err != nil || !isPrivate(request.URL) {
 		return fault.BadConfig.Errorf("BUREAU_SLACK_WEBHOOK_URL is not an https URL; copy it whole from the Slack app's Incoming Webhooks page")

@@ -1,17 +1,17 @@
 // Package slacksim is a working model of one Slack incoming webhook.
 //
 // As Slack documents, it answers "ok" or a short code in plain text, and reads
-// <…> in a message's text as a mention or a link. The elements of a rich text
-// block are shown as they are.
+// <…> in a message's text as a mention or a link. It also links bare addresses
+// and reads markup, unless the message turns those off.
 package slacksim
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -21,7 +21,7 @@ const Path = "/services/T0STANDIN/B0STANDIN/standin0slack0secret0000"
 // Message is what the channel's members get.
 type Message struct {
 	Text    string
-	Active  []string // the mentions and links in it
+	Active  []string // the mentions, links and markup in it
 	Unfurls bool
 }
 
@@ -36,15 +36,10 @@ type Server struct {
 }
 
 type payload struct {
-	Text        string
+	Text, Parse string
+	Markup      *bool `json:"mrkdwn"`
 	UnfurlLinks *bool `json:"unfurl_links"`
 	UnfurlMedia *bool `json:"unfurl_media"`
-	Blocks      []element
-}
-
-type element struct {
-	Type, Text, URL string
-	Elements        []element
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +58,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status, code = http.StatusTooManyRequests, "rate_limited"
 	case err != nil || r.Method != http.MethodPost:
 		status, code = http.StatusBadRequest, "invalid_payload"
-	case p.Text == "" && len(p.Blocks) == 0:
+	case p.Text == "":
 		status, code = http.StatusBadRequest, "no_text"
 	default:
 		s.messages = append(s.messages, p.shown())
@@ -74,20 +69,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (p payload) shown() Message {
 	isOff := func(option *bool) bool { return option != nil && !*option }
-	m := Message{Active: regexp.MustCompile(`<[^>]*>`).FindAllString(p.Text, -1), Unfurls: !isOff(p.UnfurlLinks) || !isOff(p.UnfurlMedia)}
-	m.show(p.Blocks)
-	m.Text = cmp.Or(m.Text, p.Text) // beside blocks, the text is only for notifications
-	return m
-}
-
-func (m *Message) show(elements []element) {
-	for _, e := range elements {
-		m.Text += cmp.Or(e.Text, e.URL)
-		if e.Type != "text" && len(e.Elements) == 0 {
-			m.Active = append(m.Active, cmp.Or(e.URL, e.Type))
-		}
-		m.show(e.Elements)
+	active := `<[^>]*>`
+	if p.Parse != "none" {
+		active += `|https?://\S+`
 	}
+	if !isOff(p.Markup) {
+		active += `|\*[^*\n]+\*`
+	}
+	m := Message{Unfurls: !isOff(p.UnfurlLinks) || !isOff(p.UnfurlMedia)}
+	m.Text = strings.NewReplacer("<", "", ">", "", "&amp;", "&", "&lt;", "<", "&gt;", ">").Replace(p.Text)
+	for _, part := range regexp.MustCompile(active).FindAllString(p.Text, -1) {
+		m.Active = append(m.Active, strings.Trim(part, "<>"))
+	}
+	return m
 }
 
 // Messages lists what was posted, oldest first.
