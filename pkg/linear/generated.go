@@ -2621,7 +2621,7 @@ func readAttachmentSources(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 38, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -2807,7 +2807,7 @@ fragment linkRow on Issue {
 }
 `
 
-// The default page sizes are as large as the complexity limit allows.
+// The default page sizes are as large as nine tenths of the complexity limit allow.
 // With $listOnly it asks for so little that no ticket's data can make it fail.
 func readBoard(
 	ctx_ context.Context,

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -45,20 +46,30 @@ func checkOperations(t *testing.T, sdl string) {
 	if len(errs) > 0 {
 		t.Fatal(errs)
 	}
-	for _, op := range doc.Operations {
-		cost := audit{t, op}.cost(op.SelectionSet)
-		if t.Logf("%s costs %.0f", op.Name, cost); cost > 10_000 {
-			t.Errorf("%s is over the complexity limit", op.Name)
+	check := func(op *ast.OperationDefinition, sizes map[string]float64) {
+		cost := audit{t, op, sizes}.cost(op.SelectionSet)
+		if t.Logf("%s %v costs %.0f", op.Name, sizes, cost); cost > maxCost {
+			t.Errorf("%s is too near the complexity limit; ask for smaller pages", op.Name)
 		}
 	}
+	for _, op := range doc.Operations {
+		check(op, nil)
+	}
+	check(doc.Operations.ForName("readBoard"), map[string]float64{"size": shallowPage, "labels": 1, "comments": 1, "links": shallowLinks})
+	check(doc.Operations.ForName("readTicket"), map[string]float64{"labels": 50, "comments": 250, "links": 100})
 }
+
+// maxCost leaves a tenth of Linear's limit, since a query over it is refused for good.
+const maxCost = 9_000
 
 type audit struct {
 	*testing.T
-	op *ast.OperationDefinition
+	op    *ast.OperationDefinition
+	sizes map[string]float64 // the variables that replace a default page size
 }
 
-// cost takes the strictest reading of Linear's formula, and checks each field on the way.
+// cost takes the strictest reading of Linear's formula: skipped fields count, and so
+// does pageInfo once for each row. It checks each field on the way.
 func (a audit) cost(set ast.SelectionSet) (total float64) {
 	for _, selection := range set {
 		switch s := selection.(type) {
@@ -78,6 +89,7 @@ func (a audit) cost(set ast.SelectionSet) (total float64) {
 						value = a.op.VariableDefinitions.ForName(value.Raw).DefaultValue
 					}
 					size, _ = strconv.ParseFloat(value.Raw, 64)
+					size = cmp.Or(a.sizes[arg.Value.Raw], size)
 				}
 			}
 			switch {
