@@ -22,8 +22,8 @@ func SettingsFiles(cfg *config.Config) (paths []string) {
 	return paths
 }
 
-// CheckSettings refuses settings that came with someone else's branch. An operator
-// who checks a ticket's branch out to read it must not hand it the next tick.
+// CheckSettings refuses settings that came with a ticket's branch or a fork's. An operator
+// who checks such a branch out to read it must not hand it the next tick.
 func CheckSettings(ctx context.Context, cfg *config.Config) error {
 	// Each of the usual two can name another file, so they count even when they are not read.
 	commit, err := workspace.UnmergedChange(ctx, cfg.Root, append(SettingsFiles(cfg), ".bureau.json", ".env"))
