@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"bureau/pkg/text"
 )
 
 // exportedName has no hidden directory, in which a CLI might find settings of its own.
@@ -66,27 +64,18 @@ func removeUnused(parent string) {
 // Rules is the standards as part of an agent's rules. dir is what Export gave.
 func (s *Standards) Rules(dir string) string {
 	var b strings.Builder
-	exported := func(file string) string { return filepath.Join(dir, exportedName(file)) }
-	if len(s.instructions) > 0 {
+	if len(s.inline)+len(s.instructions) > 0 {
 		b.WriteString("\n# The repository's instructions\n\nThese are from the base branch. Follow them wherever the rules above leave room. Where two differ, the one for the narrower place wins.\n")
 	}
-	for _, in := range s.instructions {
-		place := "the whole repository"
-		if in.scope != "" {
-			place = in.scope
-		}
-		if in.isInline {
-			fmt.Fprintf(&b, "\nFor %s:\n%s", place, in.text)
-		} else {
-			fmt.Fprintf(&b, "\nFor %s, read this before you work there: %s\n", place, exported(in.file))
-		}
+	for _, in := range s.inline {
+		fmt.Fprintf(&b, "\nFor %s:\n%s", in.place(), in.text)
+	}
+	if len(s.instructions) > 0 {
+		b.WriteString("\nBefore you change or review anything in one of these places, read its file.\n\n" + s.instructions.inRules(dir, instructionsIndex))
 	}
 	if len(s.skills) > 0 {
 		b.WriteString("\n# The repository's skills\n\nWhen one fits your task, read its file and follow it. Use these copies, and not those in the checkout. " +
-			"Paths in a skill, and ${CLAUDE_SKILL_DIR}, start from its folder. Commands in it have not been run.\n\n")
-	}
-	for _, skill := range s.skills {
-		fmt.Fprintf(&b, "- %s: %s (%s)\n", text.Line(skill.name, 64), text.Line(skill.description, 500), exported(skill.file))
+			"Paths in a skill, and ${CLAUDE_SKILL_DIR}, start from its folder. Commands in it have not been run.\n\n" + s.skills.inRules(dir, skillsIndex))
 	}
 	return b.String()
 }

@@ -1,6 +1,7 @@
 package standards
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -11,8 +12,9 @@ import (
 type instruction struct {
 	file, text string
 	scope      string // where it applies; empty for everywhere
-	isInline   bool   // shown whole, and not only named
 }
+
+func (in instruction) place() string { return cmp.Or(in.scope, "the whole repository") }
 
 // Every request pays for what is inline. The rest is named, and read when it is needed.
 const (
@@ -20,8 +22,28 @@ const (
 	maxInlineScoped = 16_000
 )
 
-func (r *reader) readInstructions(dirs []string) {
-	inline, inlineScoped := 0, 0
+// divide decides which instructions are inline. Those for a part of the repository
+// are all inline or none is: the few that fit would seldom be those that a ticket needs.
+func (s *Standards) divide(all []instruction) {
+	scoped := 0
+	for _, in := range all {
+		if in.scope != "" {
+			scoped += len(in.scope) + len(in.text)
+		}
+	}
+	room := maxInline
+	for _, in := range all {
+		isWanted := in.scope == "" || scoped <= maxInlineScoped
+		if isWanted && len(in.text) <= room {
+			s.inline, room = append(s.inline, in), room-len(in.text)
+			continue
+		}
+		s.files[exportedName(in.file)] = []byte(in.text)
+		s.instructions = append(s.instructions, entry{"For " + in.place(), in.file})
+	}
+}
+
+func (r *reader) readInstructions(dirs []string) (all []instruction) {
 	seen := map[string]bool{} // by scope and file
 	add := func(file, scope string) {
 		words := r.withImports(file, func(target string) bool {
@@ -29,19 +51,9 @@ func (r *reader) readInstructions(dirs []string) {
 			seen[scope+" "+target] = true
 			return isNew
 		}, 0)
-		if words == "" {
-			return
+		if words != "" {
+			all = append(all, instruction{file, words, scope})
 		}
-		fits := inline+len(words) <= maxInline && (scope == "" || inlineScoped+len(words) <= maxInlineScoped)
-		switch {
-		case !fits:
-			r.files[exportedName(file)] = []byte(words)
-		case scope != "":
-			inline, inlineScoped = inline+len(words), inlineScoped+len(words)
-		default:
-			inline += len(words)
-		}
-		r.instructions = append(r.instructions, instruction{file, words, scope, fits})
 	}
 	for _, dir := range dirs {
 		scope := strings.TrimPrefix(dir+"/", "./")
@@ -54,6 +66,7 @@ func (r *reader) readInstructions(dirs []string) {
 			}
 		}
 	}
+	return all
 }
 
 var (

@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"bureau/pkg/agent"
+	"bureau/pkg/text"
 )
-
-// skill is a folder of instructions that the agent reads when a task calls for it.
-type skill struct{ name, description, file string }
 
 // maxExported bounds the skills' other files, such as scripts and references.
 const maxExported = 32 << 20
@@ -25,8 +23,8 @@ func (r *reader) readSkills(dir string) {
 				return rule == "Skill" || rule == "Skill("+name+")" || rule == "Skill("+name+" *)"
 			})
 			firstLine, _, _ := strings.Cut(body, "\n")
-			found := skill{name, cmp.Or(front.Description, firstLine), file}
-			isCopy := slices.ContainsFunc(r.skills, func(s skill) bool { return s.name == name && s.description == found.description })
+			found := entry{text.Line(name, 64) + ": " + text.Line(cmp.Or(front.Description, firstLine), 500), file}
+			isCopy := slices.ContainsFunc(r.skills, func(e entry) bool { return e.about == found.about })
 			if body == "" || front.OnlyForPeople || isDenied || isCopy {
 				continue
 			}

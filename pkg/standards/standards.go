@@ -31,9 +31,9 @@ type Standards struct {
 	Subagents []agent.Subagent
 	Deny      []string // in Claude Code's notation
 
-	instructions []instruction
-	skills       []skill
-	files        map[string][]byte // what the agent reads when it needs it; see Export
+	inline               []instruction
+	instructions, skills listing
+	files                map[string][]byte // what the agent reads when it needs it; see Export
 }
 
 const settingsFile = ".claude/settings.json"
@@ -48,11 +48,13 @@ func Read(tree Tree) (*Standards, error) {
 	r.Deny = settings.Permissions.Deny
 
 	dirs := r.directories()
-	r.readInstructions(dirs)
+	r.divide(r.readInstructions(dirs))
 	for _, dir := range dirs {
 		r.readSkills(dir)
 	}
 	r.readSubagents()
+	r.instructions.addIndex(r.files, instructionsIndex)
+	r.skills.addIndex(r.files, skillsIndex)
 	return r.Standards, nil
 }
 
