@@ -20,6 +20,16 @@ func newLintedWorld(t *testing.T, notes string) *world {
 	return w
 }
 
+// countRedPushes watches for pushes of a ticket's branch that fail the type check.
+func (w *world) countRedPushes() func() int {
+	w.Write("../remote.git/hooks/post-receive", `#!/bin/sh
+while read -r _ new ref; do
+	case $ref in refs/heads/feat/*) git grep -q mypy "$new" -- "*.txt" && echo red || echo green;; esac
+done >>../pushes
+`)
+	return func() int { return strings.Count(w.Sh("cat ../pushes"), "red") }
+}
+
 func TestChecksPassBeforeCIStarts(t *testing.T) {
 	w := newLintedWorld(t, "")
 	key := w.File("Greet")
@@ -27,7 +37,7 @@ func TestChecksPassBeforeCIStarts(t *testing.T) {
 	w.Script(key, ticket.Build, slip, mend, slip, mend)
 	w.Script(key, ticket.QA, "echo mypy >a_test.txt", "echo fine >a_test.txt", "true")
 	w.Script(key, ticket.CodeReview, "outcome=rework; finding major a 1 Wrong", "true")
-	w.Sh(`mkdir "$1/hooks"; printf '#!/bin/sh\nwhile read -r _ new ref; do case $ref in refs/heads/feat/*) git grep -c mypy $new -- "*.txt" >/dev/null && echo red || echo green;; esac; done >>../pushes\n' >"$1/hooks/post-receive"; chmod +x "$1"/hooks/*`, w.Remote)
+	redPushes := w.countRedPushes()
 	w.start("shepherd", key).code()
 	w.isIn(key, "Done")
 
@@ -38,7 +48,34 @@ func TestChecksPassBeforeCIStarts(t *testing.T) {
 	contains(t, builds[3].Prompt, "slip.txt:mypy")
 	contains(t, w.Runs(key, ticket.QA)[1].Prompt, "a_test.txt:mypy")
 	// The one red push is the first build's, before there is a pull request.
-	equal(t, "red pushes", strings.Count(w.Sh("cat ../pushes"), "red"), 1)
+	equal(t, "red pushes", redPushes(), 1)
+}
+
+func TestQAsEditsThatFailTheChecksAreDropped(t *testing.T) {
+	w := newLintedWorld(t, "")
+	w.Configure(`{"agents": {"spec": false, "spec_review": false, "max_build_passes": 2}}`)
+	key := w.File("Greet")
+	w.Script(key, ticket.QA, "echo mypy >a_test.txt")
+	redPushes := w.countRedPushes()
+	w.run(exit.OK, "shepherd", key)
+	equal(t, "story", w.story(key), "build:done qa:done code-review:done merge:merged")
+	equal(t, "QA's runs", len(w.Runs(key, ticket.QA)), 2)
+	equal(t, "red pushes", redPushes(), 0)
+	contains(t, w.history(key).LastFinished(ticket.QA).Body, "not on the branch", "a_test.txt:mypy")
+}
+
+func TestAFlightsStepsPassTheChecksBeforeCI(t *testing.T) {
+	w := newLintedWorld(t, "").buildOnly().flying("", "## one\n> gate: ci\nDo it.\n## two\n> needs: one\nMore.\n## three\n> needs: two\nEnd.\n")
+	w.Configure(`{"agents": {"max_build_passes": 2}}`)
+	key := w.File("Greet")
+	const slip = "echo mypy >slip.txt"
+	w.Script(key, ticket.Build, slip, "echo one >slip.txt", slip, "echo two >slip.txt", slip)
+	redPushes := w.countRedPushes()
+	w.tick()
+	equal(t, "steps", w.flown(key), "one:done one@ci:done two:done three:parked")
+	contains(t, w.Runs(key, ticket.Build)[3].Prompt, "slip.txt:mypy")
+	contains(t, w.lastOnPhone(), "Step three fails the checks", "slip.txt:mypy")
+	equal(t, "red pushes, of which the park's is one", redPushes(), 1)
 }
 
 func TestADetectedCheckThatFailsOnTheBaseIsLeftOut(t *testing.T) {

@@ -133,6 +133,14 @@ func (t *tests) Run(ctx context.Context) (suite.Result, error) {
 	return result, nil
 }
 
+func (t *tests) Check(ctx context.Context) (suite.Result, error) {
+	failed, err := t.reinstall(ctx)
+	if failed == nil && err == nil {
+		failed, err = t.check(ctx)
+	}
+	return suite.Result{Failed: failed}, err
+}
+
 // check runs the checks. A detected one that turns out to fail on the base too is left out.
 func (t *tests) check(ctx context.Context) (*suite.Failure, error) {
 	commands := t.suite.CheckCmds()

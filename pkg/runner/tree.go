@@ -127,6 +127,15 @@ func (t *tree) AddEmptyCommit(ctx context.Context, message string) (string, erro
 	return commit, err
 }
 
+func (t *tree) Discard(ctx context.Context) error {
+	t.saved, t.savedSpec, t.replaces = "", "", false
+	if err := t.finish(ctx); err != nil {
+		return err
+	}
+	_, err := t.Checkout(ctx, t.newest(), "")
+	return err
+}
+
 // mayEdit says which of a stage's edits may be saved.
 func mayEdit(stage ticket.Stage, change stages.Change) func(path string) bool {
 	allows := stages.Of(stage).MayEdit

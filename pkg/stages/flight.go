@@ -146,7 +146,7 @@ func runStep(ctx context.Context, j *Job, job flight.Job, opening string, batch 
 		record.Detail = listing
 	}
 	record.Step = job.ID
-	return record, nil
+	return checkStep(ctx, j, job, t, record)
 }
 
 // stepInputs is the results of the steps that the job waited for.

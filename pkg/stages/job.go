@@ -73,6 +73,8 @@ type Tree interface {
 	// Reword and AddEmptyCommit give the saved work a new commit, as in workspace.Worktree.
 	Reword(ctx context.Context, message string, pushes map[string]string) (commit string, err error)
 	AddEmptyCommit(ctx context.Context, message string) (commit string, err error)
+	// Discard drops all that this run has saved.
+	Discard(ctx context.Context) error
 	// Head is the branch's newest commit, pushed or not; empty if it has none.
 	Head() string
 	// PrivateSpec is the newest commit of a spec that is kept off the branch; empty if there is none.
@@ -90,6 +92,8 @@ type Tests interface {
 	TryInstall(ctx context.Context) error
 	// Run gives the result of the saved commit, with nothing that an agent left beside it.
 	Run(ctx context.Context) (suite.Result, error)
+	// Check is Run without the tests.
+	Check(ctx context.Context) (suite.Result, error)
 	// Prove gives the proof of the saved commit, which is the known one if the change is the same.
 	// It leaves the worktree alone. Planned names the test files that may change.
 	Prove(ctx context.Context, planned []string, known proof.Result) (proof.Result, error)

@@ -31,10 +31,7 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 	report, err := examine(ctx, j, before, proven)
 	after := before
 	if err == nil && j.Tree.Head() != j.Tips.Head {
-		after, err = j.Tests.Run(ctx)
-	}
-	if err == nil && !before.FailsChecks() {
-		after, err = mendChecks(ctx, j, after)
+		after, err = testQAEdits(ctx, j, before, &report)
 	}
 	if err != nil {
 		return ticket.Record{}, err
