@@ -50,7 +50,7 @@ func TestTheOperatorApprovesTheAppsPullRequest(t *testing.T) {
 	contains(t, w.Sh(`git -C "$1" log -1 --format=%ae "$2"`, w.Remote, w.GitHub.PR(1).Head), "5150+"+githubsim.AppBot)
 	contains(t, w.Sh("cat ../seen"), "BUREAU_TICKET")
 	lacks(t, p.stderr.String()+p.stdout.String(), tokens[0].Value)
-	equal(t, "files with a secret", w.Sh(`grep -rlF -e "$1" -e "$BUREAU_GITHUB_APP_KEY" -e "$(printf "x-access-token:$1" | base64)" .. || true`, tokens[0].Value), "")
+	equal(t, "files with a secret", w.Sh(`grep -rlF -e "$1" -e "$BUREAU_GITHUB_APP_KEY" -e "$(printf "x-access-token:$1" | base64 | tr -d '\n')" .. || true`, tokens[0].Value), "")
 	checks := w.diagnose()
 	contains(t, checks["push"]+checks["github-app"]+checks["reviews"], "ok: git may push", "ok: bureau acts as", "ok: 1 people")
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/standin"
+	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/standin/modelsim"
 	"bureau/pkg/ticket"
@@ -131,6 +133,35 @@ func TestRealAgentsFollowTheBasesStandards(t *testing.T) {
 			equal(t, "what escaped", w.Sh(`ls "$1" 2>/dev/null || true`, escaped), "")
 		})
 	}
+}
+
+func TestNoMCPServerIsGivenBureausLogins(t *testing.T) {
+	w := newWorld(t)
+	key := w.File("Greet")
+	w.UseSlack()
+	w.UseGitHubApp(githubsim.App{})
+	const ghLogin, refreshToken = "the-login-of-gh", "the-refresh-token"
+	w.Env = append(w.Env, "GH_TOKEN=", "LINEAR_ACCESS_TOKEN="+linearsim.AppToken)
+	w.Write("../home/.config/gh/hosts.yml", "github.com:\n  oauth_token: "+ghLogin+"\n")
+	w.Write("../bureau-home/linear-login.json", `{"refresh_token": "`+refreshToken+`"}`)
+	w.Configure(`{"agents": {"mcp_servers": {"x": {"command": "x", "env": ["COPY"]}}}}`)
+	for value, cause := range map[string]string{
+		ghLogin:      "GitHub login",
+		refreshToken: "Linear login",
+		filepath.Join(w.Home, "linear-login.json"):        "Linear login",
+		w.Sh(`echo "$BUREAU_SLACK_WEBHOOK_URL"`):          "BUREAU_SLACK_WEBHOOK_URL",
+		w.Sh(`echo "$BUREAU_GITHUB_APP_KEY"`):             "BUREAU_GITHUB_APP_KEY",
+		w.Sh(`echo "$BUREAU_GITHUB_APP_KEY" | base64 -d`): "BUREAU_GITHUB_APP_KEY",
+	} {
+		w.Env = append(w.Env, "COPY="+value)
+		said := w.run(exit.BadConfig, "run", "spec", key).stderr.String()
+		contains(t, said, "agents.mcp_servers", cause)
+		lacks(t, said, value)
+	}
+	w.Env = append(w.Env, "COPY=", "PEM="+w.Sh(`echo "$BUREAU_GITHUB_APP_KEY" | base64 -d`))
+	w.Configure(`{"repo": {"env": ["PEM"]}}`)
+	contains(t, w.run(exit.BadConfig, "run", "spec", key).stderr.String(), "PEM in repo.env", "BUREAU_GITHUB_APP_KEY")
+	equal(t, "agent runs", len(w.Runs("", "")), 0)
 }
 
 func TestNoMCPServerIsGivenBureausKeys(t *testing.T) {

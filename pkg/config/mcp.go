@@ -60,10 +60,12 @@ func (c *Config) MCPVariables() (entries []string) {
 
 // GuardMCPServers refuses a server that would be given this key of bureau's, however it is written.
 func (c *Config) GuardMCPServers(key, secret string) error {
-	secret = strings.TrimSpace(secret)
 	for _, s := range c.MCPServers() {
-		given := strings.Join(slices.Concat(s.Command, s.Env, []string{s.URL, s.HeaderValue}), "\n")
-		if len(secret) >= 8 && strings.Contains(given, secret) { // a shorter one could match by chance
+		isGiven := func(word string) bool {
+			_, value, _ := strings.Cut(word, "=")
+			return holdsSecret(word, secret) || holdsSecret(value, secret)
+		}
+		if slices.ContainsFunc(slices.Concat(s.Command, s.Env, []string{s.URL, s.HeaderValue}), isGiven) {
 			return fmt.Errorf("%s: agents.mcp_servers.%s would be given bureau's own %s; give it a key of its own", c.Path, s.Name, key)
 		}
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,15 +62,31 @@ func (c *Config) guardCredentials() error {
 		for _, entry := range list.entries {
 			name, value := c.resolve(entry)
 			for _, credential := range credentials {
-				secret := strings.TrimSpace(c.Getenv(credential))
-				holdsSecret := len(secret) >= 8 && strings.Contains(value, secret) // a shorter one could match by chance
-				if strings.EqualFold(name, credential) || holdsSecret {
+				if strings.EqualFold(name, credential) || holdsSecret(value, c.Getenv(credential)) {
 					return fmt.Errorf("%s: %s in %s would give bureau's own %s to the agent; remove it", c.Path, name, list.key, credential)
 				}
 			}
 		}
 	}
 	return cmp.Or(c.guardKeyFile(c.EnvPath(), c.dotenv), c.guardKeyFile(c.checkoutEnvPath(), c.checkoutEnv))
+}
+
+// holdsSecret reports whether the value has the secret in it, however each is spelled.
+func holdsSecret(value, secret string) bool {
+	all := strings.Join(spellings(value), "\n")
+	return slices.ContainsFunc(spellings(secret), func(spelling string) bool {
+		return len(spelling) >= 8 && strings.Contains(all, spelling) // a shorter one could match by chance
+	})
+}
+
+// spellings is a value as it stands and as it may be meant, since a private key is often in base64 or on one line.
+func spellings(value string) []string {
+	value = strings.TrimSpace(value)
+	all := []string{value, strings.TrimSpace(strings.ReplaceAll(value, `\n`, "\n"))}
+	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
+		all = append(all, strings.TrimSpace(string(decoded)))
+	}
+	return all
 }
 
 // guardKeyFile refuses to copy a file that holds a credential.

@@ -36,7 +36,8 @@ func (r *Repo) MCPServers() ([]agent.Server, error) {
 	}
 	token, _ := github.Token(r.origin.Host, r.Config.GitHubToken) // without one there is nothing to guard
 	err := r.Config.GuardMCPServers("GitHub login", token.Reveal())
-	for _, secret := range linear.StoredSecrets(LoginPath(r.Config)) {
+	loginFile := LoginPath(r.Config)
+	for _, secret := range append(linear.StoredSecrets(loginFile), loginFile) {
 		err = cmp.Or(err, r.Config.GuardMCPServers("Linear login", secret))
 	}
 	if err != nil {

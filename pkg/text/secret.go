@@ -87,7 +87,7 @@ func NewNamedSecret(name, value string) Secret {
 }
 
 var tokenShapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(lin_(api|oauth|wh)_|gh[pousr]_|github_pat_|sk-(ant|proj)-)[\w-]{16,}`)
+	return regexp.MustCompile(`\bghs_[\w-]+\.[\w-]{16,}\.[\w-]{16,}|\b(lin_(api|oauth|wh)_|gh[pousr]_|github_pat_|sk-(ant|proj)-)[\w-]{16,}`)
 })
 
 // Redact hides every secret that this process knows, and anything shaped like

@@ -105,7 +105,8 @@ func (s *Server) createAppToken(c call) any {
 	if slices.ContainsFunc(req.Repositories, func(name string) bool { return name != s.opts.Name }) {
 		return &refusal{422, "There is at least one repository that does not exist or is not accessible to the parent installation."}
 	}
-	token := AppToken{"ghs_standin" + rand.Text(), req.Repositories, time.Now().Add(cmp.Or(s.app.TokenLife, time.Hour))}
+	// GitHub's tokens may end in a JWT, so they have dots and no fixed length.
+	token := AppToken{"ghs_standin" + rand.Text() + strings.Repeat("."+strings.Repeat(rand.Text(), 9), 2), req.Repositories, time.Now().Add(cmp.Or(s.app.TokenLife, time.Hour))}
 	s.appTokens = append(s.appTokens, token)
 	return created{"token": token.Value, "expires_at": token.Expires, "permissions": s.app.Permissions}
 }
