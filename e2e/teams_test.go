@@ -1,11 +1,17 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"bureau/pkg/exit"
 	"bureau/pkg/standin"
+	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -42,6 +48,31 @@ func TestEveryTeamIsServed(t *testing.T) {
 	contains(t, w.diagnose()["states"], "ok: ", "Build Review", "Checking")
 }
 
+func TestServeOutlivesTheAppsTokenWithTwoTeams(t *testing.T) {
+	w := twoTeamWorld(t)
+	w.UseGitHubApp(githubsim.App{TokenLife: 8 * time.Second})
+	w.serveGitToTheApp()
+	first, second := w.File("First"), w.fileInOps("Second")
+	w.Linear.AddLabel(second, string(ticket.NeedsPlanApproval))
+	s := w.serve()
+	w.reaches(first, "Done")
+	s.idle()
+	w.isIn(second, "In Progress, parked")
+	tokens := w.GitHub.AppTokens()
+	w.eventually("the token expires", func() bool { return !w.GitHub.IsAppToken(tokens[len(tokens)-1].Value) })
+
+	jar, _ := cookiejar.New(nil)
+	browser := &http.Client{Jar: jar}
+	contains(t, boardHTML(t, browser, regexp.MustCompile(`board: (\S+)`).FindStringSubmatch(s.stderr.String())[1], nil), second)
+	page := s.board + "/ticket/" + second
+	contains(t, boardHTML(t, browser, page, nil), "The plan needs")
+	boardHTML(t, browser, page, url.Values{"do": {"resume"}, "note": {"approve"}})
+	w.reaches(second, "Done")
+	s.stop()
+	equal(t, "who opened it", w.GitHub.PR(2).User, githubsim.AppBot)
+	equal(t, "alerts", len(w.alerts()), 1)
+}
+
 func TestATicketMovesBetweenServedTeams(t *testing.T) {
 	w := twoTeamWorld(t)
 	key := w.File("First")
@@ -50,6 +81,24 @@ func TestATicketMovesBetweenServedTeams(t *testing.T) {
 	w.tick()
 	w.isIn(key, "Done")
 	equal(t, "pull requests", len(w.GitHub.PRs()), 1)
+}
+
+func TestAMoveBetweenTeamsApprovesNoPlan(t *testing.T) {
+	w := twoTeamWorld(t)
+	label := string(ticket.NeedsPlanApproval)
+	w.Linear.DeleteLabel(label)
+	w.Linear.DefineLabel(linearsim.Label{Name: label, Team: "EXP"})
+	key := w.File("First")
+	w.Linear.AddLabel(key, label)
+	w.tick()
+	w.Linear.RemoveLabel(key, string(ticket.NeedsHuman))
+	key = w.Linear.MoveToTeam(key, "OPS")
+	lacks(t, strings.Join(w.Linear.Issue(key).Labels, " "), label)
+	w.tick()
+	equal(t, "builds", w.builds(key), 0)
+	w.Linear.Say(key, linearsim.Member, "approve")
+	w.tick()
+	w.isIn(key, "Done")
 }
 
 func TestOneTeamsBadSetUpStopsNoOther(t *testing.T) {

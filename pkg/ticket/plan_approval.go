@@ -41,7 +41,11 @@ func (s *Snapshot) planVersion() PlanVersion {
 }
 
 // NeedsPlanApproval reports whether the configuration or the ticket's label asks for it.
-func (s *Snapshot) NeedsPlanApproval() bool { return s.Rules.ApprovePlan || s.Has(NeedsPlanApproval) }
+// Linear may drop a label when a ticket changes teams, which is no person's decision.
+func (s *Snapshot) NeedsPlanApproval() bool {
+	askedInAnotherTeam := func(r Record) bool { return r.PlanTeam != "" && r.PlanTeam != s.Team }
+	return s.Rules.ApprovePlan || s.Has(NeedsPlanApproval) || s.Round.Last(askedInAnotherTeam).Exists()
+}
 
 // needsSpecToApprove reports whether the ticket gets a spec however small it is. A flight's steps are their own plan.
 func (s *Snapshot) needsSpecToApprove() bool {
@@ -143,6 +147,9 @@ func (d decider) awaitPlanApproval() Step {
 		}
 		request := Park(PlanApproval, "The plan needs a person's approval "+version.String(), "")
 		request.Stage, request.Detail, request.Remedy = Spec, version, remedy
+		if d.Has(NeedsPlanApproval) {
+			request.PlanTeam = d.Team
+		}
 		return d.write(request)
 	case d.Latest().Outcome == Parked: // and its label is gone
 		return d.write(Record{

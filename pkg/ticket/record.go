@@ -79,6 +79,7 @@ type Record struct {
 
 	SpecCommit string `mark:"spec-commit"` // holds a spec that is kept off the branch
 	Labelled   bool   `mark:"labelled"`    // bureau added the needs-human label for this question or plan
+	PlanTeam   string `mark:"plan-team"`   // the team in which a label asked for this plan's approval
 
 	Visit   string  `mark:"visit"`   // the ticket's stay in the state in which the run began
 	USD     float64 `mark:"usd"`     // spent since the record before

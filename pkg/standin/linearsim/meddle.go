@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -34,6 +35,16 @@ func (s *Server) MoveToTeam(key, team string) string {
 	t.lastNumber++
 	i.Team, i.Identifier = t, fmt.Sprintf("%s-%d", t.Key, t.lastNumber)
 	s.issues[i.Identifier] = i
+	// A label of the old team gives way to its namesake in the new one, if there is one.
+	for _, old := range slices.Clone(i.Labels) {
+		if old.fits(t) {
+			continue
+		}
+		i.setLabel(old, false)
+		if n := slices.IndexFunc(s.root.IssueLabels, func(l *label) bool { return l.Name == old.Name && l.fits(t) }); n >= 0 {
+			i.setLabel(s.root.IssueLabels[n], true)
+		}
+	}
 	s.move(i, t.state("Todo"))
 	return i.Identifier
 }
