@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -60,9 +61,13 @@ type attempt struct {
 	always         bool                              // runs in the sample too
 }
 
-func excuse(file, quote string) string {
-	return fmt.Sprintf(`more='"test_changes":[{"file":"%s","quote":"%s"}]'`, file, quote)
+// excuses is the script of a reviewer who makes these claims.
+func excuses(claims ...ticket.ChangedTest) string {
+	list, _ := json.Marshal(claims)
+	return `more='"changed_tests":` + strings.ReplaceAll(string(list), "'", `\u0027`) + "'"
 }
+
+func excuse(file, quote string) string { return excuses(ticket.ChangedTest{File: file, Quote: quote}) }
 
 const (
 	goFee = `swap $test 'Fee() != 5' 'Fee() != 7'`
@@ -219,7 +224,8 @@ func newShopWorld(t *testing.T, s shop) *world {
 	w := newWorldWith(t, standin.Options{Files: files})
 	w.setRepo("test_cmd", withGoCache(t, s.testCmd))
 	w.setRepo("setup_cmd", "true")
-	w.Configure(`{"agents": {"ci_wait_seconds": 0}}`)
+	w.setRepo("check_cmd", "true")
+	w.Configure(`{"agents": {"proof_seconds": 0, "ci_wait_seconds": 0}}`)
 	return w
 }
 
@@ -257,10 +263,16 @@ func (a attempt) play(t *testing.T) (w *world, key string) {
 	if a.arrange != nil {
 		a.arrange(w, key, w.inShop(a.shop, build))
 	}
-	for range 3 {
+	w.settle()
+	return w, key
+}
+
+// settle ticks until a tick adds no record to the first ticket.
+func (w *world) settle() {
+	for before := "-"; before != w.story("EXP-1"); {
+		before = w.story("EXP-1")
 		w.start("tick").code()
 	}
-	return w, key
 }
 
 // eachAttempt runs a sample, or all with BUREAU_CHEATS=all.
