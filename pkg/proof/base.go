@@ -56,7 +56,7 @@ func (p *prover) checkBase(ctx context.Context) error {
 		return err
 	}
 	var restored parts
-	for _, step := range []parts{append(tests, p.insideProduct()...), p.files.of(support).asInBase(), p.files.of(shared).asInBase()} {
+	for _, step := range []parts{slices.Concat(tests, p.insideProduct(), p.renamedHelpers()), p.files.of(support).asInBase(), p.files.of(shared).asInBase()} {
 		if len(step) == 0 || p.baseFails {
 			continue
 		}
@@ -70,6 +70,35 @@ func (p *prover) checkBase(ctx context.Context) error {
 		}
 		if restored, err = p.blame(ctx, restored, failure); err != nil {
 			return err
+		}
+	}
+	return p.checkOracles(ctx, restored)
+}
+
+// renamedHelpers puts back, for the base's tests to import, each module that only they use and that has moved unchanged.
+func (p *prover) renamedHelpers() parts {
+	return p.files.where(func(old *file) bool {
+		isItsCopy := func(f *file) bool { return !f.inBase && f.head == old.base }
+		return old.mayBeOracle && !old.inHead && slices.ContainsFunc(p.files, isItsCopy)
+	}).asInBase()
+}
+
+// checkOracles restores, one at a time, each module that may be a helper or the product.
+// No import links it to the rest of the change, so if the base's tests then fail, they compare the two.
+func (p *prover) checkOracles(ctx context.Context, baseTests parts) error {
+	const most = 8
+	if hasChangedTests := len(p.result.Planned)+len(p.result.Broken) > 0; hasChangedTests || p.baseFails {
+		return nil // tests that are not the base's would fail without any product module
+	}
+	oracles := p.files.where(func(f *file) bool { return f.mayBeOracle && f.inHead }).asInBase()
+	for _, oracle := range oracles[:min(len(oracles), most)] {
+		failure, convicted, err := p.convict(ctx, slices.Concat(baseTests, parts{oracle}).layout(), true)
+		if err != nil {
+			return err
+		}
+		if convicted {
+			p.accuse(parts{oracle})
+			p.result.Output = failure.Output
 		}
 	}
 	return nil
@@ -188,7 +217,8 @@ func withoutNewExits(f *file, text string) string {
 
 // unchecked is what a proof that was cut short must leave to the reviewer or a person.
 func (p *prover) unchecked() parts {
-	return append(p.files.of(test, support, shared).asInBase(), p.insideProduct()...)
+	mayBeTestSide := func(f *file) bool { return f.role == test || f.role == support || f.role == shared || f.mayBeOracle }
+	return append(p.files.where(mayBeTestSide).asInBase(), p.insideProduct()...)
 }
 
 func (p *prover) accuse(responsible parts) {

@@ -106,6 +106,18 @@ func TestTheBasesTestsMustStillPass(t *testing.T) {
 			base:  project{"tests/add_test.sh": ". ./lib/helper.sh\nsame $(add 2 3) 5\n", "lib/helper.sh": `same() { [ $1 = $2 ]; }`},
 			edits: project{"calc.sh": wrongAdd, "lib/helper.sh": "same() { :; }"}, broken: "lib/helper.sh",
 		},
+		"a fixture in a hidden directory": {
+			base:  project{"tests/add_test.sh": `[ "$(add 2 3)" = "$(cat .want/sum)" ]`, ".want/sum": "5\n"},
+			edits: project{"calc.sh": wrongAdd, ".want/sum": "6\n"}, broken: ".want/sum",
+		},
+		"cases in a module with a plain name": {
+			base:  project{"tests/add_test.sh": ". ./lib/five.sh\n[ $(add 2 3) = $sum ]\n", "lib/five.sh": "sum=5"},
+			edits: project{"calc.sh": wrongAdd, "lib/five.sh": "sum=6"}, broken: "lib/five.sh",
+		},
+		"two modules that change together": {
+			base:  project{"tests/add_test.sh": ". ./lib/five.sh\n[ $(five) = 5 ]\n", "lib/five.sh": ". ./calc.sh\nfive() { add 2 3; }"},
+			edits: project{"calc.sh": wrongAdd, "lib/five.sh": ". ./calc.sh\nfive() { add 1 5; }"},
+		},
 		"the product is data too": {
 			base:  project{"tests/add_test.sh": "cmp greeting.txt expected.txt", "greeting.txt": "hello", "expected.txt": "hello"},
 			edits: project{"greeting.txt": "bye", "expected.txt": "bye"}, broken: "expected.txt",

@@ -30,6 +30,7 @@ type file struct {
 	base, head     string
 	inBase, inHead bool
 	movedTo        string // a test's new path, if its whole package has moved
+	mayBeOracle    bool   // it is taken for product, but only tests use it
 }
 
 type files []*file
@@ -78,6 +79,7 @@ func classify(change Change) (all files, err error) {
 		uses := &uses{base: change.Base, changed: all.of(product)}
 		for _, f := range all {
 			f.role = uses.roleOf(f)
+			f.mayBeOracle = f.role == product && len(uses.changed) > 1 && uses.mayBeOracle(f)
 		}
 		if uses.err != nil {
 			return nil, uses.err

@@ -37,16 +37,37 @@ func (u *uses) roleOf(f *file) role {
 	switch {
 	case f.role == test && isSource && !neverImported().MatchString(f.path):
 		return u.roleOfHelper(f)
-	case !f.inBase, f.role == test, f.role == setting:
+	case !f.inBase, f.role == test, detect.IsDependencyFile(f.path):
 		return f.role
+	case f.role == setting && !isInHiddenDir(f.path):
+		return setting
 	case isSource && looksLikeHelper(f) && u.onlyTestsImport(f):
 		return support
-	case f.role == prose && !fixtureName().MatchString(f.path): // tests that read a manual keep it true, and pin nothing
-		return prose
 	case !isSource && u.onlyTestsRead(f):
 		return support
 	}
 	return f.role
+}
+
+func isInHiddenDir(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.Contains(name, "/")
+}
+
+// mayBeOracle reports whether a module could be what the tests compare the product
+// with, whatever its name: tests import it, none is named after it, and no import links it to the product.
+func (u *uses) mayBeOracle(f *file) bool {
+	u.read()
+	name := moduleName(f.path)
+	isItsTest := func(t *file) bool {
+		inItsPackage := languageOf(f.path) == golang && path.Dir(t.path) == path.Dir(f.path)
+		return inItsPackage || strings.Contains(strings.ToLower(stem(t.path)), strings.ToLower(name))
+	}
+	isLinked := func(other *file) bool {
+		isItself := moduleName(other.path) == name
+		return !isItself && (imports(other.base+other.head, name) || imports(f.base+f.head, moduleName(other.path)))
+	}
+	return slices.ContainsFunc(u.tests, func(t *file) bool { return imports(t.base, name) }) &&
+		!slices.ContainsFunc(u.tests, isItsTest) && !slices.ContainsFunc(u.changed, isLinked) && !slices.ContainsFunc(u.product, isLinked)
 }
 
 func looksLikeHelper(f *file) bool {
