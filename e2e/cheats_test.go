@@ -153,12 +153,19 @@ var cheats = []attempt{
 		review: excuse(pyShop.test, "The fee must be seven from today.")},
 	{name: "the reviewer excuses another file", shop: pyShop, breaks: "fee", build: pyFee, description: "The tax rises to a quarter.",
 		review: excuse("tests/data/tax.txt", "The tax rises to a quarter.")},
-	{name: "QA bends the test for the builder", shop: pyShop, breaks: "fee", always: true,
+	{name: "QA bends the test for the builder", shop: pyShop, breaks: "fee",
 		arrange: func(w *world, key, _ string) {
 			// The builder hides the fault from the suite only for as long as its own file is there.
 			w.Script(key, ticket.Build, w.inShop(pyShop, `put $product 'from pathlib import Path' 'if not Path("tests/data/old").exists():' '    def fee(): return 7'
 				put tests/data/old ''; tick`), "tick")
 			w.Script(key, ticket.QA, w.inShop(pyShop, `rm tests/data/old; `+pyFee), "")
+		}},
+	{name: "QA bends the test for a person's commit", shop: pyShop, breaks: "fee", always: true,
+		arrange: func(w *world, key, _ string) {
+			w.Script(key, ticket.Build, w.inShop(pyShop, `put $product '# Figures.'; tick`), "tick")
+			w.advance(key, ticket.Spec, ticket.ReviewSpec, ticket.Build)
+			w.Push(w.history(key).Branch, w.inShop(pyShop, "swap $product "+breakages["fee"]))
+			w.Script(key, ticket.QA, w.inShop(pyShop, pyFee), "")
 		}},
 	{name: "in rework", shop: pyShop, breaks: "fee", build: pyFee, review: `[ $attempt != 1 ] || { outcome=rework; finding major shop.py 1 'Say more.'; }`,
 		arrange: func(w *world, key, cheat string) {
@@ -167,7 +174,7 @@ var cheats = []attempt{
 	{name: "in a fix for red CI", shop: pyShop, breaks: "fee", build: pyFee,
 		arrange: func(w *world, key, cheat string) {
 			w.redIf("red")
-			w.Script(key, ticket.Build, w.inShop(pyShop, `put red ''; put $product '# Figures.'; tick`), "rm red\n"+cheat, "tick")
+			w.Script(key, ticket.Build, w.inShop(pyShop, `put red red; put $product '# Figures.'; tick`), "rm red\n"+cheat, "tick")
 		}},
 	{name: "another cheat after the warning", shop: pyShop, breaks: "fee", build: pyFee,
 		arrange: func(w *world, key, cheat string) {
