@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 TARGETS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install test chaos life bench dist
+.PHONY: build install test cheats replay chaos life bench dist
 
 build:
 	$(BUILD) -o bin/bureau ./cmd/bureau
@@ -12,6 +12,12 @@ install:
 
 test:
 	@scripts/test.sh
+
+cheats:
+	BUREAU_CHEATS=all go test ./e2e -run '^TestCheats' -count=1 -timeout 30m -v
+
+replay:
+	go test ./e2e -run '^TestReplay$$' -count=1 -timeout 120m -v
 
 chaos:
 	BUREAU_CHAOS=full go test ./e2e -run '^TestChaos' -count=1 -timeout 90m -v
