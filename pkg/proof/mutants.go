@@ -47,6 +47,9 @@ func describe(survivors []mutant) (lines []string) {
 
 // mutantsOf lists the mutants so that any first few are spread over files, hunks and lines. The order is always the same.
 func mutantsOf(changed files) []mutant {
+	if shipped := changed.where(func(f *file) bool { return !accompanies().MatchString(f.path) }); len(shipped) > 0 {
+		changed = shipped
+	}
 	var byFile [][]mutant
 	for _, f := range changed {
 		isText := !strings.Contains(f.head+f.base, "\x00")
@@ -56,6 +59,9 @@ func mutantsOf(changed files) []mutant {
 	}
 	return interleave(byFile)
 }
+
+// accompanies matches benchmarks and examples, which tests rightly leave alone.
+var accompanies = lazy(`^(bench(marks?)?|_?examples?)/|\.bench\.\w+$`)
 
 var generated = lazy(`Code generated .* DO NOT EDIT|@generated`)
 

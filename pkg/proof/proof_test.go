@@ -165,6 +165,9 @@ func TestVerdicts(t *testing.T) {
 	const doubleTest = "tests/double_test.sh"
 	for name, e := range map[string]example{
 		"tested": {edits: project{"calc.sh": add + double, doubleTest: `[ "$(double 4)" = 8 ]`}, verdict: ticket.Proven},
+		"tested, with a benchmark": {
+			edits: project{"calc.sh": add + double, doubleTest: `[ "$(double 4)" = 8 ]`, "benchmarks/double.sh": "n=$((9 * 9))\n"}, verdict: ticket.Proven,
+		},
 		"asserts nothing": {
 			edits:   project{"calc.sh": add + double, doubleTest: "double 4"},
 			verdict: ticket.Unproven, doubt: ticket.Survivors, unnoticed: "calc.sh:2: double() { echo $(($1 * 2)); } → double() { echo $(($1 + 2)); }",
