@@ -158,10 +158,15 @@ func (r runner) run(ctx context.Context, req Request) (Result, error) {
 		return Result{}, err
 	}
 	defer os.RemoveAll(scratch)
+	temp, err := sandbox.ShortTempDir()
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.RemoveAll(temp)
 	if err := req.Box.Prepare(); err != nil {
 		return Result{}, err
 	}
-	call, err := r.command(req, scratch)
+	call, err := r.command(req, scratch, temp)
 	if err != nil {
 		return Result{}, err
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ func scripted(t *testing.T, program, script string) Request {
 	must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\n"+script+"\n"), 0o700))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	t.Setenv("HOME", t.TempDir())
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	t.Setenv("CODEX_HOME", "")
 	return Request{Prompt: "Work.", Box: sandbox.Box{Off: true, Dir: t.TempDir()}}
 }
 
@@ -50,6 +53,58 @@ func TestALongCommandIsNotSilence(t *testing.T) {
 	req.Silence = 700 * time.Millisecond
 	_, err := Run(t.Context(), req)
 	must(t, err)
+}
+
+func TestAResultStandsThoughTheCLINeverExits(t *testing.T) {
+	defer func(usual time.Duration) { exitGrace = usual }(exitGrace)
+	exitGrace = 200 * time.Millisecond
+	answer, _ := json.Marshal(goodReport)
+	for runner, script := range map[string]string{
+		"claude": succeed,
+		"codex":  `printf '%s\n' '{"type":"item.completed","item":{"type":"agent_message","text":` + string(answer) + `}}' '{"type":"turn.completed","usage":{"input_tokens":9}}'`,
+	} {
+		req := scripted(t, runner, script+"; sleep 600")
+		req.Runner, req.Timeout = runner, time.Minute
+		if result, err := Run(t.Context(), req); err != nil || result.Report.Summary != "fine" || result.USD == 0 {
+			t.Errorf("%s: got %+v, %v", runner, result, err)
+		}
+	}
+	// A further turn after a result is waited for.
+	req := scripted(t, "claude", `cat <<END
+{"type":"result"}
+{"type":"assistant"}
+END
+sleep 0.6; `+succeed)
+	_, err := Run(t.Context(), req)
+	must(t, err)
+}
+
+func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
+	for runner, file := range map[string]string{"claude": "settings.json", "codex": "config.toml"} {
+		req, dir := scripted(t, runner, succeed), t.TempDir()
+		req.Runner = runner
+		t.Setenv(About(runner).Home, dir)
+		must(t, os.WriteFile(filepath.Join(dir, file), []byte("{ ="), 0o600))
+		_, checkErr := Check(t.Context(), req)
+		_, runErr := Run(t.Context(), req)
+		for _, err := range []error{checkErr, runErr} {
+			if !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), file) {
+				t.Errorf("%s: got %v", runner, err)
+			}
+		}
+	}
+}
+
+func TestCodexFindsALoginInTheKeychain(t *testing.T) {
+	req := scripted(t, "codex", `echo "$@" >args`)
+	req.Runner = "codex"
+	t.Setenv("CODEX_HOME", t.TempDir())
+	must(t, os.WriteFile(os.Getenv("CODEX_HOME")+"/config.toml", []byte("cli_auth_credentials_store = 'keyring'\nnotify = ['their-hook']"), 0o600))
+	_, _ = Run(t.Context(), req)
+	args := read(t, req.Box.Dir+"/args")
+	if contains(t, args, "-c cli_auth_credentials_store = 'keyring'"); strings.Contains(args, "their-hook") {
+		t.Errorf("more than the login was carried over: %s", args)
+	}
 }
 
 func TestCancelGivesItsCause(t *testing.T) {

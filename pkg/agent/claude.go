@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,7 +21,8 @@ import (
 func claude() runner {
 	return runner{
 		Package: "@anthropic-ai/claude-code", Token: "CLAUDE_CODE_OAUTH_TOKEN", Home: "CLAUDE_CONFIG_DIR",
-		Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_"},
+		Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}, Prefixes: []string{"ANTHROPIC_", "CLAUDE_CODE_USE_"},
+		Switches: []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_BASE_URL"},
 		Efforts:  []string{"low", "medium", "high", "xhigh", "max"},
 		logIn:    "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
 		headroom: true, check: checkClaude, command: claudeCommand, reader: claudeReader,
@@ -34,16 +36,28 @@ func checkClaude(ctx context.Context, req Request) (Login, error) {
 		}
 	}
 	var status struct {
-		LoggedIn          *bool
-		AuthMethod, Email string
+		LoggedIn                       *bool
+		AuthMethod, APIProvider, Email string
 	}
-	out, _, err := askLogin(ctx, req, "auth", "status")
+	provider, err := readClaudeProvider()
+	if err != nil {
+		return Login{}, err
+	}
+	provider.apply(&req)
+	out, err := askClaudeLogin(ctx, req, provider.login)
 	_ = json.Unmarshal([]byte(out), &status) // the exit code is the answer; this adds detail
+	gateway, _ := url.Parse(req.passedEnv()["ANTHROPIC_BASE_URL"])
 	switch {
 	case err != nil:
 		return Login{}, err
 	case status.LoggedIn != nil && !*status.LoggedIn:
 		return Login{}, &Failure{Kind: Unauth, Detail: "`claude auth status` finds no login"}
+	case status.AuthMethod == "third_party":
+		return Login{"provider", "the account at the provider " + status.APIProvider}, nil
+	case status.AuthMethod == "api_key_helper":
+		return Login{"API key", "the account of the key that apiKeyHelper gives"}, nil
+	case gateway != nil && gateway.Host != "" && req.passedEnv()["ANTHROPIC_AUTH_TOKEN"] != "":
+		return Login{"provider", "the account at the gateway " + gateway.Host}, nil
 	case status.AuthMethod == "api_key":
 		return Login{"API key", "the Anthropic API key's account, by the token"}, nil
 	case status.AuthMethod == "claude.ai" || status.AuthMethod == "oauth_token":
@@ -52,11 +66,33 @@ func checkClaude(ctx context.Context, req Request) (Login, error) {
 	return Login{cmp.Or(status.AuthMethod, "unknown"), "the account that Claude Code is set up with"}, nil
 }
 
-func claudeCommand(req Request, scratch string) (invocation, error) {
+// askClaudeLogin asks with the settings that a run has: none of the operator's but login.
+func askClaudeLogin(ctx context.Context, req Request, login claudeLogin) (string, error) {
+	args := []string{"auth", "status"}
+	if settings, _ := json.Marshal(login); string(settings) != "{}" {
+		dir, err := os.MkdirTemp("", "bureau-agent-")
+		if err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(dir)
+		path := filepath.Join(dir, "settings.json")
+		if err := os.WriteFile(path, settings, 0o600); err != nil {
+			return "", err
+		}
+		args = append([]string{"--settings", path}, args...)
+	}
+	req.PassEnv = append(slices.Clip(req.PassEnv), "CLAUDE_CODE_RESTRICTED=1")
+	out, _, err := askLogin(ctx, req, args...)
+	return out, err
+}
+
+func claudeCommand(req Request, scratch, temp string) (invocation, error) {
+	provider, err := readClaudeProvider()
+	if err != nil {
+		return invocation{}, err
+	}
+	forCommands := provider.apply(&req)
 	settings, rules := filepath.Join(scratch, "settings.json"), filepath.Join(scratch, "rules.md")
-	// By default every run and the operator's own sessions share one temporary
-	// directory. Each run gets its own, and the rest of /tmp is hidden.
-	temp := filepath.Join(scratch, "tmp")
 	tools := claudeTools(req)
 	mode := "acceptEdits"
 	if req.ReadOnly {
@@ -101,7 +137,7 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 	env := []string{
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_MAX_RETRIES=4",
-		"CLAUDE_CODE_TMPDIR=" + temp, "TMPDIR=" + temp,
+		"CLAUDE_CODE_TMPDIR=" + temp, "TMPDIR=" + temp, // or all runs and the operator's own sessions would share one
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", // bureau commits and opens the pull request
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",      // or @/path in a ticket would send that file
 		"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",       // the branch's could import or link to any file; Rules has the base's
@@ -113,13 +149,13 @@ func claudeCommand(req Request, scratch string) (invocation, error) {
 		prompt = "Message:\n" + prompt // or it would run as a slash command
 	}
 	view := req.Box.View()
-	err = errors.Join(os.Mkdir(temp, 0o700), os.WriteFile(settings, claudeSettings(req, view, temp), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
-	if prelude := claudePrelude(req, view); prelude != "" {
+	err = errors.Join(os.WriteFile(settings, claudeSettings(req, view, temp, provider.login), 0o600), os.WriteFile(rules, []byte(req.Rules), 0o600))
+	if prelude := claudePrelude(req, view) + sandbox.Exports(forCommands); prelude != "" {
 		script := filepath.Join(scratch, "env.sh")
 		env = append(env, "CLAUDE_ENV_FILE="+script)
 		err = errors.Join(err, os.WriteFile(script, []byte(prelude), 0o600))
 	}
-	return invocation{argv, env, prompt}, err
+	return invocation{argv, append(provider.environ(forCommands), env...), prompt}, err
 }
 
 // claudePrelude is the shell that runs before each command, inside its sandbox.

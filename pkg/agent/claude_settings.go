@@ -3,18 +3,20 @@ package agent
 import (
 	"encoding/json"
 	"maps"
+	"runtime"
 	"slices"
 
 	"bureau/pkg/sandbox"
 )
 
 // claudeSettings is the JSON for --settings, which has Claude Code's own sandbox enforce the view.
-func claudeSettings(req Request, view sandbox.View, temp string) []byte {
+func claudeSettings(req Request, view sandbox.View, temp string, login claudeLogin) []byte {
 	type variable struct {
 		Name string `json:"name"`
 		Mode string `json:"mode"`
 	}
 	var s struct {
+		claudeLogin
 		Permissions struct {
 			Deny []string `json:"deny,omitempty"`
 		} `json:"permissions"`
@@ -31,6 +33,8 @@ func claudeSettings(req Request, view sandbox.View, temp string) []byte {
 			Network struct {
 				Domains      []string `json:"allowedDomains"`
 				LocalBinding bool     `json:"allowLocalBinding"`
+				AllSockets   bool     `json:"allowAllUnixSockets,omitempty"`
+				Sockets      []string `json:"allowUnixSockets,omitempty"`
 			} `json:"network"`
 			Credentials struct {
 				Variables []variable `json:"envVars,omitempty"`
@@ -41,9 +45,17 @@ func claudeSettings(req Request, view sandbox.View, temp string) []byte {
 			PR     string `json:"pr"`
 		} `json:"attribution"`
 	}
+	s.claudeLogin = login
 	box, files := &s.Sandbox, &s.Sandbox.Filesystem
 	box.Enabled, box.Required = !req.Box.Off, !req.Box.Off
 	box.Network.Domains, box.Network.LocalBinding = append([]string{}, req.Box.Reachable()...), true
+	// Tools such as tsx talk to themselves through Unix sockets. On Linux none of the host's is in view, and
+	// the filter that would refuse them all needs a nested namespace, which Ubuntu denies. macOS goes by path.
+	if runtime.GOOS == "linux" {
+		box.Network.AllSockets = true
+	} else {
+		box.Network.Sockets = append(view.Writable(), temp)
+	}
 	for _, name := range slices.Sorted(maps.Keys(req.passedEnv())) {
 		box.Credentials.Variables = append(box.Credentials.Variables, variable{name, "deny"})
 	}

@@ -16,7 +16,6 @@ type claudeEvent struct {
 	Type, Subtype string
 	Session       string `json:"session_id"`
 	Error         string
-	RetryStatus   int `json:"error_status"`
 	Message       struct {
 		ID, Model string
 		Content   []claudeBlock
@@ -116,8 +115,6 @@ func (s *claudeStream) take(line []byte) {
 	case "system":
 		if e.Subtype == "init" {
 			s.emit(Started, "")
-		} else if e.Subtype == "api_retry" && e.RetryStatus == 401 {
-			s.stop(&Failure{Kind: Unauth, Detail: "the model service answered 401"})
 		}
 	case "rate_limit_event":
 		s.takeLimit(e)
@@ -136,7 +133,7 @@ func (s *claudeStream) take(line []byte) {
 		}
 	case "result":
 		s.takeSpend(e)
-		s.ended, s.report, s.failure = true, e.Report, s.classify(e)
+		s.conclude(e.Report, s.classify(e))
 	}
 }
 
@@ -162,6 +159,7 @@ func (s *claudeStream) takeReply(e claudeEvent, size int) {
 		s.message, s.counted, s.written = e.Message.ID, claudeTokens{}, 0
 		clear(s.running)
 	}
+	s.exit.Stop() // a reply after a result begins another turn
 	// The event's output count is from before the reply was written, so estimate it from the size.
 	const envelope = 500
 	s.written += max(0, size-envelope)

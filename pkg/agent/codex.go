@@ -1,15 +1,14 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,9 +19,10 @@ func codex() runner {
 	return runner{
 		Package: "@openai/codex", ModelPrefix: "BUREAU_CODEX_MODEL", Home: "CODEX_HOME",
 		Keys: []string{"OPENAI_API_KEY", "CODEX_API_KEY"}, Prefixes: []string{"OPENAI_", "CODEX_"},
-		Efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"},
-		logIn:   "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
-		check:   checkCodex, command: codexCommand, reader: codexReader,
+		Switches: []string{"OPENAI_BASE_URL"},
+		Efforts:  []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"},
+		logIn:    "run `codex login`, or name OPENAI_API_KEY in agents.pass_env",
+		check:    checkCodex, command: codexCommand, reader: codexReader,
 	}
 }
 
@@ -36,22 +36,33 @@ func codexKey(req Request) string {
 	return ""
 }
 
+var codexKeyLogin = Login{"API key", "the OpenAI API key's account, by the token"}
+
 func checkCodex(ctx context.Context, req Request) (Login, error) {
-	byKey := Login{"API key", "the OpenAI API key's account, by the token"}
-	if codexKey(req) != "" {
-		return byKey, nil // `codex login status` ignores the environment
+	// `codex login status` knows only the stored login.
+	if provider, err := readCodexProvider(req); err != nil || provider.login != (Login{}) {
+		return provider.login, err
 	}
 	switch _, words, err := askLogin(ctx, req, "login", "status"); {
 	case err != nil:
 		return Login{}, err
 	case strings.Contains(words, "API key"):
-		return byKey, nil
+		return codexKeyLogin, nil
 	}
 	return Login{"subscription", "the ChatGPT plan of the logged-in account"}, nil
 }
 
-func codexCommand(req Request, scratch string) (invocation, error) {
-	schema, temp := filepath.Join(scratch, "schema.json"), filepath.Join(scratch, "tmp")
+func codexCommand(req Request, scratch, temp string) (invocation, error) {
+	provider, err := readCodexProvider(req)
+	if err != nil {
+		return invocation{}, err
+	}
+	overrides, err := provider.overrides()
+	if err != nil {
+		return invocation{}, err
+	}
+	req.PassEnv = slices.Concat(provider.env, req.PassEnv)
+	schema := filepath.Join(scratch, "schema.json")
 	req.Box.Readable = append(slices.Clip(req.Box.Readable), codexInstallation())
 	argv, view := []string{"codex", "exec"}, req.Box.View()
 	prompt, session := req.Prompt, parseCodexSession(req.Session)
@@ -69,7 +80,7 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	if err != nil {
 		return invocation{}, err
 	}
-	for _, setting := range append(codexSettings(req, view, temp), servers...) {
+	for _, setting := range slices.Concat(overrides, codexSettings(req, view, temp), servers) {
 		argv = append(argv, "-c", setting)
 	}
 	if session.thread != "" {
@@ -78,7 +89,7 @@ func codexCommand(req Request, scratch string) (invocation, error) {
 	// Codex runs git outside its sandbox, where a filter that the branch's code
 	// put in .git/config would run too. So only its commands see the repository.
 	env := append([]string{"GIT_DIR=" + os.DevNull}, req.PassEnv...)
-	err = errors.Join(os.WriteFile(schema, []byte(reportSchema), 0o600), os.Mkdir(temp, 0o700))
+	err = os.WriteFile(schema, []byte(reportSchema), 0o600)
 	return invocation{append(argv, "-"), env, prompt}, err
 }
 
@@ -105,11 +116,6 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 	if req.Effort != "" {
 		settings = append(settings, "model_reasoning_effort="+toml(req.Effort))
 	}
-	if key := codexKey(req); key != "" {
-		url := cmp.Or(req.passedEnv()["OPENAI_BASE_URL"], "https://api.openai.com/v1")
-		settings = append(settings, `model_provider="bureau"`,
-			fmt.Sprintf(`model_providers.bureau={name="bureau",wire_api="responses",base_url=%s,env_key=%s}`, toml(url), toml(key)))
-	}
 	if req.Box.Off {
 		return append(settings, `sandbox_mode="danger-full-access"`)
 	}
@@ -133,8 +139,21 @@ func codexSettings(req Request, view sandbox.View, temp string) []string {
 	slices.Sort(domains)
 	// With the proxy on, commands have their own loopback and reach only the domains.
 	return append(settings, "features.network_proxy=true", `default_permissions="bureau"`,
-		fmt.Sprintf(`permissions.bureau={filesystem={%s},network={enabled=true,domains={%s}}}`,
-			strings.Join(paths, ","), strings.Join(slices.Compact(domains), ",")))
+		fmt.Sprintf(`permissions.bureau={filesystem={%s},network={enabled=true,domains={%s}%s}}`,
+			strings.Join(paths, ","), strings.Join(slices.Compact(domains), ","), codexLocalServers(runtime.GOOS, append(view.Writable(), temp))))
+}
+
+// codexLocalServers lets tests on macOS, which has no private loopback, listen there and on Unix sockets in dirs.
+// On Linux only one switch allows Unix sockets, and it also lets Codex's proxy forward to those of the host.
+func codexLocalServers(system string, dirs []string) string {
+	if system != "darwin" {
+		return ""
+	}
+	var sockets []string
+	for _, dir := range dirs {
+		sockets = append(sockets, toml(dir)+`="allow"`)
+	}
+	return ",allow_local_binding=true,unix_sockets={" + strings.Join(sockets, ",") + "}"
 }
 
 // codexRules adapts the view to Codex. Only its ":minimal" preset can show a /bin

@@ -103,16 +103,17 @@ func codexReader(s *stream) func([]byte) {
 			cached, fresh = min(cached+fresh, 200_000), min(len(line)/bytesPerToken, 10_000)
 			spend(guess)
 		case "error": // may be only a notice of a retry
-			if failure := classifyCodex(e.Message); failure.Kind == Unauth || strings.Contains(e.Message, "waiting for network") {
-				s.stop(failure)
+			if strings.Contains(e.Message, "waiting for network") { // which it would do for ever
+				s.stop(classifyCodex(e.Message))
 			}
 		case "turn.failed":
-			s.ended, s.failure = true, classifyCodex(e.Error.Message)
+			s.conclude(nil, classifyCodex(e.Error.Message))
 		case "turn.completed":
 			now := e.Usage
 			spend(codexTokens{max(0, now.Input-before.Input), max(0, now.Cached-before.Cached), max(0, now.Output-before.Output)})
 			session.used = now
-			s.ended, s.report, s.Session = true, lastMessage, session.String()
+			s.Session = session.String()
+			s.conclude(lastMessage, nil)
 		}
 	}
 }

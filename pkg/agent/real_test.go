@@ -29,22 +29,24 @@ type machine struct {
 }
 
 func withRealCLIs(t *testing.T, test func(*machine)) {
+	for _, runner := range Names() {
+		t.Run(runner, func(t *testing.T) { withRealCLI(t, runner, test) })
+	}
+}
+
+func withRealCLI(t *testing.T, runner string, test func(*machine)) {
 	agents := os.Getenv("BUREAU_TEST_AGENTS")
 	if agents == "" {
 		t.Skip("set BUREAU_TEST_AGENTS to a directory that holds the real claude and codex")
 	}
-	for _, runner := range []string{"claude", "codex"} {
-		t.Run(runner, func(t *testing.T) {
-			if _, err := os.Stat(filepath.Join(agents, runner)); err != nil {
-				t.Skip(err)
-			}
-			if err := sandbox.Probe(t.Context()); err != nil {
-				t.Skip(err)
-			}
-			t.Setenv("PATH", agents+":"+os.Getenv("PATH"))
-			test(newMachine(t, runner))
-		})
+	if _, err := os.Stat(filepath.Join(agents, runner)); err != nil {
+		t.Skip(err)
 	}
+	if err := sandbox.Probe(t.Context()); err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("PATH", agents+":"+os.Getenv("PATH"))
+	test(newMachine(t, runner))
 }
 
 func newMachine(t *testing.T, runner string) *machine {

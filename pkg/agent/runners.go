@@ -24,6 +24,7 @@ type Info struct {
 
 	Efforts  []string // the levels of reasoning effort that it takes
 	Keys     []string // model keys, which reach it only through agents.pass_env
+	Switches []string // variables that choose another provider, and reach it in the same way
 	Token    string   // the variable for its own login on a machine with no browser, if it has one
 	Home     string   // the variable that moves its settings and login
 	Prefixes []string // variables that begin so are withheld, since they could change who pays
@@ -35,8 +36,8 @@ type runner struct {
 	headroom bool   // Headroom can wrap it
 	check    func(context.Context, Request) (Login, error)
 	// command gives the arguments, further variables and stdin. It may put
-	// files in the directory scratch.
-	command func(req Request, scratch string) (invocation, error)
+	// files in the directory scratch. The directory temp is for the agent's commands.
+	command func(req Request, scratch, temp string) (invocation, error)
 	// reader gives the function that takes in each line of the output.
 	reader func(*stream) func(line []byte)
 }

@@ -3,7 +3,9 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -21,6 +23,14 @@ const (
 	bytesPerToken               = 4
 )
 
+// exitGrace is how long a CLI may take to exit after its final event.
+var exitGrace = 10 * time.Second
+
+var errNeverExited = errors.New("the CLI gave its result and did not exit")
+
+// sandboxFailure finds what a command prints when the CLI's sandbox cannot start it.
+var sandboxFailure = regexp.MustCompile(`(bwrap: |apply-seccomp: |sandbox-exec: |Sandbox is required but failed to initialize).*`)
+
 // stream takes a CLI's output, gathers what the runner's reader finds in it, and
 // stops the run when it overspends or falls silent.
 type stream struct {
@@ -30,7 +40,8 @@ type stream struct {
 	stop    func(cause error)
 	line    []byte
 	silence *time.Timer
-	guessed float64 // the part of USD that is too rough to stop a run for; the CLI has a cap of its own
+	exit    *time.Timer // runs from the final event on
+	guessed float64     // the part of USD that is too rough to stop a run for; the CLI has a cap of its own
 
 	running map[string]time.Duration // the open tool calls, and how long each may take
 	ended   bool                     // the CLI sent its final event: a report, a failure or neither
@@ -44,6 +55,7 @@ type stream struct {
 func newStream(req Request, r runner, stop func(error)) *stream {
 	s := &stream{req: req, stop: stop, running: map[string]time.Duration{}}
 	s.Session = req.Session
+	s.exit = time.AfterFunc(math.MaxInt64, func() { stop(errNeverExited) })
 	s.read = r.reader(s)
 	if req.Silence > 0 {
 		s.silence = time.AfterFunc(req.Silence, func() {
@@ -89,6 +101,12 @@ func (s *stream) emit(kind EventKind, words string) {
 	}
 }
 
+// conclude takes the CLI's final event, which stands even if the CLI then hangs.
+func (s *stream) conclude(report []byte, failure *Failure) {
+	s.ended, s.report, s.failure = true, report, failure
+	s.exit.Reset(min(exitGrace, cmp.Or(s.req.Silence/2, exitGrace)))
+}
+
 // toolStarted notes a tool call that may print nothing for a while.
 func (s *stream) toolStarted(id, call string, allowed time.Duration) {
 	if len(s.running) < 100 && len(id) < 200 {
@@ -100,7 +118,7 @@ func (s *stream) toolStarted(id, call string, allowed time.Duration) {
 // commandEnded watches for a sandbox that cannot start, which both CLIs take
 // for an ordinary failed command.
 func (s *stream) commandEnded(output string, failed bool) {
-	if _, cause, found := strings.Cut(output[:min(len(output), 400)], "bwrap: "); found && failed && !s.req.Box.Off {
+	if cause := sandboxFailure.FindString(output[:min(len(output), 400)]); cause != "" && failed && !s.req.Box.Off {
 		s.sandboxError = cause
 	} else {
 		s.commandRan = true
@@ -113,18 +131,22 @@ func (s *stream) finish(code int, stderr string, stopped error) (result Result, 
 	if s.silence != nil {
 		s.silence.Stop()
 	}
+	s.exit.Stop()
+	if errors.Is(stopped, errNeverExited) {
+		stopped = nil
+	}
 	failure := cmp.Or(s.failure, &Failure{})
 	sessionGone := strings.Contains(failure.Detail+stderr, "No conversation found") || strings.Contains(stderr, "no rollout found")
 	refusedOption := code != 0 && s.Session == "" && regexp.MustCompile(`unknown (option|configuration field)|unexpected argument`).MatchString(stderr)
 	switch {
 	case stopped != nil:
 		err = stopped
-	case code != 0 && s.req.Session != "" && sessionGone:
+	case (code != 0 || s.failure != nil) && s.req.Session != "" && sessionGone:
 		err = errSessionGone
 	case s.failure != nil:
 		err = s.failure
 	case s.sandboxError != "" && !s.commandRan:
-		err = &Failure{Kind: Misconfigured, Detail: "no command could start (bwrap: " + s.sandboxError + "): " + sandbox.Remedy}
+		err = &Failure{Kind: Misconfigured, Detail: "no command could start (" + s.sandboxError + "): " + sandbox.Remedy}
 	case refusedOption:
 		err = &Failure{Kind: Misconfigured, Detail: "this version refuses an option, so update the CLI or bureau: " + stderr}
 	case code != 0:

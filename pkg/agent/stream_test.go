@@ -155,6 +155,23 @@ func TestOnlyAWholeLastResultIsAReport(t *testing.T) {
 	}
 }
 
+func TestARunInWhichNoCommandCouldStartIsNotDone(t *testing.T) {
+	for _, output := range []string{
+		"bwrap: setting up uid map: Permission denied",
+		"apply-seccomp: write /proc/self/setgroups (nested userns is capability-restricted)",
+		"Sandbox is required but failed to initialize: Failed to create bridge sockets",
+		"sandbox-exec: sandbox_apply: Operation not permitted",
+	} {
+		_, err := replay(Request{Runner: "claude"}, `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t","name":"Bash"}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t","is_error":true,"content":"`+output+`"}]}}
+{"type":"result","structured_output":`+goodReport+"}\n", 0)
+		if kindOf(err) != Misconfigured {
+			t.Fatalf("%s gave %v", output, err)
+		}
+		contains(t, err.Error(), output, "profile bwrap", `set agents.sandbox to "off"`)
+	}
+}
+
 func TestBadReports(t *testing.T) {
 	for _, report := range []string{
 		``, `null`, `[]`, `{"outcome":"done"}`, `{"outcome":"done","summary":" "}`, `{"outcome":"approved","summary":"x"}`,

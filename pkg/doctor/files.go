@@ -179,6 +179,11 @@ func (c *checker) modelKey() Result {
 		if c.cfg.InEnvFile(runner.Token) && !slices.Contains(c.cfg.Agents.PassEnv, runner.Token) {
 			return warn(runner.Token+" in .env is not given to the agent", "list it in agents.pass_env")
 		}
+		for _, name := range runner.Switches {
+			if os.Getenv(name) != "" && !slices.Contains(c.cfg.Agents.PassEnv, name) {
+				return warn(name+" is set in this shell, and is not given to the agent", "to use that provider, put its variables in .env and list them in agents.pass_env")
+			}
+		}
 		for _, name := range runner.Keys {
 			switch {
 			case c.cfg.Getenv(name) == "":

@@ -23,7 +23,7 @@ func (b Box) Prelude(view View) string {
 	if len(own) == 0 {
 		return ""
 	}
-	script := "export " + quote(own...) + "\n"
+	script := Exports(own)
 	if runtime.GOOS != "linux" {
 		return script
 	}
@@ -35,6 +35,14 @@ func (b Box) Prelude(view View) string {
 	}
 	return script + fmt.Sprintf("if ln -sn %s 2>/dev/null; then export %s; fi\n",
 		quote(b.Cache, cacheAlias), quote(b.ConfinedEnv(toolchain.AliasEnv(cacheAlias)...)...))
+}
+
+// Exports is shell that sets the variables.
+func Exports(env []string) string {
+	if len(env) == 0 {
+		return ""
+	}
+	return "export " + quote(env...) + "\n"
 }
 
 // Unlink gives the variables that name a place through one of the view's links,
@@ -59,6 +67,7 @@ func (v View) Unlink(env []string) (changed []string) {
 // Masks gives a rule to deny each entry of dir that the view does not show,
 // for a sandbox that shows dir whole.
 func (v View) Masks(dir string) (rules []Rule) {
+	dir, _ = filepath.EvalSymlinks(dir) // the view has real names, and /etc is a link on macOS
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

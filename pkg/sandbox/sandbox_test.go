@@ -262,6 +262,15 @@ func TestProbeNamesTheRemedy(t *testing.T) {
 	}
 }
 
+func TestMasksGoByRealNames(t *testing.T) {
+	root, _ := layout(t, map[string]string{"private/etc/hosts": "", "private/etc/key": ""})
+	must(t, os.Symlink("private/etc", root+"/etc"))
+	masks := View{Rules: []Rule{{root + "/private/etc/hosts", Read}}}.Masks(root + "/etc")
+	if len(masks) != 1 || masks[0] != (Rule{root + "/private/etc/key", Deny}) {
+		t.Errorf("got %v", masks)
+	}
+}
+
 func TestSeatbeltProfile(t *testing.T) {
 	_, box := layout(t, nil)
 	for network, want := range map[Network]string{Offline: `(remote ip "localhost:*"))`, Registries: `(remote ip "localhost:4873") (remote ip "localhost:`, Host: `(remote ip "*:*")`} {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 
 	"bureau/pkg/fault"
@@ -48,8 +49,7 @@ func (b Box) Shell(ctx context.Context, command string, network Network, out io.
 	argv, env := []string{"/bin/sh", "-c", command}, b.Environ()
 	if !b.Off {
 		var err error
-		// Not under TMPDIR, which may be too long for a socket's name.
-		l.scratch, err = os.MkdirTemp("/tmp", "bureau-")
+		l.scratch, err = ShortTempDir()
 		if err != nil {
 			return Exit{}, err
 		}
@@ -65,6 +65,16 @@ func (b Box) Shell(ctx context.Context, command string, network Network, out io.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.Dir, env, out, out
 	code, err := Run(ctx, b.Mark, cmd)
 	return Exit{code, l.proxy.refusals()}, err
+}
+
+// ShortTempDir makes a private directory whose real name has at most 26 bytes. TMPDIR may be too long
+// for a socket's name, and Claude Code gives up a directory that passes 44 bytes with the user's id added.
+func ShortTempDir() (string, error) {
+	root, err := filepath.EvalSymlinks("/tmp") // a link on macOS
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(root, "bu-")
 }
 
 func (l launch) confine() (argv, env []string, err error) {
@@ -93,7 +103,8 @@ func Probe(ctx context.Context) error {
 
 // Remedy tells an operator how to get a working sandbox.
 const Remedy = `on Linux, install bubblewrap and socat and allow unprivileged user namespaces ` +
-	`(Ubuntu 24.04 and later need an AppArmor profile for bwrap); ` +
+	`(Ubuntu 24.04 and later need an AppArmor profile: ` +
+	`echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap); ` +
 	`on a machine that holds nothing to protect, set agents.sandbox to "off"`
 
 func unavailable(cause string) error {

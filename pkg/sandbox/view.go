@@ -124,6 +124,16 @@ func (v View) Access(path string) Access {
 	return Deny
 }
 
+// Writable lists the paths that have a rule to write.
+func (v View) Writable() (paths []string) {
+	for _, rule := range v.Rules {
+		if rule.Access == Write {
+			paths = append(paths, rule.Path)
+		}
+	}
+	return paths
+}
+
 func within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
 	return ok && (rest == "" || rest[0] == '/')

@@ -87,8 +87,13 @@ func (c content) String() string {
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reply := map[string]func(id, model string, turn Turn) []string{"/v1/messages": claudeReply, "/v1/responses": codexReply}[r.URL.Path]
-	if reply == nil {
+	reply, send := claudeReply, serverEvent
+	switch path := r.URL.Path; {
+	case path == "/v1/responses":
+		reply = codexReply
+	case strings.HasSuffix(path, "/invoke-with-response-stream"):
+		send = bedrockEvent
+	case path != "/v1/messages" && !strings.HasSuffix(path, ":streamRawPredict"): // the second is Vertex's
 		http.NotFound(w, r)
 		return
 	}
@@ -103,10 +108,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id, turn := m.next(request.Thread+r.Header.Get("x-claude-code-session-id"), append(request.Messages, request.Input...), body)
-	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range reply(id, request.Model, turn) {
-		kind := strings.Split(event, `"`)[3] // every event begins {"type":"...
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, event)
+		send(w, event)
 	}
 }
 
