@@ -62,6 +62,7 @@ type Client struct {
 	opts   Options
 	http   *http.Client
 	known  atomic.Pointer[catalogue]
+	moves  sync.Map // ticket id to the start of the visit that Update left it in
 	visits sync.Map // ticket id to the visit last seen, for Update
 
 	lastStates sync.Map // ticket id to the State last seen, which shows its team

@@ -2281,6 +2281,7 @@ fragment placeRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -2288,6 +2289,7 @@ fragment placeRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -2716,6 +2718,7 @@ fragment issueRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -2723,6 +2726,7 @@ fragment issueRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -2974,6 +2978,7 @@ fragment placeRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -2981,6 +2986,7 @@ fragment placeRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3451,6 +3457,7 @@ fragment placeRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3458,6 +3465,7 @@ fragment placeRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3632,6 +3640,7 @@ fragment issueRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3639,6 +3648,7 @@ fragment issueRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3986,6 +3996,7 @@ fragment placeRow on Issue {
 	stateHistory(last: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}
@@ -3993,6 +4004,7 @@ fragment placeRow on Issue {
 	otherEnd: stateHistory(first: 2) {
 		nodes {
 			id
+			stateId
 			startedAt
 			endedAt
 		}

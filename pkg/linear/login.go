@@ -63,11 +63,12 @@ func Login(ctx context.Context, opts LoginOptions) error {
 	server := &http.Server{Handler: callback(state, answers), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
-	opts.Show(config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("actor", "app")))
+	// Unless it is told to ask for consent again, Linear gives no code for an app that is installed already.
+	opts.Show(config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("actor", "app"), oauth2.ApprovalForce))
 
 	select {
 	case <-ctx.Done():
-		return fault.LinearDown.Errorf("Linear never called back (%w): check that the app lists the callback URL %s", context.Cause(ctx), config.RedirectURL)
+		return fault.LinearDown.Errorf("Linear never called back (%w): check that the app lists the callback URL %s and, if Linear still calls that invalid, fill in the app's GitHub username", context.Cause(ctx), config.RedirectURL)
 	case answer := <-answers:
 		if answer.Has("error") {
 			return fault.BadConfig.Errorf("Linear did not install the app (%s): have a workspace admin approve it", text.Line(answer.Get("error"), 100))

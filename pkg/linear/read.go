@@ -24,7 +24,11 @@ func (c *Client) TicketAndRelated(ctx context.Context, idOrKey string) (*ticket.
 func (c *Client) readOne(ctx context.Context, idOrKey string, related bool) (*ticket.Ticket, error) {
 	k := c.known.Load()
 	stale := k.stale()
-	resp, err := readTicket(ctx, c.api(), idOrKey, c.opts.teamKeys(), stale, related, 0, 0, 0, "", "", "", "")
+	var resp *readTicketResponse
+	err := c.settled(ctx, func() (_ *placeRow, err error) {
+		resp, err = readTicket(ctx, c.api(), idOrKey, c.opts.teamKeys(), stale, related, 0, 0, 0, "", "", "", "")
+		return resp.Issue.placeRow(), err
+	})
 	if errors.Is(err, ErrNotFound) {
 		return nil, fault.BadConfig.Errorf("ticket %s was %w; check its key, and that the API key can see its team", idOrKey, ErrNotFound)
 	}
@@ -72,7 +76,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 	}
 
 	t := &ticket.Ticket{
-		Place: c.place(k, &placeRow{Id: row.Id, ArchivedAt: row.ArchivedAt, Trashed: row.Trashed, State: row.State, StateHistory: row.StateHistory, OtherEnd: row.OtherEnd}),
+		Place: c.place(k, row.placeRow()),
 		ID:    row.Id, Key: row.Identifier, Team: row.Team.Key, Title: row.Title, Description: row.Description,
 		URL: row.Url, Project: row.Project, Priority: int(row.Priority), Created: row.CreatedAt,
 		Delegated: k.delegated(row.Delegate), Writers: []ticket.Person{row.Creator}, Comments: thread(comments.rows),
@@ -114,11 +118,15 @@ func (k *catalogue) link(row linkRow) ticket.Link {
 	return ticket.Link{Key: row.Identifier, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
 }
 
+func (row *issueRow) placeRow() *placeRow {
+	return &placeRow{Id: row.Id, ArchivedAt: row.ArchivedAt, Trashed: row.Trashed, State: row.State, StateHistory: row.StateHistory, OtherEnd: row.OtherEnd}
+}
+
 // visits are the spans at one end of a ticket's stateHistory.
 type visits struct{ Nodes []span }
 
 type span struct {
-	ID                 string
+	ID, StateID        string
 	StartedAt, EndedAt time.Time
 }
 

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -79,6 +80,10 @@ func TestLoginAndRefresh(t *testing.T) {
 		equal(t, visit(ok(url.Parse(page)).Query().Get("redirect_uri")+"?code=stray&state=stray"), http.StatusBadRequest)
 		equal(t, visit(page), http.StatusOK)
 	}}), nil)
+	// The app is installed by now. A login that got no code would wait for ever.
+	again, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	equal(t, Login(again, LoginOptions{Path: path, URL: w.url, ClientID: sim.ClientID, Callback: "127.0.0.1:0", Show: func(page string) { visit(page) }}), nil)
 	equal(t, ok(os.Stat(path)).Mode().Perm(), 0o600)
 	spent := readFile(t, path)
 	read := func() error {

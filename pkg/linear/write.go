@@ -93,7 +93,7 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 
 	began := time.Now()
 	visit, seen := c.visits.Load(ticketID)
-	var place ticket.Place
+	var last *placeRow // the latest answer
 	idle := func() bool { return state == "" && len(add)+len(remove) == 0 }
 	write := func(ctx context.Context) error {
 		resp, err := updateIssue(ctx, requester(c.send), ticketID, state, add, remove)
@@ -103,7 +103,7 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 		if resp.IssueUpdate.Issue.Id == "" {
 			return errors.New("the answer holds no ticket") // so the retry looks
 		}
-		place = c.place(k, &resp.IssueUpdate.Issue)
+		last = &resp.IssueUpdate.Issue
 		return nil
 	}
 	// writeRest looks first, and writes only what is still to do.
@@ -112,7 +112,8 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 		if err != nil {
 			return err
 		}
-		place = c.place(k, &resp.Issue)
+		last = &resp.Issue
+		place := c.place(k, last)
 		hasMoved := place.Since.After(began)
 		if seen {
 			hasMoved = place.Visit != visit
@@ -142,7 +143,18 @@ func (c *Client) Update(ctx context.Context, ticketID string, change Change) (ti
 		c.expire() // a state or label may have been deleted
 		return ticket.Place{}, err
 	}
-	return place, nil
+	if last.isTorn() {
+		err = c.settled(ctx, func() (*placeRow, error) {
+			resp, err := readPlace(ctx, c.api(), ticketID)
+			last = &resp.Issue
+			return last, err
+		})
+	}
+	if err != nil {
+		return ticket.Place{}, err
+	}
+	c.noteMove(last)
+	return c.place(k, last), nil
 }
 
 // prepare gives a catalogue in which the ticket's team has the state and the labels to add.

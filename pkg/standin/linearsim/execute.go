@@ -29,6 +29,7 @@ type execution struct {
 	*Server
 	variables object
 	out       []byte
+	isQuery   bool
 }
 
 // field is a selected field, with its fragments and arguments worked out once for all rows.
@@ -57,7 +58,10 @@ func (s *Server) execute(req request) (body []byte, failed *failure) {
 	if err != nil {
 		return nil, invalid(err.Error())
 	}
-	e := &execution{Server: s, variables: variables, out: []byte(`{"data":`)}
+	e := &execution{Server: s, variables: variables, out: []byte(`{"data":`), isQuery: op.Operation == ast.Query}
+	if e.isQuery {
+		s.queries++
+	}
 	selection := e.plan(op.SelectionSet)
 	if math.Ceil(cost(selection)) > 10_000 {
 		return nil, &failure{http.StatusBadRequest, "invalid input", "INPUT_ERROR", "Query too complex"}
@@ -194,7 +198,7 @@ func (e *execution) resolve(parent reflect.Value, f field) reflect.Value {
 		return reflect.ValueOf(typename(parent, f))
 	}
 	requireReadable(parent, f)
-	v := get(parent, f.Name)
+	v := e.lagged(parent, f.Name)
 	switch {
 	case !v.IsValid():
 		return reflect.ValueOf(e.call(f.Name, f.args))

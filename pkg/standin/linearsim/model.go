@@ -82,6 +82,7 @@ type issue struct {
 	BotActor                                *struct{ Type string }
 	ExternalUserCreator                     *struct{ ID string }
 	links                                   []Attachment
+	lagging                                 lagging
 	poisoned, pinned                        bool
 }
 
@@ -101,7 +102,7 @@ type relation struct {
 }
 
 type span struct {
-	ID                 string
+	ID, StateID        string
 	StartedAt, EndedAt time.Time
 }
 
@@ -154,7 +155,7 @@ func (s *Server) move(i *issue, to *state) {
 		i.StateHistory[n-1].EndedAt = now
 	}
 	i.State, i.CompletedAt = to, time.Time{}
-	i.StateHistory = append(i.StateHistory, &span{ID: uuid.NewString(), StartedAt: now})
+	i.StateHistory = append(i.StateHistory, &span{ID: uuid.NewString(), StateID: to.ID, StartedAt: now})
 	if to.Type == "completed" {
 		i.CompletedAt = now
 	}

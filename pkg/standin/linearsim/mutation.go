@@ -144,6 +144,9 @@ func (e *execution) updateIssue(i *issue, in input) {
 		}
 	}
 	i.Priority = cmp.Or(in.Priority, i.Priority)
+	if to != i.State {
+		e.beginLag(i)
+	}
 	e.move(i, to)
 	e.afterMove(i, in)
 }

@@ -30,6 +30,11 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "unknown client, response type or actor", http.StatusBadRequest)
 		return
 	}
+	if s.installed && query.Get("prompt") != "consent" {
+		_, _ = w.Write([]byte("This application is already installed."))
+		return
+	}
+	s.installed = true
 	code := rand.Text()
 	s.grants[code] = query.Get("code_challenge")
 	http.Redirect(w, r, query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}}.Encode(), http.StatusFound)

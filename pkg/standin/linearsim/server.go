@@ -53,10 +53,13 @@ type Server struct {
 	tokens  map[string]*user  // by Authorization header
 	grants  map[string]string // unspent codes and refresh tokens, to their PKCE challenge
 	points  int
+	queries int
 	parsed  map[string]*ast.QueryDocument
 	limited int
 	quirks  Quirks
 	clock   time.Time
+
+	installed bool // an admin has approved the App in a browser
 }
 
 // New makes a workspace with team EXP and all of bureau's states and labels.
@@ -116,6 +119,7 @@ type Quirks struct {
 	PageSize       int  // pages hold at most this many rows
 	NewestVisit    bool // stateHistory runs newest first, like every other list
 	RefuseSessions bool // asking for sessions or activities is an error
+	Lag            Lag  // reads trail a move that is made through the API
 
 	RepeatError   string     // the words for a comment's id that is in use, in place of the usual
 	RepeatCopies  bool       // such a comment is stored again, under another id
