@@ -63,3 +63,31 @@ func TestScheduleRefusesBadInput(t *testing.T) {
 	w.Configure(`{"agents": {"schedule": "*/90 * * * *"}}`)
 	contains(t, w.run(exit.BadConfig, "tick").stderr.String(), "agents.schedule", "@every 90m")
 }
+
+func TestAScheduleKeepsTheProxyAndItsCertificates(t *testing.T) {
+	w := newWorld(t)
+	w.fakeSchedulers()
+	carried := []string{"HTTPS_PROXY=http://ada:s3cret-word@proxy.invalid:3128", "no_proxy=127.0.0.1", "SSL_CERT_FILE=/certs/a.pem", "NODE_EXTRA_CA_CERTS=/certs/b.pem"}
+	w.Env = append(w.Env, carried...)
+	shown := w.run(exit.OK, "schedule", "install", "--scheduler", "cron", "--dry-run").stdout.String()
+	w.run(exit.OK, "schedule", "install", "--scheduler", "cron")
+	const files = "~/.local/share/bureau-schedule"
+	contains(t, w.Sh(`env -i /bin/sh `+files+`/*.sh env; cat `+schedule.LogFile), carried...)
+
+	shown += w.Sh(`crontab -l; find ` + files + ` -type f -perm -040 -exec cat {} +`)
+	contains(t, shown, "no_proxy")
+	equal(t, "the proxy's password is shown", strings.Contains(shown, "s3cret-word"), false)
+	w.run(exit.OK, "schedule", "remove")
+	equal(t, "files left", w.Sh("ls -A "+files), "")
+}
+
+func TestABareDoctorGetsWhatLaunchdGivesAJob(t *testing.T) {
+	w := healthyWorld(t)
+	w.Env = append(w.Env, "LOGNAME=ada", "SSH_AUTH_SOCK=/set/by/a/profile")
+	w.doctorProgram("launchctl", `case $1 in getenv) echo /launchd/Listeners ;; print) [ "${2#*bureau-}" = "$2" ] ;; esac`)
+	w.doctorProgram("claude", `[ "$USER" = ada ]`) // as with a login in the Keychain
+	w.doctorProgram("git", `echo "$SSH_AUTH_SOCK" >~/socket; PATH=${PATH#*:} exec git "$@"`)
+	w.run(exit.OK, "schedule", "install", "--scheduler", "launchd")
+	contains(t, w.diagnose("--bare")["agent"], "ok: ")
+	equal(t, "git's SSH agent", w.Sh("cat ~/socket"), "/launchd/Listeners")
+}

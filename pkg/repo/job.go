@@ -10,6 +10,7 @@ import (
 	"bureau/pkg/agent"
 	"bureau/pkg/linear"
 	"bureau/pkg/schedule"
+	"bureau/pkg/toolchain"
 )
 
 // jobVariables choose the files and servers that bureau and gh
@@ -17,6 +18,7 @@ import (
 var jobVariables = []string{
 	"BUREAU_HOME", "BUREAU_CONFIG", "BUREAU_ENV_FILE", "BUREAU_LINEAR_URL", "BUREAU_GITHUB_API_URL", "BUREAU_TELEGRAM_API_URL",
 	"GH_CONFIG_DIR", "XDG_CONFIG_HOME",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 }
 
 // Job describes to the system's scheduler how to tick this checkout or, with
@@ -36,7 +38,7 @@ func (r *Repo) Job(serve bool) (schedule.Job, error) {
 		Root: r.Config.Root, Binary: binary, Path: os.Getenv("PATH"), Env: map[string]string{}, Serve: serve,
 		Every: time.Duration(r.Config.Agents.PollIntervalMinutes) * time.Minute, Cron: r.Config.Agents.Schedule,
 	}
-	names := slices.Clone(jobVariables)
+	names := slices.Concat(jobVariables, toolchain.CertificateVariables)
 	for _, runner := range agent.All() {
 		names = append(names, runner.Home)
 	}

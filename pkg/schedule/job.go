@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -23,7 +21,7 @@ type Job struct {
 	Root   string            // absolute
 	Binary string            // absolute
 	Path   string            // PATH
-	Env    map[string]string // further variables, none of them secret
+	Env    map[string]string // further variables, with no secret but a proxy's login
 	Every  time.Duration
 	Cron   string // wins over Every
 	Serve  bool   // keep `bureau serve` running, in place of ticks
@@ -58,33 +56,6 @@ func (j Job) check() error {
 	return nil
 }
 
-// env is what the launcher sets. Git and SSH must fail rather than wait for a password.
-func (j Job) env() (pairs []string) {
-	env := map[string]string{"PATH": cmp.Or(j.Path, "/usr/bin:/bin"), "GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never"}
-	maps.Copy(env, j.Env)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		pairs = append(pairs, name+"="+env[name])
-	}
-	return pairs
-}
-
-// BareEnv is the whole environment that the job gets: as it was installed, or
-// else as it would be.
-func BareEnv(job Job) []string {
-	user := cmp.Or(os.Getenv("LOGNAME"), os.Getenv("USER"))
-	env := []string{"HOME=" + os.Getenv("HOME"), "LOGNAME=" + user, "SHELL=/bin/sh"}
-	script, err := os.ReadFile(job.launcherPath())
-	if err != nil {
-		return append(env, job.env()...)
-	}
-	for line := range strings.Lines(string(script)) {
-		if pair, ok := strings.CutPrefix(line, "export '"); ok {
-			env = append(env, strings.ReplaceAll(strings.TrimSuffix(pair, "'\n"), `'\''`, "'"))
-		}
-	}
-	return env
-}
-
 // launcherPath is outside $BUREAU_HOME, so that deleting that does not stop the job.
 func (j Job) launcherPath() string {
 	return filepath.Join(os.Getenv("HOME"), ".local", "share", "bureau-schedule", j.id()+".sh")
@@ -92,8 +63,9 @@ func (j Job) launcherPath() string {
 
 func (j Job) launcher(guard string) string {
 	script := "# Written by `bureau schedule install`, which replaces any edit.\n" + guard
-	for _, pair := range j.env() {
-		script += "export " + quote(pair) + "\n"
+	script += exports(j.env())
+	if len(j.privateEnv()) > 0 {
+		script += fmt.Sprintf("[ ! -f %[1]s ] || . %[1]s\n", quote(j.privatePath()))
 	}
 	return script + "cd " + quote(j.Root) + ` || exit 22
 mkdir -p logs

@@ -113,8 +113,12 @@ func Install(kind Kind, job Job) (advice []string, err error) {
 	}
 	own, launcher := entries[:len(entries)-1], entries[len(entries)-1:]
 	changed, err := writeFiles(launcher)
+	var privateChanged bool
 	if err == nil {
-		advice, err = schedulers[kind].install(job, own, changed)
+		privateChanged, err = job.writePrivateEnv()
+	}
+	if err == nil {
+		advice, err = schedulers[kind].install(job, own, changed || privateChanged)
 	}
 	if err != nil {
 		_, undoErr := writeFiles(before)
@@ -140,7 +144,7 @@ func Remove(job Job) (removed []Entry, err error) {
 	if err != nil {
 		return removed, err
 	}
-	return removed, removeFiles([]Entry{{Path: job.launcherPath()}})
+	return removed, removeFiles([]Entry{{Path: job.launcherPath()}, {Path: job.privatePath()}})
 }
 
 // Installed gives the job's entries in every scheduler that could be read.
