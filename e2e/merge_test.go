@@ -452,6 +452,34 @@ func TestWhatAPersonDoesToThePullRequest(t *testing.T) {
 	equal(t, "agent runs", len(w.Runs(closed, "")), 2)
 }
 
+func TestAMergeThatDeletesItsBranch(t *testing.T) {
+	for how, merge := range map[string]func(*world){
+		"by bureau": func(w *world) { w.tick() },
+		"by hand":   func(w *world) { _ = w.GitHub.MergeByHand(1) },
+		"by a run that is killed": func(w *world) {
+			started := make(chan *process, 1)
+			w.once("/merge", true, func() { _ = (<-started).Process.Kill() })
+			p := w.start("run", "merge")
+			started <- p
+			p.exits(-1)
+		},
+	} {
+		t.Run(how, func(t *testing.T) {
+			w := newShortWorld(t)
+			w.GitHub.SetQuirks(githubsim.Quirks{DeleteOnMerge: true})
+			w.Configure(`{"repo": {"deploy_cmd": "test -f EXP-1.txt"}}`)
+			key := w.reviewed("Ship")
+			merge(w)
+			w.tick()
+			w.isIn(key, "Done")
+			w.Linear.Say(key, linearsim.Operator, "deploy")
+			w.tick()
+			equal(t, "story", w.story(key), "build:done code-review:done merge:merged deploy:started deploy:done")
+			equal(t, "branches", w.Sh(`git -C "$1" branch --format='%(refname:short)'`, w.Remote), "main")
+		})
+	}
+}
+
 func TestDeploy(t *testing.T) {
 	deployed := func(w *world) string { return w.Sh(`cat "$1/deployed" 2>/dev/null || true`, w.Dir) }
 	deploying := func(t *testing.T, more string) *world {

@@ -48,9 +48,11 @@ type Client struct {
 	app                    *appLogin // nil for a person's token
 	patience               time.Duration
 
-	settings atomic.Pointer[settings] // as of the last pull request read
-	writers  sync.Map                 // login to bool
-	posted   atomic.Int64             // when the last comment was sent, in Unix nanoseconds
+	settings atomic.Pointer[settings]       // as of the last pull request read
+	writers  sync.Map                       // login to bool
+	lacking  sync.Map                       // the names of those newerFields that the server lacks
+	limit    atomic.Pointer[secondaryLimit] // the last secondary rate limit
+	posted   atomic.Int64                   // when the last comment was sent, in Unix nanoseconds
 }
 
 const requestTimeout = 20 * time.Second
@@ -116,8 +118,12 @@ func (c *Client) send(ctx context.Context, method, address string, in, out any) 
 		}
 		body = bytes.NewReader(data)
 	}
+	if err := c.limit.Load().remaining(); err != nil {
+		return nil, err
+	}
 	resp, err := c.rest.RequestWithContext(ctx, method, address, body)
 	if err != nil {
+		c.noteLimit(err)
 		return nil, err
 	}
 	defer resp.Body.Close()
@@ -199,6 +205,15 @@ type variables struct {
 
 // graph makes one attempt at a GraphQL operation. Data that comes with errors is dropped.
 func (c *Client) graph(ctx context.Context, query string, vars variables, out any) error {
+	asked := c.fitToServer(query)
+	err := c.graphAsIs(ctx, asked, vars, out)
+	if c.noteLacking(err); err != nil && c.fitToServer(query) != asked {
+		return c.graph(ctx, query, vars, out)
+	}
+	return err
+}
+
+func (c *Client) graphAsIs(ctx context.Context, query string, vars variables, out any) error {
 	request := struct {
 		Query     string    `json:"query"`
 		Variables variables `json:"variables"`
@@ -211,8 +226,10 @@ func (c *Client) graph(ctx context.Context, query string, vars variables, out an
 	switch {
 	case err != nil:
 		return err
-	case len(answer.Errors) > 0 && strings.HasPrefix(answer.Errors[0].Type, "RATE_LIMIT"):
-		return &api.HTTPError{StatusCode: http.StatusTooManyRequests, Headers: header, Message: answer.Errors[0].Message}
+	case slices.ContainsFunc(answer.Errors, isLimit):
+		err = &api.HTTPError{StatusCode: http.StatusTooManyRequests, Headers: header, Message: answer.Errors[0].Message}
+		c.noteLimit(err)
+		return err
 	case len(answer.Errors) > 0:
 		return &api.GraphQLError{Errors: answer.Errors}
 	case answer.Data == nil:

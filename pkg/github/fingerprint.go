@@ -27,10 +27,10 @@ const fingerprintFields = `updatedAt createdAt state isDraft title body mergeSta
   timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT, READY_FOR_REVIEW_EVENT]) {
     nodes { ... on ConvertToDraftEvent { createdAt } ... on ReadyForReviewEvent { createdAt } } }
   labels(first: 100) { nodes { name } pageInfo { hasNextPage } }
-  comments(first: 100) { nodes { databaseId body } pageInfo { hasNextPage } }
-  reviews(first: 100) { nodes { databaseId state body } pageInfo { hasNextPage } }
+  comments(first: 100) { nodes { id body } pageInfo { hasNextPage } }
+  reviews(first: 100) { nodes { id state body } pageInfo { hasNextPage } }
   reviewThreads(first: 25) { pageInfo { hasNextPage }
-    nodes { isResolved comments(first: 50) { nodes { databaseId state body } pageInfo { hasNextPage } } } }
+    nodes { isResolved comments(first: 50) { nodes { id state body } pageInfo { hasNextPage } } } }
   commits(last: 1) { nodes { commit {
     statusCheckRollup { state }
     status { contexts { context state } }

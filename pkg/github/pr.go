@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -15,10 +16,9 @@ import (
 	"bureau/pkg/gate"
 )
 
-// Only long-established fields are asked for: on an older server, one unknown
-// field fails the whole query.
+// A field that is not long established needs a row in newerFields.
 const (
-	commentFields = `databaseId body publishedAt viewerDidAuthor author { __typename login }`
+	commentFields = commentID + ` body publishedAt viewerDidAuthor author { __typename login }`
 	reviewFields  = `state ` + commentFields // of a review, or a comment in one
 	pageInfo      = `pageInfo { hasNextPage endCursor }`
 	threadFields  = `id isResolved path line comments(first: 100) { nodes { ` + reviewFields + ` } ` + pageInfo + ` }`
@@ -55,7 +55,7 @@ type connection[T any] struct {
 }
 
 type commentNode struct {
-	DatabaseID      int64
+	DatabaseID      json.Number // a number, or one in a string
 	Body, State     string
 	PublishedAt     time.Time
 	ViewerDidAuthor bool
@@ -200,8 +200,9 @@ func submitted(nodes []commentNode) []commentNode {
 
 func (n commentNode) model() gate.Comment {
 	bot := n.Author.Type == "Bot" || strings.HasSuffix(n.Author.Login, "[bot]")
+	id, _ := n.DatabaseID.Int64()
 	// A deleted account has no author. GitHub calls it ghost.
-	return gate.Comment{ID: n.DatabaseID, Author: cmp.Or(n.Author.Login, "ghost"), Bot: bot, Mine: n.ViewerDidAuthor, Body: n.Body, At: n.PublishedAt}
+	return gate.Comment{ID: id, Author: cmp.Or(n.Author.Login, "ghost"), Bot: bot, Mine: n.ViewerDidAuthor, Body: n.Body, At: n.PublishedAt}
 }
 
 func each[A, B any](items []A, convert func(A) B) []B {

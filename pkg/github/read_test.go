@@ -89,6 +89,51 @@ func TestFailuresAreClassified(t *testing.T) {
 	w.want("unknown number", fault.Of(err), fault.NoPR)
 }
 
+func TestSecondaryLimitsAreWaitedOut(t *testing.T) {
+	const words = `"message":"You have exceeded a secondary rate limit."`
+	for name, c := range map[string]struct {
+		failure
+		requests int
+	}{
+		"in REST's form":    {failure{status: 403, body: `{` + words + `}`}, 1},
+		"in GraphQL's form": {failure{status: 200, body: `{"errors":[{` + words + `}]}`}, 1},
+		"on new content":    {failure{status: 422, body: `{"message":"Validation Failed","errors":[{"code":"custom","message":"was submitted too quickly"}]}`}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			c.times = always
+			w.inject(&c.failure)
+			_, readErr := w.PR(t.Context(), 1)
+			for _, err := range []error{readErr, w.Comment(t.Context(), 1, "m", "Hello")} {
+				w.want("parks", errors.Is(err, fault.ErrRefused), false)
+				w.want(fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "rate limit lifts in"), true)
+			}
+			w.want("requests", w.count("POST"), c.requests)
+		})
+	}
+}
+
+func TestAServerThatLacksAField(t *testing.T) {
+	queue := []string{"isMergeQueueEnabled", "mergeQueueEntry"}
+	for _, unknown := range [][]string{queue, append(queue, "fullDatabaseId"), {"isMergeQueueEnabled"}} {
+		t.Run(fmt.Sprint(unknown), func(t *testing.T) {
+			w := newWorld(t)
+			n := w.open().Number
+			id := w.sim.AddThread(n, "maintainer", "a.go", 1, "first")
+			w.sim.SetQuirks(githubsim.Quirks{UnknownFields: unknown})
+			pr, err := w.PR(t.Context(), n)
+			if len(unknown) == 1 { // it may have a queue, which a merge must not skip
+				w.want(fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "upgrade"), true)
+				w.want("requests", w.count("POST"), 1)
+				return
+			}
+			w.want("the comment's id", must(pr, err).Threads[0].Comments[0].ID, id)
+			w.want("has a fingerprint", w.fingerprint() != "", true)
+			w.want("requests, one of them to find out", w.count("POST"), 3)
+		})
+	}
+}
+
 func TestPRReadsEveryPage(t *testing.T) {
 	w := newWorld(t)
 	n := w.open().Number

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -62,27 +61,12 @@ func transient(err error) bool {
 	if _, explained := errors.AsType[*fault.Error](err); explained {
 		return false
 	}
+	if isUnknownField(err) {
+		return false
+	}
 	_, limited := rateLimit(err)
 	code := status(err)
 	return limited || code == 0 || code == http.StatusRequestTimeout || code >= 500
-}
-
-// rateLimit says whether err is a rate limit, and how long it lasts.
-func rateLimit(err error) (time.Duration, bool) {
-	e, ok := errors.AsType[*api.HTTPError](err)
-	if !ok || (e.StatusCode != http.StatusForbidden && e.StatusCode != http.StatusTooManyRequests) {
-		return 0, false
-	}
-	if seconds, err := strconv.Atoi(e.Headers.Get("Retry-After")); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	if reset, err := strconv.ParseInt(e.Headers.Get("X-Ratelimit-Reset"), 10, 64); err == nil && e.Headers.Get("X-Ratelimit-Remaining") == "0" {
-		return max(0, time.Until(time.Unix(reset, 0))), true
-	}
-	if e.StatusCode == http.StatusTooManyRequests || says(err, "rate limit") {
-		return time.Minute, true
-	}
-	return 0, false
 }
 
 // failure reads as one sentence, and keeps its causes for errors.Is.
@@ -120,6 +104,8 @@ func (c *Client) explain(err error) error {
 		return fail("Check the network and GitHub's status, then try again", err)
 	case c.IsApp() && code == http.StatusForbidden:
 		return fail("The GitHub App may lack a permission on "+c.repo.String()+": `bureau doctor` names it", err, fault.ErrRefused)
+	case isUnknownField(err):
+		return fail("This server and this bureau do not fit: upgrade the older of the two", err)
 	case code == http.StatusUnauthorized:
 		return fail("The token is wrong or has expired: run `gh auth login`, or set a new GH_TOKEN", err)
 	case code == http.StatusForbidden:

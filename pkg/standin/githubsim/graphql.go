@@ -24,6 +24,7 @@ type graphError struct {
 type execution struct {
 	variables object
 	fragments ast.FragmentDefinitionList
+	unknown   []string
 	errors    []graphError
 	asApp     bool
 }
@@ -48,7 +49,7 @@ func (s *Server) graphQL(c call) any {
 		}
 	}
 	s.points += points(doc)
-	run := execution{variables: req.Variables, fragments: doc.Fragments, asApp: c.user() == AppBot}
+	run := execution{variables: req.Variables, fragments: doc.Fragments, unknown: s.quirks.UnknownFields, asApp: c.user() == AppBot}
 	answer := object{"data": run.pick(root, doc.Operations[0].SelectionSet, nil)}
 	if run.errors != nil {
 		answer["errors"] = run.errors
@@ -85,7 +86,7 @@ func (e *execution) fill(picked, from object, selections ast.SelectionSet, path 
 			}
 		case *ast.Field:
 			value, known := from[selection.Name]
-			if !known {
+			if !known || slices.Contains(e.unknown, selection.Name) {
 				value = graphError{Message: fmt.Sprintf("Field '%s' doesn't exist", selection.Name)}
 			}
 			if selection.Name == "viewerDidAuthor" && e.asApp {
@@ -185,7 +186,7 @@ func commentNode(c Comment) object {
 		author = object{"__typename": "Bot", "login": login}
 	}
 	return object{
-		"databaseId": c.ID, "body": c.Body, "state": cmp.Or(c.State, "SUBMITTED"), "publishedAt": c.at,
+		"id": fmt.Sprint("C_", c.ID), "databaseId": c.ID, "fullDatabaseId": fmt.Sprint(c.ID), "body": c.Body, "state": cmp.Or(c.State, "SUBMITTED"), "publishedAt": c.at,
 		"author": author, "viewerDidAuthor": c.User == Viewer,
 	}
 }

@@ -74,6 +74,9 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 	if _, err := s.repo.git("update-ref", "refs/heads/"+pr.Base, commit, base); err != nil {
 		return "", &refusal{405, "Base branch was modified. Review and try the merge again."}
 	}
+	if s.quirks.DeleteOnMerge {
+		_, _ = s.repo.git("update-ref", "-d", "refs/heads/"+pr.Branch)
+	}
 	s.repo.tips = nil
 	pr.State, pr.MergeCommit = "MERGED", commit
 	s.leaveQueue(pr, removedByMerge)

@@ -42,6 +42,7 @@ type Server struct {
 	prs         []*PR
 	lastID      int64
 	permissions map[string]string
+	quirks      Quirks
 	protection  Protection
 	results     map[string]*results // by commit
 	held        bool
