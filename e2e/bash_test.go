@@ -161,6 +161,18 @@ func TestBashLaunchers(t *testing.T) {
 	script(exit.BadConfig, "start-bureau.sh", "soon")
 }
 
+func TestABashFileThatLeavesMergingToAPerson(t *testing.T) {
+	w := newWorldWith(t, standin.Options{Files: map[string]string{"check.sh": "true\n"}})
+	w.Configure(`{"version": 2, "repo": {"test_cmd": null, "test_command": "sh check.sh"},
+		"agents": {"spec": false, "spec_review": false, "qa": false, "runner": "claude", "model_compatibility": "v1", "merge_mode": "manual"}}`)
+	key := w.File("Show the delivery date")
+	w.tick()
+	w.tick()
+	equal(t, "pull requests", len(w.GitHub.PRs()), 1)
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+	contains(t, w.Runs(key, ticket.Build)[0].Prompt, "sh check.sh")
+}
+
 func TestBashBureausStopForbidsEvenARequestedMerge(t *testing.T) {
 	w := newWorld(t)
 	keys := filepath.Join(w.Dir, "shop.env")

@@ -103,7 +103,7 @@ func (c *checker) states(_ *linear.Workspace, team *linear.Team) Result {
 		ref := repo.StateRef(c.cfg.Teams()[index], state)
 		switch s := team.State(ref); {
 		case s == nil:
-			missing = append(missing, ref)
+			missing = append(missing, state.Name()) // ref may be an id, which tells a person nothing
 		case taken[s.ID] != "":
 			return fail(fmt.Sprintf("%s and %s are both the state %s", taken[s.ID], state, s.Name), fmt.Sprintf("give each its own in linear.teams[%d].states", index))
 		default:
