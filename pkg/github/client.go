@@ -46,6 +46,7 @@ type Client struct {
 	rest                   *api.RESTClient
 	root, repoURL, graphQL string
 	app                    *appLogin // nil for a person's token
+	hasAppToken            bool      // also when that was made elsewhere, and given as GH_TOKEN
 	patience               time.Duration
 
 	settings atomic.Pointer[settings]       // as of the last pull request read
@@ -95,6 +96,7 @@ func New(o Options) (*Client, error) {
 	return &Client{
 		repo: o.Repo, rest: rest, graphQL: graphQL, patience: cmp.Or(o.Patience, 30*time.Second),
 		app: app, root: root, repoURL: root + "/repos/" + o.Repo.String(),
+		hasAppToken: app != nil || strings.HasPrefix(o.Token.Reveal(), "ghs_"),
 	}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"bureau/pkg/github"
 	"bureau/pkg/merge"
 	"bureau/pkg/standin/githubsim"
+	"bureau/pkg/text"
 )
 
 func TestGateCasesOverTheWire(t *testing.T) {
@@ -110,6 +111,15 @@ func TestSecondaryLimitsAreWaitedOut(t *testing.T) {
 			}
 			w.want("requests", w.count("POST"), c.requests)
 		})
+	}
+}
+
+func TestOnlyAPushShowsWhatAnAppsTokenMayDo(t *testing.T) {
+	w := newWorld(t)
+	w.inject(&failure{match: "GET", times: always, status: 200, body: `{"permissions":{"push":false}}`})
+	for token, want := range map[text.Secret]bool{"ghs_of_an_installation": true, "ghp_of_a_person": false} {
+		client := must(github.New(github.Options{Repo: github.Repo{Owner: "acme", Name: "shop"}, Token: token, APIURL: w.url}))
+		w.want("may push", must(client.Repository(t.Context())).CanPush, want)
 	}
 }
 

@@ -92,5 +92,5 @@ func (c *Client) Repository(ctx context.Context) (Repository, error) {
 	}
 	// An App is told false, or nothing, whatever it may do. Only a push can tell.
 	push := repo.Permissions.Push
-	return Repository{repo.DefaultBranch, c.IsApp() || push == nil || *push, workflows.Total > 0}, nil
+	return Repository{repo.DefaultBranch, c.hasAppToken || push == nil || *push, workflows.Total > 0}, nil
 }
