@@ -151,7 +151,8 @@ func TestAnExpiredLoginCostsNoAttempt(t *testing.T) {
 	w := newWorld(t)
 	w.Configure(short)
 	keys := w.fileMany(5)
-	w.Script("", ticket.Build, `echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'; sleep 600`)
+	w.Script("", ticket.Build, `echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'
+		echo '{"type":"result","is_error":true,"api_error_status":401,"result":"Failed to authenticate"}'; exit 1`)
 	for range 3 {
 		w.run(exit.AgentUnauth, "tick")
 	}
