@@ -339,3 +339,8 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 }
+
+func TestARunMayTakeAnHour(t *testing.T) {
+	agents := load(t, checkout(t, ".bureau.json", `{}`)).Agents
+	equal(t, []int{agents.RunTimeoutSeconds, agents.StageTimeoutSeconds}, []int{3600, 3 * 3600})
+}
