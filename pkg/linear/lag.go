@@ -32,6 +32,12 @@ func (row *placeRow) isTorn() bool {
 	return visit.StateID != "" && visit.StateID != row.State.ID
 }
 
+func (row *placeRow) showsStateJustLeft() bool {
+	return slices.ContainsFunc(slices.Concat(row.StateHistory.Nodes, row.OtherEnd.Nodes), func(visit span) bool {
+		return visit.StateID == row.State.ID && time.Since(visit.EndedAt) < longestLag
+	})
+}
+
 // noteMove remembers the answer to a write, which no later read may be older than.
 func (c *Client) noteMove(row *placeRow) { c.moves.Store(row.Id, row.currentVisit().StartedAt) }
 
@@ -55,7 +61,7 @@ func (c *Client) settled(ctx context.Context, read func() (*placeRow, error)) er
 		if n+1 < lagReads && clock.Sleep(ctx, firstLagPause<<n) {
 			continue
 		}
-		if isOld || time.Since(row.currentVisit().StartedAt) < longestLag {
+		if isOld || row.showsStateJustLeft() {
 			return fault.Waiting.Errorf("Linear does not show the ticket's last move yet; try again in a moment")
 		}
 		return nil // its history has missed a move for good, and waiting would strand it
