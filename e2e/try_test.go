@@ -43,7 +43,7 @@ func TestTryNeedsNoConfigRemoteOrAccount(t *testing.T) {
 	w.Script("", ticket.CodeReview, `summary="Reads well."; finding minor a.go 3 "Rename it"`)
 
 	out := w.run(exit.OK, "try", "Add a greeting").stdout.String()
-	contains(t, out, "Reads well.", "[minor] (a.go:3) Rename it", "$0.05", "git switch try-add-a-greeting-2")
+	contains(t, out, "Reads well.", "[minor] (a.go:3) Rename it", "The change is unproven", "$0.05", "git switch try-add-a-greeting-2")
 	equal(t, "the work", w.Sh("git show try-add-a-greeting-2:TRY-1.txt"), "attempt 1")
 	equal(t, "the branch that existed", w.Sh("git rev-parse try-add-a-greeting"), w.Sh("git rev-parse HEAD"))
 	equal(t, "the working tree", w.Sh("git status --porcelain --ignored"), "?? draft")

@@ -82,6 +82,9 @@ func printTrial(w io.Writer, r *trial.Result) {
 	for _, finding := range r.Findings {
 		fmt.Fprintln(w, " ", text.Plain(finding.String()))
 	}
+	if r.Proof != "" {
+		fmt.Fprintf(w, "\n%s\n", text.Plain(r.Proof))
+	}
 	fmt.Fprintf(w, "\nCost:   $%.2f\n", r.USD)
 	if r.Branch == "" {
 		fmt.Fprintln(w, "Branch: none, since nothing was committed")

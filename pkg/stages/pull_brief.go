@@ -42,9 +42,10 @@ func mergersBrief(ctx context.Context, j *Job, latest ticket.Record) (string, er
 	}
 	add("Ticket", fmt.Sprintf("[%s](%s), built by bureau", s.Key, ticketURL(j)))
 	add("Spec", specLink(j, head, changed))
-	if proof.Exists() {
-		add("Proof", inline(j, proof.Headline(), 400))
-	}
+	add("Proof", inline(j, proof.Headline(), 400))
+	add("No test notices", codeSpans(j, proof.Unnoticed))
+	add("Existing tests changed as planned or asked", codeSpans(j, slices.Concat(proof.Planned, proof.Quoted)))
+	add("Existing tests changed with no such reason", codeSpans(j, proof.Unexcused()))
 	add("Review", reviewLine(j, latest))
 	add("Outside the plan", unplannedFiles(j, changed))
 	add("Cost", fmt.Sprintf("$%.2f", cost))
@@ -55,6 +56,9 @@ func mergersBrief(ctx context.Context, j *Job, latest ticket.Record) (string, er
 // inline is someone's words as part of a line.
 func inline(j *Job, words string, limit int) string {
 	const midLine = "a " // so that they open no block
+	if words == "" {
+		return ""
+	}
 	return strings.TrimPrefix(github.Markdown(midLine+text.Line(words, limit), j.Ticket.Key), midLine)
 }
 
@@ -95,19 +99,23 @@ func reviewLine(j *Job, latest ticket.Record) string {
 }
 
 func unplannedFiles(j *Job, changed []string) string {
-	const maxShown = 10
 	planned := j.Ticket.PlannedFiles()
 	if len(planned) == 0 {
 		return ""
 	}
-	var names []string
-	for _, file := range changed {
-		if !j.Change.InSpecDir(file) && !slices.Contains(planned, file) {
-			names = append(names, "`"+strings.ReplaceAll(text.Line(file, 200), "`", "'")+"`")
-		}
+	unplanned := slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return j.Change.InSpecDir(file) || slices.Contains(planned, file) })
+	return cmp.Or(codeSpans(j, unplanned), "no file")
+}
+
+// codeSpans is the first few of a branch's paths or lines, as part of a line.
+func codeSpans(j *Job, items []string) string {
+	const maxShown = 10
+	var spans []string
+	for _, item := range items[:min(len(items), maxShown)] {
+		spans = append(spans, "`"+strings.ReplaceAll(text.Line(item, 200), "`", "'")+"`")
 	}
-	if more := len(names) - maxShown; more > 0 {
-		names = append(names[:maxShown], fmt.Sprintf("and %d more", more))
+	if more := len(items) - maxShown; more > 0 {
+		spans = append(spans, fmt.Sprintf("and %d more", more))
 	}
-	return inline(j, cmp.Or(strings.Join(names, ", "), "no file"), 2500)
+	return inline(j, strings.Join(spans, ", "), 2500)
 }

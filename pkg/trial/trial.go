@@ -63,6 +63,7 @@ type Result struct {
 	Verdict  string           `json:"verdict"`
 	Review   string           `json:"review"` // or, if it stopped short, the reason
 	Findings []ticket.Finding `json:"findings,omitempty"`
+	Proof    string           `json:"proof,omitempty"` // what the tests show about the change
 	USD      float64          `json:"cost_usd"`
 	Kept     string           `json:"kept,omitempty"` // the trial's folder, if it stopped short
 }
@@ -145,7 +146,7 @@ func summarize(comments []ticket.Comment) *Result {
 	s := ticket.Read(&ticket.Ticket{Comments: comments}, &ticket.Rules{Self: linearsim.Operator})
 	last := s.LastConclusion()
 	return &Result{
-		Approved: ticket.By(ticket.CodeReview, ticket.Finished)(last), USD: s.Records.USD(),
+		Approved: ticket.By(ticket.CodeReview, ticket.Finished)(last), USD: s.Records.USD(), Proof: s.Proof().String(),
 		Verdict: last.Title, Review: strings.TrimSpace(last.Summary + "\n\n" + last.Evidence), Findings: last.Findings,
 	}
 }
