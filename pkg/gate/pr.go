@@ -78,6 +78,7 @@ type Remark struct {
 	Body   string
 	At     time.Time
 
+	ByPerson bool // its author is known, and is no bot
 	Resolved bool // its thread is
 	Objects  bool // it is the body of a review that requests changes
 }

@@ -58,6 +58,11 @@ func Quote(summary string, refs []string, remarks []Remark) (string, []string) {
 	return summary, refs
 }
 
+// AllByPeople reports whether no bot had a hand in the remarks.
+func AllByPeople(remarks []Remark) bool {
+	return !slices.ContainsFunc(remarks, func(r Remark) bool { return !r.ByPerson })
+}
+
 // Said is one comment as an agent is shown it. Comments are listed by place, so
 // only the time tells which of two is the later. The description has none.
 func Said(author, place string, at time.Time, words string) string {

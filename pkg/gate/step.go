@@ -217,8 +217,12 @@ func (p planner) sendBack(r ticket.Record) Step {
 }
 
 func (p planner) remarksRecord() ticket.Record {
-	said, refs := Quote("", nil, p.ChangeRequests())
-	return ticket.Record{Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments", Summary: said, Detail: ticket.ReviewComments{Refs: refs}}
+	requests := p.ChangeRequests()
+	said, refs := Quote("", nil, requests)
+	return ticket.Record{
+		Cause: ticket.Remarks, To: ticket.InBuild, Title: "The pull request has review comments", Summary: said,
+		Detail: ticket.ReviewComments{Refs: refs, ByPeople: AllByPeople(requests)},
+	}
 }
 
 func (p planner) refuse() Step {

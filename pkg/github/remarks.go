@@ -21,7 +21,7 @@ func (c *Client) Remarks(ctx context.Context, pr *gate.PR, bots []string) (remar
 		}
 		var trusted bool
 		if trusted, err = c.trusts(ctx, comment, bots); trusted {
-			r.ID, r.Author, r.Body, r.At = comment.ID, comment.Author, comment.Body, comment.At
+			r.ID, r.Author, r.ByPerson, r.Body, r.At = comment.ID, comment.Author, !comment.Bot, comment.Body, comment.At
 			remarks = append(remarks, r)
 		}
 	}

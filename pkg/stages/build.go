@@ -23,7 +23,7 @@ func build(ctx context.Context, j *Job) (ticket.Record, error) {
 }
 
 const resumeBuild = "The ticket is back with you. Your earlier work is on the branch, and others may have added to it. " +
-	"What follows is new, or has changed. Deal with it, and end with a report on the whole change.\n\n"
+	"What follows is new, or has changed. Deal with it, and end with the report.\n\n"
 
 func makeChange(ctx context.Context, j *Job) (ticket.Record, error) {
 	if j.Ticket.On(ticket.Spec) {

@@ -131,7 +131,7 @@ func recordSection(title string, records ...ticket.Record) string {
 			parts = append(parts, finding.String())
 		}
 		entry := titleOf(record)
-		for _, part := range append(parts, record.Evidence) {
+		for _, part := range append(parts, outputOf(record)) {
 			if !said[part] {
 				entry += "\n" + part
 			}

@@ -2,7 +2,6 @@ package stages
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ func proveAgain(ctx context.Context, j *Job, known proof.Result) (proof.Result, 
 // withProof adds the proof to a record, with the output of the base's tests if they fail.
 func withProof(record ticket.Record, result proof.Result) ticket.Record {
 	record.Proof = result.Proof
-	if record.Evidence == "" && len(result.Broken) > 0 {
+	if len(result.Broken) > 0 {
 		record.Evidence = text.Tail(result.Output, ticket.MaxEvidence)
 	}
 	return record
@@ -55,18 +54,35 @@ func proofSection(result proof.Result) string {
 	return said
 }
 
-// builderSummary is the last build's record, without the output that the proof's section has.
-func builderSummary(j *Job) ticket.Record {
-	built := j.Ticket.LastFinished(ticket.Build)
-	built.Evidence = ""
-	return built
+// outputOf is what a record has to show of a command. That of the base's tests
+// means nothing without the files, and asks for nothing once they are excused.
+func outputOf(record ticket.Record) string {
+	switch files := record.Proof.Unexcused(); {
+	case len(record.Proof.Broken) == 0:
+		return record.Evidence
+	case len(files) == 0:
+		return ""
+	default:
+		return record.Evidence + "\nThat is from the base's versions of these tests, which must still pass unless a person asked otherwise: " + strings.Join(files, ", ")
+	}
 }
 
-// specSection is the spec as part of a message.
-func specSection(ctx context.Context, j *Job) string {
-	content, err := readSpecFile(ctx, j, "spec.md")
+// summarySection is a record without its output, for a reader who gets the tests and the proof as they stand.
+func summarySection(title string, record ticket.Record) string {
+	return recordSection(title, ticket.Record{Outcome: record.Outcome, Title: record.Title, Summary: record.Summary, Findings: record.Findings})
+}
+
+// buildSections is what QA and the reviewer are told of the build: what was asked of it, and what it claims.
+func buildSections(ctx context.Context, j *Job) string {
+	spec, err := readSpecFile(ctx, j, "spec.md")
 	j.Frame.Warn(err)
-	return section("The spec", text.Head(content, maxDocument))
+	var requests []string
+	for _, request := range j.Ticket.RequestsOnPR() {
+		requests = append(requests, request.Summary)
+	}
+	return section("The spec", text.Head(spec, maxDocument)) +
+		section("Comments on the pull request that the builder was given, oldest first", newestOf(slices.Compact(requests))...) +
+		summarySection("The builder's summary", j.Ticket.LastFinished(ticket.Build))
 }
 
 // readEarlierSpec gives a file of the spec directory as it was when the record was written, or "" if that is not known.
@@ -88,49 +104,4 @@ func testsThatMustChange(plan string) (files []string) {
 		files = append(files, strings.TrimPrefix(span, "./"))
 	}
 	return files
-}
-
-// dropped lists the tasks and requirements that were reviewed, and that the spec no longer has in those words.
-func dropped(ctx context.Context, j *Job) (gone []string, err error) {
-	for _, name := range []string{"spec.md", "tasks.md"} {
-		reviewed, err := readEarlierSpec(ctx, j, j.Ticket.LastPlanning(), name)
-		if err != nil {
-			return nil, err
-		}
-		current, err := readSpecFile(ctx, j, name)
-		if err != nil {
-			return nil, err
-		}
-		gone = append(gone, droppedFrom(reviewed, current)...)
-	}
-	return gone, nil
-}
-
-var (
-	requirement = regexp.MustCompile(`^[\s*_#>+\d.)-]*[A-Z]{2,3}-\d+\b`)
-	struckOut   = regexp.MustCompile(`(?s)~~.*?~~|<!--.*?-->`)
-)
-
-func droppedFrom(reviewed, current string) (gone []string) {
-	kept := commitments(struckOut.ReplaceAllString(current, ""))
-	for _, item := range commitments(struckOut.ReplaceAllString(reviewed, "")) {
-		// A note may follow it.
-		if !slices.ContainsFunc(kept, func(line string) bool { return text.HasWords(line, item) }) {
-			gone = append(gone, text.Line(item, 200))
-		}
-	}
-	return gone
-}
-
-// commitments lists a document's tasks and numbered requirements.
-func commitments(document string) (items []string) {
-	for _, task := range parseTasks(document) {
-		items = append(items, task.text)
-	}
-	for _, line := range markdown.Lines(document) {
-		if !line.InCode() && requirement.MatchString(line.Text) {
-			items = append(items, strings.Trim(line.Text, "-*+ \t\r\n"))
-		}
-	}
-	return items
 }

@@ -92,7 +92,8 @@ func examine(ctx context.Context, j *Job, result suite.Result, proven proof.Resu
 	if err != nil {
 		return ticket.Report{}, err
 	}
-	words, err := message(ctx, j, specSection(ctx, j), recordSection("The builder's summary", builderSummary(j)),
+	words, err := message(ctx, j, summarySection("Your last report", j.Ticket.LastQA()),
+		summarySection("What code review sent back", j.Ticket.OpenObjection(ticket.CodeReview)), buildSections(ctx, j),
 		section("The change", diff), section("The tests", said), proofSection(proven))
 	if err != nil {
 		return ticket.Report{}, err

@@ -43,15 +43,14 @@ func critique(ctx context.Context, j *Job, proof string) (report ticket.Report, 
 		}
 	}
 	last := j.Ticket.LastReview()
-	last.Evidence = "" // the proof's section has what still holds of it
 	diff, err := diffToReview(ctx, j, last)
 	if err != nil {
 		return report, detail, err
 	}
 	// Under its own name, so that a flight's review neither resumes nor replaces the builder's conversation.
 	t := Task{Role: string(ticket.CodeReview), Conversation: string(ticket.CodeReview), ReadOnly: true}
-	t.Message, err = message(ctx, j, lessons(ctx, j), recordSection("Your last review", last),
-		specSection(ctx, j), recordSection("The builder's summary", builderSummary(j)), proof, diff)
+	t.Message, err = message(ctx, j, lessons(ctx, j), summarySection("Your last review", last),
+		buildSections(ctx, j), summarySection("QA's summary", j.Ticket.QAOfLastBuild()), proof, diff)
 	if err != nil {
 		return report, detail, err
 	}

@@ -34,7 +34,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 		task.Model = j.Settings.Agents.GoalModel
 	}
 	report, err := consult(ctx, j, newest(j), task,
-		recordSection("What was built", j.Ticket.LastFinished(ticket.Build)), section("Read these", said))
+		summarySection("What was built", j.Ticket.LastFinished(ticket.Build)), section("Read these", said))
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -58,6 +58,7 @@ func screen(ctx context.Context, j *Job) (ticket.Record, error) {
 			return record.Parked("Make the change, or move the ticket to Build to have it made."), nil
 		}
 		record.Summary, detail.Refs = gate.Quote(said, refs, requests)
+		detail.ByPeople = gate.AllByPeople(unread) && gate.AllByPeople(requests)
 		record.Detail = detail
 	default:
 		record.Title, record.Cause, record.Summary = "A comment asks to hold the merge", ticket.OnHold, said

@@ -72,7 +72,7 @@ func judgeUnchanged(ctx context.Context, j *Job, record *ticket.Record) (done bo
 	sent := j.Ticket.OpenChangeRequest()
 	if sent.Exists() && !j.Ticket.Accepted(ticket.NoChange) && same(cmp.Or(sent.Commit, j.Tips.Head)) {
 		record.Title, record.Cause = "Changes were asked for, and the builder made none", ticket.NoChange
-		record.Findings, record.Evidence = sent.Findings, sent.Evidence
+		record.Findings, record.Evidence = sent.Findings, outputOf(sent)
 		*record = record.Parked("Say in a comment whether the findings stand.")
 		return true, nil
 	}

@@ -71,7 +71,8 @@ var _ = storedAs[Listing]("listing")
 
 // ReviewComments is the detail of rework that comments on the pull request asked for.
 type ReviewComments struct {
-	Refs []string `mark:"refs" label:"Comments"`
+	Refs     []string `mark:"refs" label:"Comments"`
+	ByPeople bool     `mark:"people"` // no bot wrote any of them
 }
 
 func (ReviewComments) isDetail() {}
@@ -104,6 +105,7 @@ type Screening struct {
 	Refs     []string `mark:"refs" label:"Comments"` // those on the pull request
 	OnTicket bool     `mark:"on-ticket"`             // some were on the ticket
 	Holds    bool     `mark:"wait"`                  // beside a change, they ask to wait
+	ByPeople bool     `mark:"people"`                // they ask for a change, and no bot wrote any of them
 }
 
 func (Screening) isDetail() {}

@@ -55,6 +55,24 @@ func (h *History) OpenObjection(stage Stage) Record {
 	return h.Round.After(By(stage, Finished)).Last(By(stage, Rework))
 }
 
+// RequestsOnPR is the records that took comments on the pull request to the builder.
+func (h *History) RequestsOnPR() Records {
+	return h.Round.Where(func(r Record) bool {
+		quotesPR := len(r.As[ReviewComments]().Refs) > 0 || len(r.As[Screening]().Refs) > 0
+		return r.Cause == Remarks && quotesPR
+	})
+}
+
+// LastQA is QA's newest verdict.
+func (h *History) LastQA() Record {
+	return h.Round.Last(func(r Record) bool { return By(QA, Finished, Rework)(r) && r.Cause != Missing })
+}
+
+// QAOfLastBuild is the record with which QA passed the newest build, if it has.
+func (h *History) QAOfLastBuild() Record {
+	return h.Round.After(By(Build, Finished)).Last(By(QA, Finished))
+}
+
 // BuilderHasRun reports whether a build has run for the spec as it stands, so that its conversation is worth resuming.
 func (h *History) BuilderHasRun() bool {
 	return len(h.Round.After(By(Spec, Finished)).OfStage(Build)) > 0

@@ -36,7 +36,7 @@ func TestOnlyThePlanBeforeTheFirstBuildCounts(t *testing.T) {
 
 func TestAQuoteMustBeAPersonsWords(t *testing.T) {
 	s := &Snapshot{Ticket: &Ticket{Title: "Fix it", Description: "Totals must **round up**, always. See `pkg/sum_test.go`."}}
-	s.Feedback = []Comment{{Body: "Drop the legacy discount too"}}
+	s.Feedback = []Comment{{Body: "Drop the legacy discount too"}, {Body: "> The old assertion was wrong\n\nIt was not."}}
 	s.Add(Record{Stage: Build, Outcome: Finished, Summary: "The old assertion was wrong"})
 	const file = "pkg/sum_test.go"
 	for _, c := range []struct {

@@ -37,13 +37,23 @@ func (s *Snapshot) Quoted(report Report, files []string) (quoted []string) {
 func (s *Snapshot) peoplesWords() []string {
 	words := []string{s.Title, s.Description}
 	for _, c := range s.Feedback {
-		words = append(words, c.Body)
+		words = append(words, ownWords(c.Body))
 	}
 	for _, note := range s.Instructions() {
-		words = append(words, note.Summary)
+		words = append(words, ownWords(note.Summary))
+	}
+	for _, request := range s.RequestsOnPR() {
+		if request.As[ReviewComments]().ByPeople || request.As[Screening]().ByPeople {
+			words = append(words, ownWords(request.Summary))
+		}
 	}
 	return words
 }
+
+var quotedLine = regexp.MustCompile(`(?m)^[ \t]*>.*$`)
+
+// ownWords is a comment without what it quotes, which may be an agent's claim that it goes on to deny.
+func ownWords(comment string) string { return quotedLine.ReplaceAllString(comment, "") }
 
 // isSubstantial is false for a few words that almost any ticket might have.
 func isSubstantial(quote string) bool {

@@ -73,7 +73,7 @@ func (r recordV1) record() Record {
 	case r.Outcome == Asked:
 		record.Cause, record.Detail = "", Request{Command(r.Cause)}
 	case r.Cause == Remarks:
-		record.Detail = ReviewComments{r.Refs}
+		record.Detail = ReviewComments{Refs: r.Refs}
 	case r.Cause == DeadBlocker:
 		record.Detail = DeadBlockers{r.Refs}
 	case r.Outcome == Finished && strings.HasSuffix(r.Step, "#list"):
