@@ -6,6 +6,7 @@ import (
 
 	"bureau/pkg/exit"
 	"bureau/pkg/standin"
+	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -19,13 +20,19 @@ const (
 	listsTest   = "printf '## Tests that must change\\n- `tests/add_test.sh`\\n' >>$spec/plan.md"
 )
 
+// writesProven is a build that the proof holds for, whatever other tickets do to the calculator.
+const writesProven = `echo 'double() { echo $(($1 * 2)); }' >$BUREAU_TICKET.sh; ` +
+	`echo ". ./$BUREAU_TICKET.sh;" '[ $(double 4) = 8 ]' >tests/${BUREAU_TICKET}_test.sh; tick`
+
+var calculator = standin.Options{Files: map[string]string{
+	"calc.sh":             "add() { echo $(($1 + $2)); }\n",
+	"tests/add_test.sh":   ". ./calc.sh; [ $(add 2 3) = 5 ]\n",
+	"tests/other_test.sh": "true\n",
+	"test.sh":             `for f in tests/*_test.sh; do sh $f || { echo "FAIL $f"; exit 1; }; done` + "\n",
+}}
+
 func newCalculator(t *testing.T) (w *world, key string) {
-	w = newWorldWith(t, standin.Options{Files: map[string]string{
-		"calc.sh":             "add() { echo $(($1 + $2)); }\n",
-		"tests/add_test.sh":   ". ./calc.sh; [ $(add 2 3) = 5 ]\n",
-		"tests/other_test.sh": "true\n",
-		"test.sh":             `for f in tests/*_test.sh; do sh $f || { echo "FAIL $f"; exit 1; }; done` + "\n",
-	}})
+	w = newWorldWith(t, calculator)
 	w.Configure(`{"agents": {"spec_review": false}}`)
 	return w, w.Linear.AddIssue(linearsim.Issue{Title: "Calculator", Description: "Adding should multiply instead.", Labels: []string{"lane-2"}})
 }
@@ -42,6 +49,7 @@ func TestABentTestGoesToTheBuilderOnceAndThenToAPerson(t *testing.T) {
 	contains(t, builds[1].Prompt, "FAIL tests/add_test.sh")
 	contains(t, w.Runs(key, ticket.CodeReview)[0].Prompt, "FAIL tests/add_test.sh")
 	w.alertedOnce("tests/add_test.sh")
+	contains(t, w.GitHub.PR(1).Body, "no such reason:** `tests/add_test.sh`")
 
 	w.Linear.Say(key, linearsim.Operator, "merge")
 	w.tick()
@@ -64,6 +72,52 @@ func TestATestMayChangeWithAnExcuse(t *testing.T) {
 			equal(t, "alerts", len(w.alerts()), 0)
 		})
 	}
+}
+
+func TestWordsOnThePullRequestExcuseATestUnlessABotWroteThem(t *testing.T) {
+	for author, want := range map[string]string{githubsim.Viewer: "Done", "linty[bot]": "Merge"} {
+		t.Run(author, func(t *testing.T) {
+			w, key := newCalculator(t)
+			w.Configure(`{"agents": {"review_bots": ["linty"]}}`)
+			w.Script(key, ticket.Build, addsDouble+testsDouble, multiplies+expectsSix, ":")
+			w.Script(key, ticket.CodeReview, "", `more='"changed_tests":[{"file":"tests/add_test.sh","quote":"Make it a product, not a sum"}]'`)
+			w.advance(key, ticket.Spec, ticket.Build, ticket.QA, ticket.CodeReview)
+			thread := w.GitHub.AddThread(1, author, "calc.sh", 1, "Make it a product, not a sum.")
+			w.tick()
+			contains(t, w.Runs(key, ticket.CodeReview)[1].Prompt, "Make it a product, not a sum.")
+			w.GitHub.Resolve(1, thread)
+			w.tick()
+			w.isIn(key, want)
+		})
+	}
+}
+
+func TestReworkCarriesOnlyTheBasesTestsThatHaveNoExcuse(t *testing.T) {
+	w, key := newCalculator(t)
+	const objects = "finding major calc.sh 1 'Name it better.'; "
+	w.Script(key, ticket.Build, multiplies+expectsSix, "echo '# once' >>calc.sh", "echo '# twice' >>calc.sh")
+	w.Script(key, ticket.QA, "summary='Adding has a test.'")
+	const excuses = `more='"changed_tests":[{"file":"tests/add_test.sh","quote":"Adding should multiply instead"}]'`
+	w.Script(key, ticket.CodeReview, objects+excuses, objects, excuses)
+	w.tick()
+	w.mergesAreSafe(1)
+	builds := w.Runs(key, ticket.Build)
+	lacks(t, builds[1].Prompt, "tests/add_test.sh")
+	contains(t, builds[2].Prompt, "asked otherwise: tests/add_test.sh", "FAIL tests/add_test.sh")
+	contains(t, w.Runs(key, ticket.QA)[1].Prompt, "Adding has a test.", "Name it better.")
+	review := w.Runs(key, ticket.CodeReview)[2].Prompt
+	contains(t, review, "Adding has a test.")
+	equal(t, "times that the reviewer gets the output", strings.Count(review, "FAIL tests/add_test.sh"), 1)
+	contains(t, w.GitHub.PR(1).Body, "or asked:** `tests/add_test.sh`")
+}
+
+func TestAnUnprovenChangeMergesAndSaysSo(t *testing.T) {
+	w, key := newCalculator(t)
+	w.Script(key, ticket.Build, addsDouble+`echo '. ./calc.sh; double 4' >tests/double_test.sh`)
+	w.tick()
+	w.mergesAreSafe(1)
+	contains(t, w.GitHub.PR(1).Body, "is unproven", "`calc.sh:2", "($1 + 2)")
+	contains(t, w.run(exit.OK, "stats").stdout.String(), "0%: 0 of 1")
 }
 
 func TestACommitAfterTheBuildGetsItsOwnProof(t *testing.T) {

@@ -57,6 +57,20 @@ func TestSmallTicketsSkipStagesUntilTheyOutgrowTheClaim(t *testing.T) {
 	contains(t, w.history(grows).LastFinished(ticket.Build).Title, "QA runs after all", "201 lines")
 }
 
+func TestAProvenSmallChangeSkipsQA(t *testing.T) {
+	w := newWorldWith(t, calculator)
+	w.Configure(`{"agents": {"merge": false}}`)
+	bySpec, byLabel, weak := w.File("By its spec"), w.File("By its label"), w.File("Weakly tested")
+	w.Linear.AddLabel(byLabel, "small")
+	w.Script("", ticket.Spec, smallSpec)
+	w.Script("", ticket.Build, writesProven)
+	w.Script(weak, ticket.Build, addsDouble+`echo '. ./calc.sh; double 4' >tests/double_test.sh`)
+	w.start("tick").code()
+	equal(t, "by its spec", w.stagesRun(bySpec), "spec build code-review")
+	equal(t, "by its label", w.stagesRun(byLabel), "build code-review")
+	equal(t, "weakly tested", w.stagesRun(weak), "spec build qa code-review")
+}
+
 func TestABlockerSendsTheSpecBackThoughItIsThenCalledSmall(t *testing.T) {
 	w := newWorld(t)
 	w.Linear.DeleteLabel("small") // which no ticket needs

@@ -112,14 +112,15 @@ func idleTick(b *testing.B) {
 }
 
 func agentRuns(b *testing.B) {
-	w := newWorld(b)
+	w := newWorldWith(b, calculator)
 	bySpec, byLabel, normal := w.File("Small by its spec"), w.File("Small by its label"), w.File("Normal")
 	w.Script(bySpec, ticket.Spec, smallSpec)
 	w.Linear.AddLabel(byLabel, string(ticket.Small))
-	w.Script("", ticket.Build, writesProse)
+	w.Script("", ticket.Build, writesProven)
 	w.tick()
 	runs := func(key string) int {
 		w.isIn(key, "Done")
+		equal(b, "the proof of "+key, w.history(key).Proof().Verdict, ticket.Proven)
 		return len(w.Runs(key, ""))
 	}
 	row(b, "One ticket: agent runs", "13", count(runs(bySpec), 3, "if its spec calls it small"), count(runs(byLabel), 2, "if labelled small"), count(runs(normal), 5, "if normal"))
