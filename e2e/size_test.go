@@ -14,7 +14,7 @@ import (
 const smallSpec = `usual; more='"size":" Small "'`
 
 // writesProse is a build that needs no proof.
-const writesProse = "echo words >$BUREAU_TICKET.md; tick"
+const writesProse = "echo words >>$BUREAU_TICKET.md; tick"
 
 // stagesRun is the stages whose agent ran for a ticket, in order.
 func (w *world) stagesRun(key string) string {
@@ -90,11 +90,11 @@ func TestTheBuilderHearsOnlyWhatIsOpenAndNew(t *testing.T) {
 	w.Linear.Say(key, linearsim.Member, "Mind the yen.")
 	w.Script(key, ticket.Build,
 		"echo 'out of memory' >&2; exit 1",
-		"usual",
+		writesProse,
 		"outcome=needs_human summary='Up, or to even?'",
-		"usual",
+		writesProse,
 		`echo 'No conversation found' >&2; exit 1`,
-		"usual")
+		writesProse)
 	w.Script(key, ticket.CodeReview, "echo 'reviewer fell over' >&2; exit 1", "finding major a.txt 1 'Halves are lost.'", "finding major a.txt 1 'Halves are lost.'", "")
 	for range 3 {
 		w.start("tick").code()
@@ -148,6 +148,7 @@ func TestAPanelRerunsOnlyTheReviewerThatFailed(t *testing.T) {
 	w.Configure(`{"agents": {"review_panel": true}}`)
 	key := w.File("Reviewed by three")
 	w.Linear.AddLabel(key, "small")
+	w.Script(key, ticket.Build, writesProse)
 	w.Script(key, ticket.CodeReview, `if [ $attempt -le 6 ] && grep -q 'only for security' "$prompt"; then exit 1; fi`)
 	w.start("run", "spec", key).code()
 	w.advance(key, ticket.Build)
