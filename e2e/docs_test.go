@@ -86,7 +86,9 @@ func TestTheManualsLinksLead(t *testing.T) {
 		target := filepath.Join(filepath.Dir(page), m[1])
 		_, err := os.Stat(target)
 		words, _ := os.ReadFile(target)
-		if err != nil || m[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(string(words)), " ", "-"), "#-"+m[2]+"\n") {
+		anchors := strings.NewReplacer(" ", "-", "'", "", "`", "", ".", "").Replace(strings.ToLower(string(words))) // as GitHub makes them
+		hasAnchor := m[2] == "" || strings.Contains(anchors, "#-"+m[2]+"\n")
+		if err != nil || !hasAnchor {
 			t.Errorf("%s: %s leads nowhere", page, m[0])
 		}
 	})
