@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -108,10 +109,10 @@ func (d Revision) New() Text {
 }
 
 // Revised is the text with as much of the revision as loses nothing of a person's.
-// Without a seal, the title is bureau's only if it is plainTitle.
+// The first release wrote no seal, and its title is bureau's only if it is plainTitle.
 func (t Text) Revised(d Revision, plainTitle string) Text {
 	s, isSealed := cutAtSeal(t.Body)
-	if !isSealed {
+	if !isSealed && strings.Contains(t.Body, Marker("pr")) {
 		s.title = digest(plainTitle)
 	}
 	if d.Title != "" && s.title == digest(t.Title) {
@@ -124,14 +125,13 @@ func (t Text) Revised(d Revision, plainTitle string) Text {
 		return t
 	}
 	if description, briefIsWhole := s.withoutBrief(); briefIsWhole {
+		brief := cmp.Or(unsealed(d.Brief), strings.TrimSpace(strings.TrimPrefix(s.above, description)))
 		unedited := isBlank(s.below) && slices.Equal(digests(description), s.description)
 		if unedited && d.Description != "" {
 			description = unsealed(d.Description)
 			s.description = digests(description)
 		}
-		if brief := unsealed(d.Brief); brief != "" {
-			s.above, s.brief = description+"\n\n"+brief+"\n\n", digests(brief)
-		}
+		s.above, s.brief = description+"\n\n"+brief+"\n\n", digests(brief)
 	}
 	t.Body = s.above + s.String() + s.below
 	return t

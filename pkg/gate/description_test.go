@@ -62,11 +62,19 @@ func TestAPersonsEditWins(t *testing.T) {
 		"a line deleted":    {Text{own.Title, strings.TrimPrefix(own.Body, "Do not merge\n\n")}, laterDraft.Title, strings.TrimPrefix(firstDraft.Description, "Do not merge\n\n"), true},
 		"the brief":         {Text{own.Title, strings.Replace(own.Body, "$1", "low", 1)}, laterDraft.Title, firstDraft.Description + "\n\n\n- **Cost:** low", false},
 		"all of it":         {Text{"Mine", "Mine too"}, "Mine", "Mine too", false},
+		"all of the body":   {Text{"EXP-1: Sort", "Mine"}, "EXP-1: Sort", "Mine", false},
 		"the first release": {Text{"EXP-1: Sort", fencedExample}, laterDraft.Title, laterDraft.Description, true},
 	} {
 		got := c.text.Revised(laterDraft, "EXP-1: Sort").Revised(laterDraft, "EXP-1: Sort")
 		if got.Title != c.title || got.Description() != c.description || strings.Contains(got.Body, "$2") != c.briefIsFresh {
 			t.Errorf("%s: %q, described as %q", name, got, got.Description())
 		}
+	}
+}
+
+func TestANewDescriptionAloneKeepsTheBrief(t *testing.T) {
+	got := firstDraft.New().Revised(Revision{Description: laterDraft.Description}, "")
+	if want := (Revision{firstDraft.Title, laterDraft.Description, firstDraft.Brief}).New(); got != want {
+		t.Errorf("%q, want %q", got, want)
 	}
 }
