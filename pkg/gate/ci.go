@@ -94,11 +94,9 @@ type Check struct {
 
 // Broken says that CI gave no verdict, so a change to the code would not help.
 func (c Check) Broken() bool {
-	// An app that checks sign-offs or titles says "action required" for "no".
-	if c.Conclusion == "action_required" && !c.Actions && JudgesWords(c.Name+"\n"+c.Summary) {
-		return false
-	}
-	return slices.Contains([]string{"cancelled", "stale", "startup_failure", "action_required"}, c.Conclusion)
+	// From Actions, "action required" means that a person must let the workflow run. From another app it means "no".
+	awaitsPermission := c.Conclusion == "action_required" && c.Actions
+	return awaitsPermission || slices.Contains([]string{"cancelled", "stale", "startup_failure"}, c.Conclusion)
 }
 
 // passes lists what does not block, so an unknown conclusion is a failure.
