@@ -64,7 +64,7 @@ func (r *run) deliver(ctx context.Context, record ticket.Record, work workspace.
 		if record.Exists() {
 			record.Commit = cmp.Or(pushed, record.Commit)
 			if pushed != "" {
-				record.Onto = cmp.Or(fmt.Sprintf("%.10s", work.From), ticket.NewBranch)
+				record.Onto = cmp.Or(fmt.Sprintf("%.10s", work.Onto()), ticket.NewBranch)
 			}
 			r.claim.note.Record = record.Render()
 		}

@@ -36,7 +36,7 @@ type tree struct {
 	saved string // the last commit that this run saved
 
 	savedSpec string // the same, of a private spec
-	replaces  bool   // saved takes the place of commits that the remote has
+	folded    string // as in workspace.Work
 }
 
 func newTree(r *repo.Repo, pick Pick, commands *suite.Suite) *tree {
@@ -112,9 +112,9 @@ func (t *tree) SaveAs(ctx context.Context, message string) (workspace.Saved, err
 }
 
 func (t *tree) Reword(ctx context.Context, message string, pushes map[string]string) (string, error) {
-	commit, err := t.files.Reword(ctx, message, pushes)
+	commit, kept, err := t.files.Reword(ctx, message, pushes)
 	if err == nil && commit != "" {
-		t.saved, t.replaces = commit, true
+		t.saved, t.folded = commit, kept
 	}
 	return commit, err
 }
@@ -128,7 +128,7 @@ func (t *tree) AddEmptyCommit(ctx context.Context, message string) (string, erro
 }
 
 func (t *tree) Discard(ctx context.Context) error {
-	t.saved, t.savedSpec, t.replaces = "", "", false
+	t.saved, t.savedSpec, t.folded = "", "", ""
 	if err := t.finish(ctx); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func mayEdit(stage ticket.Stage, change stages.Change) func(path string) bool {
 
 // unpushed is what a stage that ended well has saved.
 func (t *tree) unpushed() workspace.Work {
-	work := workspace.Work{Branch: t.change.Branch, From: t.tips.Head, Replaces: t.replaces}
+	work := workspace.Work{Branch: t.change.Branch, From: t.tips.Head, Folded: t.folded}
 	if t.Head() != t.tips.Head {
 		work.Commit = t.saved
 	}

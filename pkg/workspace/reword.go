@@ -27,30 +27,30 @@ func (w *Worktree) AddEmptyCommit(ctx context.Context, message string) (string, 
 }
 
 // Reword folds bureau's own commits at the end of the branch into one with this
-// message. It stops at the first that may be a person's, and gives "" if it can
-// change nothing. pushes is as from ticket.History.Pushes.
-func (w *Worktree) Reword(ctx context.Context, message string, pushes map[string]string) (string, error) {
+// message. It stops at the first that may be a person's, which is kept, and gives
+// no commit if it can change nothing. pushes is as from ticket.History.Pushes.
+func (w *Worktree) Reword(ctx context.Context, message string, pushes map[string]string) (commit, kept string, err error) {
 	s, err := w.preparedState()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	c := w.clone
-	kept, err := c.belowOwnCommits(ctx, s, pushes)
+	kept, err = c.belowOwnCommits(ctx, s, pushes)
 	if err != nil || kept == s.Tips.Head {
-		return "", err
+		return "", "", err
 	}
-	commit, err := c.fold(ctx, kept, s.Tip, s.Tips.BaseTip, message)
+	commit, err = c.fold(ctx, kept, s.Tip, s.Tips.BaseTip, message)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	old, oldErr := c.Commit(ctx, s.Tip)
 	made, madeErr := c.Commit(ctx, commit)
 	isSame := old.Message == made.Message && slices.Equal(old.Parents, made.Parents) && old.Signed == made.Signed && old.Author == made.Author
 	if err := cmp.Or(oldErr, madeErr); err != nil || isSame {
-		return "", err
+		return "", "", err
 	}
 	s.Folded = kept
-	return commit, w.moveTip(s, commit)
+	return commit, kept, w.moveTip(s, commit)
 }
 
 func (w *Worktree) moveTip(s state, commit string) error {
@@ -84,6 +84,11 @@ func (c *Clone) belowOwnCommits(ctx context.Context, s state, pushes map[string]
 			}
 			// The gate's updates leave no record. git and GitHub word a person's merge otherwise.
 			isUpdate := info.Author == c.author() && strings.Contains(info.Message, "erge "+s.Tips.Base+" into ")
+			if isUpdate && !isOwn { // the operator may have typed the same words, over edits of their own
+				if isUpdate, err = c.CarriesOver(ctx, info.Parents[0], id, s.Tips.BaseTip); err != nil {
+					return "", err
+				}
+			}
 			isOwn = mergesBase && len(info.Parents) == 2 && (isOwn || isUpdate)
 		}
 		if !isOwn {

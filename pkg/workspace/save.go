@@ -28,13 +28,16 @@ type Work struct {
 	Spec     string // a private spec's commit, if that has changed
 	SpecFrom string // the one that it began from
 
-	Replaces bool // see Push
+	Folded string // if Commit replaces commits that the remote has, the one below them
 }
 
 // Push is what puts the work on its branch.
 func (w Work) Push() Push {
-	return Push{Branch: w.Branch, Commit: w.Commit, Spec: w.Spec, From: w.From, Replaces: w.Replaces}
+	return Push{Branch: w.Branch, Commit: w.Commit, Spec: w.Spec, From: w.From, Replaces: w.Folded != ""}
 }
+
+// Onto is the commit that the work lies on, or "" for a new branch. All above it is bureau's own.
+func (w Work) Onto() string { return cmp.Or(w.Folded, w.From) }
 
 // Exists is false if there is nothing to push.
 func (w Work) Exists() bool { return w.Commit != "" || w.Spec != "" }
@@ -54,7 +57,7 @@ func (w *Worktree) Unsaved(ctx context.Context, message string, keep func(path s
 		saved, err = w.Save(ctx, message, keep)
 		s.Tip, s.Spec.Commit = saved.Commit, saved.Spec
 	}
-	work = Work{Branch: s.Branch, From: s.Tips.Head, Replaces: s.Folded != ""}
+	work = Work{Branch: s.Branch, From: s.Tips.Head, Folded: s.Folded}
 	if s.Tip != s.Prepared {
 		work.Commit = s.Tip
 	}
