@@ -132,15 +132,79 @@ func TestANewTitleMendsItsCheck(t *testing.T) {
 	equal(t, "the first head, which no push replaces", w.gitLog("%P", "-1 "+heads[1]), heads[0])
 }
 
+func TestAPersonsTitleThatFailsACheckIsLeftToThem(t *testing.T) {
+	w := newWorldWithFiles(t)
+	key := w.File("fix: round the total")
+	w.Script(key, ticket.Build, "usual", proposes("fix: round it", ""))
+	w.advance(key, ticket.Build, ticket.CodeReview)
+	pr := w.GitHub.PR(1)
+	w.GitHub.Edit(1, "Rounding", pr.Body)
+	w.GitHub.SetChecks(pr.Head, githubsim.Check{Name: "PR title", App: "lint", Conclusion: "failure"})
+	w.start("tick").code()
+	w.isIn(key, "Build, parked")
+	equal(t, "title", w.GitHub.PR(1).Title, "Rounding")
+	contains(t, w.history(key).Latest().Body, "a title that a person wrote", "fix: round it")
+}
+
+func TestANewDescriptionMendsItsCheck(t *testing.T) {
+	w := newWorldWithFiles(t)
+	w.lintPR(func(pr githubsim.PR) string {
+		if strings.Contains(pr.Body, "Risk: low") {
+			return ""
+		}
+		return "The PR description must state the risk"
+	})
+	key := w.File("fix: round the total")
+	w.Script(key, ticket.Build, "usual; "+proposes("", "Rounds <total> for @ada."), proposes("", "Risk: low"))
+	w.ticksToDone(key)
+	contains(t, w.Runs(key, ticket.Build)[1].Prompt, "Rounds <total> for @ada.")
+	equal(t, "the squash", w.gitLog("%B", "-1 main"), "fix: round the total (#1)\n\nRisk: low")
+}
+
+func TestAStepMendsItsTitleAtAFlightsGate(t *testing.T) {
+	w := newWorld(t).asApp().buildOnly().flying("", "## change\n> gate: ci\nDo it.\n")
+	w.lintPR(func(pr githubsim.PR) string {
+		if strings.HasPrefix(pr.Title, "fix: ") {
+			return ""
+		}
+		return "No release type found in pull request title"
+	})
+	w.Script("", ticket.Build, "usual; "+proposes("Greet", "It greets."), proposes("fix: greet", ""))
+	key, _, _ := w.delegated("Add a greeting")
+	w.tick()
+	equal(t, "steps", w.flown(key), "change:done change@ci:rework change:done change@ci:done")
+	equal(t, "title", w.GitHub.PR(1).Title, "fix: greet")
+	contains(t, w.GitHub.PR(1).Body, "It greets.")
+}
+
+func TestTheProofOutlivesTheSpecsFoldedCommit(t *testing.T) {
+	w, key := newCalculator(t)
+	w.Script(key, ticket.Spec, "usual; "+listsTest)
+	w.Script(key, ticket.Build, multiplies+expectsSix, `more='"commit_message":"fix: multiply"'`)
+	w.advance(key, ticket.Spec, ticket.Build, ticket.QA, ticket.CodeReview)
+	w.GitHub.SetChecks(w.GitHub.PR(1).Head, githubsim.Check{Name: "DCO", App: "dco", Conclusion: "action_required"})
+	w.start("run", "merge", key).code()
+	w.advance(key, ticket.Build)
+	equal(t, "losing the home", os.RemoveAll(w.Home), nil)
+	w.Push(w.history(key).Branch, "echo ': more' >>calc.sh")
+	w.ticksToDone(key)
+	equal(t, "builds", len(w.Runs(key, ticket.Build)), 2)
+}
+
 func TestANewMessageMendsOnlyBureausCommits(t *testing.T) {
 	w := newWorldWithFiles(t)
 	key := w.File("Totals are a cent off")
 	theirs := w.Push("theirs", "echo >theirs.txt")
 	w.Linear.Say(key, linearsim.Operator, "<!-- bureau-branch: theirs -->")
-	w.Script(key, ticket.Build, "usual; git add -A; git commit -qm wip; echo >more.txt", `more='"commit_message":"fix: round the total"'`)
+	w.Script(key, ticket.Build, "usual; git add -A; git commit -qm wip; echo >more.txt",
+		`more='"commit_message":"Round it"'`, `more='"commit_message":"fix: round the total"'`)
 	w.Linear.Move(key, "Build")
 	w.advance(key, ticket.Build, ticket.CodeReview)
 	w.GitHub.SetChecks(w.GitHub.PR(1).Head, githubsim.Check{Name: "DCO", App: "dco", Conclusion: "action_required"})
+	w.start("run", "merge", key).code()
+	w.advance(key, ticket.Build, ticket.CodeReview)
+	// The second fold stops where the first did. This check's name says nothing of what it judges.
+	w.GitHub.SetChecks(w.GitHub.PR(1).Head, githubsim.Check{Name: "House rules", App: "rules", Conclusion: "action_required"})
 	w.ticksToDone(key)
 	equal(t, "alerts", len(w.alerts()), 0)
 	equal(t, "the branch", w.gitLog("%s %P", theirs+".."+w.GitHub.PR(1).Head), "fix: round the total "+theirs)
@@ -231,4 +295,14 @@ func TestAReviewIsAskedForOnce(t *testing.T) {
 			equal(t, "asked", strings.Join(w.GitHub.PR(1).Requested, " "), c.want)
 		})
 	}
+}
+
+func TestALoneOperatorGetsNoWarningAboutReviewers(t *testing.T) {
+	w := newWorldWithFiles(t)
+	w.GitHub.Protect(githubsim.Protection{Reviews: 1})
+	key := w.File("Sort")
+	w.advance(key, ticket.Build, ticket.CodeReview)
+	p := w.run(exit.OK, "run", "merge", key)
+	contains(t, w.story(key), "merge:awaiting")
+	lacks(t, p.stderr.String()+p.stdout.String(), "nobody was asked")
 }

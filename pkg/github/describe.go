@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -60,7 +61,14 @@ func (c *Client) RequestReview(ctx context.Context, pr *gate.PR, who string) err
 	if len(request.Users) > 0 && pr.ReviewedBy(request.Users[0]) {
 		return nil
 	}
-	return c.retry(ctx, func() error {
+	err := c.retry(ctx, func() error {
 		return c.post(ctx, fmt.Sprintf("/pulls/%d/requested_reviewers", pr.Number), request, nil)
 	})
+	if err != nil && strings.Contains(err.Error(), "from pull request author") {
+		return ErrOwnPR
+	}
+	return err
 }
+
+// ErrOwnPR is RequestReview's answer for the pull request's author.
+var ErrOwnPR = errors.New("nobody can be asked to review their own pull request")

@@ -40,6 +40,8 @@ func withoutCommands(s string) string {
 // Markdown is Neutral for text that GitHub renders. It also embeds nothing,
 // holds no HTML and credits nobody. Its code keeps any name, and any key of another team.
 func Markdown(s, ownKey string) string {
+	// A joiner would hide a command from these rules, and the merge commit drops it.
+	s = strings.ReplaceAll(s, text.Joiner, "")
 	s = text.WithoutMagicWords(withoutCommands(markdown.WithoutComments(s)))
 	team, _, _ := strings.Cut(ownKey, "-")
 	s = ticketID().ReplaceAllStringFunc(s, func(id string) string {
@@ -54,13 +56,18 @@ func Markdown(s, ownKey string) string {
 	return broken.ReplaceAllLiteralString(s, ownKey)
 }
 
+// packageScope opens a title such as "fix(@shop/cart): …", which a check compares letter by letter.
+var packageScope = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]+\(@[\w.-]+/[\w.-]+\)!?: `) })
+
 var ticketID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*-\d+`) })
 
 // Neutral makes text from a ticket or an agent safe for a title, a body or a
 // merge message. It reads the same, but closes no issue, mentions nobody, skips
 // no CI, forms no marker and links no Linear ticket other than ownKey.
 func Neutral(s, ownKey string) string {
-	s = mention().ReplaceAllString(withoutCommands(s), "$1@"+text.Joiner+"$2")
+	s = withoutCommands(s)
+	scope := packageScope().FindString(s)
+	s = scope + mention().ReplaceAllString(s[len(scope):], "$1@"+text.Joiner+"$2")
 	s = ticketID().ReplaceAllStringFunc(s, func(id string) string {
 		if strings.EqualFold(id, ownKey) {
 			return id

@@ -131,6 +131,9 @@ func TestMarkdownClosesAndMovesNothing(t *testing.T) {
 			}
 		}
 	}
+	if got := github.Markdown("Co-authored\u2060-by: Ada", "EXP-12"); got != "Co-authored by: Ada" {
+		t.Errorf("%q gives credit", got)
+	}
 	if kept := "EXP-12 reads `@scope/a` as utf-8."; github.Markdown(kept, "EXP-12") != kept {
 		t.Errorf("%q became %q", kept, github.Markdown(kept, "EXP-12"))
 	}
@@ -141,6 +144,7 @@ func TestNeutral(t *testing.T) {
 		"Fixes #12, closes: acme/shop#3":             "Fixes issue #12, closes: issue acme/shop#3",
 		"**Resolved** https://x.test/a/b/issues/4":   "**Resolved** issue https://x.test/a/b/issues/4",
 		"prefix #1 and a@example.com":                "prefix #1 and a@example.com",
+		"fix(@shop/cart): ask @ada":                  "fix(@shop/cart): ask @\u2060ada",
 		"ask @maintainer":                            "ask @\u2060maintainer",
 		"[Skip CI]\nskip-checks: true":               "(Skip CI)\nskip checks: true",
 		"EXP-12 follows EXP-123, exp-1 and _OPS-12_": "EXP-12 follows EXP\u2011123, exp\u20111 and _OPS\u201112_",

@@ -62,18 +62,14 @@ func testQAEdits(ctx context.Context, j *Job, before suite.Result, report *ticke
 	return before, j.Tree.Discard(ctx)
 }
 
-// checkStep has a flight's step pass the checks if its work is about to meet CI, and parks it if it cannot.
+// checkStep has a step's saved work pass the checks if it is about to meet CI, and parks it if it cannot.
 func checkStep(ctx context.Context, j *Job, job flight.Job, task Task, record ticket.Record) (ticket.Record, error) {
 	opensPR := slices.Contains(job.Gates, "ci") && len(j.Tests.CheckCmds()) > 0
 	meetsCI := opensPR || pushStartsCI(j)
-	if job.Responds() || record.Outcome == ticket.Parked || !meetsCI {
+	if record.Outcome == ticket.Parked || !meetsCI {
 		return record, nil
 	}
-	subject := text.Line(job.Name, 60)
-	if _, err := j.Tree.Save(ctx, subject); err != nil {
-		return record, err
-	}
-	result, err := mendChecks(ctx, j, task, subject, j.Tests.Check)
+	result, err := mendChecks(ctx, j, task, text.Line(job.Name, 60), j.Tests.Check)
 	if _, baseFails := errors.AsType[suite.BaseFailure](err); baseFails { // the end of the flight reports that
 		return record, nil
 	}

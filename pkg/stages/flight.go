@@ -31,7 +31,7 @@ func inFlight(j *Job) bool {
 
 // flightReport is the report of the whole flight.
 func flightReport(j *Job) ticket.Report {
-	report, done := ticket.Report{Outcome: ticket.Finished}, flightProgress(j)
+	report, done := ticket.Report{Outcome: ticket.Finished, Proposal: j.Ticket.ProposedBySteps()}, flightProgress(j)
 	for _, step := range j.Flight.AllSteps() {
 		for _, job := range done.Jobs(step) {
 			if !job.Responds() {
@@ -87,6 +87,9 @@ func runSteps(ctx context.Context, j *Job, batch []flight.Job) (last ticket.Reco
 	if err != nil {
 		return last, err
 	}
+	if changes && j.Flight.WantsPR() {
+		opening += conventionSections(ctx, j)
+	}
 	var wg sync.WaitGroup
 	var mu sync.Mutex
 	running := len(batch)
@@ -111,9 +114,6 @@ func runSteps(ctx context.Context, j *Job, batch []flight.Job) (last ticket.Reco
 		})
 	}
 	wg.Wait()
-	if err == nil && changes {
-		_, err = j.Tree.Save(ctx, text.Line(batch[0].Name, 60))
-	}
 	return last, err
 }
 
@@ -146,6 +146,14 @@ func runStep(ctx context.Context, j *Job, job flight.Job, opening string, batch 
 		record.Detail = listing
 	}
 	record.Step = job.ID
+	if job.Responds() {
+		return record, nil
+	}
+	record.Proposal = report.Proposal
+	usual := j.Ticket.Key + ": " + text.Line(job.Name, 60)
+	if _, err := saveWithWords(ctx, j, report, usual, j.Ticket.OpenGateFailure(job.Name)); err != nil {
+		return record, err
+	}
 	return checkStep(ctx, j, job, t, record)
 }
 

@@ -56,7 +56,8 @@ func awaitCI(ctx context.Context, j *Job) (record ticket.Record, err error) {
 		return ticket.Record{Outcome: ticket.Finished, Summary: "There is no commit to test."}, nil
 	}
 	// Most CI runs only on pull requests.
-	if err := openPR(ctx, j, ticket.Record{Summary: flightReport(j).Summary}); err != nil {
+	report := flightReport(j)
+	if err := openPR(ctx, j, ticket.Record{Summary: report.Summary, Proposal: report.Proposal}); err != nil {
 		return record, err
 	}
 	return j.Gate.AwaitCI(ctx, mergeTarget(j))

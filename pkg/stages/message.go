@@ -58,6 +58,9 @@ func brief(ctx context.Context, j *Job) (string, error) {
 		facts += "Test command: " + command + "\n"
 	}
 	facts += checkFacts(j)
+	if j.Tree.PrivateSpec() != "" {
+		facts += "The spec directory is never committed, and neither CI nor the pipeline's tests see it. If a formatter or linter objects to it in your shell, that is no failure.\n"
+	}
 	if j.Settings.TestsElsewhere {
 		facts += "Tests that need the network or a database cannot run in your shell. The pipeline runs them, and gives you their output.\n"
 	}

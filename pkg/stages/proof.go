@@ -27,12 +27,20 @@ func proveAgain(ctx context.Context, j *Job, known proof.Result) (proof.Result, 
 	if err != nil {
 		return known, err
 	}
-	result, err := j.Tests.Prove(ctx, testsThatMustChange(plan), known)
+	// A force-push can take the plan's commit. What earlier proofs read there still holds.
+	mayChange, planIsGone := testsThatMustChange(plan), plan == ""
+	if planIsGone {
+		mayChange = j.Ticket.Proof().Planned
+	}
+	result, err := j.Tests.Prove(ctx, mayChange, known)
 	if err != nil {
 		return known, err
 	}
 	result.Quoted = nil // each review finds its own
 	result.Dropped, err = dropped(ctx, j)
+	if planIsGone && len(result.Dropped) == 0 {
+		result.Dropped = j.Ticket.Proof().Dropped
+	}
 	return result, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"bureau/pkg/convention"
 	"bureau/pkg/gate"
+	"bureau/pkg/github"
 	"bureau/pkg/ticket"
 )
 
@@ -50,7 +51,7 @@ func requestReview(ctx context.Context, j *Job) error {
 	if err == nil && owner.Email != "" {
 		err = j.GitHub.RequestReview(ctx, j.PR, owner.Email)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, github.ErrOwnPR) { // which is the usual case for a lone operator
 		return fmt.Errorf("nobody was asked on GitHub to review: %w", err)
 	}
 	return nil

@@ -3,11 +3,14 @@ package stages
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
+	"sync"
 
 	"bureau/pkg/convention"
 	"bureau/pkg/gate"
 	"bureau/pkg/github"
+	"bureau/pkg/markdown"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -15,6 +18,9 @@ import (
 
 // This file has the builder's side of a pull request's words: what it is shown
 // in order to write them, and how new ones mend a check that they failed.
+
+// prNumber is what a merge adds to a title.
+var prNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` \(#\d+\)$`) })
 
 // conventionSections shows the builder how this repository words a change, and what the pull request says so far.
 func conventionSections(ctx context.Context, j *Job) string {
@@ -25,7 +31,7 @@ func conventionSections(ctx context.Context, j *Job) string {
 	var titles strings.Builder
 	for _, message := range recent[:min(len(recent), 8)] {
 		subject, _, _ := strings.Cut(message, "\n")
-		titles.WriteString(text.Line(subject, 120) + "\n")
+		titles.WriteString(text.Line(prNumber().ReplaceAllString(subject, ""), 120) + "\n")
 	}
 	heading := "Recent titles in this repository"
 	if convention.ReadCommits(files, recent).Conventional {
@@ -33,21 +39,26 @@ func conventionSections(ctx context.Context, j *Job) string {
 	}
 	all := section("The pull request template", text.Head(templates, maxDocument)) + section(heading, titles.String())
 	if j.PR != nil {
-		// Only someone with write access can have edited it.
-		all += section("The pull request's title and description so far", j.PR.Title+"\n\n"+text.Head(j.PR.Text().Description(), maxDocument))
+		// Only someone with write access can have edited it. Escapes that the builder copied would be escaped again.
+		description := markdown.FromGitHub(j.PR.Text().Description())
+		all += section("The pull request's title and description so far", j.PR.Title+"\n\n"+text.Head(description, maxDocument))
 	}
 	return all
 }
 
 // saveBuild commits the builder's work, and lets its new words mend red CI.
 func saveBuild(ctx context.Context, j *Job, report ticket.Report) (workspace.Saved, error) {
-	given := cmp.Or(github.Neutral(strings.TrimSpace(report.CommitMessage), j.Ticket.Key), safeTitle(j, report.Title))
 	usual := plainTitle(j)
 	if j.Ticket.FirstBuild().Exists() {
 		usual = j.Ticket.Key + ": rework"
 	}
+	return saveWithWords(ctx, j, report, usual, j.Ticket.OpenChangeRequest())
+}
+
+// saveWithWords commits under the report's message, or else the usual one. red is the record that sent the work back, if any.
+func saveWithWords(ctx context.Context, j *Job, report ticket.Report, usual string, red ticket.Record) (workspace.Saved, error) {
+	given := cmp.Or(github.Neutral(strings.TrimSpace(report.CommitMessage), j.Ticket.Key), safeTitle(j, report.Title))
 	saved, err := j.Tree.SaveAs(ctx, cmp.Or(given, usual))
-	red := j.Ticket.OpenChangeRequest()
 	if err != nil || report.Outcome != ticket.Finished || red.Cause != ticket.RedCI || j.PR == nil {
 		return saved, err
 	}
@@ -85,4 +96,10 @@ func mendWithWords(ctx context.Context, j *Job, red ticket.Record, report ticket
 	}
 	// A rerun would be given the old text again, and few workflows start on an edit.
 	return j.Tree.AddEmptyCommit(ctx, j.PR.Title+"\n\nThe pull request was reworded, so its checks run again.")
+}
+
+// keptPersonsTitle reports, after mendWithWords, whether the proposal's title was passed over for a person's.
+func keptPersonsTitle(j *Job, proposal ticket.Proposal) bool {
+	title := safeTitle(j, proposal.Title)
+	return j.PR != nil && title != "" && title != j.PR.Title
 }

@@ -73,7 +73,12 @@ func judgeUnchanged(ctx context.Context, j *Job, record *ticket.Record) (done bo
 	if sent.Exists() && !j.Ticket.Accepted(ticket.NoChange) && same(cmp.Or(sent.Commit, j.Tips.Head)) {
 		record.Title, record.Cause = "Changes were asked for, and the builder made none", ticket.NoChange
 		record.Findings, record.Evidence = sent.Findings, outputOf(sent)
-		*record = record.Parked("Say in a comment whether the findings stand.")
+		remedy := "Say in a comment whether the findings stand."
+		if sent.Cause == ticket.RedCI && keptPersonsTitle(j, record.Proposal) {
+			record.Title = "CI is red, and the builder would change a title that a person wrote"
+			remedy = "Change the pull request's title, or say in a comment what else is wrong."
+		}
+		*record = record.Parked(remedy)
 		return true, nil
 	}
 	if j.Ticket.Rules.MergeState && same(j.Ticket.Approval().Commit) {

@@ -53,6 +53,14 @@ func (h *History) Proposed(p Proposal) Proposal {
 	return p
 }
 
+// ProposedBySteps is the newest title and description that a flight's steps have given.
+func (h *History) ProposedBySteps() (p Proposal) {
+	for _, step := range h.Round.Where(isOfStep) {
+		p = step.Proposal.Or(p)
+	}
+	return p
+}
+
 // FirstBuild is the build that made the change. Later ones only rework it.
 func (h *History) FirstBuild() Record {
 	builds := h.Round.Where(func(r Record) bool { return By(Build, Finished)(r) && r.Step == "" })
@@ -83,7 +91,7 @@ func (h *History) AskedForReview() bool {
 	return h.Round.Last(func(r Record) bool { return r.AsksForReview() && r.PR == h.PR }).Exists()
 }
 
-// Pushes gives, by the last commit of each push of bureau's in this round, how the commit before that push begins.
+// Pushes gives, by the last commit of each push of bureau's in this round, how the commit below that push begins.
 func (h *History) Pushes() map[string]string {
 	pushes := map[string]string{}
 	for _, r := range h.Round {

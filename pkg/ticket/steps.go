@@ -24,6 +24,15 @@ func (h *History) OpenOfStep(id, step string) Records {
 	return append(attempts, failedGate)
 }
 
+// OpenGateFailure is the gate that last sent a step back, unless the step has passed it since.
+func (h *History) OpenGateFailure(step string) Record {
+	failed := h.Round.Last(func(r Record) bool { return r.Outcome == Rework && ParseGateID(r.Step).IsOf(step) })
+	if h.LastOfStep(failed.Step).Outcome == Finished {
+		return Record{}
+	}
+	return failed
+}
+
 func isOfStep(r Record) bool { return r.Step != "" }
 
 // inFlightSteps reports whether a flight's steps have begun, and have not ended in a pull request.
