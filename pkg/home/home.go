@@ -41,7 +41,8 @@ func (f File[T]) Read() (value T, err error) {
 // Update changes the value under a lock and replaces the file atomically.
 // Nothing is written if change fails or changes nothing.
 func (f File[T]) Update(change func(*T) error) error {
-	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
+	dir := filepath.Dir(string(f))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	lock := flock.New(string(f) + ".lock")
@@ -64,5 +65,6 @@ func (f File[T]) Update(change func(*T) error) error {
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	return renameio.WriteFile(string(f), after, 0o600)
+	// Without a directory, renameio tries out the system's with two more files at every write.
+	return renameio.WriteFile(string(f), after, 0o600, renameio.WithTempDir(dir))
 }
