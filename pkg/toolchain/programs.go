@@ -57,8 +57,8 @@ func (t *Tools) belowCheckout(dir string) (below string, ok bool) {
 // addPrograms shows a directory of programs, with what they are installed in
 // and what their links lead to.
 func (t *Tools) addPrograms(dir string) {
-	real, err := filepath.EvalSymlinks(dir)
-	if err != nil || t.holdsPersonalData(real) {
+	real := t.real.dir(dir)
+	if real == "" || t.holdsPersonalData(real) {
 		return
 	}
 	t.Paths = append(t.Paths, dir)
@@ -92,8 +92,8 @@ func (t *Tools) addLinkedProgram(link string) {
 	if target, _ := os.Readlink(link); !strings.Contains(target, "/") {
 		return // another name for a program in the same directory
 	}
-	program, err := filepath.EvalSymlinks(link)
-	if err != nil || isSystemPath(program) || !isProgram(program) {
+	program := t.real.file(link)
+	if isSystemPath(program) || !isProgram(program) {
 		return
 	}
 	t.Paths = append(t.Paths, link)
@@ -152,16 +152,13 @@ func (t *Tools) addInstall(dir string) (parts []string) {
 	return parts
 }
 
-func (t *Tools) resolved(choices ...string) string {
-	real, _ := filepath.EvalSymlinks(t.firstPath(choices...))
-	return real
-}
+func (t *Tools) resolved(choices ...string) string { return t.real.dir(t.firstPath(choices...)) }
 
 func (t *Tools) holdsHome(dir string) bool { return contains(dir, t.resolved("~")) }
 
 // holdsPersonalData reports whether dir is, or is above, a place where every program keeps its data.
 func (t *Tools) holdsPersonalData(dir string) bool {
-	dir, _ = filepath.EvalSymlinks(dir)
+	dir = t.real.dir(dir)
 	return slices.ContainsFunc(strings.Fields("~ ~/.local/share ~/.config ~/.cache $XDG_DATA_HOME $XDG_CONFIG_HOME $XDG_CACHE_HOME"), func(place string) bool {
 		return contains(dir, t.resolved(place))
 	})

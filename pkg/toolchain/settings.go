@@ -39,7 +39,7 @@ func (t *Tools) findSettings() {
 
 // findRegistriesOf notes the hosts that a subproject's own settings name. The worktree has those files.
 func (t *Tools) findRegistriesOf(dir string) {
-	sub := Tools{Files: map[string][]byte{}, checkout: t.inCheckout(dir), given: t.given}
+	sub := Tools{Files: map[string][]byte{}, checkout: t.inCheckout(dir), given: t.given, real: t.real}
 	sub.npm(sub.inCheckout(".npmrc"))
 	sub.yarnClassic(sub.inCheckout(".yarnrc"))
 	sub.yarn(sub.inCheckout(".yarnrc.yml"))

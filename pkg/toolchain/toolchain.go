@@ -32,6 +32,7 @@ type Tools struct {
 	checkout string
 	given    []string        // repo.env
 	seen     map[string]bool // directories of programs that were looked through
+	real     realNames
 }
 
 // Find looks at this process's environment and home, and at the operator's
@@ -40,7 +41,7 @@ type Tools struct {
 func Find(checkout string, given []string, subprojects ...string) Tools {
 	t := &Tools{
 		Files: map[string][]byte{}, Links: map[string]string{},
-		home: os.Getenv("HOME"), checkout: checkout, given: given, seen: map[string]bool{},
+		home: os.Getenv("HOME"), checkout: checkout, given: given, seen: map[string]bool{}, real: realNames{},
 	}
 	t.findVariables()
 	t.findPrograms()
