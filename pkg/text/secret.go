@@ -86,8 +86,11 @@ func NewNamedSecret(name, value string) Secret {
 	return NewSecret(value)
 }
 
+// tokenPrefixes are how the keys of Linear, GitHub and the models begin.
+var tokenPrefixes = strings.Fields("lin_api_ lin_oauth_ lin_wh_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ sk-ant- sk-proj-")
+
 var tokenShapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bghs_[\w-]+\.[\w-]{16,}\.[\w-]{16,}|\b(lin_(api|oauth|wh)_|gh[pousr]_|github_pat_|sk-(ant|proj)-)[\w-]{16,}`)
+	return regexp.MustCompile(`\bghs_[\w-]+\.[\w-]{16,}\.[\w-]{16,}|\b(` + strings.Join(tokenPrefixes, "|") + `)[\w-]{16,}`)
 })
 
 // Redact hides every secret that this process knows, and anything shaped like
@@ -95,6 +98,10 @@ var tokenShapes = sync.OnceValue(func() *regexp.Regexp {
 func Redact(s string) string {
 	for _, secret := range knownSecrets() {
 		s = secret.redact(s)
+	}
+	// The pattern is slow, and all of an agent's output passes through here.
+	if !slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.Contains(s, prefix) }) {
+		return s
 	}
 	return tokenShapes().ReplaceAllString(s, placeholder)
 }
