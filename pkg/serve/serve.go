@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -66,7 +67,10 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(50) // it runs for months, and has little to collect
+	// It runs for months, has little to collect, and leaves the work to its
+	// children. Each further processor would hold memory of its own.
+	debug.SetGCPercent(25)
+	runtime.GOMAXPROCS(1)
 	s := &server{
 		opts: opts, log: newErrorLog(opts.Progress), home: home,
 		slots: make(chan struct{}, first.Config.Agents.MaxParallel), workers: map[string]*worker{},
