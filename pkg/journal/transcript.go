@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -75,6 +76,7 @@ func (t *Transcript) Close() {
 	if len(t.line) > 0 {
 		t.endLine()
 	}
+	t.trimTail()
 	if cut := t.beyond - len(t.tail); cut > 0 {
 		_, _ = fmt.Fprintf(t.file, "[%d bytes cut]\n", cut)
 	}
@@ -103,8 +105,12 @@ func (t *Transcript) emit(s string) {
 	}
 	t.beyond += len(s)
 	t.tail = append(t.tail, s...)
-	t.tail = t.tail[max(0, len(t.tail)-maxTail):]
+	if len(t.tail) > 2*maxTail { // seldom and in place, so that a flood of output makes no garbage
+		t.trimTail()
+	}
 }
+
+func (t *Transcript) trimTail() { t.tail = slices.Delete(t.tail, 0, max(0, len(t.tail)-maxTail)) }
 
 func (j *Journal) folder(key string) string {
 	return filepath.Join(j.dir, fileName(strings.ToUpper(key)))

@@ -47,12 +47,15 @@ var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\
 
 // Plain removes terminal escapes and control characters, except newline and tab.
 func Plain(s string) string {
+	if strings.Contains(s, "\x1b") { // a replacement copies s even if nothing matches
+		s = escapes.ReplaceAllString(s, "")
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
-	}, escapes.ReplaceAllString(s, ""))
+	}, s)
 }
 
 // Joiner is the word joiner. It cannot be seen, and it breaks any pattern that it stands in.
