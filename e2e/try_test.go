@@ -92,8 +92,10 @@ func TestTryHidesTheOperatorsPlaces(t *testing.T) {
 	defer w.Close()
 	w.Configure(`{"agents": {"sandbox": "required", "spec": false, "spec_review": false, "qa": false}}`)
 	w.Configure(`{"sandbox": {"readable": ["` + dir + `"]}}`)
-	w.Sh(`mkdir "$BUREAU_HOME"; touch "$BUREAU_HOME/login"`)
-	w.setRepo("test_cmd", "test -e "+dir+"/remote.git && test ! -e "+w.Checkout+"/test.sh && test ! -e "+w.Home+"/login")
+	w.Sh(`mkdir "$BUREAU_HOME"; touch "$BUREAU_HOME/login"; cd "$1"; mkdir profile; echo KEY=1 >keys.env; touch profile/login`, dir)
+	w.Configure(`{"repo": {"env_file": "` + dir + `/keys.env"}, "agents": {"providers": {"claude": {"config_dir": "` + dir + `/profile"}}}}`)
+	w.setRepo("test_cmd", "test -e "+dir+"/remote.git && test ! -e "+w.Checkout+"/test.sh && test ! -e "+w.Home+"/login"+
+		" && ! grep -q KEY "+dir+"/keys.env && test ! -e "+dir+"/profile/login")
 	equal(t, "approved", w.tried(exit.OK, "Add a greeting").Approved, true)
 }
 

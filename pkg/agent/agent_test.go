@@ -95,6 +95,19 @@ func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
 	}
 }
 
+func TestAPassedProfileChoosesTheProvider(t *testing.T) {
+	req := scripted(t, "claude", `echo "$ANTHROPIC_AUTH_TOKEN" >payer; `+succeed)
+	personal, passed := t.TempDir(), t.TempDir()
+	t.Setenv("CLAUDE_CONFIG_DIR", personal)
+	req.PassEnv = []string{"CLAUDE_CONFIG_DIR=" + passed}
+	for dir, token := range map[string]string{personal: "personal", passed: "the-teams"} {
+		must(t, os.WriteFile(dir+"/settings.json", []byte(`{"env": {"ANTHROPIC_AUTH_TOKEN": "`+token+`"}}`), 0o600))
+	}
+	_, err := Run(t.Context(), req)
+	must(t, err)
+	contains(t, read(t, req.Box.Dir+"/payer"), "the-teams")
+}
+
 func TestCodexFindsALoginInTheKeychain(t *testing.T) {
 	req := scripted(t, "codex", `echo "$@" >args`)
 	req.Runner = "codex"

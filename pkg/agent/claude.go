@@ -39,7 +39,7 @@ func checkClaude(ctx context.Context, req Request) (Login, error) {
 		LoggedIn                       *bool
 		AuthMethod, APIProvider, Email string
 	}
-	provider, err := readClaudeProvider()
+	provider, err := readClaudeProvider(req)
 	if err != nil {
 		return Login{}, err
 	}
@@ -87,7 +87,7 @@ func askClaudeLogin(ctx context.Context, req Request, login claudeLogin) (string
 }
 
 func claudeCommand(req Request, scratch, temp string) (invocation, error) {
-	provider, err := readClaudeProvider()
+	provider, err := readClaudeProvider(req)
 	if err != nil {
 		return invocation{}, err
 	}

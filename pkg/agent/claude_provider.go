@@ -33,12 +33,12 @@ type claudeProvider struct {
 	env, network []string // NAME=value
 }
 
-func readClaudeProvider() (p claudeProvider, err error) {
+func readClaudeProvider(req Request) (p claudeProvider, err error) {
 	var settings struct {
 		claudeLogin
 		Env map[string]json.RawMessage
 	}
-	if err := readSettings(filepath.Join(settingsDir(claude().Info, ".claude"), "settings.json"), json.Unmarshal, &settings); err != nil {
+	if err := readSettings(filepath.Join(req.settingsDir(claude().Info, ".claude"), "settings.json"), json.Unmarshal, &settings); err != nil {
 		return p, err
 	}
 	p.login = settings.claudeLogin

@@ -27,7 +27,7 @@ type codexProvider struct {
 // readCodexProvider gives the provider of the operator's config.toml, unless req passes a key that is meant for OpenAI.
 func readCodexProvider(req Request) (codexProvider, error) {
 	var config table
-	dir, passed := settingsDir(codex().Info, ".codex"), req.passedEnv()
+	dir, passed := req.settingsDir(codex().Info, ".codex"), req.passedEnv()
 	if err := readSettings(filepath.Join(dir, "config.toml"), gotoml.Unmarshal, &config); err != nil {
 		return codexProvider{}, err
 	}

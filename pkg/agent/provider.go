@@ -16,8 +16,8 @@ import (
 // over, or a run would go to another provider than the operator's own sessions.
 
 // settingsDir is where a CLI keeps its settings and login.
-func settingsDir(about Info, name string) string {
-	return cmp.Or(os.Getenv(about.Home), filepath.Join(os.Getenv("HOME"), name))
+func (req Request) settingsDir(about Info, name string) string {
+	return cmp.Or(req.passedEnv()[about.Home], os.Getenv(about.Home), filepath.Join(os.Getenv("HOME"), name))
 }
 
 // readSettings leaves into as it is if the file is missing or empty.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/config"
 	"bureau/pkg/repo"
 	"bureau/pkg/sandbox"
@@ -116,7 +117,7 @@ func confine(cfg *config.Config, tools toolchain.Tools, dir, cache string) sandb
 	box := sandbox.Box{
 		Off: cfg.Agents.Sandbox == "off", Dir: dir, Mark: dir, Cache: cache, Tools: tools,
 		Readable: cfg.ReadablePaths(), Domains: cfg.Sandbox.Domains, Env: cfg.RepoEnv(),
-		Hidden: []string{cfg.Home, cfg.WorkHome(), cfg.Root, cfg.Path, cfg.EnvPath()},
+		Hidden: []string{cfg.Home, cfg.WorkHome(), cfg.Root, cfg.Path, cfg.EnvPath(), cfg.Getenv(agent.About("claude").Home)},
 	}
 	// Other repositories served here have keys too. Each .env is named, since it may be a link.
 	registered, _ := repo.Registry(cfg.Home).Read()

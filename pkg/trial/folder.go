@@ -132,9 +132,9 @@ func (t *Trial) hideOriginals() error {
 		return fault.BadConfig.Wrap(err)
 	}
 	return repo.Registry(t.path("home")).Update(func(all *[]repo.Registered) error {
-		places := []string{t.cfg.Root, t.cfg.Home, t.cfg.WorkHome(), t.cfg.Path}
+		places := []string{t.cfg.Root, t.cfg.Home, t.cfg.WorkHome(), t.cfg.Path, t.cfg.EnvPath()}
 		for _, other := range others {
-			places = append(places, other.Root)
+			places = append(places, other.Root, config.EnvPathOf(other.Root))
 		}
 		for _, place := range places {
 			*all = append(*all, repo.Registered{Name: standin.Repo, Root: place})
