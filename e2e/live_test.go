@@ -113,6 +113,12 @@ func liveAilments() []ailment {
 				}
 			})
 		}},
+		{"visits", "warn: showed one late", quirk(linearsim.Quirks{Lag: linearsim.Lag{History: true, Queries: 2}})},
+		{"visits", "warn: showed one late", quirk(linearsim.Quirks{Lag: linearsim.Lag{State: true, History: true, Queries: 2}})},
+		{"visits", "fail: do not show a move", func(w *world) {
+			w.Linear.SetQuirks(linearsim.Quirks{Lag: linearsim.Lag{State: true, Queries: 100}})
+			w.afterRequest("createComment", func() { w.Linear.SetQuirks(linearsim.Quirks{}) }) // the next check's first write
+		}},
 		{"visits-stable", "fail: changed the spans", onceAttached(func(w *world) { w.Linear.MergeVisits("EXP-1") })},
 		{"record", "fail: did not keep a record", quirk(linearsim.Quirks{Rewrite: func(body string) string { return strings.ReplaceAll(body, "`", "planted") }})},
 		{"record", "ok: whole", quirk(linearsim.Quirks{Rewrite: func(body string) string {

@@ -63,6 +63,7 @@ type Client struct {
 	http   *http.Client
 	known  atomic.Pointer[catalogue]
 	moves  sync.Map // ticket id to the start of the visit that Update left it in
+	trails atomic.Int64
 	visits sync.Map // ticket id to the visit last seen, for Update
 
 	lastStates sync.Map // ticket id to the State last seen, which shows its team

@@ -47,6 +47,9 @@ func (c *Client) trailsOwnMove(row *placeRow) bool {
 	return hasMoved && visit.ID != "" && visit.StartedAt.Before(moved.(time.Time))
 }
 
+// TrailingReads counts the answers so far that did not show a ticket's last move in full.
+func (c *Client) TrailingReads() int64 { return c.trails.Load() }
+
 // settled reads a ticket until the answer shows its last move in full.
 func (c *Client) settled(ctx context.Context, read func() (*placeRow, error)) error {
 	for n := 0; ; n++ {
@@ -58,6 +61,7 @@ func (c *Client) settled(ctx context.Context, read func() (*placeRow, error)) er
 		if !isOld && !row.isTorn() {
 			return nil
 		}
+		c.trails.Add(1)
 		if n+1 < lagReads && clock.Sleep(ctx, firstLagPause<<n) {
 			continue
 		}

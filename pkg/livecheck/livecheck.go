@@ -25,6 +25,7 @@ import (
 	"bureau/pkg/gate"
 	"bureau/pkg/linear"
 	"bureau/pkg/repo"
+	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
 
@@ -89,6 +90,8 @@ type run struct {
 	claims    []string // the commits that the claim has had
 	base      string
 	pr        *gate.PR
+
+	stateAtOpen ticket.State // the first ticket's, just before its pull request opened
 
 	agentUSD   float64
 	readHidden bool // the agent's command read a file that the sandbox should hide

@@ -94,7 +94,11 @@ func (r *run) openDraft(ctx context.Context) Result {
 	if len(r.tickets) == 0 {
 		return skip("ticket")
 	}
-	t := r.tickets[0]
+	t := r.tickets[0].peek()
+	if err := r.reread(ctx, t); err != nil {
+		return unanswered(err)
+	}
+	r.stateAtOpen = t.State
 	if err := r.folder.intend(func(n *note) { n.Draft = true }); err != nil {
 		return unanswered(err)
 	}
@@ -123,7 +127,7 @@ func (r *run) openDraft(ctx context.Context) Result {
 func (r *run) skipAtOpen(ctx context.Context) Result {
 	const fix phrase = `set every pull request automation to "No action" in the team's workflow settings in Linear`
 	clock.Sleep(ctx, settleTime(r.repo.Config))
-	before, t := r.tickets[0], r.tickets[0].peek()
+	t := r.tickets[0].peek()
 	if err := r.reread(ctx, t); err != nil {
 		return unanswered(err)
 	}
@@ -131,7 +135,7 @@ func (r *run) skipAtOpen(ctx context.Context) Result {
 	switch isLinked, err := r.repo.Tickets.IsLinkedByGitHub(ctx, t.ID); {
 	case err != nil:
 		return unanswered(err)
-	case t.State != before.State:
+	case t.State != r.stateAtOpen:
 		return fail("opening a pull request moved its ticket, in spite of `skip`", fix).about("it went to " + t.StateName)
 	case isLinked && len(t.team.Automations) > 0:
 		return fail("Linear linked the pull request in spite of `skip`, so the team's automations would move real tickets", fix)

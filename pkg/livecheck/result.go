@@ -59,7 +59,7 @@ func skip(needs phrase) Result           { return Result{Status: Skip, Detail: "
 // unanswered is for a request that failed, and so settled nothing.
 func unanswered(err error) Result {
 	if fault.Is(err, fault.Waiting) {
-		return fail("Linear's stateHistory does not show a move within seconds, so tickets would keep waiting", "try again; if it stays so, "+reportIt).because(err)
+		return fail("Linear's reads do not show a move within seconds, so tickets would keep waiting", "try again; if it stays so, "+reportIt).because(err)
 	}
 	return fail("a request failed before this was settled", "mend what `bureau doctor` finds, and try again").because(err)
 }

@@ -148,7 +148,7 @@ func (r *run) visits(ctx context.Context) Result {
 		}
 		seen, prompt = append(seen, t.Visit), prompt && atOnce && answered.Visit == t.Visit
 	}
-	if !prompt {
+	if !prompt || r.repo.Tickets.TrailingReads() > 0 { // the client reads again by itself, which would hide the delay
 		return warn("each move opened a new span in stateHistory, but Linear showed one late", "nothing, unless a stage runs twice; then report it")
 	}
 	return ok("each move opened a new span in stateHistory at once, also in a new ticket and straight back")
