@@ -202,6 +202,7 @@ func TestTicketsThatBashBureauHoldsStayHeld(t *testing.T) {
 		"Review round 1 started.\n\n<!-- bureau-review-round: round=1 -->\n<!-- bureau-review-run: run=a stage=code_review round=1 -->",
 		"<!-- bureau-acceptance: pr=1 head=abc -->\nA brief for whoever merges.",
 		"<!-- bureau-implement-hold: id=" + id + " branch=6d61696e -->\nWhich currency?",
+		"❌ Implement cannot run: `tasks.md` is missing.", "<!-- bureau-ownership-halt: 7 -->\nAnother worker holds it.",
 		"Thinking about it.", "Answer: " + id, "> Answer: " + id + "\n\nIs this the form?",
 	} {
 		w.Linear.Say(asked, linearsim.Operator, body)
@@ -216,5 +217,16 @@ func TestTicketsThatBashBureauHoldsStayHeld(t *testing.T) {
 	equal(t, "builds", len(w.Runs("", ticket.Build)), 2)
 	prompt := w.Runs(asked, ticket.Build)[0].Prompt
 	contains(t, prompt, "Which currency?", "Euros.")
-	equal(t, "notices shown as feedback", strings.Contains(prompt, "round 1 started") || strings.Contains(prompt, "whoever merges"), false)
+	lacks(t, prompt, "round 1 started", "whoever merges", "Implement cannot run", "Another worker")
+}
+
+func TestInitTurnsMergingOnInABashFileAndKeepsItsLimits(t *testing.T) {
+	w := newWorld(t)
+	w.Write("keys/bureau.env", "")
+	w.Configure(`{"repo": {"env_file": "keys/bureau.env"},
+		"agents": {"merge_mode": "manual", "code_review": {"reasoning_effort": "low", "timeout_seconds": 600}}}`)
+	contains(t, w.diagnose("--offline")["stages"], "ok: ", "merge_mode")
+	w.run(exit.OK, "init", "--yes", "--merge")
+	contains(t, w.Sh(`cat .bureau.json; git check-ignore keys/bureau.env`), `"auto"`, `"low"`, "600")
+	lacks(t, w.diagnose("--offline")["stages"], "warn", "merge_mode")
 }

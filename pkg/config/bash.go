@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cast"
 	"github.com/spf13/viper"
 
+	"bureau/pkg/agent"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
@@ -35,6 +36,8 @@ type bashFile struct {
 	ours   *viper.Viper   // the file's other keys
 	keys   *key           // the root of the schema
 	config *Config
+
+	codexModel any // agents.model, if that is Codex's
 }
 
 // paths expands STAGE.
@@ -97,42 +100,84 @@ func (f *bashFile) apply() error {
 	return nil
 }
 
-// carryOver sets the counterpart, unless that has a value already which is no less strict.
-func (f *bashFile) carryOver(row bashKey, path string) (err error) {
-	c, value := f.config, f.values[path]
+// inForce is the file's value for one of bureau's own numbers, or its default.
+func (f *bashFile) inForce(path string) int {
+	return cast.ToInt(cmp.Or(f.ours.Get(path), f.keys.find(path).defaultValue))
+}
+
+// counterparts expands STAGE in a row's counterpart.
+func (f *bashFile) counterparts(row bashKey) (paths []string) {
+	if row.runner == "" {
+		return []string{row.ours}
+	}
+	for _, stage := range ticket.Stages {
+		own := cmp.Or(f.config.stageVariable("BUREAU_RUNNER", stage.Key), f.ours.GetString("agents."+stage.Key+".runner"))
+		runner := cmp.Or(own, f.ours.GetString("agents.runner"), agent.DefaultRunner)
+		if stage.Key != "" && stage.Agent && strings.EqualFold(runner, row.runner) {
+			paths = append(paths, strings.Replace(row.ours, "STAGE", stage.Key, 1))
+		}
+	}
+	return paths
+}
+
+// carryOver gives a key's value to its counterparts.
+func (f *bashFile) carryOver(row bashKey, path string) error {
+	report, value := &f.config.FromBash, f.values[path]
 	if row.convert != nil {
 		value = row.convert(value, f)
 	}
-	counterpart := f.keys.find(row.ours)
-	if value != nil && counterpart != nil && counterpart.jsonType != "array" {
-		if value, err = counterpart.parse(value); err != nil {
+	command, isText := value.(string)
+	ourCommand, hasCommand := f.ours.Get(row.ours).(string)
+	if row.isLimit && isText && hasCommand && ourCommand != strings.TrimSpace(command) { // neither is the stricter
+		report.NoMerge = append(report.NoMerge, fmt.Sprintf("bash Bureau's %s differs from %s: remove one of them", path, row.ours))
+		return nil
+	}
+	hasEffect := false
+	for _, ours := range f.counterparts(row) {
+		isSet, err := f.set(ours, value, row.isLimit)
+		if err != nil {
 			return err
 		}
+		hasEffect = hasEffect || isSet
 	}
-	isVariable := counterpart == nil
-	existing := f.ours.Get(row.ours)
-	if isVariable && c.Getenv(row.ours) != "" {
-		existing = c.Getenv(row.ours)
+	if hasEffect {
+		report.Mapped = append(report.Mapped, path+" as "+strings.TrimSuffix(row.ours, ".enabled"))
+	} else {
+		report.Ignored = append(report.Ignored, path)
 	}
-	_, isCommand := value.(string)
-	conflicts := value != nil && existing != nil && fmt.Sprint(existing) != fmt.Sprint(value)
-	isStricter := row.isLimit && cast.ToFloat64(value) < cast.ToFloat64(existing) // false is less than true
-	switch {
-	case conflicts && row.isLimit && isCommand:
-		c.FromBash.NoMerge = append(c.FromBash.NoMerge, fmt.Sprintf("bash Bureau's %s differs from %s: remove one of them", path, row.ours))
-		return nil
-	case value == nil, conflicts && !isStricter:
-		c.FromBash.Ignored = append(c.FromBash.Ignored, path)
-		return nil
+	return nil
+}
+
+// set gives a key or a variable the value, unless it has another already. Of two limits, the stricter counts.
+func (f *bashFile) set(ours string, value any, isLimit bool) (isSet bool, err error) {
+	if value == nil {
+		return false, nil
 	}
-	c.FromBash.Mapped = append(c.FromBash.Mapped, path+" as "+strings.TrimSuffix(row.ours, ".enabled"))
-	if isVariable {
-		c.implied[row.ours] = cast.ToString(value)
-		return nil
+	counterpart := f.keys.find(ours)
+	if isVariable := counterpart == nil; isVariable {
+		f.config.implied[ours] = cmp.Or(f.config.implied[ours], cast.ToString(value))
+		return f.config.Getenv(ours) == cast.ToString(value), nil
+	}
+	if counterpart.jsonType != "array" {
+		if value, err = counterpart.parse(value); err != nil {
+			return false, err
+		}
+	}
+	existing := f.ours.Get(ours)
+	differs := existing != nil && fmt.Sprint(existing) != fmt.Sprint(value)
+	isStricter := isLimit && cast.ToFloat64(value) < cast.ToFloat64(existing) // false is less than true
+	if differs && !isStricter {
+		return false, nil
 	}
 	mapped := viper.New() // Set on f.ours would beat the variables
-	mapped.Set(row.ours, value)
-	return f.ours.MergeConfigMap(mapped.AllSettings())
+	mapped.Set(ours, value)
+	return true, f.ours.MergeConfigMap(mapped.AllSettings())
+}
+
+// HasManualMergeMode reports whether bash Bureau's agents.merge_mode keeps the merge stage off, whatever agents.merge says.
+func (c *Config) HasManualMergeMode() bool {
+	mode, isSet := c.bashValues["agents.merge_mode"]
+	return isSet && offUnlessAuto(mode, nil) != nil
 }
 
 // stopVariables forbid merging, wherever they are set.

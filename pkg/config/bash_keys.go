@@ -17,6 +17,7 @@ type bashKey struct {
 	path string // STAGE stands for each stage's key, and * for any item of a list
 
 	ours    string                    // its counterpart: a key, or a variable
+	runner  string                    // STAGE in ours stands for each stage that this runner runs
 	convert func(any, *bashFile) any  // to the counterpart's value, or nil for none; without it, the value is the same
 	isLimit bool                      // so if the counterpart is set too, the stricter counts
 	forbids func(any, *bashFile) bool // it restricts merging or spending in a way that bureau cannot follow
@@ -24,7 +25,7 @@ type bashKey struct {
 	remedy  string                    // for one that forbids: what to use in its place
 }
 
-// bashKeys is every such key, up to bash Bureau 3.10.
+// bashKeys is every such key, up to bash Bureau 3.13.
 var bashKeys = slices.Concat([]bashKey{
 	{path: "agents.merge_mode", ours: "agents.merge.enabled", convert: offUnlessAuto, isLimit: true},
 	{path: "agents.max_review_rounds", ours: "agents.max_review_cycles", convert: roundsToCycles, isLimit: true},
@@ -36,14 +37,16 @@ var bashKeys = slices.Concat([]bashKey{
 	{path: "agents.providers.claude.model", ours: "agents.model"},
 	{path: "agents.providers.codex.model", ours: "BUREAU_CODEX_MODEL_DEFAULT"},
 	{path: "agents.providers.claude.config_dir", ours: claudeHome, convert: absolutePath},
-	{path: "agents.providers.claude.timeout_seconds", ours: "agents.run_timeout_seconds", convert: wholeSeconds, isLimit: true},
-	{path: "agents.providers.codex.timeout_seconds", ours: "agents.run_timeout_seconds", convert: wholeSeconds, isLimit: true},
-	{path: "agents.providers.claude.silence_timeout_seconds", ours: "agents.silence_seconds", convert: wholeSeconds},
-	{path: "agents.providers.codex.silence_timeout_seconds", ours: "agents.silence_seconds", convert: wholeSeconds},
-	{path: "agents.STAGE.silence_timeout_seconds", ours: "agents.silence_seconds", convert: wholeSeconds},
-	{path: "agents.model_compatibility", ours: "BUREAU_CODEX_MODEL_DEFAULT", convert: modelIfV2},
-	{path: "version", ours: "BUREAU_CODEX_MODEL_DEFAULT", convert: modelIfV2},
-	{path: "repo.test_command", ours: "repo.test_cmd", isLimit: true},
+	{path: "agents.providers.claude.reasoning_effort", ours: "agents.STAGE.reasoning_effort", runner: "claude"},
+	{path: "agents.providers.codex.reasoning_effort", ours: "agents.STAGE.reasoning_effort", runner: "codex"},
+	{path: "agents.providers.claude.timeout_seconds", ours: "agents.STAGE.timeout_seconds", runner: "claude", convert: runDeadline},
+	{path: "agents.providers.codex.timeout_seconds", ours: "agents.STAGE.timeout_seconds", runner: "codex", convert: runDeadline},
+	{path: "agents.providers.claude.silence_timeout_seconds", ours: "agents.silence_seconds", convert: ifLongestSilence},
+	{path: "agents.providers.codex.silence_timeout_seconds", ours: "agents.silence_seconds", convert: ifLongestSilence},
+	{path: "agents.STAGE.silence_timeout_seconds", ours: "agents.silence_seconds", convert: ifLongestSilence},
+	{path: "agents.model_compatibility", ours: "BUREAU_CODEX_MODEL_DEFAULT", convert: modelOfCodex},
+	{path: "version", ours: "BUREAU_CODEX_MODEL_DEFAULT", convert: modelOfCodex},
+	{path: "repo.test_command", ours: "repo.test_cmd", convert: unlessFalse, isLimit: true},
 	{path: "repo.worktree_links", ours: "repo.copy_files", convert: linkedFiles},
 	{path: "linear.retry", ours: "BUREAU_RETRY_SECONDS", convert: totalWait},
 
@@ -61,6 +64,9 @@ var bashKeys = slices.Concat([]bashKey{
 	{path: "agents.merge_publishers", builtIn: true},
 	{path: "agents.file_overlap_gate", builtIn: true},
 	{path: "agents.providers.codex.gate_outside_sandbox", builtIn: true},
+	{path: "agents.providers.claude.silence_child_timeout_seconds", builtIn: true},
+	{path: "agents.providers.codex.silence_child_timeout_seconds", builtIn: true},
+	{path: "agents.STAGE.silence_child_timeout_seconds", builtIn: true},
 	{path: "repo.untrusted_env", builtIn: true},
 	{path: "repo.changed_test_command", builtIn: true},
 	{path: "repo.test_integrity_check", builtIn: true},
@@ -69,10 +75,9 @@ var bashKeys = slices.Concat([]bashKey{
 	agents.max_concurrent_include_merge agents.merge_gate_recheck_seconds agents.risk_tier agents.finding_verifier
 	agents.review_adr_context agents.review_adr_budget_bytes agents.lessons_budget_bytes
 	agents.rebase agents.upstream_port agents.upstream_summary agents.workbench_panes agents.workbench_runner
-	agents.implement.push_each_iteration agents.STAGE.silence_child_timeout_seconds agents.STAGE.sandbox
-	agents.providers.claude.silence_child_timeout_seconds agents.providers.claude.reasoning_effort agents.providers.claude.sandbox
-	agents.providers.codex.silence_child_timeout_seconds agents.providers.codex.reasoning_effort agents.providers.codex.sandbox
-	repo.commit_prefix repo.path_prefix_strip repo.upstream repo.upstream_port repo.adr_dir repo.conflict_resolution
+	agents.implement.push_each_iteration agents.STAGE.advisor_enabled agents.STAGE.sandbox
+	agents.providers.claude.sandbox agents.providers.codex.sandbox
+	repo.commit_prefix repo.path_prefix_strip repo.upstream repo.upstream_port repo.adr_dir repo.conflict_resolution repo.boundary_history
 	repo.untrusted_git_credentials repo.remote_git_runs_hooks repo.test_wrapper repo.test_wrapper_start_timeout_seconds
 	linear.request linear.teams.*.states.cancelled linear.teams.*.states.canceled linear.teams.*.states.duplicate
 	design.impeccable session.pause_on_stale_data session.cost_tracking supervisor`))
@@ -120,7 +125,7 @@ func unless(harmless string) func(any, *bashFile) bool {
 func hasCap(budget any, _ *bashFile) bool {
 	caps, isObject := budget.(map[string]any)
 	for name, limit := range caps {
-		if word(name) != "allow_unknown_usage" && limit != nil && word(limit) != "false" {
+		if word(name) != "allow_unknown_usage" && !isOff(limit) {
 			return true
 		}
 	}
@@ -149,21 +154,20 @@ func offUnlessAuto(mode any, _ *bashFile) any {
 
 // roundsToCycles takes off the first review, which no request for changes has caused.
 func roundsToCycles(rounds any, f *bashFile) any {
-	const cycles = "agents.max_review_cycles"
 	n, err := cast.ToIntE(word(rounds))
 	switch {
 	case err != nil:
 		return rounds // which the counterpart refuses, with the reason
-	case !f.ours.InConfig(cycles) && n > cast.ToInt(f.keys.find(cycles).defaultValue):
-		return nil // bash Bureau has that default too
+	case n-1 > f.inForce("agents.max_review_cycles"):
+		return nil
 	}
 	return max(n-1, 0)
 }
 
-func turnsWithoutProgress(progress any, _ *bashFile) any {
+func turnsWithoutProgress(progress any, f *bashFile) any {
 	turns := field(progress, "max_non_improving_turns")
 	switch {
-	case isOff(field(progress, "enabled")):
+	case isOff(field(progress, "enabled")), cast.ToInt(turns) > f.inForce("agents.max_build_passes"):
 		return nil
 	case turns == nil:
 		return 2
@@ -178,8 +182,39 @@ func switchedOn(stage any, _ *bashFile) any {
 	return stage
 }
 
+func unlessFalse(value any, _ *bashFile) any {
+	if value == false {
+		return nil
+	}
+	return value
+}
+
+// runDeadline gives way to a shorter agents.run_timeout_seconds, which a stage's own deadline would replace.
+func runDeadline(value any, f *bashFile) any {
+	const general = "agents.run_timeout_seconds"
+	seconds := wholeSeconds(value)
+	if f.ours.InConfig(general) && f.inForce(general) < cast.ToInt(seconds) {
+		return nil
+	}
+	return seconds
+}
+
+// ifLongestSilence keeps only the longest wait, and none below bureau's own, since one wait serves every stage.
+func ifLongestSilence(value any, f *bashFile) any {
+	longest := f.inForce("agents.silence_seconds")
+	for path, other := range f.values {
+		if strings.HasSuffix(path, ".silence_timeout_seconds") {
+			longest = max(longest, cast.ToInt(wholeSeconds(other)))
+		}
+	}
+	if cast.ToInt(wholeSeconds(value)) < longest {
+		return nil
+	}
+	return longest
+}
+
 // wholeSeconds gives nil for 0, with which bash Bureau turns a deadline off.
-func wholeSeconds(value any, _ *bashFile) any {
+func wholeSeconds(value any) any {
 	seconds, err := cast.ToFloat64E(word(value))
 	switch {
 	case err != nil:
@@ -196,12 +231,19 @@ func (c *Config) modelsReachCodex() bool {
 	return strings.TrimPrefix(version, "v") == "2"
 }
 
-func modelIfV2(_ any, f *bashFile) any {
-	if !f.config.modelsReachCodex() || f.ours.GetString("agents.runner") != "codex" {
-		return nil
+// takeModel removes agents.model from the file wherever bash Bureau would not give it to Claude, and returns it if it is Codex's.
+func (c *Config) takeModel(file map[string]any) (ofCodex any) {
+	agents, _ := file["agents"].(map[string]any)
+	if c.modelsReachCodex() && agents["runner"] == "codex" {
+		ofCodex = agents["model"]
 	}
-	return f.ours.Get("agents.model")
+	if ofCodex != nil || c.bashValues["agents.providers.claude.model"] != nil {
+		delete(agents, "model")
+	}
+	return ofCodex
 }
+
+func modelOfCodex(_ any, f *bashFile) any { return f.codexModel }
 
 func absolutePath(path any, f *bashFile) any {
 	absolute, _ := f.config.absolute(strings.TrimSpace(cast.ToString(path)))

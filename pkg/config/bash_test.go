@@ -14,13 +14,57 @@ func TestKeysOfBashBureau3(t *testing.T) {
 	c := load(t, checkout(t, ".bureau.json", sample(t, "testdata/v3.bureau.json"), ".env", "LINEAR_API_KEY=lin_api_secret", ".env.test", "", "node_modules/a", ""))
 	a := c.Agents
 	equal(t, on(c), "spec build code-review merge screen answer deploy")
-	equal(t, []int{a.MaxParallel, a.MaxReviewCycles, a.MaxBuildPasses, a.RunTimeoutSeconds, a.SilenceSeconds, a.CIWaitSeconds}, []int{2, 2, 2, 2400, 601, 1800})
+	equal(t, []int{a.MaxParallel, a.MaxReviewCycles, a.MaxBuildPasses, a.Stages["implement"].TimeoutSeconds, a.SilenceSeconds, a.CIWaitSeconds}, []int{2, 2, 2, 2400, 900, 1800})
 	equal(t, []string{agentOf(c, ticket.Build), agentOf(c, ticket.CodeReview), c.Getenv("BUREAU_CODEX_MODEL_DEFAULT")}, []string{"claude opus", "codex gpt-review", "gpt-default"})
 	equal(t, []any{c.TestCmd(), c.Repo.CopyFiles, c.RetrySeconds}, []any{"make check", []string{".env.test"}, 20.0})
 	equal(t, append(a.PassEnv, c.Getenv(claudeHome)), []string{claudeHome, "/home/operator/.claude-bureau"})
 	equal(t, c.FromBash.NoMerge, nil)
 	equal(t, slices.Contains(c.FromBash.Ignored, "design.impeccable"), true)
 	equal(t, slices.Contains(c.Settings(), Setting{Key: "repo.adr_dir", Value: "docs/adr", Source: "file", Ignored: true}), true)
+}
+
+func TestAProvidersSettingsReachOnlyItsOwnStages(t *testing.T) {
+	const providers = `"providers": {"claude": {"reasoning_effort": "Low"}, "codex": {"reasoning_effort": "minimal", "timeout_seconds": 600}}`
+	c := load(t, checkout(t, ".env", "BUREAU_RUNNER_QA=codex", ".bureau.json",
+		`{"agents": {"implement": true, "spec": {"reasoning_effort": "max"}, "code_review": {"runner": "codex", "timeout_seconds": 900}, `+providers+`}}`))
+	for stage, want := range map[ticket.Stage]string{ticket.Spec: "max 1h0m0s", ticket.Build: "low 1h0m0s", ticket.QA: "minimal 10m0s", ticket.CodeReview: "minimal 15m0s"} {
+		runner, _ := c.Agent(stage)
+		deadline, _ := c.Deadlines(stage)
+		equal(t, c.Effort(stage, runner)+" "+deadline.String(), want)
+	}
+	equal(t, c.On(ticket.QA), false)
+
+	c = load(t, checkout(t, ".bureau.json", `{"agents": {"runner": "codex", "run_timeout_seconds": 60, `+providers+`}}`))
+	deadline, _ := c.Deadlines(ticket.Build)
+	equal(t, deadline.Seconds(), 60.0)
+}
+
+func TestEachRunnerGetsTheModelThatBashBureauGaveIt(t *testing.T) {
+	for file, want := range map[string]string{
+		`{"agents": {"model": "opus", "providers": {"claude": {"model": "haiku"}}}}`:                          "claude haiku, claude haiku",
+		`{"version": 2, "agents": {"runner": "codex", "model": "gpt", "code_review": {"runner": "claude"}}}`:  "codex gpt, claude sonnet",
+		`{"version": 1, "agents": {"runner": "codex", "model": "opus", "code_review": {"runner": "claude"}}}`: "codex , claude opus",
+	} {
+		c := load(t, checkout(t, ".bureau.json", file))
+		equal(t, agentOf(c, ticket.Build)+", "+agentOf(c, ticket.CodeReview), want)
+	}
+}
+
+func TestNoKeyOfBashBureauRaisesALimitOrCutsAnotherStageShort(t *testing.T) {
+	for settings, want := range map[string][]int{
+		`"ticket_progress": {"enabled": true, "max_non_improving_turns": 8}`:                                {3, 900},
+		`"spec": {"silence_timeout_seconds": 120}`:                                                          {3, 900},
+		`"providers": {"claude": {"silence_timeout_seconds": 1800, "silence_child_timeout_seconds": 3600}}`: {3, 1800},
+	} {
+		a := load(t, checkout(t, ".bureau.json", `{"agents": {`+settings+`}}`)).Agents
+		equal(t, []int{a.MaxBuildPasses, a.SilenceSeconds}, want)
+	}
+}
+
+func TestValuesThatBashBureauReadsAsOffForbidNothing(t *testing.T) {
+	c := load(t, checkout(t, ".bureau.json", `{"agents": {"ticket_budget": {"tokens": 0, "provider_calls": null}, "implement": {"advisor_enabled": false}},
+		"repo": {"test_command": false, "boundary_history": {"read_seconds": 120}}}`))
+	equal(t, c.FromBash.NoMerge, nil)
 }
 
 func TestTheStricterOfTwoLimitsCounts(t *testing.T) {
@@ -50,7 +94,7 @@ func TestARestrictionThatCannotBeFollowedForbidsMerging(t *testing.T) {
 	for name, file := range map[string]string{
 		"merge_approvers":        `{"agents": {"merge_approvers": ["lead"]}}`,
 		"merge_charter":          `{"agents": {"merge_charter": {"enabled": false, "approved_queue": {"label": "go"}}}}`,
-		"ticket_budget":          `{"agents": {"ticket_budget": {"provider_calls": 0}}}`,
+		"ticket_budget":          `{"agents": {"ticket_budget": {"provider_calls": 100}}}`,
 		"ticket_active_states":   `{"agents": {"implement": true, "ticket_active_states": ["triage"]}}`,
 		"review_min_severity":    `{"agents": {"review_min_severity": "MINOR"}}`,
 		"review_grounding":       `{"agents": {"review_grounding": "required"}}`,

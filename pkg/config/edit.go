@@ -40,6 +40,19 @@ func Set(key string, value any) Change {
 	}}
 }
 
+// Turn switches a stage on or off, and keeps whatever else its object holds.
+func Turn(key string, on bool) Change {
+	return Change{key, func(at *hujson.Value) (err error) {
+		if _, isObject := at.Value.(*hujson.Object); isObject {
+			at, err = descend(at, []string{"enabled"}, " ")
+		}
+		if err == nil {
+			at.Value = hujson.Bool(on)
+		}
+		return err
+	}}
+}
+
 // Append adds to the list at key each item that it lacks, in any letter case.
 func Append(key string, items ...string) Change {
 	return Change{key, func(at *hujson.Value) error {

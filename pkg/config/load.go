@@ -242,12 +242,12 @@ func (c *Config) loadFile() error {
 	if err != nil && !c.Missing {
 		return err
 	}
-	v := viper.New()
+	c.bashValues, c.Warnings = file.bash, append(c.Warnings, file.warnings...)
+	v, codexModel := viper.New(), c.takeModel(file.values)
 	if err := v.MergeConfigMap(file.values); err != nil {
 		return err
 	}
-	c.bashValues, c.Warnings = file.bash, append(c.Warnings, file.warnings...)
-	if err := (&bashFile{file.bash, v, root, c}).apply(); err != nil {
+	if err := (&bashFile{file.bash, v, root, c, codexModel}).apply(); err != nil {
 		return err
 	}
 	for _, k := range root.leaves() {

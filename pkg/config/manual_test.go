@@ -74,11 +74,13 @@ func tables() string {
 			fmt.Fprintf(&out, "| %s | %s | %s |\n", code(k.env...), defaultOf(k), k.schema.Description)
 		}
 	}
-	out.WriteString("\n## Keys of bash Bureau\n\nIf the counterpart is set too, that counts, or for a limit the stricter of the two.\n\n| Key | Effect |\n|---|---|\n")
+	out.WriteString("\n## Keys of bash Bureau\n\nIf the counterpart is set too, that counts, or for a limit the stricter of the two. A provider's `model` beats `agents.model`. Of the limits on silence the longest counts, and none shortens bureau's own.\n\n| Key | Effect |\n|---|---|\n")
 	var builtIn, ignored []string
 	for _, row := range bashKeys {
 		path := displayPath(row.path)
 		switch {
+		case row.runner != "":
+			fmt.Fprintf(&out, "| %s | Sets %s for each stage that %s runs. |\n", code(path), code(row.ours), code(row.runner))
 		case row.ours != "":
 			fmt.Fprintf(&out, "| %s | Sets %s. |\n", code(path), code(strings.TrimSuffix(row.ours, ".enabled")))
 		case row.forbids != nil:

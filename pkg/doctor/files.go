@@ -54,6 +54,8 @@ func (c *checker) stages() Result {
 		return fail("every stage is off", "run `bureau init`, or turn stages on under agents")
 	case !c.cfg.On(ticket.Build):
 		return warn("agents.implement is off, so tickets wait in Build", "set agents.implement to true")
+	case c.cfg.HasManualMergeMode():
+		return ok("%s; agents.merge_mode leaves merging to a person", list(on))
 	case !c.cfg.On(ticket.Merge):
 		return warn(`agents.merge is off, which means "open a PR and stop" (bash Bureau merged even so)`, "to have bureau merge, run `bureau init --merge`")
 	}

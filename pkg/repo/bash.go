@@ -7,7 +7,7 @@ import (
 )
 
 // heldByBash lists the tickets that bash Bureau parked and could not label. It
-// keeps a file for each in the git directory, which is taken to be named after the ticket.
+// keeps a file for each in the git directory, named after the ticket.
 func (r *Repo) heldByBash() map[string]string {
 	dir := filepath.Join(sharedGitDir(r.Config.Root), "bureau", "needs-human-held")
 	entries, _ := os.ReadDir(dir) // few checkouts have it

@@ -20,11 +20,15 @@ import (
 // schemaFile lies beside the configuration, so that editors need no URL.
 const schemaFile = ".bureau.schema.json"
 
-// files gives the writes in the checkout. .env is ignored before it holds a key.
+// files gives the writes in the checkout. The file of keys is ignored before it holds a key.
 func (in *interview) files() (steps []Step, err error) {
 	cfg := in.cfg
 	var ignore, example []string
-	for _, name := range []string{".env", schemaFile, "logs/"} {
+	keyFiles := []string{".env"}
+	if name := cfg.EnvName(); name != ".env" && filepath.IsLocal(name) {
+		keyFiles = append(keyFiles, name)
+	}
+	for _, name := range append(keyFiles, schemaFile, "logs/") {
 		ignored, err := workspace.Ignores(in.ctx, cfg.Root, name)
 		if err != nil {
 			return nil, err
@@ -35,7 +39,7 @@ func (in *interview) files() (steps []Step, err error) {
 		case err != nil:
 			return nil, err
 		case tracked != "" && name == cfg.EnvName() && len(in.secrets) > 0:
-			return nil, fault.BadConfig.Errorf("git tracks .env, so a key saved there could be committed; run `git rm --cached .env` first")
+			return nil, fault.BadConfig.Errorf("git tracks %s, so a key saved there could be committed; run `git rm --cached %[1]s` first", name)
 		case tracked == "" && !ignored:
 			ignore = append(ignore, "/"+name)
 		}

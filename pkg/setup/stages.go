@@ -24,6 +24,9 @@ func (in *interview) chooseStages() error {
 		in.Merge = new(in.form.optIn("Merge approved pull requests once CI is green?"))
 	}
 	merges := in.Merge != nil && *in.Merge
+	if merges && in.cfg.HasManualMergeMode() {
+		in.set("agents.merge_mode", "auto")
+	}
 	for _, stage := range usual {
 		switch {
 		case stage == ticket.QA && in.QA != nil:
@@ -39,17 +42,13 @@ func (in *interview) chooseStages() error {
 	})
 }
 
-// setStage turns a stage on or off, and keeps its runner and model.
 func (in *interview) setStage(stage ticket.Stage, on bool) {
 	name := stage.Info().Key
-	key, current := "agents."+name, in.cfg.Agents.Stages[name]
-	if in.cfg.Source(key+".runner") == "file" || in.cfg.Source(key+".model") == "file" {
-		key += ".enabled"
-	}
+	current := in.cfg.Agents.Stages[name]
 	if in.cfg.Agents.Stages == nil {
 		in.cfg.Agents.Stages = map[string]config.Switch{}
 	}
 	current.Enabled = on
 	in.cfg.Agents.Stages[name] = current
-	in.set(key, on)
+	in.changes = append(in.changes, config.Turn("agents."+name, on))
 }

@@ -8,8 +8,7 @@ import (
 // BashHalted is the cause of a build that bash Bureau gave up.
 const BashHalted Cause = "bash-halted"
 
-// bashComments tells bash Bureau's comments by how they begin. Its approvals
-// name no commit, so they are read as nothing more than "not a person's words".
+// bashComments tells the results of bash Bureau's stages by how they begin.
 var bashComments = []struct {
 	start  string
 	record Record
@@ -24,20 +23,21 @@ var bashComments = []struct {
 	{"🔄 Code Review: **Changes Requested**", Record{Stage: CodeReview, Outcome: Rework, To: InBuild}},
 	{"🚫 Code review **BLOCKED**", Record{Stage: CodeReview, Outcome: Parked, Alerted: true}},
 	{"🚫 UX flagged", Record{Stage: UX, Outcome: Parked, Alerted: true}},
-	{"✅ Spec review **PASSED**", Record{}},
-	{"✅ QA **PASSED**", Record{}},
-	{"✅ Code review **APPROVED**", Record{}},
-	{"✅ Merge gates passed.", Record{}},
-	{"🎨 Design phase complete.", Record{}},
-	{"↩️ UX produced design artifacts", Record{}},
-	{"✅ PR #", Record{}},
-	{"❌ Rebase", Record{}},
-	{"✍️ Copy pass complete", Record{}},
-	{"⚠️ Crosscheck warning", Record{}},
-	{"🔄 Rebased", Record{}},
-	{"🛑 Rebase", Record{}},
-	{"🛑 Shepherd halt", Record{}},
-	{"🐑 Shepherd halt", Record{}},
+	{"🚧 Halted before", Record{Stage: Build, Outcome: Parked, Cause: BashHalted, Alerted: true}},
+	{"🚫 QA: Trivy", Record{Stage: QA, Outcome: Parked, Alerted: true}},
+}
+
+// bashNotices are the beginnings of its other comments, which are read as nothing more than
+// "not a person's words". That includes its approvals, since they name no commit.
+var bashNotices = []string{
+	"<!-- bureau-ownership-halt:", "⚠️ Crosscheck ", "🛑 Shepherd halt", "🐑 Shepherd halt",
+	"❌ Spec pipeline ", "🛑 Spec needs human attention", "✅ Spec review **PASSED**", "❌ Spec review aborted",
+	"🎨 Design phase complete.", "↩️ UX produced design artifacts", "❌ UX pipeline ", "✍️ Copy pass complete", "❌ Copy pipeline ",
+	"❌ Implement pipeline ", "❌ Implement cannot run", "❌ Implement stopped before",
+	"✅ QA **PASSED**", "❌ QA pipeline ", "ℹ️ QA pipeline", "ℹ️ qa-pipeline",
+	"✅ Code review **APPROVED**", "⏳ Code review **APPROVED**", "🛑 Code review **APPROVED**", "♻️ Code review:", "❌ Code review aborted", "❌ Code Review pipeline ",
+	"✅ Merge gates passed.", "❌ Merge aborted", "Merged the current PR base into the branch", "✅ PR #", "❌ PR #", "🛑 PR #",
+	"❌ Rebase", "🔄 Rebased", "🛑 Rebase",
 }
 
 // parseBash reads a comment by bash Bureau, or a branch marker on its own.
@@ -52,6 +52,10 @@ func parseBash(c Comment) (Record, bool) {
 			r.ID, r.At, r.Branch, r.Summary, r.Title = c.ID, c.At, branch, body, "From bash Bureau"
 			return r, true
 		}
+	}
+	opensAsNotice := slices.ContainsFunc(bashNotices, func(start string) bool { return strings.HasPrefix(body, start) })
+	if opensAsNotice {
+		return Record{ID: c.ID, At: c.At, Branch: branch, Summary: body, Title: "From bash Bureau"}, true
 	}
 	return Record{ID: c.ID, At: c.At, Body: c.Body, Branch: branch}, branch != "" || IsBashNotice(body)
 }
