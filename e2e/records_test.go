@@ -219,6 +219,15 @@ func TestAReleasedJournalGivesTheSameStats(t *testing.T) {
 	var got, want journal.Stats
 	equal(t, "released stats", json.Unmarshal([]byte(releasedFile(t, "stats.json")), &want), nil)
 	equal(t, "stats", json.Unmarshal([]byte(w.run(exit.OK, "stats", "--json", "--since", "36500d").stdout.String()), &got), nil)
+	// That release logged tokens, and did not show them.
+	equal(t, "the spec's tokens", got.Stages[0].Tokens, journal.Tokens{Input: 2500, Output: 250})
+	got.Tokens = journal.Tokens{}
+	for i := range got.Stages {
+		got.Stages[i].Tokens = journal.Tokens{}
+	}
+	for i := range got.Tickets {
+		got.Tickets[i].Tokens = journal.Tokens{}
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}

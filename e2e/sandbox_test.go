@@ -201,7 +201,7 @@ func TestSecretsAndShellSyntaxStayOutOfEverything(t *testing.T) {
 		lacks(t, said, plantedSecrets...)
 	}
 	contains(t, w.history(key).Latest().Summary, "ANTHROPIC_API_KEY=[redacted]")
-	contains(t, fmt.Sprint(w.GitHub.PR(1)), "ANTHROPIC_API_KEY=[redacted]")
+	contains(t, fmt.Sprint(w.GitHub.PR(1)), `ANTHROPIC_API_KEY=\[redacted]`)
 	equal(t, "alerts", len(w.alerts()), 1)
 }
 

@@ -44,8 +44,10 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 		report.Findings = append(report.Findings, ticket.Finding{Severity: "minor", Text: "A flake: the suite failed once, then passed with no change."})
 	}
 	if report.Outcome == ticket.Finished {
-		proven, err = proveAgain(ctx, j, proven)
-		return withProof(passed(j, "QA passed", report), proven), err
+		if proven, err = proveAgain(ctx, j, proven); err != nil {
+			return ticket.Record{}, err
+		}
+		return withProof(passed(j, "QA passed", report), proven), j.Tree.Keep()
 	}
 	record := notPassed(j, report, ticket.InBuild)
 	record.Commit = j.Tree.Head()

@@ -34,13 +34,8 @@ func review(ctx context.Context, j *Job) (ticket.Record, error) {
 
 // critique has the branch reviewed. With no commit yet, what is reviewed is a flight step's response.
 func critique(ctx context.Context, j *Job, proof string) (report ticket.Report, detail ticket.Review, err error) {
-	if err := checkout(ctx, j); err != nil {
+	if err := setUpForReview(ctx, j); err != nil {
 		return report, detail, err
-	}
-	if j.Stage == ticket.CodeReview && j.Settings.TestCmd != "" { // so that the reviewer can run the tests
-		if err := j.Tests.TryInstall(ctx); err != nil {
-			return report, detail, err
-		}
 	}
 	last := j.Ticket.LastReview()
 	diff, err := diffToReview(ctx, j, last)
@@ -59,6 +54,20 @@ func critique(ctx context.Context, j *Job, proof string) (report ticket.Report, 
 	}
 	report, err = j.Agent.Ask(ctx, t)
 	return strict(report), detail, err
+}
+
+// setUpForReview lets the reviewer run the tests, in the worktree that the last stage set up if that is still there.
+func setUpForReview(ctx context.Context, j *Job) error {
+	if j.Stage != ticket.CodeReview || j.Settings.TestCmd == "" {
+		return checkout(ctx, j)
+	}
+	if resumed, err := j.Tree.Resume(ctx); resumed || err != nil {
+		return err
+	}
+	if err := checkout(ctx, j); err != nil {
+		return err
+	}
+	return j.Tests.TryInstall(ctx)
 }
 
 // diffToReview is the diff to read: after a whole review, only what has changed.
