@@ -20,7 +20,7 @@ import (
 	"bureau/pkg/ticket"
 )
 
-const replayProofSeconds = 6
+const replayProofSeconds = 3
 
 // realCommit is an entry of the JSON list in BUREAU_TEST_COMMITS.
 type realCommit struct {

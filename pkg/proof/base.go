@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"bureau/pkg/ticket"
 )
@@ -60,15 +59,7 @@ func (p *prover) checkBase(ctx context.Context) error {
 		if len(step) == 0 || p.baseFails {
 			continue
 		}
-		restored = append(restored, step...)
-		failure, convicted, err := p.convict(ctx, restored.layout(), step[0].role == shared)
-		if err != nil {
-			return err
-		}
-		if !convicted {
-			continue
-		}
-		if restored, err = p.blame(ctx, restored, failure); err != nil {
+		if restored, err = p.judge(ctx, append(restored, step...), step[0].role == shared); err != nil {
 			return err
 		}
 	}
@@ -92,51 +83,20 @@ func (p *prover) checkOracles(ctx context.Context, baseTests parts) error {
 	}
 	oracles := p.files.where(func(f *file) bool { return f.mayBeOracle && f.inHead }).asInBase()
 	for _, oracle := range oracles[:min(len(oracles), most)] {
-		failure, convicted, err := p.convict(ctx, slices.Concat(baseTests, parts{oracle}).layout(), true)
+		layout := slices.Concat(baseTests, parts{oracle}).layout()
+		failure, guilty, err := p.suspect(ctx, layout, true)
+		if guilty && err == nil {
+			guilty, err = p.failsAgain(ctx, layout)
+		}
 		if err != nil {
 			return err
 		}
-		if convicted {
+		if guilty {
 			p.accuse(parts{oracle})
 			p.result.Output = failure.Output
 		}
 	}
 	return nil
-}
-
-// convict reports whether the tests fail in this layout because of the change.
-// That takes a failure at every run, and a base that passes. The runs come in
-// pairs, so that a test which fails every other time cannot keep step with them.
-func (p *prover) convict(ctx context.Context, layout Layout, productMayNeedIt bool) (failure Outcome, convicted bool, err error) {
-	const mostRounds, cheap = 4, 10 * time.Second
-	control, began, passes := p.suite(p.files.asInBase().layout()), time.Now(), 0
-	for round := 1; round <= mostRounds; round++ {
-		failure, err = p.runTwice(ctx, p.suite(layout))
-		p.flaky = p.flaky || (failure.Passed && round > 1)
-		if failure.Passed || err != nil || (productMayNeedIt && p.failsToLoad(failure)) {
-			return failure, false, err
-		}
-		for range 2 {
-			outcome, err := p.run(ctx, control)
-			if mayBeSpoiled := !outcome.Passed && !control.Fresh; mayBeSpoiled && err == nil { // by the run before it
-				control.Fresh = true
-				outcome, err = p.run(ctx, control)
-			}
-			if err != nil {
-				return failure, false, err
-			}
-			if outcome.Passed {
-				passes++
-			}
-		}
-		steady := passes == 2*round
-		p.flaky = p.flaky || (!steady && passes > 0)
-		if sureEnough := round > 1 || time.Since(began) > cheap; sureEnough && (steady || passes == 0) {
-			p.baseFails = !steady
-			return failure, steady, nil
-		}
-	}
-	return failure, passes >= mostRounds, nil
 }
 
 // followMoves lets the base's tests run where their package has gone, if the suite is seen to read them there.

@@ -26,7 +26,7 @@ func (p *prover) blame(ctx context.Context, all parts, failure Outcome) (harmles
 	b := &bisection{prover: p, outputs: map[string]string{}}
 	if len(all) == 1 {
 		b.needed, b.outputs[all[0].path] = all, failure.Output
-	} else if err := b.restore(ctx, slices.SortedStableFunc(slices.Values(all), func(x, y part) int { return rank(x) - rank(y) })); err != nil {
+	} else if err := b.restoreHalves(ctx, slices.SortedStableFunc(slices.Values(all), func(x, y part) int { return rank(x) - rank(y) })); err != nil {
 		return nil, err
 	}
 	responsible, err := b.withoutDependents(ctx)
@@ -54,7 +54,7 @@ type bisection struct {
 func (b *bisection) restore(ctx context.Context, group parts) error {
 	run := b.run
 	if len(group) == 1 {
-		run = b.runTwice
+		run = b.runUntilSure
 	}
 	outcome, err := run(ctx, b.suite(slices.Concat(b.harmless, group).layout()))
 	switch {
@@ -67,6 +67,11 @@ func (b *bisection) restore(ctx context.Context, group parts) error {
 		b.needed, b.outputs[group[0].path] = append(b.needed, group[0]), outcome.Output
 		return nil
 	}
+	return b.restoreHalves(ctx, group)
+}
+
+// restoreHalves is for a group that fails as a whole.
+func (b *bisection) restoreHalves(ctx context.Context, group parts) error {
 	if err := b.restore(ctx, group[:len(group)/2]); err != nil {
 		return err
 	}
@@ -98,7 +103,7 @@ func (b *bisection) withoutDependents(ctx context.Context) (responsible parts, e
 		layout := b.harmless.layout()
 		maps.Copy(layout, b.withoutCases())
 		maps.Copy(layout, r.restored)
-		outcome, err := b.runTwice(ctx, b.suite(layout))
+		outcome, err := b.runUntilSure(ctx, b.suite(layout))
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +131,11 @@ func (b *bisection) findDisarmed(ctx context.Context) error {
 		return err
 	}
 	outcome, err := b.run(ctx, b.suite(control))
-	if outcome.Passed && !b.flaky {
+	if !outcome.Passed || err != nil {
+		return err
+	}
+	disarmed, err := b.failsAgain(ctx, others)
+	if disarmed {
 		b.result.Broken = append(b.result.Broken, ticket.ProofNote("other tests, which the change to "+existing[0].path+" keeps from failing"))
 		b.result.Output = failure.Output
 	}

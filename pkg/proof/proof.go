@@ -1,6 +1,6 @@
 // Package proof finds out what a repository's tests show about a change, by running them.
 //
-//  1. The base's tests must still pass against the changed product (base.go).
+//  1. The base's tests must still pass against the changed product (base.go, judge.go).
 //     If they do not, the files that are responsible are found (blame.go).
 //  2. The new tests must fail without the change (strength.go).
 //  3. They must notice small faults in the changed lines (mutants.go).
