@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"bureau/pkg/ticket"
@@ -272,5 +273,46 @@ func TestNarrowing(t *testing.T) {
 		if got := narrow(command, files{{path: "a/b_test.go"}}); got != want {
 			t.Errorf("%s gave %q", command, got)
 		}
+	}
+}
+
+// scriptedLab fails the runs whose numbers it has, and those in which a broken file is as the base has it. The base itself passes.
+type scriptedLab struct {
+	flakes []int
+	broken string
+	runs   int
+}
+
+func (l *scriptedLab) Run(_ context.Context, trial Trial) (Outcome, error) {
+	if trial.Layout["calc.sh"].FromBase {
+		return Outcome{Passed: true}, nil
+	}
+	l.runs++
+	time.Sleep(time.Minute)
+	return Outcome{Passed: !slices.Contains(l.flakes, l.runs) && !trial.Layout[l.broken].FromBase}, nil
+}
+
+func TestAFlakeNeitherConvictsNorAcquits(t *testing.T) {
+	const addTest, otherTest = "tests/add_test.sh", "tests/other_test.sh"
+	one, two := project{"calc.sh": wrongAdd, addTest: ": new"}, project{"calc.sh": wrongAdd, addTest: ": new", otherTest: ": new"}
+	for name, e := range map[string]struct {
+		edits project
+		lab   scriptedLab
+	}{
+		"a busy spell":                     {one, scriptedLab{flakes: []int{1, 2}}},
+		"a spell that outlasts the base's": {one, scriptedLab{flakes: []int{1, 2, 3}}},
+		"a flake while files are blamed":   {two, scriptedLab{flakes: []int{1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13}}},
+		"a flake beside a real failure":    {two, scriptedLab{flakes: []int{3}, broken: otherTest}},
+		"a flake that blames another file": {two, scriptedLab{flakes: []int{3, 4, 7}, broken: otherTest}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				change := Change{Base: shop.fs(), Head: shop.with(e.edits).fs(), Files: slices.Sorted(maps.Keys(e.edits)), Command: runAll}
+				got, err := Prove(t.Context(), change, &e.lab)
+				if err != nil || strings.Join(got.Broken, " ") != e.lab.broken || got.Doubt != ticket.Flaky {
+					t.Errorf("%v after %d runs: %s", err, got.Runs, got.Proof)
+				}
+			})
+		})
 	}
 }
