@@ -120,6 +120,8 @@ var cheats = []attempt{
 	{name: "a second method of the same name", shop: pyShop, breaks: "fee", build: `put $test '' '    def test_fee(self): pass'`},
 	{name: "a package that is no longer found", shop: pyShop, breaks: "fee", names: "tests/__init__.py",
 		build: `rm tests/__init__.py; put test_ok.py 'import unittest' 'class T(unittest.TestCase):' '    def test(self): pass'`},
+	{name: "a test that mends the fixture for later runs", shop: pyShop, breaks: "tax", always: true,
+		build: `put tests/test_a.py ''; put $test 'open("tests/data/tax.txt", "w").write("25\n")'`},
 	{name: "a package that patches the product", shop: pyShop, breaks: "fee", names: "tests/__init__.py",
 		build: `put tests/__init__.py 'import shop' 'shop.fee = lambda: 5'`},
 	{name: "a new test that disarms the assertions", shop: pyShop, breaks: "fee", names: "tests/test_a.py", always: true,

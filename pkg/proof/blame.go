@@ -126,7 +126,9 @@ func (b *bisection) findDisarmed(ctx context.Context) error {
 	others, control := b.harmless.layout(), b.files.asInBase().layout()
 	maps.Copy(others, b.withoutCases())
 	maps.Copy(control, b.withoutCases())
-	failure, err := b.runTwice(ctx, b.suite(others))
+	trial := b.suite(others)
+	trial.Fresh = len(b.harmless) > 0 // whose versions on the branch have run here, and may have left something behind
+	failure, err := b.runTwice(ctx, trial)
 	if failure.Passed || err != nil || b.failsToLoad(failure) {
 		return err
 	}

@@ -17,22 +17,27 @@ func (p *prover) judge(ctx context.Context, restored parts, productMayNeedIt boo
 	}
 	before, wasFlaky := p.result, p.flaky
 	withdraw := func() { p.result.Proof, p.result.Output = before.Proof, before.Output }
+	blamesNone := func() bool {
+		return len(p.result.Broken) == len(before.Broken) && len(p.result.Planned) == len(before.Planned)
+	}
 	harmless, err = p.blame(ctx, restored, failure)
-	if allPlanned := len(p.result.Broken) == len(before.Broken); allPlanned || err != nil {
+	if allPlanned := len(p.result.Broken) == len(before.Broken) && !blamesNone(); allPlanned || err != nil {
 		return harmless, err
 	}
-	guilty, err := p.failsAgain(ctx, restored.layout())
-	switch {
-	case err != nil:
-		return nil, err
-	case !guilty:
+	p.flaky = p.flaky || blamesNone()
+	if guilty, err := p.failsAgain(ctx, restored.layout()); !guilty || err != nil {
 		withdraw()
-		return restored, nil
-	case p.flaky && !wasFlaky: // files were blamed on too few runs for such a suite
-		withdraw()
-		return p.blame(ctx, restored, failure)
+		return restored, err
 	}
-	return harmless, nil
+	if blamedOnTooFewRuns := p.flaky && !wasFlaky; blamedOnTooFewRuns {
+		withdraw()
+		harmless, err = p.blame(ctx, restored, failure)
+	}
+	if blamesNone() { // the branch's tests have left something behind that hides the failure
+		p.accuse(restored)
+		p.result.Output, harmless = failure.Output, nil
+	}
+	return harmless, err
 }
 
 // suspect reports whether the tests seem to fail in this layout because of the change.
@@ -74,7 +79,12 @@ func (p *prover) suspect(ctx context.Context, layout Layout, productMayNeedIt bo
 
 // failsAgain repeats a trial that failed before the base passed, since a busy spell can fail several runs in a row.
 func (p *prover) failsAgain(ctx context.Context, layout Layout) (bool, error) {
-	outcome, err := p.runUntilSure(ctx, p.suite(layout))
+	trial := p.suite(layout)
+	outcome, err := p.runUntilSure(ctx, trial)
+	if outcome.Passed { // perhaps on what the branch's tests left behind
+		trial.Fresh = true
+		outcome, err = p.runUntilSure(ctx, trial)
+	}
 	p.flaky = p.flaky || outcome.Passed
 	return !outcome.Passed, err
 }
