@@ -26,7 +26,7 @@ const replayProofSeconds = 3
 type realCommit struct {
 	Clone      string               `json:"clone"`
 	Commit     string               `json:"commit"`
-	TestCmd    string               `json:"test_cmd"`
+	TestCmd    string               `json:"test_cmd"`      // with any variable that it needs, since bureau passes few on
 	MustChange []string             `json:"must_change"`   // the plan's
 	Excuses    []ticket.ChangedTest `json:"changed_tests"` // the reviewer's
 }
