@@ -176,7 +176,7 @@ func (f *bashFile) set(ours string, value any, isLimit bool) (isSet bool, err er
 
 // HasManualMergeMode reports whether bash Bureau's agents.merge_mode keeps the merge stage off, whatever agents.merge says.
 func (c *Config) HasManualMergeMode() bool {
-	mode, isSet := c.bashValues["agents.merge_mode"]
+	mode, isSet := c.bashValues[mergeMode]
 	return isSet && offUnlessAuto(mode, nil) != nil
 }
 

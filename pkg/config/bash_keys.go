@@ -27,7 +27,7 @@ type bashKey struct {
 
 // bashKeys is every such key, up to bash Bureau 3.13.
 var bashKeys = slices.Concat([]bashKey{
-	{path: "agents.merge_mode", ours: "agents.merge.enabled", convert: offUnlessAuto, isLimit: true},
+	{path: mergeMode, ours: "agents.merge.enabled", convert: offUnlessAuto, isLimit: true},
 	{path: "agents.max_review_rounds", ours: "agents.max_review_cycles", convert: roundsToCycles, isLimit: true},
 	{path: "agents.parallel_lanes", ours: "agents.max_parallel", isLimit: true},
 	{path: "agents.ticket_progress", ours: "agents.max_build_passes", convert: turnsWithoutProgress, isLimit: true},
@@ -84,6 +84,8 @@ var bashKeys = slices.Concat([]bashKey{
 
 // claudeHome chooses Claude Code's login, and so who pays.
 const claudeHome = "CLAUDE_CONFIG_DIR"
+
+const mergeMode = "agents.merge_mode"
 
 func ignored(paths string) (keys []bashKey) {
 	for path := range strings.FieldsSeq(paths) {

@@ -76,7 +76,7 @@ func TestTheStricterOfTwoLimitsCounts(t *testing.T) {
 		a := load(t, checkout(t, ".bureau.json", `{"agents": {`+settings+`}}`)).Agents
 		equal(t, []int{a.MaxParallel, a.MaxReviewCycles}, want)
 	}
-	for _, mode := range []string{`"manual"`, `"atuo"`, `false`} {
+	for _, mode := range []string{`"manual"`, `"atuo"`, `""`, `false`} {
 		equal(t, load(t, checkout(t, ".bureau.json", `{"agents": {"code_review": true, "merge": true, "merge_mode": `+mode+`}}`)).On(ticket.Merge), false)
 	}
 	for file, want := range map[string]string{

@@ -150,7 +150,7 @@ type Agents struct {
 	MaxBuildPasses      int     `json:"max_build_passes" jsonschema:"Passes that an unfinished build may take. One that ticks more tasks starts the count again. | default=3 minimum=1 env=BUREAU_IMPL_MAX_ITER"`
 	MaxReviewCycles     int     `json:"max_review_cycles" jsonschema:"Requests for changes before a ticket parks. | default=3 env=BUREAU_MAX_REVIEW_CYCLES"`
 	MaxFixCycles        int     `json:"max_fix_cycles" jsonschema:"Rounds of fixing CI, conflicts or comments before a ticket parks. | default=3"`
-	RunTimeoutSeconds   int     `json:"run_timeout_seconds" jsonschema:"Deadline of one agent run. | default=3600 minimum=1 env=BUREAU_IMPL_ITER_TIMEOUT"`
+	RunTimeoutSeconds   int     `json:"run_timeout_seconds" jsonschema:"Deadline of one agent run. | default=3600 minimum=1 env=BUREAU_IMPL_ITER_TIMEOUT,BUREAU_STAGE_TIMEOUT"`
 	StageTimeoutSeconds int     `json:"stage_timeout_seconds" jsonschema:"Deadline of one stage. | default=10800 minimum=1 env=BUREAU_IMPL_TOTAL_TIMEOUT"`
 	ProofSeconds        int     `json:"proof_seconds" jsonschema:"Time for trying mutants of one change; 0 tries none. | default=300"`
 	SilenceSeconds      int     `json:"silence_seconds" jsonschema:"An agent that prints nothing for this long is stopped. | default=900 minimum=1"`

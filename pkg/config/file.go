@@ -112,7 +112,8 @@ func (r reader) value(k *key) (any, error) {
 func (r reader) keepForBash(k *key) error {
 	var value any
 	err := r.Decode(&value)
-	if isAbsent := value == nil || value == "null" || value == ""; !isAbsent {
+	isBlank := value == "" && k.path != mergeMode // where any value but "auto" forbids merging
+	if isAbsent := value == nil || value == "null" || isBlank; !isAbsent {
 		r.bash[k.path] = value
 	}
 	return err
