@@ -54,6 +54,7 @@ func (p *prover) checkBase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	tests = tests.following(p.files.privateRenames())
 	var restored parts
 	for _, step := range []parts{slices.Concat(tests, p.insideProduct(), p.renamedHelpers()), p.files.of(support).asInBase(), p.files.of(shared).asInBase()} {
 		if len(step) == 0 || p.baseFails {

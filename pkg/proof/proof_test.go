@@ -183,10 +183,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestPython(t *testing.T) {
+func needsPython(t *testing.T) {
 	if _, err := exec.LookPath("python3"); err != nil {
 		t.Skip("needs python3")
 	}
+}
+
+func TestPython(t *testing.T) {
+	needsPython(t)
 	const (
 		sum   = "def add(a, b):\n    \"\"\"\n    >>> add(2, 3)\n    5\n    \"\"\"\n    return a + b\n"
 		wrong = "def add(a, b):\n    \"\"\"\n    >>> add(2, 3)\n    6\n    \"\"\"\n    return a * b\n"
