@@ -27,7 +27,7 @@ func TestCommandsAreRehearsedOnceAndTestedOncePerTree(t *testing.T) {
 	w.advance(w.File("First"), ticket.Spec)
 	equal(t, "before the first agent", ran(), "setup:base test:base")
 	w.ships("EXP-1")
-	equal(t, "for a ticket", ran(), "setup:EXP-1 setup:EXP-1 test:EXP-1 setup:EXP-1")
+	equal(t, "for a ticket", ran(), "setup:EXP-1 setup:EXP-1 test:EXP-1")
 
 	key := w.File("QA adds a test")
 	w.Script(key, ticket.QA, "mkdir tests; echo x >tests/new")
