@@ -25,12 +25,12 @@ const reportSchema = `{"type":"object","additionalProperties":false,` +
 	`"title":{"type":"string"},"description":{"type":"string"},"commit_message":{"type":"string"},` +
 	`"replies":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["thread","text"],` +
 	`"properties":{"thread":{"type":"integer"},"text":{"type":"string"}}}},` +
-	`"needs_design":{"type":"boolean","description":"False unless your instructions ask for it."},` +
-	`"needs_copy":{"type":"boolean","description":"False unless your instructions ask for it."},` +
+	`"needs_design":{"type":"boolean"},` +
+	`"needs_copy":{"type":"boolean"},` +
 	`"size":{"type":"string","enum":["small","normal"],"description":"normal unless your instructions ask for it."},` +
 	`"changed_tests":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["file","quote"],` +
 	`"properties":{"file":{"type":"string"},"quote":{"type":"string"}}}},` +
-	`"items":{"type":"array","items":{"type":"string"},"description":"Empty unless your instructions ask for a list."}}}`
+	`"items":{"type":"array","items":{"type":"string"}}}}`
 
 // lenientSchema is for a CLI that checks the report itself, and would spend a
 // turn on asking for a field that is optional on reading.
