@@ -7,6 +7,7 @@ import (
 
 	"bureau/pkg/fault"
 	"bureau/pkg/merge"
+	"bureau/pkg/runner"
 	"bureau/pkg/suite"
 	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
@@ -48,6 +49,14 @@ func TestWhatFollowsAStep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACrashThatAReadDoesNotShowYetIsNoFurtherTrouble(t *testing.T) {
+	s := newScript(t, tickGoal, inBuild("A")).begin()
+	s.send(childExited{"A", resultOf(runner.RecordedFailure{Err: fault.Crash.Errorf("why")}, nil)})
+	s.plan()
+	s.want("print why, read A, done")
+	s.wantPhase("A", deferred)
 }
 
 func TestWhatFollowsAPoll(t *testing.T) {

@@ -17,6 +17,9 @@ type Result struct {
 	// TicketOnly says that a BadConfig comes from the ticket itself, such as one that is gone.
 	TicketOnly bool `json:"ticket_only,omitempty"`
 
+	// Recorded says that the failure is on the ticket, even if a read does not show that yet.
+	Recorded bool `json:"recorded,omitempty"`
+
 	unanswered bool // the child gave no answer, so it has raised no alert either
 }
 
@@ -28,6 +31,7 @@ func resultOf(err, stopped error) Result {
 	}
 	result := Result{Kind: fault.Of(cmp.Or(stopped, err)), Reason: err.Error()}
 	result.TicketOnly = result.Kind == fault.BadConfig && !runner.IsShared(err)
+	_, result.Recorded = errors.AsType[runner.RecordedFailure](err)
 	if wait, ok := errors.AsType[*fault.Wait](err); ok && result.Kind == fault.Waiting {
 		result.Reason = wait.Reason // the dispatcher names the ticket itself
 	}

@@ -134,6 +134,8 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 		t.enter(deferred, t.result.Reason)
 	case r.agentDown[before.Stage] == "" && t.result.isShared(): // as when a merge needs the screen stage at the day's cap
 		t.enter(deferred, t.result.Reason)
+	case r.agentDown[before.Stage] == "" && t.result.Recorded:
+		t.enter(deferred, "its stage ended with "+className(kind)+", and Linear does not show its record yet")
 	case r.agentDown[before.Stage] == "":
 		t.enter(failed, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
 	}

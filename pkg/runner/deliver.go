@@ -183,8 +183,14 @@ func (r *run) post(ctx context.Context, record ticket.Record) error {
 	case fault.Waiting:
 		return &fault.Wait{Ticket: r.ticket.Key, Reason: stages.Describe(record)}
 	}
-	return record.Fault.Errorf("%s: %s", r.ticket.Key, stages.Describe(record))
+	return RecordedFailure{record.Fault.Errorf("%s: %s", r.ticket.Key, stages.Describe(record))}
 }
+
+// RecordedFailure is a step's error that stands on the ticket, and has had any alert that it needs.
+type RecordedFailure struct{ Err error }
+
+func (f RecordedFailure) Error() string { return f.Err.Error() }
+func (f RecordedFailure) Unwrap() error { return f.Err }
 
 // write stores the record and what goes with it. Unless a person has taken
 // over meanwhile, it then moves the ticket.
