@@ -1,18 +1,11 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"net/http"
-	"os/exec"
-	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -20,60 +13,6 @@ import (
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
-
-// boardTab is headless Chromium, looking at the board of `bureau serve`.
-type boardTab struct {
-	*world
-	ctx   context.Context
-	serve *process
-	root  string
-}
-
-func newBoardTab(t *testing.T) *boardTab {
-	browsers := []string{"chromium", "chromium-browser", "google-chrome"}
-	i := slices.IndexFunc(browsers, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-	if i < 0 {
-		t.Skip("the board is not tested in a browser: chromium is not on PATH")
-	}
-	w := newWorld(t)
-	ctx, stop := context.WithTimeout(context.Background(), 4*time.Minute)
-	// chromedp passes --no-sandbox itself, and only as root.
-	ctx, quit := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(browsers[i]), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); quit(); stop() })
-	return &boardTab{world: w, ctx: ctx}
-}
-
-func (b *boardTab) startServe() {
-	s := b.world.serve()
-	b.serve, b.root = s.process, s.board
-	b.do(chromedp.Navigate(regexp.MustCompile(`board: (\S+)`).FindStringSubmatch(s.stderr.String())[1]))
-}
-
-func (b *boardTab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	equal(b.t, "the browser", chromedp.Do(b.ctx, steps...), nil)
-}
-
-func (b *boardTab) eval(script string) string {
-	result, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")")) // it fails while a page loads
-	return result
-}
-
-// sees waits for words within an element.
-func (b *boardTab) sees(selector, words string) {
-	b.t.Helper()
-	b.eventually(selector+" shows "+words, func() bool {
-		return strings.Contains(b.eval(fmt.Sprintf("document.querySelector(%q).innerText", selector)), words)
-	})
-}
-
-func (b *boardTab) fitsAPhone() {
-	b.t.Helper()
-	b.do(chromedp.EmulateViewport(360, 640))
-	equal(b.t, "it scrolls sideways", b.eval("document.documentElement.scrollWidth > innerWidth"), "false")
-}
 
 func TestBoardFollowsATicketLive(t *testing.T) {
 	b := newBoardTab(t)
@@ -128,16 +67,8 @@ func TestBoardSteersWithoutJavaScript(t *testing.T) {
 	b.Script(key, ticket.Spec, "outcome=needs_human summary='Round each line?'", "pause here", "usual")
 	b.tick()
 	b.startServe()
-	b.do()
-	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	equal(t, "switching scripts off", err, nil)
-	reloadUntil := func(path, selector string) {
-		b.eventually("the page has "+selector, func() bool {
-			b.do(chromedp.Navigate(b.root + path))
-			return b.eval(fmt.Sprintf("!!document.querySelector(%q)", selector)) == "true"
-		})
-	}
-	reloadUntil("/", "#needs-you a")
+	b.allowScripts(false)
+	b.openWhen("/", "#needs-you a")
 	equal(t, "scripts ran", b.eval("document.documentElement.className"), "")
 	b.do(chromedp.Click(chromedp.CSS("#needs-you h3 a")))
 	b.sees("#steer", "Round each line?")
@@ -154,7 +85,7 @@ func TestBoardSteersWithoutJavaScript(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS("#stop")))
 	b.sees("#did", "Stopped")
 	b.eventually("the agent is interrupted", func() bool { return strings.Contains(b.story(key), "spec:interrupted") })
-	reloadUntil("/ticket/"+key, "#resume.primary")
+	b.openWhen("/ticket/"+key, "#resume.primary")
 	b.do(chromedp.Click(chromedp.CSS("#resume")))
 	b.eventually("it ships", func() bool { return b.Linear.Issue(key).State == "Done" })
 }

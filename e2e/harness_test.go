@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	code := m.Run()
+	closeChromium()
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
 }
