@@ -272,7 +272,7 @@ func (p planner) askToDropPurged() Step {
 
 // ignoredCommand explains why a `merge` line in the description has had no effect.
 func (p planner) ignoredCommand() string {
-	if ticket.DescribedCommand(p.Ticket.Description) == "" || p.Ticket.Described() != "" {
+	if ticket.DescribedCommand(p.Ticket.Orders()) == "" || p.Ticket.Described() != "" {
 		return ""
 	}
 	return "The command in the description does not count: Linear does not show that only approvers wrote it."

@@ -65,7 +65,7 @@ func AdmitDelegated(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, actID
 
 // modelWarning is empty unless the description asks for a model that the configuration does not allow.
 func modelWarning(r *repo.Repo, s *ticket.Snapshot) string {
-	model := flight.ModelTag(s.Description)
+	model := flight.ModelTag(s.Orders())
 	allowed := slices.ContainsFunc(r.Config.Agents.AllowedModels, func(name string) bool { return strings.EqualFold(name, model) })
 	if model == "" || allowed {
 		return ""

@@ -3,6 +3,7 @@
 // a record on the ticket. The pipeline reads those records, and never learns
 // where they came from.
 //
+//   - Filing creates a ticket of bureau's own, once for each cause (file.go).
 //   - Routing picks the repository that takes a ticket (route.go).
 //   - Admitting gives the ticket to that repository (admit.go), and may choose
 //     a flight: the operator's recipe for a kind of ticket (flight.go).

@@ -89,11 +89,15 @@ func (v *__createCommentInput) GetBody() string { return v.Body }
 
 // __createIssueInput is used internally by genqlient
 type __createIssueInput struct {
-	Id          string `json:"id"`
-	Team        string `json:"team"`
-	State       string `json:"state"`
-	Title       string `json:"title"`
-	Description string `json:"description"`
+	Id          string   `json:"id"`
+	Team        string   `json:"team"`
+	State       string   `json:"state"`
+	Title       string   `json:"title"`
+	Description string   `json:"description"`
+	Labels      []string `json:"labels,omitempty"`
+	Parent      string   `json:"parent,omitempty"`
+	Project     string   `json:"project,omitempty"`
+	Priority    int      `json:"priority,omitempty"`
 }
 
 // GetId returns __createIssueInput.Id, and is useful for accessing the field via an interface.
@@ -111,6 +115,18 @@ func (v *__createIssueInput) GetTitle() string { return v.Title }
 // GetDescription returns __createIssueInput.Description, and is useful for accessing the field via an interface.
 func (v *__createIssueInput) GetDescription() string { return v.Description }
 
+// GetLabels returns __createIssueInput.Labels, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetLabels() []string { return v.Labels }
+
+// GetParent returns __createIssueInput.Parent, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetParent() string { return v.Parent }
+
+// GetProject returns __createIssueInput.Project, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetProject() string { return v.Project }
+
+// GetPriority returns __createIssueInput.Priority, and is useful for accessing the field via an interface.
+func (v *__createIssueInput) GetPriority() int { return v.Priority }
+
 // __createLabelInput is used internally by genqlient
 type __createLabelInput struct {
 	Id   string `json:"id"`
@@ -122,6 +138,26 @@ func (v *__createLabelInput) GetId() string { return v.Id }
 
 // GetName returns __createLabelInput.Name, and is useful for accessing the field via an interface.
 func (v *__createLabelInput) GetName() string { return v.Name }
+
+// __createRelationInput is used internally by genqlient
+type __createRelationInput struct {
+	Id   string `json:"id"`
+	From string `json:"from"`
+	Kind string `json:"kind"`
+	To   string `json:"to"`
+}
+
+// GetId returns __createRelationInput.Id, and is useful for accessing the field via an interface.
+func (v *__createRelationInput) GetId() string { return v.Id }
+
+// GetFrom returns __createRelationInput.From, and is useful for accessing the field via an interface.
+func (v *__createRelationInput) GetFrom() string { return v.From }
+
+// GetKind returns __createRelationInput.Kind, and is useful for accessing the field via an interface.
+func (v *__createRelationInput) GetKind() string { return v.Kind }
+
+// GetTo returns __createRelationInput.To, and is useful for accessing the field via an interface.
+func (v *__createRelationInput) GetTo() string { return v.To }
 
 // __createSessionInput is used internally by genqlient
 type __createSessionInput struct {
@@ -675,6 +711,24 @@ type createLabelResponse struct {
 // GetIssueLabelCreate returns createLabelResponse.IssueLabelCreate, and is useful for accessing the field via an interface.
 func (v *createLabelResponse) GetIssueLabelCreate() createLabelIssueLabelCreateIssueLabelPayload {
 	return v.IssueLabelCreate
+}
+
+// createRelationIssueRelationCreateIssueRelationPayload includes the requested fields of the GraphQL type IssueRelationPayload.
+type createRelationIssueRelationCreateIssueRelationPayload struct {
+	Success bool `json:"success"`
+}
+
+// GetSuccess returns createRelationIssueRelationCreateIssueRelationPayload.Success, and is useful for accessing the field via an interface.
+func (v *createRelationIssueRelationCreateIssueRelationPayload) GetSuccess() bool { return v.Success }
+
+// createRelationResponse is returned by createRelation on success.
+type createRelationResponse struct {
+	IssueRelationCreate createRelationIssueRelationCreateIssueRelationPayload `json:"issueRelationCreate"`
+}
+
+// GetIssueRelationCreate returns createRelationResponse.IssueRelationCreate, and is useful for accessing the field via an interface.
+func (v *createRelationResponse) GetIssueRelationCreate() createRelationIssueRelationCreateIssueRelationPayload {
+	return v.IssueRelationCreate
 }
 
 // createSessionAgentSessionCreateOnIssueAgentSessionPayload includes the requested fields of the GraphQL type AgentSessionPayload.
@@ -2328,8 +2382,8 @@ func createComment(
 
 // The mutation executed by createIssue.
 const createIssue_Operation = `
-mutation createIssue ($id: String!, $team: String!, $state: String!, $title: String!, $description: String!) {
-	issueCreate(input: {id:$id,teamId:$team,stateId:$state,title:$title,description:$description}) {
+mutation createIssue ($id: String!, $team: String!, $state: String!, $title: String!, $description: String!, $labels: [String!], $parent: String, $project: String, $priority: Int) {
+	issueCreate(input: {id:$id,teamId:$team,stateId:$state,title:$title,description:$description,labelIds:$labels,parentId:$parent,projectId:$project,priority:$priority}) {
 		success
 	}
 }
@@ -2343,6 +2397,10 @@ func createIssue(
 	state string,
 	title string,
 	description string,
+	labels []string,
+	parent string,
+	project string,
+	priority int,
 ) (data_ *createIssueResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "createIssue",
@@ -2353,6 +2411,10 @@ func createIssue(
 			State:       state,
 			Title:       title,
 			Description: description,
+			Labels:      labels,
+			Parent:      parent,
+			Project:     project,
+			Priority:    priority,
 		},
 	}
 
@@ -2393,6 +2455,46 @@ func createLabel(
 	}
 
 	data_ = &createLabelResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by createRelation.
+const createRelation_Operation = `
+mutation createRelation ($id: String!, $from: String!, $kind: IssueRelationType!, $to: String!) {
+	issueRelationCreate(input: {id:$id,issueId:$from,type:$kind,relatedIssueId:$to}) {
+		success
+	}
+}
+`
+
+func createRelation(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	from string,
+	kind string,
+	to string,
+) (data_ *createRelationResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "createRelation",
+		Query:  createRelation_Operation,
+		Variables: &__createRelationInput{
+			Id:   id,
+			From: from,
+			Kind: kind,
+			To:   to,
+		},
+	}
+
+	data_ = &createRelationResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2678,6 +2780,7 @@ fragment statePage on WorkflowStateConnection {
 		name
 		type
 		team {
+			id
 			key
 		}
 	}
@@ -2901,6 +3004,7 @@ fragment statePage on WorkflowStateConnection {
 		name
 		type
 		team {
+			id
 			key
 		}
 	}
@@ -3604,6 +3708,7 @@ fragment statePage on WorkflowStateConnection {
 		name
 		type
 		team {
+			id
 			key
 		}
 	}

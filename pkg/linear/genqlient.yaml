@@ -8,6 +8,7 @@ bindings:
   JSONObject: {type: any}
   # Linear adds values to its enums.
   AgentActivitySignal: {type: string}
+  IssueRelationType: {type: string}
   AgentSessionStatus: {type: string}
   # Small objects that many operations share decode straight into their types.
   User: {type: bureau/pkg/ticket.Person}

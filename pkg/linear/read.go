@@ -91,7 +91,7 @@ func (c *Client) whole(ctx context.Context, k *catalogue, row *issueRow) (*ticke
 			t.Labels = append(t.Labels, ticket.Blocked)
 		}
 	}
-	if ticket.DescribedCommand(t.Description) == "" {
+	if ticket.DescribedCommand(t.Orders()) == "" {
 		return t, nil
 	}
 	return t, c.addWriters(ctx, t)

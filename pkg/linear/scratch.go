@@ -43,7 +43,7 @@ func (c *Client) CreateScratch(ctx context.Context, id string, team *Team, title
 		return known.trouble
 	}
 	c.ownScratch.Store(id, true)
-	_, err = createIssue(ctx, c.api(), id, team.ID, known.states[ticket.Triage], title, description)
+	_, err = createIssue(ctx, c.api(), id, team.ID, known.states[ticket.Triage], title, description, nil, "", "", 0)
 	return stored(err)
 }
 

@@ -31,9 +31,9 @@ type Team struct {
 // State is a workflow state.
 type State struct {
 	ID, Name string
-	Type     string               // triage, backlog, unstarted, started, completed, canceled or duplicate
-	Position float64              // orders the states of one type
-	Team     struct{ Key string } // read only for the catalogue
+	Type     string                   // triage, backlog, unstarted, started, completed, canceled or duplicate
+	Position float64                  // orders the states of one type
+	Team     struct{ ID, Key string } // read only for the catalogue
 }
 
 // Label is a label that tickets can carry.

@@ -171,7 +171,12 @@ func (c *Client) prepare(ctx context.Context, ticketID string, change Change) (*
 		c.expire()
 		return nil, nil, team.unknownState(change.To)
 	}
-	for _, label := range change.Add {
+	return c.withLabels(ctx, k, team, change.Add)
+}
+
+// withLabels gives a catalogue in which the team has the labels. It creates those that are missing.
+func (c *Client) withLabels(ctx context.Context, k *catalogue, team *teamCatalogue, labels []ticket.Label) (_ *catalogue, _ *teamCatalogue, err error) {
+	for _, label := range labels {
 		if len(team.labelIDs(label)) > 0 {
 			continue
 		}

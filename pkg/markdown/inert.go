@@ -20,6 +20,9 @@ import (
 // escape does not stop a mention, which Linear finds in the parsed text, so
 // the words that could be one are set as code.
 
+// Inert makes a document inert.
+func Inert(document string) string { return inert(cleaned(document)) }
+
 // Quote makes a document inert, and puts it in a block quote that it cannot leave.
 func Quote(document string) string {
 	lines := strings.Split(cleaned(document), "\n")

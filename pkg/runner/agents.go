@@ -184,7 +184,7 @@ func (a *agents) request(task stages.Task) (agent.Request, error) {
 
 // modelInDescription is the model that the ticket asks for, if the operator allows it.
 func (a *agents) modelInDescription() string {
-	asked, allowed := flight.ModelTag(a.ticket.Description), a.repo.Config.Agents.AllowedModels
+	asked, allowed := flight.ModelTag(a.ticket.Orders()), a.repo.Config.Agents.AllowedModels
 	if i := slices.IndexFunc(allowed, func(m string) bool { return strings.EqualFold(m, asked) }); i >= 0 {
 		return allowed[i]
 	}

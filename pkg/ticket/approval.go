@@ -55,7 +55,7 @@ func (s *Snapshot) Described() Command {
 	if len(s.Writers) == 0 || slices.ContainsFunc(s.Writers, func(p Person) bool { return !s.Rules.MayApprove(p) }) {
 		return ""
 	}
-	return DescribedCommand(s.Description)
+	return DescribedCommand(s.Orders())
 }
 
 // Cleared reports whether a trusted person asked to merge the approved commit.

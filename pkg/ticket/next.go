@@ -25,6 +25,7 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.heldByPerson, // a park, a holding label or a stop is waited out
 		d.cutOffMove,   // a move that a killed run did not make is made
 		d.offRoute,     // a ticket in a state that no stage reads is reported, once
+		d.noOrigin,     // a ticket that bureau filed parks, once, if no record says why
 		d.closedPR,     // a pull request that was closed without a merge parks its ticket
 		d.crashed,      // a ticket that a crash sent to Triage goes back to where it was
 		d.blocked,      // open blockers and sub-issues are waited for

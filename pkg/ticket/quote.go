@@ -35,7 +35,10 @@ func (s *Snapshot) Quoted(report Report, files []string) (quoted []string) {
 
 // peoplesWords holds nothing that an agent wrote.
 func (s *Snapshot) peoplesWords() []string {
-	words := []string{s.Title, s.Description}
+	var words []string
+	if s.FiledAs() == "" {
+		words = []string{s.Title, s.Description}
+	}
 	for _, c := range s.Feedback {
 		words = append(words, ownWords(c.Body))
 	}

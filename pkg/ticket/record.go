@@ -19,6 +19,7 @@ const (
 	Rerun       Outcome = "rerun"       // of failed CI jobs
 	Merged      Outcome = "merged"
 	Reopened    Outcome = "reopened" // a new round begins, on a new branch
+	Filed       Outcome = "filed"    // bureau created the ticket
 	Started     Outcome = "started"  // something that ends later: a deploy, or a wait for CI or the merge queue
 
 	// What people asked for, outside any stage.
@@ -56,6 +57,7 @@ const (
 	Question    Cause = "question"
 	Approval    Cause = "approval"
 	FlightOver  Cause = "flight"
+	NoOrigin    Cause = "no-origin"
 )
 
 // Record is what a run, or a person's act, leaves on the ticket as a comment.

@@ -67,6 +67,8 @@ func (h *History) Add(r Record) {
 		r.Branch, r.PR = "", 0
 	case Admitted:
 		h.Flight, h.RouteKind = r.As[Admission]().Flight, r.As[Admission]().Route
+	case Filed:
+		h.Flight, h.RouteKind = r.As[Origin]().Flight, r.As[Origin]().Route
 	}
 	namesNewBranch := r.Branch != "" && r.Branch != h.Branch
 	maySetBranch := h.Branch == "" || r.marksBranch()

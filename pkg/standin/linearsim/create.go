@@ -3,9 +3,12 @@ package linearsim
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/google/uuid"
+
+	"bureau/pkg/ticket"
 )
 
 // This file creates and deletes through the API, and plays what only a live account can show.
@@ -29,18 +32,46 @@ type integrationLink struct{ ID, SourceType string }
 func (e *execution) createIssue(in input) *issue {
 	t := e.teamByID(in.TeamID)
 	to := exists(find(t.States, func(s *state) bool { return s.ID == in.StateID }), "WorkflowState")
+	i := &issue{Team: t}
+	for _, id := range in.LabelIDs {
+		i.setLabel(exists(find(e.root.IssueLabels, func(l *label) bool { return l.ID == id && l.fits(t) }), "IssueLabel"), true)
+	}
+	if in.ProjectID != "" {
+		i.Project = exists(find(t.Projects, func(p *ticket.Project) bool { return p.ID == in.ProjectID }), "Project")
+	}
+	if in.ParentID != "" {
+		i.Parent = e.lookUp(in.ParentID)
+	}
+	require(strings.TrimSpace(in.Title) != "" && len([]rune(in.Title)) <= 255, badArgument)
+	require(!e.isFull, usageLimit)
 	id := e.insert(in.ID, "Issue")
 	t.lastNumber++
 	key := fmt.Sprintf("%s-%d", t.Key, t.lastNumber)
-	i := &issue{
-		ID: id, Identifier: key, Title: in.Title, Description: in.Description, URL: "https://linear.app/example/issue/" + key,
-		CreatedAt: e.now(), Team: t, Creator: e.root.Viewer,
+	i.ID, i.Identifier, i.URL = id, key, "https://linear.app/example/issue/"+key
+	i.Title, i.Description, i.Priority = in.Title, e.rewritten(in.Description), in.Priority
+	i.CreatedAt, i.Creator = e.now(), e.root.Viewer
+	if i.Parent != nil {
+		i.Parent.Children = append(i.Parent.Children, i)
 	}
 	i.DocumentContent = &document{ID: id, CreatedAt: i.CreatedAt, UpdatedAt: i.CreatedAt}
 	e.move(i, to)
 	e.issues[key], e.issues[strings.ToUpper(id)] = i, i
 	e.file(i)
 	return i
+}
+
+var usageLimit = &failure{http.StatusBadRequest, "usage limit exceeded", "USAGE_LIMIT_EXCEEDED", "usage limit exceeded"}
+
+// SetFull makes the workspace refuse new tickets, as a free one does at its cap.
+func (s *Server) SetFull(full bool) {
+	defer s.lock()()
+	s.isFull = full
+}
+
+func (e *execution) createRelation(in input) {
+	from, to := e.lookUp(in.IssueID), e.lookUp(in.RelatedIssueID)
+	require(from != to, badArgument)
+	to.InverseRelations = append(to.InverseRelations, &relation{e.insert(in.ID, "IssueRelation"), in.Type, from})
 }
 
 func (e *execution) trash(i *issue) { i.Trashed, i.ArchivedAt = true, e.now() }

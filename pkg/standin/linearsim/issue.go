@@ -20,7 +20,7 @@ type Issue struct {
 	Priority           int
 	Project            string        // a name; a new one is created
 	Team               string        // a key
-	Parent             string        // a key; only AddIssue uses it
+	Parent             string        // a key
 	Creator            ticket.Person // the Operator
 	Assignee           ticket.Person // nobody; only AddIssue uses it
 	Number             int           // the next free one
@@ -32,6 +32,8 @@ type Issue struct {
 	Trashed     bool
 	Comments    []ticket.Comment // oldest first
 	Attachments []Attachment
+
+	Blockers, Related []string // keys
 }
 
 // Attachment is a link on a ticket.
@@ -89,6 +91,16 @@ func (s *Server) Issue(key string) Issue {
 	_, _ = fmt.Sscanf(i.Identifier, i.Team.Key+"-%d", &out.Number)
 	if i.Project != nil {
 		out.Project = i.Project.Name
+	}
+	if i.Parent != nil {
+		out.Parent = i.Parent.Identifier
+	}
+	for _, r := range i.InverseRelations {
+		if r.Type == "blocks" {
+			out.Blockers = append(out.Blockers, r.Issue.Identifier)
+		} else {
+			out.Related = append(out.Related, r.Issue.Identifier)
+		}
 	}
 	for _, l := range i.Labels {
 		out.Labels = append(out.Labels, l.Name)

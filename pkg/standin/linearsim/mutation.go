@@ -11,11 +11,12 @@ import (
 // input has the fields of every mutation's input.
 type input struct {
 	ID, IssueID, ParentID, TeamID, StateID, AgentSessionID string
+	ProjectID, RelatedIssueID                              string
 	Description                                            string
 	Priority                                               int
 	Name, Type, Title, URL, Body, Signal                   string
 	Position                                               float64
-	AddedLabelIDs, RemovedLabelIDs                         []string
+	LabelIDs, AddedLabelIDs, RemovedLabelIDs               []string
 	Ephemeral                                              bool
 	Content                                                Activity
 	SignalMetadata                                         struct{ Options []struct{ Value string } }
@@ -64,6 +65,8 @@ func (e *execution) call(name string, args object) any {
 		e.updateIssue(done.Issue, in)
 	case "issueCreate":
 		done.Issue = e.createIssue(in)
+	case "issueRelationCreate":
+		e.createRelation(in)
 	case "issueDelete":
 		e.trash(e.lookUp(id))
 	case "commentDelete":

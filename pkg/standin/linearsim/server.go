@@ -59,6 +59,7 @@ type Server struct {
 	quirks  Quirks
 	clock   time.Time
 
+	isFull    bool // it takes no more tickets
 	installed bool // an admin has approved the App in a browser
 }
 
