@@ -37,6 +37,11 @@ type Flight struct {
 	Tags           []string
 	MaxConcurrent  int    // 0 is no limit
 	Steps          []Step // in the file's order
+
+	// The triggers that file tickets for the flight.
+	Cron      []Schedule
+	GitHub    []GitHubTrigger
+	MaxPerDay int // tickets that they may file in 24 hours
 }
 
 // Step is one agent's part of a flight. Persona and Model are the flight's

@@ -40,7 +40,7 @@ func equal[T any](t *testing.T, got, want T) {
 func TestExamples(t *testing.T) {
 	equal(t, parse(t, example(t, "shop.md")), &Flight{
 		Name: "f", Title: "Shop tickets", Instructions: "Keep the change small, and name the test that proves it.",
-		Trigger: &Trigger{Team: "EXP"}, Priority: 10, Workspace: "shop", Persona: "programmer", Out: "pr", Route: "full",
+		Trigger: &Trigger{Team: "EXP"}, Priority: 10, Workspace: "shop", Persona: "programmer", Out: "pr", Route: "full", MaxPerDay: 10,
 	})
 	source := example(t, "think.md")
 	f := parse(t, source)
@@ -75,7 +75,6 @@ func TestRefusals(t *testing.T) {
 		"---\npersona: testr\n---":                          `2: unknown persona "testr"; did you mean "tester"`,
 		"---\nroute: fast\n---":                             `2: unknown route "fast"`,
 		"---\ndaemon: true\n---":                            "2: daemon is not supported",
-		"---\non:\n  cron: x\n---":                          `3: the trigger "cron" is not supported`,
 		"---\non:\n  linear_delegation:\n    label: a\n---": `4: unknown key "label"`,
 		"---\nout: pr\nmodel: a: b\n---":                    "3: the front matter is not valid YAML",
 		"---\nout: pr":                                      "1: the front matter does not end",

@@ -15,9 +15,10 @@ const maxSteps = 50
 // Parse reads the flight in a file called name. Its error gives the file and the line.
 func Parse(name string, data []byte, personas map[string]Persona) (*Flight, error) {
 	p := parser{open(name, data), personas}
-	f := &Flight{Name: nameOf(name), Out: "pr", Route: "full"}
+	f := &Flight{Name: nameOf(name), Out: "pr", Route: "full", MaxPerDay: defaultMaxPerDay}
 	p.mapping(p.front, fields{
-		"on":              func(node *yaml.Node) { f.Trigger = p.trigger(node) },
+		"on":              p.triggers(f),
+		"max_per_day":     p.number(&f.MaxPerDay, 1),
 		"priority":        p.number(&f.Priority, -1e6),
 		"workspace":       p.word(&f.Workspace),
 		"persona":         p.persona(&f.Persona),
@@ -48,19 +49,6 @@ func nameOf(file string) string { return strings.TrimSuffix(fold(filepath.Base(f
 type parser struct {
 	*document
 	personas map[string]Persona
-}
-
-func (p parser) trigger(on *yaml.Node) (t *Trigger) {
-	for i, node := range on.Content {
-		if i%2 == 0 && fold(node.Value) != "linear_delegation" {
-			p.fail(node.Line, "the trigger %q is not supported; the only one is linear_delegation", node.Value)
-		}
-	}
-	p.mapping(on, fields{"linear_delegation": func(node *yaml.Node) {
-		t = &Trigger{}
-		p.mapping(node, fields{"team": p.word(&t.Team), "project": p.word(&t.Project), "labels": p.list(&t.Labels)})
-	}})
-	return t
 }
 
 func (p parser) choice(line int, kind, value string, known ...string) string {

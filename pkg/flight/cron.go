@@ -1,0 +1,97 @@
+package flight
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"go.yaml.in/yaml/v4"
+)
+
+// Schedule is a cron trigger.
+//
+// It is worked out on the face of the clock, with no zone. So a due time has one
+// name on machines in different zones, and comes once when daylight saving
+// repeats its hour or skips it.
+type Schedule struct {
+	Spec  string
+	zone  *time.Location // nil is the machine's own
+	times *cron.SpecSchedule
+}
+
+// dueLayout names a due time. Such names sort by time.
+const dueLayout = "2006-01-02 15:04"
+
+// LastDue names the latest due time, if that was within a day of now.
+func (s Schedule) LastDue(now time.Time) (name string, ok bool) {
+	face := s.face(now)
+	for due := s.times.Next(face.Add(-24 * time.Hour)); !due.IsZero() && !due.After(face); due = s.times.Next(due) {
+		name = due.Format(dueLayout)
+	}
+	return name, name != ""
+}
+
+// Next gives the first due time after now.
+func (s Schedule) Next(now time.Time) time.Time {
+	face := s.face(now)
+	due := s.times.Next(face)
+	at := time.Date(due.Year(), due.Month(), due.Day(), due.Hour(), due.Minute(), 0, 0, s.in(now).Location())
+	if isExact := at.After(now) && s.face(at).Equal(due); !isExact { // daylight saving skips or repeats that time
+		return s.in(now).Add(due.Sub(face))
+	}
+	return at
+}
+
+func (s Schedule) in(now time.Time) time.Time {
+	if s.zone == nil {
+		return now
+	}
+	return now.In(s.zone)
+}
+
+// face is what the clock shows, as a time in UTC.
+func (s Schedule) face(now time.Time) time.Time {
+	_, offset := s.in(now).Zone()
+	return now.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+func parseSchedule(spec string) (Schedule, error) {
+	s := Schedule{Spec: strings.Join(strings.Fields(spec), " ")}
+	// The parser needs a space after a zone, even if nothing follows.
+	parsed, err := cron.ParseStandard(s.Spec + strings.Repeat(" ", strings.Count(s.Spec, "TZ=")))
+	if err != nil {
+		return s, err
+	}
+	times, ok := parsed.(*cron.SpecSchedule)
+	if !ok {
+		return s, errors.New("@every has no fixed times on which machines could agree")
+	}
+	if times.Location != time.Local {
+		s.zone = times.Location
+	}
+	times.Location, s.times = time.UTC, times
+	if times.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return s, errors.New("that day never comes")
+	}
+	return s, nil
+}
+
+// schedules takes one spec, or a list of them. Commas belong to a spec.
+func (p parser) schedules(into *[]Schedule) func(*yaml.Node) {
+	return func(node *yaml.Node) {
+		specs := []*yaml.Node{node}
+		if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
+			specs = node.Content
+		}
+		for _, node := range specs {
+			var spec string
+			p.word(&spec)(node)
+			schedule, err := parseSchedule(spec)
+			if err != nil {
+				p.fail(node.Line, `cron %q is not a schedule: %v; write minute, hour, day, month and weekday in quotes, such as "0 3 * * 1"`, spec, err)
+			}
+			*into = append(*into, schedule)
+		}
+	}
+}
