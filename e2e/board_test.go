@@ -30,7 +30,7 @@ func TestBoardFollowsATicketLive(t *testing.T) {
 	b.sees("#needs-you", "Another ticket")
 	b.fitsAPhone()
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=q]"), "totals"))
-	b.sees("#needs-you", "Nothing waits")
+	b.sees("#needs-you", "The filter hides 1")
 
 	// A card keeps the keyboard as it changes its column.
 	b.do(chromedp.Focus(chromedp.CSS(".column h3 a")))

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"bureau/pkg/journal"
@@ -15,62 +13,27 @@ import (
 	"bureau/pkg/ticket"
 )
 
-const (
-	maxColumn = 24 // cards; the search finds the rest
-	statsTTL  = 15 * time.Second
-)
-
-// periods are the days that the charts can span. The first is the default.
-var periods = []int{14, 30, 90}
-
-// filter is the viewer's choice of tickets. An empty field lets every ticket through.
-type filter struct{ Repo, Flight, Tag, Search string }
-
-func (f filter) matches(c card) bool {
-	onFlight := f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)
-	hasTag := f.Tag == "" || slices.ContainsFunc(c.Repo.Tags(c.entry.Snapshot), func(tag string) bool { return strings.EqualFold(tag, f.Tag) })
-	found := f.Search == "" || strings.Contains(strings.ToLower(c.Ticket+" "+c.Title), strings.ToLower(f.Search))
-	return onFlight && hasTag && found
-}
+const statsTTL = 15 * time.Second
 
 // overview is the front page.
 type overview struct {
 	frame
-	filter
-	Days                 int
+	view
 	Repos, Flights, Tags []string
 
-	Working  int
+	Working  int // whatever the filter
 	NeedsYou column
 	Columns  []*column
 	Charts   []chart
 }
 
-type column struct {
-	Name      string
-	Cards     []card
-	Count     int
-	showEmpty bool
-}
-
-func (c *column) add(one card) {
-	c.Count++
-	if len(c.Cards) < maxColumn {
-		c.Cards = append(c.Cards, one)
-	}
-}
-
 func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	days, _ := strconv.Atoi(query.Get("days"))
-	o := &overview{
-		frame: b.frame("Board"), Days: periods[max(slices.Index(periods, days), 0)],
-		filter: filter{query.Get("repo"), query.Get("flight"), query.Get("tag"), strings.TrimSpace(query.Get("q"))},
-	}
+	o := &overview{frame: b.frame("Board"), view: readView(r.URL.Query()), NeedsYou: column{ID: "needs-you", Name: "Needs you"}}
+	all := b.repositories()
 	var chosen []repoState
-	for _, s := range b.repositories() {
+	for _, s := range all {
 		o.addFilterChoices(s)
-		if o.Repo == "" || strings.EqualFold(o.Repo, s.repo.Name) {
+		if o.takesRepo(s.repo.Name) {
 			chosen = append(chosen, s)
 		}
 	}
@@ -78,9 +41,9 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 	stats, err := b.stats(chosen, since, journal.Filter{Flight: o.Flight, Tag: o.Tag})
 	o.warnUnread("The journal", err)
 	o.Charts = charts(stats, since, o.Days)
-	o.fillColumns(chosen, stats)
-	if o.NeedsYou.Count > 0 {
-		o.Title = fmt.Sprintf("(%d) Board", o.NeedsYou.Count)
+	o.fillColumns(all, stats)
+	if waiting := o.NeedsYou.total(); waiting > 0 {
+		o.Title = fmt.Sprintf("(%d) Board", waiting)
 	}
 	render(w, http.StatusOK, o.page())
 	return nil
@@ -128,7 +91,7 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 	for _, row := range ticket.Stages {
 		if row.State != "" {
 			inUse := row.Stage == ticket.Merge || slices.ContainsFunc(repos, func(s repoState) bool { return s.repo.Config.On(row.Stage) })
-			byStage[row.Stage] = &column{Name: row.Title, showEmpty: inUse}
+			byStage[row.Stage] = &column{ID: string(row.Stage), Name: row.Title, showEmpty: inUse}
 			o.Columns = append(o.Columns, byStage[row.Stage])
 		}
 	}
@@ -142,7 +105,6 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 		cards := s.cards()
 		for i := range cards {
 			switch c := cards[i].withRun(runs); {
-			case !o.matches(c):
 			case c.Done && !c.NeedsYou:
 				done = append(done, new(c))
 			case c.Run != nil:
@@ -152,7 +114,7 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 			}
 		}
 		for _, merged := range stats.Tickets {
-			if former := s.findFormer(merged.Ticket); former != nil && o.matches(former.mergedCard(s.repo)) {
+			if former := s.findFormer(merged.Ticket); former != nil {
 				done = append(done, new(former.mergedCard(s.repo)))
 			}
 		}
@@ -160,15 +122,26 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 	o.Working = len(working)
 	for _, c := range slices.Concat(working, waiting) {
 		if c.NeedsYou {
-			o.NeedsYou.add(*c)
+			o.NeedsYou.add(c, o.filter)
 		} else {
-			byStage[c.column()].add(*c)
+			byStage[c.column()].add(c, o.filter)
 		}
 	}
+	o.NeedsYou.sortByNeed()
 	slices.SortFunc(done, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.Ticket, b.Ticket)) })
-	last := &column{Name: "Done", showEmpty: true}
-	for _, c := range done[:min(len(done), maxDone)] {
-		last.add(*c)
+	last := &column{ID: "done", Name: "Done", showEmpty: true}
+	for _, c := range done {
+		last.add(c, o.filter)
 	}
-	o.Columns = slices.DeleteFunc(append(o.Columns, last), func(c *column) bool { return !c.showEmpty && c.Count == 0 })
+	o.Columns = slices.DeleteFunc(append(o.Columns, last), func(c *column) bool { return !c.showEmpty && c.total() == 0 })
+}
+
+// alone is the column that the address asks for, or nil for the whole board.
+func (o *overview) alone() *column {
+	for _, c := range append([]*column{&o.NeedsYou}, o.Columns...) {
+		if c.ID == o.Column {
+			return c
+		}
+	}
+	return nil
 }

@@ -12,73 +12,89 @@ import (
 )
 
 func (o *overview) page() Node {
+	alone := o.alone()
 	return liveDocument(o.Title,
 		pageHeader(o.summary(), o.filters()),
 		Main(
 			H1(Class("unseen"), Text("Board")),
 			o.troubles(),
-			o.needsYouSection(),
-			Div(Class("columns"), Map(o.Columns, (*column).section)),
-			Section(ID("charts"), Aria("label", fmt.Sprintf("The last %d days", o.Days)), Map(o.Charts, chart.figure)),
+			o.filterNotice(),
+			Iff(alone != nil, func() Node { return o.wholeColumn(alone) }),
+			Iff(alone == nil, o.wholeBoard),
 		),
 	)
 }
 
+func (o *overview) wholeBoard() Node {
+	return Group{
+		o.needsYouSection(),
+		Div(Class("columns"), Map(o.Columns, o.columnSection)),
+		Section(ID("charts"), Aria("label", fmt.Sprintf("The last %d days", o.Days)), Map(o.Charts, chart.figure)),
+	}
+}
+
+// summary speaks of the whole board, whatever the filter.
 func (o *overview) summary() Node {
+	waiting := o.NeedsYou.total()
 	return P(Class("summary"),
 		Iff(len(o.Repos) == 1, func() Node { return B(Text(o.Repos[0])) }),
+		If(waiting > 0, Span(Class("status you"), Textf("%d %s you", waiting, choose(waiting == 1, "needs", "need")))),
 		If(o.Working > 0, Span(Class("status live"), Textf("%d at work", o.Working))),
 		If(o.Working == 0, Span(Class("status idle"), Text("idle"))),
 	)
 }
 
-func (o *overview) filters() Node {
-	return Form(ID("filters"), Role("search"), Action("/"),
-		Input(Type("search"), Name("q"), Value(o.Search), Placeholder("Find a ticket"), Aria("label", "Find a ticket")),
-		If(len(o.Repos) > 1, menu("repo", "Repository", filterOptions("All repositories", o.Repos, o.Repo))),
-		If(len(o.Flights) > 0, menu("flight", "Flight", filterOptions("All flights", o.Flights, o.Flight))),
-		If(len(o.Tags) > 0, menu("tag", "Tag", filterOptions("All tags", o.Tags, o.Tag))),
-		menu("days", "Period of the charts", Map(periods, func(days int) Node {
-			return Option(Value(strconv.Itoa(days)), If(days == o.Days, Selected()), Textf("%d days", days))
-		})),
-		Button(Class("apply"), Text("Apply")),
-	)
-}
-
-func menu(name, label string, options Node) Node {
-	return Select(ID(name), Name(name), Aria("label", label), options)
-}
-
-func filterOptions(all string, choices []string, chosen string) Node {
-	return Group{
-		Option(Value(""), Text(all)),
-		Map(choices, func(choice string) Node { return Option(If(choice == chosen, Selected()), Text(choice)) }),
-	}
-}
-
 func (o *overview) needsYouSection() Node {
-	count := o.NeedsYou.Count
+	c := &o.NeedsYou
+	shown := c.mostPressing()
 	nothing := choose(len(o.Repos) > 0, "Nothing waits for you.", "bureau has not read the tickets yet.")
-	return Section(ID("needs-you"), Aria("label", "Needs you"),
-		H2(Text("Needs you "), Span(Classes{"count": true, "you": count > 0}, Textf("%d", count))),
-		Div(Class("asks"),
-			Map(o.NeedsYou.Cards, card.asking),
-			If(count == 0, P(Class("empty"), Text(nothing))),
-		),
-		o.NeedsYou.leftOut(),
+	return Section(ID(c.ID), Aria("label", c.Name),
+		H2(Text(c.Name+" "), Span(Classes{"count": true, "you": c.total() > 0}, Text(c.count()))),
+		Div(Class("asks"), Map(shown, (*card).asking)),
+		If(c.total() == 0, P(Class("empty"), Text(nothing))),
+		o.linkToRest(c, len(shown)),
+		If(c.Filtered > 0, A(Class("more"), Href(o.unfiltered().link()),
+			Textf("The filter hides %d that %s you", c.Filtered, choose(c.Filtered == 1, "needs", "need")))),
 	)
 }
 
-func (c *column) section() Node {
-	return Section(Classes{"column": true, "bare": c.Count == 0}, Aria("label", c.Name),
-		H2(Text(c.Name+" "), Span(Class("count"), Textf("%d", c.Count))),
-		Div(Class("cards"), Map(c.Cards, card.inColumn), c.leftOut()),
+func (o *overview) columnSection(c *column) Node {
+	shown := c.first(maxColumn)
+	return Section(Classes{"column": true, "bare": len(shown) == 0}, Aria("label", c.Name),
+		c.heading(),
+		Div(Class("cards"), Map(shown, (*card).inColumn)),
+		o.linkToRest(c, len(shown)),
 	)
 }
 
-func (c *column) leftOut() Node {
-	more := c.Count - len(c.Cards)
-	return If(more > 0, P(Class("empty"), Textf("%d more: search to find one", more)))
+func (o *overview) linkToRest(c *column, shown int) Node {
+	rest := len(c.Cards) - shown
+	return If(rest > 0, A(Class("more"), Href(o.at(c.ID, 0).link()), Textf("Show %d more", rest)))
+}
+
+// wholeColumn is one page of a column that is shown alone.
+func (o *overview) wholeColumn(c *column) Node {
+	page := min(o.Page, c.lastPage())
+	asks := c == &o.NeedsYou
+	return Section(ID("whole"), Aria("label", c.Name),
+		A(Class("more"), Href(o.at("", 0).link()), Text("← The whole board")),
+		c.heading(),
+		Div(Class(choose(asks, "asks", "cards")), Map(c.page(page), choose(asks, (*card).asking, (*card).inColumn))),
+		If(c.lastPage() > 0, Nav(Aria("label", "Pages"),
+			If(page > 0, A(Class("button"), Rel("prev"), Href(o.at(c.ID, page-1).link()), Text("Previous"))),
+			Span(Textf("Page %d of %d", page+1, c.lastPage()+1)),
+			If(page < c.lastPage(), A(Class("button"), Rel("next"), Href(o.at(c.ID, page+1).link()), Text("Next"))),
+		)),
+	)
+}
+
+func (c *column) heading() Node { return H2(Text(c.Name+" "), Span(Class("count"), Text(c.count()))) }
+
+func (c *column) count() string {
+	if c.Filtered > 0 {
+		return fmt.Sprintf("%d of %d", len(c.Cards), c.total())
+	}
+	return strconv.Itoa(len(c.Cards))
 }
 
 func (c card) asking() Node {
