@@ -399,3 +399,31 @@ func TestAuthLinearThroughTheBrowser(t *testing.T) {
 	equal(t, "the file after a second login", w.Sh("cat .bureau.json"), file)
 	w.tick()
 }
+
+func TestASessionLinksToTheBoard(t *testing.T) {
+	w := newWorld(t).asApp().buildOnly()
+	const token = "standin-board-token-0815"
+	w.Env = append(w.Env, "BUREAU_BOARD_TOKEN="+token)
+	w.Configure(`{"board_url": "https://bureau.example.com/?token=` + token + `"}`)
+	refusal := w.run(exit.BadConfig, "status").stderr.String()
+	contains(t, refusal, "board_url", "?token")
+	lacks(t, refusal, token)
+
+	w.Configure(`{"board_url": "https://bureau.example.com/"}`)
+	key, session, _ := w.delegated("Add a greeting")
+	w.tick()
+	w.Linear.Prompt(session, linearsim.Member, "Make it friendlier", "")
+	w.tick()
+	link := w.Linear.Session(session).Links[0]
+	equal(t, "link", link.URL, "https://bureau.example.com/ticket/"+key)
+	equal(t, "links added, with the pull request's", strings.Count(fmt.Sprint(w.Requests("")), "addSessionLink"), 2)
+
+	s := w.serve()
+	s.idle()
+	resp, err := http.Get(strings.Replace(link.URL, "https://bureau.example.com", s.board, 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	equal(t, "the page without the token", resp.StatusCode, http.StatusUnauthorized)
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -526,6 +527,43 @@ func TestDeploy(t *testing.T) {
 		equal(t, "deployed", deployed(w), w.GitHub.Merges()[0].Commit)
 		w.isIn(key, "Done")
 		contains(t, strings.Join(w.alerts(), "|"), "exit code 3", "no space left")
+	})
+	t.Run("a check of what is live", func(t *testing.T) {
+		w := deploying(t, "; touch left-by-deploy")
+		w.Env = append(w.Env, "SHOP_TOKEN=s3cr3t-0f-the-sh0p-4711")
+		older, key := w.reviewed("Older"), w.reviewed("Newer")
+		for n, key := range []string{older, key} {
+			_ = w.GitHub.MergeByHand(n + 1)
+			w.Linear.Move(key, "Done")
+		}
+		commit := w.GitHub.Merges()[1].Commit
+		for n, try := range []struct{ check, seconds, says string }{
+			{"echo 502 for $SHOP_TOKEN; exit 7", "60", "ran, but the check of what is live failed with exit code 7"},
+			{"sleep 600", "1", "repo.verify_cmd passed its time limit of 1s"},
+			{"kill -9 $PPID", "60", "ran, but the check of what is live was cut off"},
+			{"test -f left-by-deploy && test $BUREAU_COMMIT = " + commit, "60", ""},
+		} {
+			w.Configure(`{"repo": {"verify_cmd": "` + try.check + `", "verify_seconds": ` + try.seconds + `}}`)
+			w.Linear.Say(key, linearsim.Operator, "deploy")
+			w.start("tick").code()
+			w.tick()
+			equal(t, "deploys", strings.Count(deployed(w), commit), n+1)
+			if try.says == "" {
+				break
+			}
+			equal(t, "alerts that say "+try.says, strings.Count(strings.Join(w.alerts(), "|"), try.says), 1)
+			if n == 0 {
+				contains(t, w.history(key).LastDeploy().Evidence, "502 for")
+				w.Linear.Say(older, linearsim.Operator, "deploy")
+				w.tick()
+				contains(t, w.history(older).LastDeploy().Title, "Already live")
+			}
+		}
+		contains(t, w.history(key).LastDeploy().Title, "the check of what is live passed")
+		lacks(t, fmt.Sprint(w.alerts(), w.Linear.Issue(key).Comments, w.Sh("cat logs/"+key+"/*")), "s3cr3t")
+
+		w.Configure(`{"repo": {"deploy_cmd": ""}}`)
+		contains(t, w.run(exit.BadConfig, "status").stderr.String(), "repo.verify_cmd is set without repo.deploy_cmd")
 	})
 	t.Run("after a merge by hand, and cut off", func(t *testing.T) {
 		w := deploying(t, "; kill -9 $PPID")

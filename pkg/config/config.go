@@ -92,6 +92,7 @@ type File struct {
 	Sandbox         Sandbox                   `json:"sandbox"`
 	Session         Session                   `json:"session"`
 	Telegram        Telegram                  `json:"telegram"`
+	BoardURL        string                    `json:"board_url" jsonschema:"The address at which people reach the board, with no token. Agent sessions link to their ticket's page there. | format=site env=BUREAU_BOARD_URL"`
 	HeartbeatURL    string                    `json:"heartbeat_url" jsonschema:"Requested after each tick, for a monitor that notices silence. | format=url env=BUREAU_HEARTBEAT_URL secret"`
 	ServiceProfiles map[string]ServiceProfile `json:"service_profiles" jsonschema:"Bot identities that a flight may name."`
 }
@@ -221,6 +222,8 @@ type Repo struct {
 	TestCmd        string    `json:"test_cmd" jsonschema:"Runs the tests. Detected if absent; none or an empty string turns it off."`
 	CheckCmd       string    `json:"check_cmd" jsonschema:"Checks lint, format and types, and must pass like the tests. Detected if absent; none or an empty string turns it off."`
 	DeployCmd      string    `json:"deploy_cmd" jsonschema:"Runs unconfined on the merged commit when an approver asks."`
+	VerifyCmd      string    `json:"verify_cmd" jsonschema:"Checks what is live after a deploy, and runs as deploy_cmd does. Its failure alerts."`
+	VerifySeconds  int       `json:"verify_seconds" jsonschema:"Deadline of verify_cmd. | default=300 minimum=1"`
 	TestExclusive  bool      `json:"test_exclusive" jsonschema:"One stage at a time may run tests."`
 	TestNetwork    bool      `json:"test_network" jsonschema:"Tests share the host's network."`
 	Env            Variables `json:"env" jsonschema:"Variables for setup, tests and the agent: {NAME: value}, or a list of names to take from the environment or .env. | format=variable secret"`

@@ -36,7 +36,7 @@ func Load(dir string) (*Config, error) {
 
 // LoadOrDefaults is Load for commands that work without a file or a team.
 func LoadOrDefaults(dir string) (*Config, error) {
-	root, err := findRoot(dir)
+	root, err := FindRoot(dir)
 	if err != nil {
 		return nil, fault.BadConfig.Wrap(err)
 	}
@@ -49,7 +49,7 @@ func LoadOrDefaults(dir string) (*Config, error) {
 
 // LoadVariables gives as much as can be read, for reporting that Load has failed. The variables come first.
 func LoadVariables(dir string) *Config {
-	root, _ := findRoot(dir)
+	root, _ := FindRoot(dir)
 	c := &Config{Root: root, sources: map[string]string{}}
 	_ = c.load()
 	return c
@@ -81,7 +81,8 @@ func (c *Config) load() error {
 	return cmp.Or(c.checkMCPServers(), c.checkCombinations())
 }
 
-func findRoot(dir string) (string, error) {
+// FindRoot gives the top of the checkout that holds dir.
+func FindRoot(dir string) (string, error) {
 	start, err := filepath.Abs(dir)
 	if err == nil {
 		_, err = os.Stat(start)
@@ -278,6 +279,9 @@ func (c *Config) loadFile() error {
 func (c *Config) checkCombinations() error {
 	if c.On(ticket.Merge) && !c.On(ticket.CodeReview) {
 		return fmt.Errorf("%s: agents.merge is on without agents.code_review, and nothing merges unreviewed; turn code_review on or merge off", c.Path)
+	}
+	if c.Repo.VerifyCmd != "" && c.Repo.DeployCmd == "" {
+		return fmt.Errorf("%s: repo.verify_cmd is set without repo.deploy_cmd, and it runs only after a deploy; set deploy_cmd, or remove verify_cmd", c.Path)
 	}
 	for _, row := range ticket.Stages {
 		runner, _ := c.Agent(row.Stage)

@@ -116,6 +116,11 @@ func normalize(format, s string) (string, error) {
 	case "url":
 		u, err := url.Parse(s)
 		ok, want = err == nil && u.Host != "" && slices.Contains([]string{"http", "https"}, u.Scheme), "an http or https URL"
+	case "site": // it is shown to others, so it has no room for a token
+		u, err := url.Parse(s)
+		isWeb := err == nil && u.Host != "" && slices.Contains([]string{"http", "https"}, u.Scheme)
+		ok = isWeb && strings.Trim(u.Path, "/") == "" && !strings.ContainsAny(s, "@?#")
+		s, want = strings.TrimRight(s, "/"), "an address such as https://bureau.example.com, with no login, path or ?token"
 	case "host":
 		if u, err := url.Parse(s); err == nil && u.Host != "" { // pasted from a browser or an error
 			s = u.Host

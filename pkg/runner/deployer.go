@@ -54,8 +54,16 @@ func (d deployer) Prepare(ctx context.Context, tips workspace.Tips, commit strin
 }
 
 func (d deployer) Run(ctx context.Context, commit string) (string, int, error) {
+	return d.runUnconfined(ctx, d.repo.Config.Repo.DeployCmd, commit)
+}
+
+func (d deployer) Verify(ctx context.Context, commit string) (string, int, error) {
+	return d.runUnconfined(ctx, d.repo.Config.Repo.VerifyCmd, commit)
+}
+
+func (d deployer) runUnconfined(ctx context.Context, script, commit string) (string, int, error) {
 	var output text.End
-	cmd := exec.Command("sh", "-c", d.repo.Config.Repo.DeployCmd)
+	cmd := exec.Command("sh", "-c", script)
 	cmd.Dir, cmd.Stdout = d.tree.files.Dir, io.MultiWriter(&output, d.log.transcript)
 	cmd.Stderr = cmd.Stdout
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BUREAU_GITHUB_APP_") })

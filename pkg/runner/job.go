@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"bureau/pkg/flight"
 	"bureau/pkg/linear"
@@ -22,6 +23,7 @@ func (r *run) newJob() *stages.Job {
 		Settings: stages.Settings{
 			Agents: cfg.Agents, Panel: cfg.Panel(), TestCmd: cfg.TestCmd(), CopyVoiceFile: cfg.Repo.CopyVoiceFile,
 			TestsElsewhere: cfg.Repo.TestNetwork && cfg.Agents.Sandbox != "off",
+			VerifiesDeploy: cfg.Repo.VerifyCmd != "", VerifyLimit: time.Duration(cfg.Repo.VerifySeconds) * time.Second,
 		},
 		Git: r.repo.Git, GitHub: r.repo.GitHub, Linear: linearTicket{r.repo, r.ticket},
 	}

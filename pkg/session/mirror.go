@@ -18,7 +18,7 @@ const (
 // mirror shows a session what it has not seen. After a failure it goes on from the same place.
 func (w *worker) mirror(t *thread) error {
 	if w.view != nil && w.view.repo.Name == t.Repo {
-		for _, show := range []func(*thread) error{w.showChecklist, w.showRecords, w.showStatus} {
+		for _, show := range []func(*thread) error{w.showBoardLink, w.showChecklist, w.showRecords, w.showStatus} {
 			if err := show(t); err != nil {
 				return err
 			}
@@ -48,6 +48,20 @@ func (t thread) progressUpdate(run *journal.Run) (a linear.Activity, due bool) {
 	hasNews := run.Doing != t.progress && time.Since(t.progressAt) >= progressEvery
 	a = linear.Activity{Type: linear.Action, Action: string(run.Stage), Parameter: cmp.Or(safeLine(run.Doing), "running"), Ephemeral: true}
 	return a, goingStale || hasNews
+}
+
+// showBoardLink links a session to its ticket's page. The board has one only for a ticket that is admitted.
+func (w *worker) showBoardLink(t *thread) error {
+	v := w.view
+	page := v.repo.BoardURL(v.Key)
+	if page == "" || page == t.ShownBoard || t.Session == "" || !v.IsAdmitted() {
+		return nil
+	}
+	if err := v.repo.Tickets.AddLink(w.ctx, t.Session, "Board", page); err != nil && !isPermanent(err) {
+		return err
+	}
+	t.ShownBoard = page
+	return nil
 }
 
 // showChecklist shows a delegation its route, and the link to its pull request.

@@ -27,6 +27,7 @@ type thread struct {
 	ShownRecord    string    `json:"shown,omitempty"` // the id of the last record shown or skipped
 	ShownChecklist string    `json:"plan,omitempty"`  // a digest
 	ShownPR        int       `json:"pr,omitempty"`
+	ShownBoard     string    `json:"board,omitempty"` // the link to the ticket's page
 	ShownWait      string    `json:"waits,omitempty"`
 	Active         bool      `json:"active,omitempty"` // Linear expects more activities
 	LastActivityAt time.Time `json:"spoke,omitzero"`

@@ -47,7 +47,7 @@ func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
 	output, code, err := j.Deployer.Run(ctx, commit)
 
 	record := ticket.Record{Outcome: ticket.Crashed, Commit: commit, Fault: fault.BuildFailed, Remedy: deployAgain}
-	record.Evidence = text.Tail(text.Redact(text.Plain(output)), ticket.MaxEvidence)
+	record.Evidence = commandEvidence(output)
 	switch {
 	case err != nil:
 		record.Title, record.Summary = "The deploy was cut off, and its result is unknown", err.Error()
@@ -56,8 +56,16 @@ func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
 	default:
 		record.Outcome, record.Fault, record.Remedy = ticket.Finished, fault.None, ""
 		record.Title = fmt.Sprintf("Deployed %.7s in %s", commit, time.Since(began).Round(time.Second))
+		if j.Settings.VerifiesDeploy {
+			record = checkLive(ctx, j, record)
+		}
 	}
 	return record, nil
+}
+
+// commandEvidence redacts before it cuts, which could leave half a secret unrecognised.
+func commandEvidence(output string) string {
+	return text.Tail(text.Redact(text.Plain(output)), ticket.MaxEvidence)
 }
 
 // deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.
@@ -67,7 +75,7 @@ func deployedAfter(ctx context.Context, j *Job, commit string) (string, error) {
 		return "", err
 	}
 	for _, other := range slices.Backward(deploys) {
-		if other.Outcome != ticket.Finished || other.Commit == commit {
+		if !other.WentLive() || other.Commit == commit {
 			continue
 		}
 		// A commit that the clone lacks is not on the base.

@@ -57,6 +57,9 @@ type Settings struct {
 	TestCmd        string
 	TestsElsewhere bool // the tests need a network that the agent's shell lacks
 	CopyVoiceFile  string
+
+	VerifiesDeploy bool
+	VerifyLimit    time.Duration
 }
 
 // Tree is the ticket's worktree.
@@ -180,6 +183,8 @@ type Deployer interface {
 	Since(ctx context.Context, since time.Time) (ticket.Records, error)
 	Prepare(ctx context.Context, tips workspace.Tips, commit string) error
 	Run(ctx context.Context, commit string) (output string, exitCode int, err error)
+	// Verify runs the check of what is live, in the same place and way.
+	Verify(ctx context.Context, commit string) (output string, exitCode int, err error)
 }
 
 // Frame is what a stage may ask of the frame that runs it.

@@ -131,6 +131,8 @@ func (d decider) closed() Step {
 	switch {
 	case reopening.Visit == d.Visit && reopening.To != "":
 		return d.move(reopening.To, "it was reopened")
+	case deploy.Outcome == Started && deploy.WentLive():
+		return d.write(FailedLiveCheck(deploy.Commit, "was cut off"))
 	case deploy.Outcome == Started:
 		return d.write(Record{
 			Stage: Deploy, Outcome: Crashed, Commit: deploy.Commit, Title: "The deploy was cut off, and its result is unknown",
