@@ -3,14 +3,18 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"bureau/pkg/config"
 	"bureau/pkg/dispatch"
 	"bureau/pkg/repo"
 	"bureau/pkg/serve"
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
+	"bureau/pkg/workspace"
 )
 
 func init() { commands = append(commands, tickCommand) }
@@ -27,6 +31,7 @@ It exits 0 unless an outage or a bad setting cut it short,
 and 21 if another tick is running in this checkout.`,
 		Example: "  bureau tick\n  bureau tick --dry-run",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			followHere(cmd)
 			opened := false
 			err := withRepo(func(cmd *cobra.Command, r *repo.Repo, args []string) error {
 				opened = true
@@ -38,6 +43,17 @@ and 21 if another tick is running in this checkout.`,
 			return err
 		},
 	}))
+}
+
+// followHere brings the current checkout up to date, if bureau cloned it.
+func followHere(cmd *cobra.Command) {
+	root, err := config.FindRoot(".")
+	if err != nil || !workspace.IsManaged(root) || isDryRun(cmd) {
+		return
+	}
+	if err := serve.Follow(cmd.Context(), root); err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "bureau:", text.Redact(text.Plain(err.Error())))
+	}
 }
 
 func tick(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {

@@ -21,7 +21,7 @@ func (r *Repo) dial(profileToken text.Secret) (err error) {
 	ctx, cfg := context.Background(), r.Config
 	api := github.Options{Repo: r.origin, APIURL: cfg.GitHubAPIURL, Patience: retryFor(cfg)}
 	if profileToken == "" && cfg.HasGitHubApp() {
-		api.App = github.App{ID: cfg.GitHubAppID.Reveal(), Key: cfg.GitHubAppKey}
+		api.App = appOf(cfg)
 	} else if api.Token, err = github.Token(r.origin.Host, cmp.Or(profileToken, cfg.GitHubToken)); err != nil {
 		return err
 	}
@@ -50,6 +50,10 @@ func (r *Repo) dial(profileToken text.Secret) (err error) {
 	}
 	r.Git, err = workspace.Open(ctx, git)
 	return err
+}
+
+func appOf(cfg *config.Config) github.App {
+	return github.App{ID: cfg.GitHubAppID.Reveal(), Key: cfg.GitHubAppKey}
 }
 
 // retryFor is how long a client retries a failing request.

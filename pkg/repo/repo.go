@@ -5,8 +5,8 @@
 // configuration, and a folder under $BUREAU_HOME. Making one sends no request.
 // Its Linear client is ready at once (linear.go, read.go), and GitHub and git
 // after Connect (connect.go). The registry lists the checkouts that one machine
-// serves (registry.go). Pauses and the disk's free space say whether a stage may
-// start there (pause.go, disk.go).
+// serves (registry.go), some of which bureau has cloned itself (managed.go). Pauses
+// and the disk's free space say whether a stage may start there (pause.go, disk.go).
 //
 // How a ticket is routed, admitted or steered is in pkg/intake.
 package repo

@@ -49,6 +49,7 @@ func (s *server) currentCheckouts(fallback []repo.Registered) []repo.Registered 
 // openFirst gives the first checkout that loads, or the last one's error.
 func openFirst(ctx context.Context, checkouts []repo.Registered) (r *repo.Repo, err error) {
 	for _, checkout := range checkouts {
+		_ = repo.Follow(ctx, checkout.Root) // its worker reports any trouble
 		if r, _, err = open(ctx, checkout.Root); err == nil {
 			break
 		}

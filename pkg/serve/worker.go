@@ -30,6 +30,7 @@ type worker struct {
 	stop       context.CancelFunc
 	ticking    atomic.Bool
 	repo       atomic.Pointer[repo.Repo] // as last loaded
+	followedAt time.Time
 }
 
 // serves also knows the name that the checkout's remote has now, which the registry may not.
@@ -53,6 +54,7 @@ func (w *worker) run(ctx context.Context) {
 	outages := 0 // ticks in a row that a service has cut short
 	for ctx.Err() == nil {
 		w.wakes.drain()
+		w.follow(ctx)
 		stamp := w.configStamp()
 		next, err := w.tick(ctx)
 		debug.FreeOSMemory() // it may now be idle for long
@@ -70,6 +72,7 @@ func (w *worker) run(ctx context.Context) {
 		w.server.board.Show(r, nil)
 	}
 	w.server.report(w.checkout.Name, nil)
+	w.server.report(w.checkout.Name+" clone", nil)
 }
 
 // tick runs one tick, and gives the time of the next and its own error.

@@ -84,6 +84,12 @@ func (c *Clone) listRemote(ctx context.Context, patterns ...string) (refs map[st
 	git := c.command()
 	git.clone, git.dir, git.timeout = nil, "/", time.Minute
 	out, err := git.run(ctx, append([]string{"ls-remote", "--symref", "origin"}, patterns...)...)
+	refs, defaultBranch = parseRemoteRefs(out)
+	return refs, defaultBranch, err
+}
+
+// parseRemoteRefs reads what ls-remote --symref printed.
+func parseRemoteRefs(out string) (refs map[string]string, defaultBranch string) {
 	refs = map[string]string{}
 	for line := range strings.Lines(out) {
 		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -93,7 +99,7 @@ func (c *Clone) listRemote(ctx context.Context, patterns ...string) (refs map[st
 			defaultBranch = strings.TrimPrefix(value, "ref: refs/heads/")
 		}
 	}
-	return refs, defaultBranch, err
+	return refs, defaultBranch
 }
 
 // download points each ref at its commit, fetching it first. It fetches by id, so
