@@ -64,7 +64,7 @@ func TestNothingActsOnGitHub(t *testing.T) {
 				}
 			}
 		})
-		endsApart := document.LastChild().Kind() == ast.KindParagraph && plainText(document.LastChild(), source) == "end"
+		endsApart := document.LastChild().Kind() == ast.KindParagraph && Words(document.LastChild(), source) == "end"
 		if acts.MatchString(shown) || !endsApart || strings.Contains(string(source), "<!--") {
 			t.Fatalf("%q gives %q, which shows %q", given.String(), source, shown)
 		}

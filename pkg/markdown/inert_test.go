@@ -49,7 +49,7 @@ func FuzzInert(f *testing.F) {
 		quoted, phrase := Quote(s), Phrase(s)
 		source := []byte(quoted + "\n\nBelow: " + phrase + "\n\n`end`")
 		document := whole.Parse(source)
-		if document.ChildCount() != 3 || document.FirstChild().Kind() != ast.KindBlockquote || plainText(document.LastChild(), source) != "end" {
+		if document.ChildCount() != 3 || document.FirstChild().Kind() != ast.KindBlockquote || Words(document.LastChild(), source) != "end" {
 			t.Fatalf("the text left its place in %q", source)
 		}
 		shown := ""

@@ -1,7 +1,6 @@
 package markdown
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
@@ -33,21 +32,8 @@ func LinkTexts(document string) map[string]string {
 			address = node.Destination.Value(source)
 		}
 		if address != "" && texts[address] == "" {
-			texts[address] = plainText(node, source)
+			texts[address] = Words(node, source)
 		}
 	})
 	return texts
-}
-
-func plainText(parent ast.Node, source []byte) string {
-	var b strings.Builder
-	walk(parent, func(node ast.Node) {
-		switch node := node.(type) {
-		case *ast.Text:
-			b.WriteString(node.Value.Value(source))
-		case *ast.CodeSpan:
-			b.WriteString(node.Value.Value(source))
-		}
-	})
-	return b.String()
 }
