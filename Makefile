@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 TARGETS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install test cheats replay chaos life bench dist
+.PHONY: build install test cheats replay chaos life bench screenshots dist
 
 build:
 	$(BUILD) -o bin/bureau ./cmd/bureau
@@ -31,6 +31,13 @@ life:
 
 bench:
 	@go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
+
+SCREENSHOTS = bin/screenshots
+
+screenshots:
+	mkdir -p $(SCREENSHOTS)
+	BUREAU_TEST_SCREENSHOTS='$(abspath $(SCREENSHOTS))' go test ./e2e -run '^TestBoardScreenshots$$' -count=1
+	cp $(SCREENSHOTS)/overview-desktop-light.png docs/board.png
 
 dist:
 	rm -rf dist

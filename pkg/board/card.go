@@ -85,9 +85,6 @@ func (c card) Ask() ticket.Record {
 	return ticket.Record{}
 }
 
-// Question is the gist of Ask.
-func (c card) Question() string { return text.Line(text.Redact(c.Ask().Summary), 280) }
-
 // column is the stage under which the card stands.
 func (c card) column() ticket.Stage {
 	if c.entry.AtGate() {

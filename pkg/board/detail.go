@@ -94,7 +94,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	s := c.entry.Snapshot
 	findings := s.RoundFindings()
 	d := &detail{
-		frame: b.frame(c.Ticket + " " + c.Title), Description: text.Head(clean(s.Description), ticket.MaxSummary),
+		frame: b.frame(c.Ticket + " " + isolated(c.Title)), Description: text.Head(clean(s.Description), ticket.MaxSummary),
 		Route: route(c), Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
 		Plan:  s.PlanRequest().As[ticket.PlanVersion]().Digest,

@@ -18,6 +18,7 @@ func direction(s string) gomponents.Node {
 // isolated is direction for a place that takes no markup, such as a tab's title.
 func isolated(s string) string {
 	const rightToLeft, byFirstLetter, end = "\u2067", "\u2068", "\u2069"
+	s = withoutOverrides(s)
 	if !strings.ContainsFunc(s, isRightToLeft) {
 		return s
 	}

@@ -22,14 +22,15 @@ func (d *detail) page() Node {
 				Div(ID("story"),
 					Iff(d.Open, d.steeringForms),
 					d.transcriptPanel(),
-					d.timelinePanel(),
+					If(d.Description != "", panel("description", Text("Ticket"), markdownText(d.Description))),
 				),
 				Div(ID("side"),
 					panel("gate", Text("Merge gate"), gateChecklist(d.Gate)),
+					proofPanel(d.Card.entry.Proof()),
 					If(len(d.Findings) > 0, panel("findings", Text("Findings"), Ul(Map(d.Findings, findingItem)))),
 					If(d.Open, panel("autopilot", Text("Autopilot"), Map(d.Switches, d.switchForm))),
-					If(d.Description != "", panel("description", Text("Ticket"), P(Class("prose"), prose(d.Description)))),
 				),
+				d.timelinePanel(),
 			),
 		),
 	)
@@ -45,13 +46,15 @@ func hint(words string) Node { return If(words != "", P(Class("hint"), prose(wor
 func (d *detail) heading() Node {
 	c := d.Card
 	return Section(ID("heading"), Class(c.Tone()),
-		H1(Text(c.Title)),
+		H1(direction(c.Title), Text(withoutOverrides(c.Title))),
+		c.originLine(),
 		P(Class("facts"),
 			Span(Class("chip state"), Text(c.State)),
 			Time(Title("since "+stamp(c.Since)), Text("for "+age(c.Since))),
 			Span(Text(dollars(c.USD)+" spent")),
 			externalLink(c.URL, c.Ticket+" in Linear"),
 			c.pullLink(),
+			chip(c.entry.SizeInWords()),
 			chip(c.Flight),
 			If(c.Branch != "", Code(Text(c.Branch))),
 		),
@@ -88,7 +91,7 @@ func eventItem(e event) Node {
 	showsSummary := e.Summary != "" && e.Outcome != ticket.Merged // a merge's summary is the gate's checklist
 	return Li(ID("e-"+e.ID), Class(cmp.Or(e.Tone, "idle")),
 		P(Class("top"), B(cleanText(e.Title)), Time(Title(stamp(e.At)), Text(age(e.At)+" ago"))),
-		If(showsSummary, P(Class("prose"), prose(e.Summary))),
+		If(showsSummary, summaryText(e.Record)),
 		If(e.Evidence != "", Details(Summary(Text("Evidence")), Pre(cleanText(e.Evidence)))),
 		hint(e.Remedy),
 		P(Class("facts"), chip(string(e.Stage)), Span(Text(e.Facts()))),
@@ -119,6 +122,6 @@ func findingItem(f ticket.StageFinding) Node {
 			If(f.File != "", Code(cleanText(f.File), If(f.Line != 0, Textf(":%d", f.Line)))),
 			Span(If(f.Past, Text("an earlier ")), Text(string(f.Stage))),
 		),
-		P(Class("prose"), prose(f.Text)),
+		markdownText(f.Text),
 	)
 }

@@ -3,6 +3,7 @@ package board
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/components"
@@ -98,8 +99,8 @@ func (c *column) count() string {
 }
 
 func (c card) asking() Node {
-	question := c.Question()
-	return c.article(c.statusLine(c.Why), If(question != "", P(Class("question"), Text(question))))
+	const length = 240
+	return c.article(c.statusLine(strings.TrimPrefix(c.Why, "parked: ")), gist(c.Ask().Summary, length))
 }
 
 func (c card) inColumn() Node {
@@ -107,22 +108,32 @@ func (c card) inColumn() Node {
 }
 
 func (c card) article(content ...Node) Node {
-	cue := choose(c.Ask().Cause == ticket.Question, "Answer →", "Open →")
-	return Article(Class("card "+c.Tone()), ID(c.Repo.Name+"/"+c.Ticket),
+	return Article(Class("card "+c.Tone()+choose(c.NeedsYou && c.need() == isHeld, " held", "")), ID(c.Repo.Name+"/"+c.Ticket),
 		P(Class("top"),
 			Span(Class("key"), Title(c.Repo.Name), Text(c.Ticket)),
 			If(c.NeedsYou, chip(c.State)),
 			Time(Title("In "+c.State+" since "+stamp(c.Since)), Text(age(c.Since))),
 		),
-		H3(A(Href(c.Link()), Text(c.Title))),
+		H3(direction(c.Title), A(Href(c.Link()), Text(withoutOverrides(c.Title)))),
 		Group(content),
 		P(Class("facts"),
 			If(c.USD != 0, Span(Text(dollars(c.USD)))),
 			c.pullLink(),
 			chip(c.Flight),
-			If(c.NeedsYou, B(Class("cue"), Aria("hidden", "true"), Text(cue))),
+			If(c.NeedsYou, B(Class("cue"), Aria("hidden", "true"), Text(c.cue()+" →"))),
 		),
 	)
+}
+
+// cue is what a person goes to the ticket's page for.
+func (c card) cue() string {
+	switch ask := c.Ask(); {
+	case ask.RequestsPlanApproval():
+		return "Read the plan"
+	case ask.Cause == ticket.Question:
+		return "Answer"
+	}
+	return "Open"
 }
 
 func (c card) statusLine(status string) Node {

@@ -15,7 +15,7 @@ func (d *detail) steeringForms() Node {
 	return Group{
 		Form(ID("steer"), Class("panel "+c.Tone()), Method("post"), Action(c.Link()),
 			c.statusLine(c.Status()),
-			If(ask.Summary != "", P(Class("prose question"), prose(ask.Summary))),
+			askText(ask),
 			If(ask.Cause != ticket.Question, hint(ask.Remedy)),
 			Input(ID("nonce"), Type("hidden"), Name("nonce"), Value(d.Nonce)),
 			Input(ID("plan"), Type("hidden"), Name("plan"), Value(d.Plan)),

@@ -98,24 +98,34 @@ func (p Proof) Headline() string {
 	return fmt.Sprintf("The change is proven: its tests fail without it, and notice every mutant of it (%d tried).", p.Mutants)
 }
 
+// ProofList is one of a proof's lists, for people. Its items are the branch's paths and code.
+type ProofList struct {
+	Title string
+	Items []string
+}
+
+// Lists gives those that are not empty.
+func (p Proof) Lists() []ProofList {
+	broken := "The base's tests fail unless these files change, and the plan does not list them"
+	if p.Doubt == Unfinished {
+		broken = "Changed tests whose versions from the base are not known to pass"
+	}
+	return slices.DeleteFunc([]ProofList{
+		{"No test notices", p.Unnoticed},
+		{broken, p.Unexcused()},
+		{"Tests changed as planned", p.Planned},
+		{"Tests changed as a person asked", p.Quoted},
+		{"Dropped from the reviewed spec", p.Dropped},
+	}, func(list ProofList) bool { return len(list.Items) == 0 })
+}
+
 // String is the proof as plain text. Its lists hold the branch's paths and code, so it must be quoted like any such text.
 func (p Proof) String() string {
 	var b strings.Builder
 	b.WriteString(p.Headline())
-	list := func(title string, items []string) {
-		if len(items) > 0 {
-			b.WriteString("\n\n" + title + ":\n- " + strings.Join(items, "\n- "))
-		}
+	for _, list := range p.Lists() {
+		b.WriteString("\n\n" + list.Title + ":\n- " + strings.Join(list.Items, "\n- "))
 	}
-	list("No test notices", p.Unnoticed)
-	if p.Doubt == Unfinished {
-		list("Changed tests whose versions from the base are not known to pass", p.Unexcused())
-	} else {
-		list("The base's tests fail unless these files change, and the plan does not list them", p.Unexcused())
-	}
-	list("Tests changed as planned", p.Planned)
-	list("Tests changed as a person asked", p.Quoted)
-	list("Dropped from the reviewed spec", p.Dropped)
 	return b.String()
 }
 

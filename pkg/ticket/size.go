@@ -25,6 +25,23 @@ func (s *Snapshot) size() size {
 	}
 }
 
+// SizeInWords gives the ticket's size and who says so, or "" while nobody has.
+func (s *Snapshot) SizeInWords() string {
+	switch size := s.size(); {
+	case s.ClaimsSmall() && size.refuted:
+		return "Normal size, though it was called small"
+	case s.Has(Small):
+		return "Small, by its label"
+	case s.RouteKind == ShortRoute:
+		return "Small, by its flight"
+	case size.claimed:
+		return "Small, by its spec"
+	case s.State.Stage() != Spec && s.LastFinished(Spec).Exists():
+		return "Normal size"
+	}
+	return ""
+}
+
 // calledSmall reports whether a person's label, or the ticket's flight, says so.
 func (s *Snapshot) calledSmall() bool { return s.Has(Small) || s.RouteKind == ShortRoute }
 

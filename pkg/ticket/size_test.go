@@ -89,3 +89,27 @@ func TestALaterAttemptSettlesAnEarlierOne(t *testing.T) {
 		t.Errorf("still open: %s", got)
 	}
 }
+
+func TestASizeSaysWhoGaveIt(t *testing.T) {
+	spec := func(small bool) Record { return Record{Stage: Spec, Outcome: Finished, Detail: Scope{Small: small}} }
+	for want, c := range map[string]struct {
+		label   Label
+		records Records
+	}{
+		"":                     {Lane, nil},
+		"Small, by its label":  {Small, nil},
+		"Small, by its flight": {Lane, Records{{Outcome: Admitted, Detail: Admission{Route: ShortRoute}}}},
+		"Small, by its spec":   {Lane, Records{spec(true)}},
+		"Normal size":          {Lane, Records{spec(false)}},
+
+		"Normal size, though it was called small": {Small, Records{{Stage: Build, Outcome: Finished}}},
+	} {
+		s := Read(&Ticket{State: InBuild, Labels: []Label{c.label}}, &Rules{})
+		for _, r := range c.records {
+			s.Add(r)
+		}
+		if got := s.SizeInWords(); got != want {
+			t.Errorf("the size is %q, want %q", got, want)
+		}
+	}
+}
