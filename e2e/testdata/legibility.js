@@ -24,12 +24,21 @@
     if (parseFloat(style.fontSize) < smallest) fault(element, `text of ${style.fontSize}`);
   };
 
+  const breaksAShortWord = (text) =>
+    [...text.data.matchAll(/(?<!\S)[a-z]{2,10}(?!\S)/gi)].some((word) => {
+      const range = new Range();
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      return new Set([...range.getClientRects()].filter((box) => box.width > 0).map((box) => box.top)).size > 1;
+    });
+
   for (const details of document.querySelectorAll("details")) details.open = true;
   for (const element of [...document.body.querySelectorAll("*")].filter(isShown)) {
     const style = getComputedStyle(element);
     const isField = element.matches("input, textarea, select");
-    const hasText = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
-    if (isField || hasText) checkText(element, style, !onPhone ? 12 : isField ? 16 : 14);
+    const texts = [...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    if (texts.some(breaksAShortWord)) fault(element, "a short word is broken");
+    if (isField || texts.length > 0) checkText(element, style, !onPhone ? 12 : isField ? 16 : 14);
     if (element.placeholder) checkText(element, getComputedStyle(element, "::placeholder"), 12);
 
     // A link in a sentence takes its size from the sentence, and a card's title answers for the whole card.

@@ -99,7 +99,7 @@ func (c *column) count() string {
 }
 
 func (c card) asking() Node {
-	const length = 240
+	const length = 140
 	return c.article(c.statusLine(strings.TrimPrefix(c.Why, "parked: ")), gist(c.Ask().Summary, length))
 }
 
