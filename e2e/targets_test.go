@@ -7,7 +7,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
+	"reflect"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,7 +102,8 @@ func BenchmarkTargets(b *testing.B) {
 		gateCases, tricks, killsAndFailures, twoMachines, stuckTicket,
 		conflictingPullRequests, approvedAtOnce, queuedAtOnce,
 	} {
-		measure(b)
+		name := runtime.FuncForPC(reflect.ValueOf(measure).Pointer()).Name()
+		b.Run(strings.TrimPrefix(path.Ext(name), "."), measure)
 	}
 }
 
