@@ -193,9 +193,11 @@ func (t *tree) finish(ctx context.Context) error {
 
 // freeDependencies gives back the space of a ticket that now waits for CI or a person.
 func (t *tree) freeDependencies(ctx context.Context, posted ticket.Record) error {
-	approved := ticket.By(ticket.CodeReview, ticket.Finished)(posted)
-	if approved || posted.Outcome == ticket.Parked || posted.AwaitsPerson() {
+	switch {
+	case posted.Outcome == ticket.Parked || posted.AwaitsPerson():
 		return t.repo.RemoveWorktrees(ctx, func(name string) bool { return name == t.files.Name })
+	case ticket.By(ticket.CodeReview, ticket.Finished)(posted):
+		return t.files.DropDependencies(ctx) // a large checkout takes seconds to delete, and the merge would wait for that
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/fault"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -42,6 +44,26 @@ func (w *Worktree) Remove(ctx context.Context) error {
 		return err
 	}
 	return os.RemoveAll(w.statePath("."))
+}
+
+// DropDependencies deletes the cache and what setup installed, and leaves the
+// source files. It does nothing to a worktree that is in use or may hold work.
+func (w *Worktree) DropDependencies(ctx context.Context) error {
+	if w.lock.Locked() || !exists(w.Dir) {
+		return nil
+	}
+	defer func() { _ = w.lock.Unlock() }()
+	s, err := w.lockState()
+	if fault.Is(err, fault.Waiting) || s.Branch != "" {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(string(w.keptFile())); err != nil {
+		return err
+	}
+	return errors.Join(w.DropCache(), w.dropIgnored(ctx, s.Spec))
 }
 
 // DropCache deletes all that earlier runs kept in the worktree's cache.
