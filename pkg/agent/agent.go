@@ -40,6 +40,8 @@ type Request struct {
 	Web      bool // add web search and fetch
 	NoTools  bool
 
+	WritesSpec bool // its report gives the ticket's size and parts, and nothing about a change
+
 	// A persona's limits, in Claude Code's names. They can only narrow the above.
 	Tools, DisallowedTools []string
 	MaxTurns               int

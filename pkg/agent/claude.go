@@ -102,7 +102,7 @@ func claudeCommand(req Request, scratch, temp string) (invocation, error) {
 	// tools inside the added directories.
 	argv := []string{
 		"claude", "-p", "--output-format", "stream-json", "--verbose", "--restricted", "--strict-mcp-config",
-		"--settings", settings, "--append-system-prompt-file", rules, "--json-schema", lenientSchema(),
+		"--settings", settings, "--append-system-prompt-file", rules, "--json-schema", lenient.reportSchema(req),
 		"--permission-mode", mode, "--tools", strings.Join(tools, ","),
 		"--model", cmp.Or(req.Model, "sonnet"), "--max-turns", strconv.Itoa(cmp.Or(req.MaxTurns, 200)),
 	}

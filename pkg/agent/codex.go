@@ -89,7 +89,7 @@ func codexCommand(req Request, scratch, temp string) (invocation, error) {
 	// Codex runs git outside its sandbox, where a filter that the branch's code
 	// put in .git/config would run too. So only its commands see the repository.
 	env := append([]string{"GIT_DIR=" + os.DevNull}, req.PassEnv...)
-	err = os.WriteFile(schema, []byte(reportSchema), 0o600)
+	err = os.WriteFile(schema, []byte(strict.reportSchema(req)), 0o600)
 	return invocation{append(argv, "-"), env, prompt}, err
 }
 

@@ -11,33 +11,6 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// reportSchema describes ticket.Report. OpenAI's strict mode wants every
-// property required and no others allowed.
-const reportSchema = `{"type":"object","additionalProperties":false,` +
-	`"required":["outcome","summary","findings","title","description","commit_message","replies","needs_design","needs_copy","changed_tests","items","size"],"properties":{` +
-	`"outcome":{"type":"string","enum":["done","partial","rework","needs_human"]},` +
-	`"summary":{"type":"string","description":"For people. Never empty."},` +
-	`"findings":{"type":"array","items":{"type":"object","additionalProperties":false,` +
-	`"required":["severity","file","line","text"],"properties":{` +
-	`"severity":{"type":"string","enum":["blocker","major","minor"]},` +
-	`"file":{"type":"string","description":"Empty if none."},` +
-	`"line":{"type":"integer","description":"0 if none."},"text":{"type":"string"}}}},` +
-	`"title":{"type":"string"},"description":{"type":"string"},"commit_message":{"type":"string"},` +
-	`"replies":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["thread","text"],` +
-	`"properties":{"thread":{"type":"integer"},"text":{"type":"string"}}}},` +
-	`"needs_design":{"type":"boolean"},` +
-	`"needs_copy":{"type":"boolean"},` +
-	`"size":{"type":"string","enum":["small","normal"],"description":"normal unless your instructions ask for it."},` +
-	`"changed_tests":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["file","quote"],` +
-	`"properties":{"file":{"type":"string"},"quote":{"type":"string"}}}},` +
-	`"items":{"type":"array","items":{"type":"string"}}}}`
-
-// lenientSchema is for a CLI that checks the report itself, and would spend a
-// turn on asking for a field that is optional on reading.
-func lenientSchema() string {
-	return strings.NewReplacer(`,"findings","title","description","commit_message","replies","needs_design","needs_copy","changed_tests","items","size"]`, "]", `"severity","file","line","text"]`, `"severity","text"]`).Replace(reportSchema)
-}
-
 // parseReport validates a report, and redacts its text.
 func parseReport(data []byte) (ticket.Report, error) {
 	bad := func(format string, args ...any) (ticket.Report, error) {
@@ -67,6 +40,9 @@ func parseReport(data []byte) (ticket.Report, error) {
 			return bad("unknown severity %q", finding.Severity)
 		}
 		report.Findings[i].File, report.Findings[i].Text = text.Redact(finding.File), text.Redact(finding.Text)
+	}
+	for i, part := range report.Parts {
+		report.Parts[i].Title, report.Parts[i].Description = text.Redact(part.Title), text.Redact(part.Description)
 	}
 	for i, item := range report.Items {
 		report.Items[i] = text.Redact(item)

@@ -40,6 +40,19 @@ func (b board) clone() board {
 // drives reports whether this dispatcher may act on the ticket.
 func (b board) drives(id string) bool { return len(b.only) == 0 || slices.Contains(b.only, id) }
 
+// nameSubIssues adds the filed sub-issues of the named tickets to them.
+func (b *board) nameSubIssues() {
+	only := slices.Clone(b.only)
+	for _, s := range b.tickets {
+		for _, sub := range s.SubIssues() {
+			if b.drives(s.ID) && !slices.Contains(only, sub.ID) {
+				only = append(only, sub.ID)
+			}
+		}
+	}
+	b.only = only
+}
+
 // driven is the part of a plan that this dispatcher may act on.
 func (b board) driven(plan []ticket.Entry) []ticket.Entry {
 	return slices.DeleteFunc(slices.Clone(plan), func(e ticket.Entry) bool { return !b.drives(e.ID) })
@@ -67,7 +80,7 @@ func (b board) keyOf(id string) string {
 // dependents lists the tickets that wait for this one, as their blocker or sub-issue.
 func (b board) dependents(s *ticket.Snapshot) (ids []string) {
 	for _, other := range b.tickets {
-		if slices.ContainsFunc(slices.Concat(other.Blockers, other.Children), func(l ticket.Link) bool { return l.Key == s.Key }) {
+		if slices.ContainsFunc(slices.Concat(other.Blockers, other.Children, other.SubIssues()), func(l ticket.Link) bool { return l.Key == s.Key }) {
 			ids = append(ids, other.ID)
 		}
 	}

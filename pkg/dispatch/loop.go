@@ -58,7 +58,7 @@ func newLoop(r *repo.Repo, set settings, opts Options) *loop {
 		opts.Slots = make(chan struct{}, r.Config.Agents.MaxParallel)
 	}
 	return &loop{
-		repo: r, opts: opts, reader: reader{repo: r, also: opts.Also}, poller: merge.NewPoller(r),
+		repo: r, opts: opts, reader: reader{repo: r, also: opts.Also, withSubIssues: set.goal != pickGoal}, poller: merge.NewPoller(r),
 		state:   newState(set, board{only: opts.Only}, time.Now()),
 		reports: make(chan event), polls: map[string]context.CancelFunc{},
 	}

@@ -26,6 +26,8 @@ const (
 type reader struct {
 	repo *repo.Repo
 	also func() []string // see Options.Also
+
+	withSubIssues bool // naming a parent names the sub-issues that bureau filed for it
 }
 
 // readAll reads everything. With no open ticket that is one request, and no git.
@@ -49,6 +51,12 @@ func (r reader) readAll(ctx context.Context, b *board) (err error) {
 	}
 	if err := r.add(ctx, b, wanted); err != nil {
 		return err
+	}
+	if named && r.withSubIssues {
+		b.nameSubIssues()
+		if err := r.add(ctx, b, slices.Clone(b.only)); err != nil {
+			return err
+		}
 	}
 	active := slices.ContainsFunc(b.tickets, func(s *ticket.Snapshot) bool { return ticket.Next(s, b.readAt).Do != ticket.Ignore })
 	mayHaveLeftWork := len(ticketWorktrees(r.repo)) > 0 // of a ticket that has left the board
@@ -88,6 +96,9 @@ func (r reader) refresh(ctx context.Context, b *board, id string) error {
 	}
 	b.partial = true
 	err := r.replace(ctx, b, id)
+	if s := b.find(id); err == nil && s != nil && len(s.SubIssues()) > 0 {
+		return r.readAll(ctx, b) // they may be new, and their steps depend on it
+	}
 	if s := b.find(id); err == nil && s != nil && s.State.Closed() {
 		unblocked := b.dependents(s)
 		if len(unblocked) > len(b.tickets)/smallBoard {

@@ -57,13 +57,13 @@ type Policy struct {
 
 // FixesComments reports whether review comments go to this ticket's builder.
 func (p Policy) FixesComments(s *ticket.Snapshot) bool {
-	return p.FixComments && !s.Has(ticket.NoCommentFix)
+	return p.FixComments && !s.Restricted(ticket.NoCommentFix)
 }
 
-func (p Policy) fixesCI(s *ticket.Snapshot) bool { return p.FixCI && !s.Has(ticket.NoCIFix) }
+func (p Policy) fixesCI(s *ticket.Snapshot) bool { return p.FixCI && !s.Restricted(ticket.NoCIFix) }
 
 func (p Policy) fixesConflicts(s *ticket.Snapshot) bool {
-	return p.FixConflicts && !s.Has(ticket.NoConflictFix)
+	return p.FixConflicts && !s.Restricted(ticket.NoConflictFix)
 }
 
 // EditsCI reports whether the change itself may be why CI cannot start.

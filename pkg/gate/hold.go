@@ -24,9 +24,23 @@ func (f Facts) holds() (rs reasons) {
 	}
 	rs.refuseIf(f.Holder != "", Marked, f.Holder+" put the pull request on hold, until a comment says /unhold")
 	if f.Ticket != nil && Due(f.Ticket, f.Now) { // otherwise the ticket's own wait is the reason
-		rs.refuseIf(ticket.TitleSaysNotYet(f.Ticket.Title), Marked, f.Ticket.Key+"'s title says that it is not ready")
-		for _, label := range f.Ticket.Labels {
-			rs.refuseIf(label.SaysNotYet(), Label, f.Ticket.Key+" is labelled "+string(label))
+		rs = append(rs, ticketHolds(f.Ticket)...)
+	}
+	return rs
+}
+
+// ticketHolds lists the marks on a ticket, and on the parent whose work it shares.
+func ticketHolds(s *ticket.Snapshot) (rs reasons) {
+	for _, t := range s.WithParent() {
+		rs.refuseIf(ticket.TitleSaysNotYet(t.Title), Marked, t.Key+"'s title says that it is not ready")
+		for _, label := range t.Labels {
+			isPark := t != s && label == ticket.NeedsHuman // ticket.Next says whether the parent's holds
+			rs.refuseIf(label.SaysNotYet() && !isPark, Label, t.Key+" is labelled "+string(label))
+		}
+	}
+	if parent := s.Parent; parent != nil { // an agent wrote the sub-issue, and may have left this out
+		for _, line := range ownLines(parent.Orders()) {
+			rs.refuseIf(marksHold(line), Marked, parent.Key+"'s description says: "+line)
 		}
 	}
 	return rs

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -62,5 +63,9 @@ func interrupt(ctx context.Context, r *repo.Repo, s *ticket.Snapshot, actID stri
 	if err := Post(ctx, r, s, actID, stop); err != nil {
 		return err
 	}
-	return r.Live.Poke(s.Key)
+	err := r.Live.Poke(s.Key)
+	for _, sub := range s.SubIssues() { // which the stop holds too
+		err = errors.Join(err, r.Live.Poke(sub.Key))
+	}
+	return err
 }

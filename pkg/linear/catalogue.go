@@ -137,6 +137,9 @@ func (k *teamCatalogue) findStates(opts Options) error {
 		}
 		taken[id] = state
 	}
+	if i := slices.IndexFunc(k.all, func(s State) bool { return s.Type == "canceled" && !same(s.Name, "Duplicate") }); i >= 0 {
+		k.states[ticket.Canceled] = k.all[i].ID // for sub-issues whose parent is cancelled
+	}
 	// An optional state must not shadow one that is in use, or one that was configured.
 	for _, state := range ticket.Route {
 		if id := k.states[state]; taken[id] == "" && k.States[state] != "" {

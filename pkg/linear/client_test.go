@@ -135,8 +135,8 @@ func TestBoardReadsWholeTickets(t *testing.T) {
 	got := board[len(board)-1]
 	equal(t, []int{len(board), len(got.Comments), len(got.Children), len(got.Labels)}, []int{121, 601, 120, 14})
 	equal(t, got.Comments, w.Issue(key).Comments)
-	equal(t, got.Blockers, []ticket.Link{{Key: blocker, State: ticket.Done}})
-	equal(t, got.Children[119], ticket.Link{Key: "EXP-3", State: ticket.Triage, Admitted: true})
+	equal(t, got.Blockers, []ticket.Link{{ID: w.Issue(blocker).ID, Key: blocker, State: ticket.Done}})
+	equal(t, got.Children[119], ticket.Link{ID: w.Issue("EXP-3").ID, Key: "EXP-3", State: ticket.Triage, Admitted: true})
 }
 
 func TestQuirksChangeNothing(t *testing.T) {

@@ -3,10 +3,11 @@
 package linear
 
 import (
-	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
+
+	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -338,6 +339,22 @@ func (v *__readCommentsInput) GetContains() string { return v.Contains }
 
 // GetAfter returns __readCommentsInput.After, and is useful for accessing the field via an interface.
 func (v *__readCommentsInput) GetAfter() string { return v.After }
+
+// __readCommentsOfInput is used internally by genqlient
+type __readCommentsOfInput struct {
+	Issues   []string `json:"issues"`
+	Contains string   `json:"contains"`
+	After    string   `json:"after,omitempty"`
+}
+
+// GetIssues returns __readCommentsOfInput.Issues, and is useful for accessing the field via an interface.
+func (v *__readCommentsOfInput) GetIssues() []string { return v.Issues }
+
+// GetContains returns __readCommentsOfInput.Contains, and is useful for accessing the field via an interface.
+func (v *__readCommentsOfInput) GetContains() string { return v.Contains }
+
+// GetAfter returns __readCommentsOfInput.After, and is useful for accessing the field via an interface.
+func (v *__readCommentsOfInput) GetAfter() string { return v.After }
 
 // __readDescriptionHistoryInput is used internally by genqlient
 type __readDescriptionHistoryInput struct {
@@ -1005,7 +1022,9 @@ func (v *labelPage) GetNodes() []labelRow { return v.Nodes }
 
 // linkRow includes the GraphQL fields of Issue requested by the fragment linkRow.
 type linkRow struct {
+	Id         string        `json:"id"`
 	Identifier string        `json:"identifier"`
+	Title      string        `json:"title"`
 	ArchivedAt time.Time     `json:"archivedAt"`
 	Trashed    bool          `json:"trashed"`
 	LabelIds   []string      `json:"labelIds"`
@@ -1013,8 +1032,14 @@ type linkRow struct {
 	Delegate   ticket.Person `json:"delegate"`
 }
 
+// GetId returns linkRow.Id, and is useful for accessing the field via an interface.
+func (v *linkRow) GetId() string { return v.Id }
+
 // GetIdentifier returns linkRow.Identifier, and is useful for accessing the field via an interface.
 func (v *linkRow) GetIdentifier() string { return v.Identifier }
+
+// GetTitle returns linkRow.Title, and is useful for accessing the field via an interface.
+func (v *linkRow) GetTitle() string { return v.Title }
 
 // GetArchivedAt returns linkRow.ArchivedAt, and is useful for accessing the field via an interface.
 func (v *linkRow) GetArchivedAt() time.Time { return v.ArchivedAt }
@@ -1528,6 +1553,28 @@ func (v *readCommentsCommentsCommentConnection) GetPageInfo() pageInfo { return 
 
 // GetNodes returns readCommentsCommentsCommentConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *readCommentsCommentsCommentConnection) GetNodes() []postedRow { return v.Nodes }
+
+// readCommentsOfCommentsCommentConnection includes the requested fields of the GraphQL type CommentConnection.
+type readCommentsOfCommentsCommentConnection struct {
+	PageInfo pageInfo    `json:"pageInfo"`
+	Nodes    []postedRow `json:"nodes"`
+}
+
+// GetPageInfo returns readCommentsOfCommentsCommentConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *readCommentsOfCommentsCommentConnection) GetPageInfo() pageInfo { return v.PageInfo }
+
+// GetNodes returns readCommentsOfCommentsCommentConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readCommentsOfCommentsCommentConnection) GetNodes() []postedRow { return v.Nodes }
+
+// readCommentsOfResponse is returned by readCommentsOf on success.
+type readCommentsOfResponse struct {
+	Comments readCommentsOfCommentsCommentConnection `json:"comments"`
+}
+
+// GetComments returns readCommentsOfResponse.Comments, and is useful for accessing the field via an interface.
+func (v *readCommentsOfResponse) GetComments() readCommentsOfCommentsCommentConnection {
+	return v.Comments
+}
 
 // readCommentsResponse is returned by readComments on success.
 type readCommentsResponse struct {
@@ -2900,7 +2947,9 @@ fragment commentRow on Comment {
 	}
 }
 fragment linkRow on Issue {
+	id
 	identifier
+	title
 	archivedAt
 	trashed
 	labelIds
@@ -3189,6 +3238,80 @@ func readComments(
 	}
 
 	data_ = &readCommentsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readCommentsOf.
+const readCommentsOf_Operation = `
+query readCommentsOf ($issues: [ID!]!, $contains: String!, $after: String) {
+	comments(first: 250, after: $after, includeArchived: true, filter: {issue:{id:{in:$issues}},body:{contains:$contains}}) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			... commentRow
+			issue {
+				id
+				identifier
+				title
+			}
+		}
+	}
+}
+fragment page on PageInfo {
+	hasNextPage
+	endCursor
+}
+fragment commentRow on Comment {
+	id
+	body
+	createdAt
+	parentId
+	user {
+		... person
+	}
+	botActor {
+		type
+	}
+	externalUser {
+		id
+	}
+}
+fragment person on User {
+	id
+	name
+	email
+	app
+	guest
+}
+`
+
+func readCommentsOf(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	issues []string,
+	contains string,
+	after string,
+) (data_ *readCommentsOfResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readCommentsOf",
+		Query:  readCommentsOf_Operation,
+		Variables: &__readCommentsOfInput{
+			Issues:   issues,
+			Contains: contains,
+			After:    after,
+		},
+	}
+
+	data_ = &readCommentsOfResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -3837,7 +3960,9 @@ fragment commentRow on Comment {
 	}
 }
 fragment linkRow on Issue {
+	id
 	identifier
+	title
 	archivedAt
 	trashed
 	labelIds

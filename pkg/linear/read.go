@@ -115,7 +115,7 @@ func (k *catalogue) children(rows []linkRow) (links []ticket.Link) {
 
 func (k *catalogue) link(row linkRow) ticket.Link {
 	inLane := slices.ContainsFunc(k.teamOf(row.State).labelIDs(ticket.Lane), func(id string) bool { return slices.Contains(row.LabelIds, id) })
-	return ticket.Link{Key: row.Identifier, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
+	return ticket.Link{ID: row.Id, Key: row.Identifier, Title: row.Title, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
 }
 
 func (row *issueRow) placeRow() *placeRow {
@@ -182,8 +182,25 @@ func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains str
 			return nil, err
 		}
 	}
+	return threads(comments.rows), nil
+}
+
+// ThreadsOf is ThreadsSince for the tickets with these ids, open or not, from their beginning.
+func (c *Client) ThreadsOf(ctx context.Context, ids []string, contains string) ([]*ticket.Ticket, error) {
+	var comments pages[postedRow]
+	for len(ids) > 0 && !comments.done {
+		resp, err := readCommentsOf(ctx, c.api(), ids, contains, comments.after)
+		if err = cmp.Or(err, comments.add(resp.Comments.Nodes, resp.Comments.PageInfo)); err != nil {
+			return nil, err
+		}
+	}
+	return threads(comments.rows), nil
+}
+
+// threads groups comments by their tickets.
+func threads(posted []postedRow) (tickets []*ticket.Ticket) {
 	rows := map[string][]commentRow{}
-	for _, row := range comments.rows {
+	for _, row := range posted {
 		key := row.Issue.Identifier
 		if rows[key] == nil {
 			tickets = append(tickets, &ticket.Ticket{ID: row.Issue.Id, Key: key, Title: row.Issue.Title})
@@ -193,7 +210,7 @@ func (c *Client) ThreadsSince(ctx context.Context, since time.Time, contains str
 	for _, t := range tickets {
 		t.Comments = thread(rows[t.Key])
 	}
-	return tickets, nil
+	return tickets
 }
 
 // CommentsSince is the comments of ThreadsSince, ticket after ticket.

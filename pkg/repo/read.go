@@ -51,7 +51,7 @@ func (r *Repo) Board(ctx context.Context, known ...*ticket.Snapshot) ([]*ticket.
 	for i, t := range tickets {
 		board[i] = ticket.Read(t, rules)
 	}
-	return board, nil
+	return board, r.addFamilies(ctx, board)
 }
 
 // Ticket reads one ticket by its key, id or URL.
@@ -64,7 +64,7 @@ func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	return ticket.Read(t, r.Rules()), nil
+	return r.snapshot(ctx, t)
 }
 
 // TicketForStage is Ticket with the related tickets too, if the stage has an agent to show them to.
@@ -77,7 +77,7 @@ func (r *Repo) TicketForStage(ctx context.Context, name string, stage ticket.Sta
 	if err != nil {
 		return nil, err
 	}
-	return ticket.Read(t, r.Rules()), nil
+	return r.snapshot(ctx, t)
 }
 
 // TicketOrOutline is Ticket for a caller that serves others too: trouble with
@@ -96,7 +96,7 @@ func (r *Repo) Reread(ctx context.Context, known *ticket.Ticket) (*ticket.Snapsh
 	if err != nil {
 		return nil, err
 	}
-	return ticket.Read(t, r.Rules()), nil
+	return r.snapshot(ctx, t)
 }
 
 // DeploysSince gives the records of this repository's deploys, finished or not, from every ticket and machine.

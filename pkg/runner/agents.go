@@ -153,6 +153,7 @@ func (a *agents) request(task stages.Task) (agent.Request, error) {
 	runner, model := cfg.Agent(stage)
 	req := repo.AgentRequest(cfg, cmp.Or(task.Runner, runner))
 	req.Box, req.Prompt, req.Fresh = a.tree.box, task.Message, task.Message
+	req.WritesSpec = stage == ticket.Spec
 	req.ReadOnly, req.Web, req.NoTools = task.ReadOnly || stages.Of(stage).MayEdit == nil, task.Web, task.NoTools
 
 	var persona flight.Persona
@@ -184,7 +185,7 @@ func (a *agents) request(task stages.Task) (agent.Request, error) {
 
 // modelInDescription is the model that the ticket asks for, if the operator allows it.
 func (a *agents) modelInDescription() string {
-	asked, allowed := flight.ModelTag(a.ticket.Orders()), a.repo.Config.Agents.AllowedModels
+	asked, allowed := flight.ModelTag(cmp.Or(a.ticket.Parent, a.ticket).Orders()), a.repo.Config.Agents.AllowedModels
 	if i := slices.IndexFunc(allowed, func(m string) bool { return strings.EqualFold(m, asked) }); i >= 0 {
 		return allowed[i]
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // budget is what one stage may spend: the least of what is left of the
-// ticket's cap, and its share of the day's.
+// ticket's cap, and its share of the day's and of its family's.
 type budget struct {
 	repo   *repo.Repo
 	dayCap repo.DayCap
@@ -23,8 +23,11 @@ type budget struct {
 	ledger *ledger
 	log    *logger
 
-	usd          float64 // infinite if there is no cap
-	limitedByDay bool
+	usd     float64 // infinite if there is no cap
+	isShare bool    // other runs keep it below what is left of the ticket's cap, or the day's cap does
+
+	sharesCap bool    // with its parent or its sub-issues
+	familyUSD float64 // what they had all spent when the run began
 }
 
 func (b *budget) left() float64 { return b.usd - b.ledger.spentByRun().usd }
@@ -36,17 +39,20 @@ func (b *budget) grant(ctx context.Context, s *ticket.Snapshot, stage ticket.Sta
 		b.usd = math.Inf(1)
 	case stage.OnRequest: // a question can be asked of a ticket at its cap
 		b.usd = limits.MaxTicketUSD
+	case len(s.FamilyIDs()) > 0:
+		b.usd, b.sharesCap = limits.MaxTicketUSD, true
 	default:
 		b.usd = limits.MaxTicketUSD - s.Counted().USD() - b.ledger.unrecorded()
 	}
-	if b.dayCap.USD == 0 || b.usd <= 0 {
+	sharesNothing := b.dayCap.USD == 0 && !b.sharesCap
+	if sharesNothing || b.usd <= 0 {
 		return nil
 	}
-	share, err := b.takeShare(ctx, s.ID, b.usd)
+	share, err := b.takeShare(ctx, s, b.usd)
 	if err != nil {
 		return err
 	}
-	b.usd, b.limitedByDay = share, share < b.usd
+	b.usd, b.isShare = share, share < b.usd-b.familyUSD
 	b.log.live.ShowBudget(share)
 	return nil
 }
@@ -72,7 +78,9 @@ func (b *budget) afterRun(ctx context.Context, runner string, result agent.Resul
 		}))
 	}
 	switch {
-	case kind == agent.Budget && b.limitedByDay:
+	case kind == agent.Budget && b.isShare && b.sharesCap:
+		return fault.Waiting.Errorf("the run was stopped at its share of the budget: $%.2f", b.usd)
+	case kind == agent.Budget && b.isShare:
 		return fault.Waiting.Errorf("the run was stopped at its share of the day's budget: $%.2f", b.usd)
 	case kind == agent.Budget:
 		return fmt.Errorf("%w: %w", errTicketCap, err)

@@ -33,10 +33,12 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 		record.Stage = cmp.Or(record.Stage, note.Stage)
 	}
 	record.Repo, record.Visit, record.PR = r.repo.Name, note.Visit, s.PR
-	if s.Branch != "" || ticket.By(ticket.Spec, ticket.Finished)(record) {
+	splits := record.As[ticket.Split]().Parts > 0 // such a spec leaves nothing in git
+	choosesBranch := ticket.By(ticket.Spec, ticket.Finished)(record) && !splits
+	if s.Branch != "" || choosesBranch {
 		record.Branch, record.SpecDir = note.Change.Branch, note.Change.SpecDir
 	}
-	if record.Outcome == ticket.Finished && record.Stage.Info().Commits {
+	if record.Outcome == ticket.Finished && record.Stage.Info().Commits && !splits {
 		record.SpecCommit = r.tree.PrivateSpec()
 	}
 	if holds := r.repo.Tickets.HoldWords(); !s.NamesHolds(holds) {
@@ -266,7 +268,7 @@ func (r *run) rereadTicket(ctx context.Context) error {
 
 // holdsAnywhere reports whether the record is true whoever holds the ticket, and wherever it is.
 func holdsAnywhere(record ticket.Record) bool {
-	return record.Stage.Info().OnRequest || record.Outcome == ticket.Merged || record.Cause == ticket.MergedPR
+	return record.Stage.Info().OnRequest || ticket.Is(ticket.Merged, ticket.Dropped)(record) || record.Cause == ticket.MergedPR
 }
 
 // labelParked tells the claim of the park first, since a label with no record would look like a person's.

@@ -64,6 +64,10 @@ func (f frame) Checkpoint(ctx context.Context, name string, record ticket.Record
 	return nil
 }
 
+func (f frame) Show(ctx context.Context, records []ticket.Record) error {
+	return f.run.show(ctx, "shown", records)
+}
+
 func (f frame) LockBase(ctx context.Context, act string) (context.Context, error) {
 	lease, err := f.run.repo.Git.Claim(ctx, act+"-"+strings.ReplaceAll(f.run.tree.tips.Base, "/", "-"), "")
 	if err != nil {

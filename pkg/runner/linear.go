@@ -42,9 +42,12 @@ func attachmentsDir(dir, ticketID string) string { return filepath.Join(dir, "at
 
 // Attachments downloads each file once.
 func (l linearTicket) Attachments(ctx context.Context) (string, error) {
-	words := []string{l.ticket.Description}
-	for _, c := range l.ticket.Feedback {
-		words = append(words, c.Body)
+	var words []string
+	for _, s := range l.ticket.WithParent() {
+		words = append(words, s.Description)
+		for _, c := range s.Feedback {
+			words = append(words, c.Body)
+		}
 	}
 	for _, record := range l.ticket.FollowUps() {
 		words = append(words, record.Summary)

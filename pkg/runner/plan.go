@@ -16,6 +16,11 @@ import (
 
 // requestPlanApproval parks the ticket with its plan, below a copy of the whole spec.
 func (r *run) requestPlanApproval(ctx context.Context, request ticket.Record) error {
+	if r.ticket.IsSplit() {
+		parts := r.ticket.Parts()
+		request.Summary = fmt.Sprintf("Approving files these %d parts, which ask for no approval of their own. The comments above have each in full.\n\n%s", len(parts), ticket.Outline(parts, 600))
+		return r.conclude(ctx, request)
+	}
 	if !r.ticket.On(ticket.Spec) {
 		request.Summary = r.planWithoutSpec()
 		return r.conclude(ctx, request)

@@ -177,6 +177,8 @@ func (r *run) step(ctx context.Context) (err error) {
 		return r.conclude(ctx, record)
 	case step.Record.RequestsPlanApproval():
 		return r.requestPlanApproval(ctx, step.Record)
+	case len(step.ToFile) > 0:
+		return r.fileSubIssues(ctx, step)
 	case step.Unlabels:
 		return r.resume(ctx, step.Record)
 	case step.Do == ticket.Write:

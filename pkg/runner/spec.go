@@ -60,9 +60,14 @@ func (r *run) showPrivateSpec(ctx context.Context, record ticket.Record) error {
 
 // showSpec posts a copy of the spec, unless the ticket's newest copy says the same.
 func (r *run) showSpec(ctx context.Context, dir string, files map[string][]byte) error {
-	for i, part := range r.ticket.SpecCopy(dir, files) {
-		part.ID, part.Repo = linear.ID(r.claim.note.ID, fmt.Sprint("spec ", i)), r.repo.Name
-		if _, err := r.repo.WriteRecord(ctx, r.ticket.ID, part); err != nil {
+	return r.show(ctx, "spec", r.ticket.SpecCopy(dir, files))
+}
+
+// show posts records that are no stage's result, and carry no cost. The name tells them from the run's others.
+func (r *run) show(ctx context.Context, name string, records []ticket.Record) error {
+	for i, record := range records {
+		record.ID, record.Repo = linear.ID(r.claim.note.ID, fmt.Sprint(name, " ", i)), r.repo.Name
+		if _, err := r.repo.WriteRecord(ctx, r.ticket.ID, record); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (r *run) recordOfFailure(cause error) ticket.Record {
 	case errors.Is(cause, fault.ErrRefused):
 		return refusal(cause)
 	case errors.Is(cause, errTicketCap):
-		return r.ticket.OverBudget(r.ledger.unrecorded())
+		return r.work.budget.overBudget(r.ticket)
 	case outageOf(cause) != nil, kind == fault.Waiting, kind.CaughtSignal():
 		return ticket.Record{}
 	}

@@ -25,7 +25,17 @@ type watcher struct {
 	ticketID, visit string
 	stage           ticket.Stage
 	agents          *agents
-	lastRead        ticket.Stamp
+	lastRead        *ticket.Snapshot
+}
+
+// isUnchanged also looks at a sub-issue's parent, whose holds are its own.
+func (w watcher) isUnchanged(ctx context.Context) bool {
+	for _, s := range w.lastRead.WithParent() {
+		if unchanged, _ := w.repo.Tickets.Unchanged(ctx, s.ID, s.Stamp); !unchanged {
+			return false
+		}
+	}
+	return true
 }
 
 // watch interrupts the work if a person takes the ticket away, and passes
@@ -37,7 +47,7 @@ func (w watcher) watch(ctx context.Context, poked <-chan os.Signal, interrupt co
 			return
 		case <-poked:
 		case <-time.After(watchEvery):
-			if unchanged, _ := w.repo.Tickets.Unchanged(ctx, w.ticketID, w.lastRead); unchanged {
+			if w.isUnchanged(ctx) {
 				continue
 			}
 		}
@@ -48,7 +58,7 @@ func (w watcher) watch(ctx context.Context, poked <-chan os.Signal, interrupt co
 		if err != nil {
 			continue // the work goes on, and the ticket is read again before it is delivered
 		}
-		w.lastRead = fresh.Stamp
+		w.lastRead = fresh
 		why := fresh.Overruled(w.visit)
 		switch {
 		case w.stage == ticket.Answer && !fresh.Silenced(): // a question is answered wherever the ticket is

@@ -59,7 +59,7 @@ func (r *run) doWork(ctx context.Context) (ticket.Record, error) {
 		if err := r.showSpecState(ctx); err != nil {
 			return ticket.Record{}, err
 		}
-		go watcher{r.repo, r.ticket.ID, r.ticket.Visit, w.stage.Stage, w.agents, r.ticket.Stamp}.watch(ctx, poked, interrupt)
+		go watcher{r.repo, r.ticket.ID, r.ticket.Visit, w.stage.Stage, w.agents, r.ticket}.watch(ctx, poked, interrupt)
 	}
 	if w.stage.RunsTests || w.stage.MayRunTests {
 		if err := w.tests.takeTurn(ctx, r.ticket); err != nil {

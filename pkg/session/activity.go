@@ -26,7 +26,7 @@ func waitActivity(e ticket.Entry, status string) linear.Activity {
 	switch {
 	case e.Hold == ticket.ForPR, flightEnded:
 		return response(status + ".")
-	case e.Hold == ticket.ForBlocker:
+	case e.Hold == ticket.ForBlocker && len(e.SubIssues()) == 0:
 		return thought(status + ". It starts by itself.")
 	case e.Hold == ticket.ForTurn, e.Hold == ticket.ForLater:
 		return ephemeralThought(status + ".")
@@ -49,7 +49,7 @@ func activityOf(r ticket.Record) (a linear.Activity) {
 		}
 	case r.Outcome == ticket.Stopped:
 		a.Type, r.Title = linear.Response, r.Title+". The work so far is kept"
-	case r.Outcome == ticket.Merged, r.Cause == ticket.FlightOver:
+	case r.Outcome == ticket.Merged, r.Outcome == ticket.PartsDone, r.Cause == ticket.FlightOver:
 		a.Type = linear.Response
 	case r.AwaitsPerson():
 		a.Type = linear.Elicitation

@@ -10,6 +10,9 @@ import (
 
 // checklist is the ticket's whole route, with its flight's steps in place of build. The flight may be nil.
 func checklist(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
+	if s.IsSplit() && s.State.Stage() != ticket.Spec {
+		return splitSteps(s)
+	}
 	whole, ahead := fromTriage(s).Ahead(), s.Ahead()
 	for _, row := range ticket.Stages {
 		stage := row.Stage
@@ -27,6 +30,30 @@ func checklist(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
 		}
 		isCurrent := isAhead && ahead[0] == stage
 		steps = append(steps, linear.PlanStep{Content: string(stage), Status: stepStatus(s, finished && !isAhead, isCurrent)})
+	}
+	return steps
+}
+
+// splitSteps is the spec, and then a step for each part.
+func splitSteps(s *ticket.Snapshot) []linear.PlanStep {
+	steps := []linear.PlanStep{{Content: string(ticket.Spec), Status: linear.StepCompleted}}
+	subs := s.SubIssues()
+	for _, sub := range subs {
+		status := linear.StepPending
+		switch {
+		case sub.State == ticket.Done:
+			status = linear.StepCompleted
+		case sub.State.Closed(), s.State.Closed():
+			status = linear.StepCanceled
+		case sub.State.Reached(ticket.InSpec):
+			status = linear.StepInProgress
+		}
+		steps = append(steps, linear.PlanStep{Content: safeLine(sub.Key + " " + sub.Title), Status: status})
+	}
+	if len(subs) == 0 { // they are not filed yet
+		for _, part := range s.Parts() {
+			steps = append(steps, linear.PlanStep{Content: safeLine(part.Title), Status: stepStatus(s, false, false)})
+		}
 	}
 	return steps
 }

@@ -119,7 +119,7 @@ func runBuilder(ctx context.Context, j *Job, t Task) (ticket.Record, error) {
 // and tested is what would land.
 func catchUp(ctx context.Context, j *Job) (conflicts []string, err error) {
 	conflicts, err = j.Tree.Checkout(ctx, newest(j), j.Tips.BaseTip)
-	mayResolve := j.Settings.Agents.FixConflicts && !j.Ticket.Has(ticket.NoConflictFix)
+	mayResolve := j.Settings.Agents.FixConflicts && !j.Ticket.Restricted(ticket.NoConflictFix)
 	if len(conflicts) > 0 && !mayResolve {
 		return nil, checkout(ctx, j)
 	}

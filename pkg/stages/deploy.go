@@ -17,11 +17,11 @@ const deployAgain = "Check what is live. Reply `deploy` to run it again."
 // deploy runs the operator's own command on the merged commit. Its first
 // record is posted before the command starts, so it never runs twice.
 func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
-	if j.Ticket.PRState != ticket.PRMerged || j.PR.Base != j.Tips.Base {
-		return ticket.Record{}, errors.New("this ticket has no pull request that was merged into " + j.Tips.Base)
+	commit, since, err := mergedCommit(ctx, j)
+	if err != nil {
+		return ticket.Record{}, err
 	}
-	commit := j.PR.MergeCommit
-	ctx, err := j.Frame.LockBase(ctx, "deploy")
+	ctx, err = j.Frame.LockBase(ctx, "deploy")
 	if err != nil {
 		return ticket.Record{}, err
 	}
@@ -31,7 +31,7 @@ func deploy(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	if live, err := deployedAfter(ctx, j, commit); live != "" || err != nil {
+	if live, err := deployedAfter(ctx, j, commit, since); live != "" || err != nil {
 		return ticket.Record{
 			Outcome: ticket.Finished, Commit: live, Title: fmt.Sprintf("Already live: %.7s was deployed, and holds this change", live),
 			Remedy: "Deploying this ticket's own commit would undo later work. To run the deploy again, ask on the newer ticket.",
@@ -68,9 +68,23 @@ func commandEvidence(output string) string {
 	return text.Tail(text.Redact(text.Plain(output)), ticket.MaxEvidence)
 }
 
+// mergedCommit is what to deploy, and a time before it was merged. For a parent it is the last of its sub-issues' merges.
+func mergedCommit(ctx context.Context, j *Job) (commit string, since time.Time, err error) {
+	if len(j.Ticket.SubIssues()) > 0 {
+		commit, err = lastMergeOfSubIssues(ctx, j)
+		since = j.Ticket.Created
+	} else if j.Ticket.PRState == ticket.PRMerged && j.PR.Base == j.Tips.Base {
+		commit, since = j.PR.MergeCommit, j.PR.CreatedAt
+	}
+	if commit == "" && err == nil {
+		err = errors.New("this ticket has no pull request that was merged into " + j.Tips.Base)
+	}
+	return commit, since, err
+}
+
 // deployedAfter gives a later commit than this one that any ticket has deployed, if there is one.
-func deployedAfter(ctx context.Context, j *Job, commit string) (string, error) {
-	deploys, err := j.Deployer.Since(ctx, j.PR.CreatedAt)
+func deployedAfter(ctx context.Context, j *Job, commit string, since time.Time) (string, error) {
+	deploys, err := j.Deployer.Since(ctx, since)
 	if err != nil {
 		return "", err
 	}

@@ -173,6 +173,8 @@ type Linear interface {
 	Link(ctx context.Context, url, title string) error
 	Owner(ctx context.Context) (ticket.Person, error)
 	RemoveLabel(ctx context.Context, label ticket.Label) error
+	// SubIssues reads the records of those that bureau filed for the ticket, in no order.
+	SubIssues(ctx context.Context) ([]*ticket.Snapshot, error)
 	// Attachments downloads the ticket's files, and lists them for the agent.
 	Attachments(ctx context.Context) (string, error)
 }
@@ -191,6 +193,10 @@ type Deployer interface {
 type Frame interface {
 	// Checkpoint posts a record in the middle of the run. The name tells it from the run's others.
 	Checkpoint(ctx context.Context, name string, record ticket.Record) error
+	// Show posts records that only hold text for later readers, such as a copy of the spec.
+	Show(ctx context.Context, records []ticket.Record) error
+	// File files sub-issues, unless they exist, and checkpoints the record that lists them and lets them start.
+	File(ctx context.Context, name string, subs []ticket.NewSubIssue, listing ticket.Record) error
 	// LockBase takes the claim on an act that one ticket at a time may do to the base, until the run ends.
 	LockBase(ctx context.Context, act string) (held context.Context, err error)
 	// ReportOutage alerts for an outage that the stage ends with a record, and not with its error.

@@ -69,13 +69,18 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	for _, c := range s.Dialogue(ownLastReview(j)) {
 		said = append(said, fmt.Sprintf("%s, %s:\n%s", c.Author.Name, c.At.Format("2 Jan 15:04"), c.Body))
 	}
+	related := s.Related
+	if s.Parent != nil { // which is shown in full
+		related.Parent = ticket.Relative{}
+	}
 	files, err := j.Linear.Attachments(ctx)
 	return facts + "\n" +
 		section("Title", s.Title) +
 		section("Context", ticketContext(s)) +
 		section("Description", text.Head(s.Description, maxDescription)) +
 		section("Done when", doneWhen(s.Description)) +
-		relatedSection(s.Related) +
+		parentSections(s) +
+		relatedSection(related) +
 		section("Attachments", files) +
 		section("Comments, oldest first", newestOf(said)...) +
 		FollowUpSection(notes) +

@@ -14,9 +14,9 @@ var specFiles = []string{"spec.md", "plan.md", "tasks.md"}
 
 func spec(ctx context.Context, j *Job) (ticket.Record, error) {
 	record, err := draft(ctx, j, "spec", "", specFiles,
-		recordSection("Research", j.Ticket.LastFinished(ticket.Research)),
+		recordSection("Research", j.Ticket.LastFinished(ticket.Research)), earlierSplit(j.Ticket),
 		baseDocument(ctx, j, "The repository's constitution", ".specify/memory/constitution.md"), lessons(ctx, j))
-	if err != nil || record.Outcome != ticket.Finished {
+	if isSplit := record.As[ticket.Split]().Parts > 0; err != nil || isSplit || record.Outcome != ticket.Finished {
 		return record, err
 	}
 	tasks, err := readTasks(ctx, j)
@@ -69,6 +69,9 @@ func draft(ctx context.Context, j *Job, what string, back ticket.State, products
 	}
 	if err != nil || report.Outcome != ticket.Finished {
 		return notPassed(j, report, back), err
+	}
+	if j.Stage == ticket.Spec && report.SaysSplit() {
+		return split(ctx, j, report)
 	}
 	record := passed(j, "Finished the "+what, report)
 	var plans []string

@@ -85,8 +85,15 @@ func (s *Snapshot) MayMerge() bool {
 	return allowed && len(s.Rules.NoMerge) == 0
 }
 
-// MergeHold is the record that keeps bureau from merging this ticket by itself.
-func (h *History) MergeHold() Record { return h.Round.Last(Is(NoMerge)) }
+// MergeHold is the record that keeps bureau from merging this ticket by itself: its own or its parent's, whichever is newer.
+func (s *Snapshot) MergeHold() (hold Record) {
+	for _, t := range s.WithParent() {
+		if r := t.Round.Last(Is(NoMerge)); r.Exists() && !r.At.Before(hold.At) {
+			hold = r
+		}
+	}
+	return hold
+}
 
 // RemarksRead names the comments on the pull request that have gone to the builder, or been screened.
 func (h *History) RemarksRead() (refs []string) {

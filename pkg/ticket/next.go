@@ -21,14 +21,16 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.closed,       // a closed ticket is ignored, unless it is to be reopened or deployed
 		d.notAdmitted,  // a ticket that nobody gave to bureau, or started, is ignored
 		d.merged,       // a ticket whose pull request has merged goes to Done
+		d.dropped,      // a sub-issue that its parent no longer wants is cancelled
 		d.answered,     // a reply to a question or a plan lifts bureau's own park
-		d.heldByPerson, // a park, a holding label or a stop is waited out
+		d.heldByPerson, // a park, a holding label or a stop, its own or its parent's, is waited out
 		d.cutOffMove,   // a move that a killed run did not make is made
 		d.offRoute,     // a ticket in a state that no stage reads is reported, once
 		d.noOrigin,     // a ticket that bureau filed parks, once, if no record says why
 		d.closedPR,     // a pull request that was closed without a merge parks its ticket
 		d.crashed,      // a ticket that a crash sent to Triage goes back to where it was
 		d.blocked,      // open blockers and sub-issues are waited for
+		d.family,       // a parent files its parts, waits for them, and is done when they are
 		d.flight,       // a ticket on which no work has begun takes the flight that matches it
 		d.followUp,     // a follow-up that came after the build sends the ticket back to Build
 		d.atGate,       // an approved ticket goes to the merge stage, or waits for a person
@@ -91,7 +93,7 @@ func (d decider) flight() Step {
 	// Steps with no flight mean that a person has deleted the record which named it.
 	lostItsFlight := d.inFlightSteps()
 	hasBegun := (d.Latest().Exists() && !lostItsFlight) || d.State.Reached(InQA)
-	if d.Flight != "" || hasBegun || d.Rules.MatchFlight == nil {
+	if d.Flight != "" || hasBegun || d.IsSubIssue() || d.Rules.MatchFlight == nil {
 		return Step{}
 	}
 	admission := d.Rules.MatchFlight(d.Ticket)
@@ -146,7 +148,11 @@ func (d decider) closed() Step {
 
 func (d decider) canDeploy() bool {
 	recentlyDone := d.State == Done && d.now.Sub(d.Since) < DeployWindow
-	return recentlyDone && d.Rules.Deploys && d.Branch != ""
+	hasWork := d.Branch != ""
+	if len(d.members()) > 0 {
+		hasWork = d.SubIssuesMerged()
+	}
+	return recentlyDone && d.Rules.Deploys && hasWork
 }
 
 // deployRequested reports whether a request is newer than the last deploy and
@@ -212,7 +218,7 @@ func (d decider) heldByPerson() Step {
 	case d.Stopped():
 		return d.wait(ForPerson, "it was stopped, and goes on at the next reply")
 	}
-	return Step{}
+	return d.heldByParent()
 }
 
 func (d decider) cutOffMove() Step {
@@ -241,7 +247,7 @@ func (d decider) offRoute() Step {
 }
 
 func (d decider) closedPR() Step {
-	if d.PRState == PRClosed && !d.parkedForClosedPR() {
+	if d.PRState == PRClosed && !d.parkedForClosedPR() && !d.IsSplit() {
 		return d.write(Park(ClosedPR, "The pull request was closed without a merge", "Cancel the ticket, or have a new pull request opened."))
 	}
 	return Step{}
@@ -263,14 +269,20 @@ func (d decider) crashed() Step {
 func (d decider) blocked() Step {
 	var cancelled, blockers, children []string
 	for _, blocker := range d.Blockers {
-		if blocker.State == Canceled && !d.parkedForBlocker(blocker.Key) {
-			cancelled = append(cancelled, blocker.Key)
-		} else if !blocker.State.Closed() {
+		switch {
+		case !blocker.State.Closed():
 			blockers = append(blockers, blocker.Key)
+		case blocker.State == Done:
+		case d.parentDecidesOn(blocker):
+			if !d.Parent.goesOnWithout(blocker.Key) {
+				blockers = append(blockers, blocker.Key+", which was cancelled")
+			}
+		case !d.parkedForBlocker(blocker.Key):
+			cancelled = append(cancelled, blocker.Key)
 		}
 	}
 	for _, child := range d.Children {
-		if child.Admitted && !child.State.Closed() {
+		if child.Admitted && !child.State.Closed() && !isSubIssue(child.ID) { // the next rule has those that bureau filed
 			children = append(children, child.Key)
 		}
 	}
@@ -326,7 +338,7 @@ func (d decider) work() Step {
 		return d.move(InQA, "it is no longer called small")
 	case stage == Build && flightEnded && len(d.FollowUps()) == 0:
 		return d.wait(ForPerson, "%s", latest.Title)
-	case stage == Build && d.NeedsPlanApproval() && !d.PlanApproved():
+	case stage == Build && d.awaitsPlanApproval():
 		return d.awaitPlanApproval()
 	case overBudget:
 		return d.write(d.OverBudget(0))

@@ -80,7 +80,7 @@ func TestNext(t *testing.T) {
 		{"finished blocker", Triage, nil, blocker(Done), "run spec"},
 		{"cancelled blocker", Triage, nil, blocker(Canceled), "write parked"},
 		{"waived blocker", Triage, []Record{{Stage: Spec, Outcome: Parked, Cause: DeadBlocker, Detail: DeadBlockers{[]string{"EXP-9"}}}}, blocker(Canceled), "run spec"},
-		{"open sub-issue", Triage, nil, func(t *Ticket, _ *Rules) { t.Children = []Link{{"EXP-9", Triage, true}} }, "wait blocker"},
+		{"open sub-issue", Triage, nil, func(t *Ticket, _ *Rules) { t.Children = []Link{{Key: "EXP-9", State: Triage, Admitted: true}} }, "wait blocker"},
 		{"over budget", InQA, []Record{{Stage: Build, Outcome: Finished, USD: 25}}, nil, "write parked"},
 		{"resumed", InQA, []Record{{Stage: Build, Outcome: Finished, USD: 25}, {Stage: QA, Outcome: Parked}}, nil, "run qa"},
 		{"undelivered alert", InQA, []Record{{Stage: QA, Outcome: Parked}}, func(t *Ticket, r *Rules) { t.Labels, r.Alerts = []Label{Lane, "Needs-Human"}, true }, "notify"},

@@ -44,8 +44,12 @@ func (s *Snapshot) planVersion() PlanVersion {
 // Linear may drop a label when a ticket changes teams, which is no person's decision.
 func (s *Snapshot) NeedsPlanApproval() bool {
 	askedInAnotherTeam := func(r Record) bool { return r.PlanTeam != "" && r.PlanTeam != s.Team }
-	return s.Rules.ApprovePlan || s.Has(NeedsPlanApproval) || s.Round.Last(askedInAnotherTeam).Exists()
+	parentAsks := s.Parent != nil && s.Parent.NeedsPlanApproval()
+	askedOfAll := (s.Rules.ApprovePlan || parentAsks) && !s.coveredByParent()
+	return askedOfAll || s.Has(NeedsPlanApproval) || s.Round.Last(askedInAnotherTeam).Exists()
 }
+
+func (s *Snapshot) awaitsPlanApproval() bool { return s.NeedsPlanApproval() && !s.PlanApproved() }
 
 // needsSpecToApprove reports whether the ticket gets a spec however small it is. A flight's steps are their own plan.
 func (s *Snapshot) needsSpecToApprove() bool {

@@ -49,7 +49,8 @@ func (s *Snapshot) Outdated() bool {
 // MayHavePR reports whether it is worth asking GitHub about the ticket.
 func (s *Snapshot) MayHavePR() bool {
 	planning := s.State.OnRoute() && !s.State.Reached(InBuild)
-	return s.Branch != "" && (s.PR != 0 || !planning)
+	buildsNothing := planning || s.IsSplit()
+	return s.Branch != "" && (s.PR != 0 || !buildsNothing)
 }
 
 // AtGate reports whether only the merge is left. A team with no Merge state

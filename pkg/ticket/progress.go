@@ -20,7 +20,7 @@ func (h *History) Progress() int {
 		k := kind{r.Stage, r.Step, r.Outcome, r.Cause}
 		// One that cannot be read may be a later version's progress.
 		answersPerson := len(r.As[Screening]().Refs) > 0 // whose words are on the pull request
-		if answersPerson || !seen[k] || capped(r) || isSteering(r) || r.Outcome == unreadable {
+		if answersPerson || !seen[k] || capped(r) || isSteering(r) || r.Outcome == Listed || r.Outcome == unreadable {
 			progress++
 		}
 		seen[k] = true

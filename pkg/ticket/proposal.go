@@ -102,6 +102,20 @@ func (h *History) Pushes() map[string]string {
 	return pushes
 }
 
+// PushedOnly reports whether bureau's own pushes lead, with no gap, from the branch's creation to this commit.
+func (h *History) PushedOnly(commit string) bool {
+	for _, r := range slices.Backward(h.Round) {
+		if r.Onto == "" || !strings.HasPrefix(r.Commit, commit) {
+			continue
+		}
+		if r.Onto == NewBranch {
+			return true
+		}
+		commit = r.Onto
+	}
+	return false
+}
+
 // FailedCI is the detail of rework for red CI.
 type FailedCI struct {
 	Text      string `mark:"text"`       // a digest of the pull request's title and description

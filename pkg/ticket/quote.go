@@ -39,6 +39,9 @@ func (s *Snapshot) peoplesWords() []string {
 	if s.FiledAs() == "" {
 		words = []string{s.Title, s.Description}
 	}
+	if s.Parent != nil {
+		words = s.Parent.peoplesWords()
+	}
 	for _, c := range s.Feedback {
 		words = append(words, ownWords(c.Body))
 	}

@@ -28,12 +28,16 @@ type Report struct {
 	NeedsCopy bool      `json:"needs_copy"`
 	Items     []string  `json:"items"` // the collection of a flight's "each" step
 	Size      string    `json:"size"`  // from the spec
+	Parts     []Part    `json:"parts"` // from a spec whose size is split
 
 	ChangedTests []ChangedTest `json:"changed_tests"` // from a reviewer
 }
 
 // SaysSmall reports whether the spec calls the ticket small. Any other size, or none, is normal.
 func (r Report) SaysSmall() bool { return strings.EqualFold(strings.TrimSpace(r.Size), "small") }
+
+// SaysSplit reports whether the spec finds the ticket too large for one pull request.
+func (r Report) SaysSplit() bool { return strings.EqualFold(strings.TrimSpace(r.Size), "split") }
 
 // Finding is one thing that is wrong.
 type Finding struct {

@@ -104,7 +104,8 @@ func (s *Snapshot) GateState() State {
 
 // Ahead lists the stages from the ticket's state to the end, if each passes it on.
 func (s *Snapshot) Ahead() (stages []Stage) {
-	if s.State.Closed() || s.State == Elsewhere {
+	buildsNothing := s.IsSplit() && s.State.Stage() != Spec
+	if s.State.Closed() || s.State == Elsewhere || buildsNothing {
 		return nil
 	}
 	stage, size := s.State.Stage(), s.size()

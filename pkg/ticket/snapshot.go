@@ -29,6 +29,9 @@ type Snapshot struct {
 	Rules   *Rules
 	Claim   Claim
 	PRState PRState
+
+	Parent  *Snapshot // of a sub-issue that bureau filed; see SetParent
+	Fresher []Link    // sub-issues that were read on their own, and outrank Children
 }
 
 // History is what a ticket's comments say. Its methods are the questions that those alone answer.
@@ -36,6 +39,8 @@ type History struct {
 	Records  Records   // by trusted authors
 	Round    Records   // since the ticket was last reopened
 	Feedback []Comment // what people who may steer wrote, without a marker
+
+	inherited []Comment // what they wrote on its parent
 
 	Repo, Branch string
 	SpecDir      string // empty if no record names it

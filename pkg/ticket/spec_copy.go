@@ -54,6 +54,22 @@ func (h *History) SpecCopy(dir string, files map[string][]byte) (copies []Record
 	return copies
 }
 
+// CopiedSpec is the text of the newest whole copy.
+func (h *History) CopiedSpec() (whole string) {
+	var parts []string
+	for _, r := range h.Round {
+		if r.Outcome != Copied {
+			parts = nil // the records of one copy stand together, so these were of one that a kill cut off
+			continue
+		}
+		parts = append(parts, r.Summary)
+		if r.As[SpecDigest]().Digest != "" {
+			whole, parts = strings.Join(parts, "\n"), nil
+		}
+	}
+	return whole
+}
+
 // specDocument joins the files, with the three that every spec has first.
 func specDocument(dir string, files map[string][]byte) string {
 	rank := func(file string) int {

@@ -39,7 +39,8 @@ type Step struct {
 	Hold   Hold   // for Wait
 	Record Record // for Write: a move if it has To, a comment if it has an Outcome
 
-	Unlabels bool // for Write: bureau first removes its own needs-human label
+	Unlabels bool          // for Write: bureau first removes its own needs-human label
+	ToFile   []NewSubIssue // for Write: bureau first files these, and the record then lists them
 }
 
 // Acts reports whether the step changes anything.

@@ -99,7 +99,8 @@ type Comment struct {
 
 // Link is a blocker or a sub-issue.
 type Link struct {
-	Key      string
+	ID, Key  string
+	Title    string
 	State    State
 	Admitted bool // it has the lane label, or is delegated to bureau
 }

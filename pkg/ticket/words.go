@@ -16,8 +16,15 @@ import (
 // people have changed or said since.
 
 // Wording is a digest of what the ticket asks for. Ticking a box, adding a
-// command or Linear's own rewriting of Markdown leaves it as it is.
+// command or Linear's own rewriting of Markdown leaves it as it is. A sub-issue's includes its parent's.
 func (s *Snapshot) Wording() string {
+	if s.Parent != nil {
+		return digest(s.ownWording(), s.Parent.ownWording())
+	}
+	return s.ownWording()
+}
+
+func (s *Snapshot) ownWording() string {
 	words := []string{s.Title}
 	for _, line := range markdown.Lines(s.Description) {
 		switch {
@@ -64,7 +71,7 @@ func (h *History) Remarks() []Comment {
 			}
 		}
 	}
-	return remarks
+	return h.withInherited(remarks)
 }
 
 // lettersOf is the same for a text and for its copy in a record, where Markdown may differ.

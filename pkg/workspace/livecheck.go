@@ -72,6 +72,11 @@ func (c *Clone) DeleteEmptyBranch(ctx context.Context, branch, base string) erro
 	})
 }
 
+// DeleteBranch removes a branch from the remote, unless its tip has changed since it was seen.
+func (c *Clone) DeleteBranch(ctx context.Context, branch, seen string) error {
+	return c.deleteRef(ctx, "refs/heads/"+branch, seen)
+}
+
 func (c *Clone) deleteRef(ctx context.Context, ref, seen string) error {
 	git := c.command()
 	git.timeout = time.Minute
