@@ -25,7 +25,7 @@ func statsCommand() *cobra.Command {
 		Use:     "stats",
 		GroupID: groupLook,
 		Short:   "Count merges, parks, times and spend",
-		Long:    "Sum this checkout's logs/events.jsonl by stage and ticket. It needs no key and no network,\nand knows nothing of other machines' runs.",
+		Long:    "Sum this checkout's logs/events.jsonl by stage and ticket. It needs no key and no network.\nIt counts every merge that a tick here has seen, but only this checkout's runs.",
 		Example: "  bureau stats --since 7d\n  bureau stats --since 2026-06-01 --until 2026-06-30 --json\n  bureau stats --flight hotfix",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -62,7 +62,7 @@ func parseTimeFlag(flag, typed string, plusDays int) (time.Time, error) {
 		return date.AddDate(0, 0, plusDays), nil
 	}
 	if days, err := strconv.ParseUint(strings.TrimSuffix(typed, "d"), 10, 16); err == nil && strings.HasSuffix(typed, "d") {
-		return time.Now().AddDate(0, 0, -int(days)), nil
+		return journal.DaysAgo(int(days)), nil
 	}
 	if ago, err := time.ParseDuration(typed); err == nil && ago >= 0 {
 		return time.Now().Add(-ago), nil
@@ -86,25 +86,24 @@ func printStats(w io.Writer, s journal.Stats) {
 		fmt.Fprintln(w, "No runs are on record here for that period.")
 		return
 	}
-	seconds := func(n float64) string { return shortDuration(time.Duration(n * float64(time.Second))) }
 	fmt.Fprintf(w, "Tickets\t%d merged, %d parked, %d reworked\nSpend\t$%.2f\n", s.Merged, s.Parked, s.Reworked, s.CostUSD)
 	fmt.Fprintf(w, "Tokens\t%s input, of which %s cached; %s output\n", shortCount(s.Input), shortCount(s.Cached), shortCount(s.Output))
 	if needed := s.Merged - s.NoProofNeeded; needed > 0 {
 		fmt.Fprintf(w, "Proven\t%.0f%%: %d of %d merges that needed a proof\n", 100*s.ProvenRate, s.Proven, needed)
 	}
 	if s.Merged > 0 {
-		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, seconds(s.LeadTime.P50), seconds(s.LeadTime.P90))
+		fmt.Fprintf(w, "Per merged PR\t$%.2f\nLead time\tp50 %s, p90 %s\n", s.PerMergedUSD, text.Seconds(s.LeadTime.P50), text.Seconds(s.LeadTime.P90))
 	}
 	fmt.Fprintln(w, "\nSTAGE\tRUNS\tP50\tP90\tSPEND\tINPUT\tCACHED\tOUTPUT")
 	for _, stage := range s.Stages {
-		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t$%.2f\t%s\t%s\t%s\n", text.Line(string(stage.Stage), 40), stage.Runs, seconds(stage.Time.P50), seconds(stage.Time.P90), stage.CostUSD,
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t$%.2f\t%s\t%s\t%s\n", text.Line(string(stage.Stage), 40), stage.Runs, text.Seconds(stage.Time.P50), text.Seconds(stage.Time.P90), stage.CostUSD,
 			shortCount(stage.Input), shortCount(stage.Cached), shortCount(stage.Output))
 	}
 	fmt.Fprintln(w, "\nTICKET\tPR\tRUNS\tREWORKS\tSPEND\tRESULT")
 	for _, t := range s.Tickets {
 		result := "-"
 		if t.Merged {
-			result = "merged in " + seconds(t.LeadSeconds)
+			result = "merged in " + text.Seconds(t.LeadSeconds)
 		} else if t.Parked {
 			result = "parked"
 		}

@@ -89,7 +89,7 @@ func reportStatus(cmd *cobra.Command, status dispatch.Status, named bool) error 
 	return report(cmd, status, func(w io.Writer) {
 		tick := "no tick has run in this checkout"
 		if !status.LastTick.IsZero() {
-			tick = "last tick " + shortDuration(time.Since(status.LastTick)) + " ago"
+			tick = "last tick " + text.Duration(time.Since(status.LastTick)) + " ago"
 		}
 		fmt.Fprintf(w, "%s: %s\n", status.Repo, tick)
 		for _, pause := range status.Pauses {
@@ -103,14 +103,14 @@ func reportStatus(cmd *cobra.Command, status dispatch.Status, named bool) error 
 		default:
 			fmt.Fprintln(w, "\nTICKET\tTITLE\tSTATE\tAGE\tSPEND\tPR\tNEXT")
 			for _, t := range status.Tickets {
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t$%.2f\t%s\t%s\n", t.Ticket, text.Line(t.Title, 32), t.State, shortDuration(time.Since(t.Since)), t.USD, prCell(t.PR), nextCell(t))
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t$%.2f\t%s\t%s\n", t.Ticket, text.Line(t.Title, 32), t.State, text.Duration(time.Since(t.Since)), t.USD, prCell(t.PR), nextCell(t))
 			}
 		}
 	})
 }
 
 func printTicketStatus(w io.Writer, t dispatch.TicketStatus) {
-	fmt.Fprintf(w, "\n%s %s\n%s\n\nState\t%s, for %s\nNext\t%s\n", t.Ticket, t.Title, text.Line(t.URL, 300), t.State, shortDuration(time.Since(t.Since)), nextCell(t))
+	fmt.Fprintf(w, "\n%s %s\n%s\n\nState\t%s, for %s\nNext\t%s\n", t.Ticket, t.Title, text.Line(t.URL, 300), t.State, text.Duration(time.Since(t.Since)), nextCell(t))
 	if t.Remedy != "" {
 		fmt.Fprintf(w, "To do\t%s\n", t.Remedy)
 	}
@@ -134,7 +134,7 @@ func printTicketStatus(w io.Writer, t dispatch.TicketStatus) {
 func nextCell(t dispatch.TicketStatus) string {
 	switch {
 	case t.Live != nil:
-		return fmt.Sprintf("%s is running (%s, $%.2f) %s", t.Live.Stage, shortDuration(time.Since(t.Live.Started)), t.Live.SpentUSD, text.Line(t.Live.Doing, 80))
+		return fmt.Sprintf("%s is running (%s, $%.2f) %s", t.Live.Stage, text.Duration(time.Since(t.Live.Started)), t.Live.SpentUSD, text.Line(t.Live.Doing, 80))
 	case t.NeedsYou:
 		return "NEEDS YOU: " + t.Why
 	}
@@ -146,19 +146,6 @@ func prCell(number int) string {
 		return "-"
 	}
 	return fmt.Sprint("#", number)
-}
-
-// shortDuration is a length of time in its one most useful unit.
-func shortDuration(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%.0fd", d.Hours()/24)
-	case d >= 2*time.Hour:
-		return fmt.Sprintf("%.0fh", d.Hours())
-	case d >= 2*time.Minute:
-		return fmt.Sprintf("%.0fm", d.Minutes())
-	}
-	return fmt.Sprintf("%.0fs", max(d, 0).Seconds())
 }
 
 func reportSettings(cmd *cobra.Command) error {

@@ -25,8 +25,8 @@ func TestWhoseFaultAFailureIs(t *testing.T) {
 		{"GitHub fails for one", fault.GitHubFailed, nil, 2, "read A, checkup, print why, run build B", true},
 		{"a child fails before it writes", fault.Crash, nil, 1, "print why, read A, checkup, run build B", true},
 		{"a child does nothing", fault.None, nil, 1, "read A, checkup, run build B", false},
-		{"GitHub fails for all", fault.GitHubFailed, errGitHub, 1, "read A, checkup, print A: its stage ended with gh-failed, alert GitHub is down, done", false},
-		{"a child does nothing, since claims fail", fault.None, errGitHub, 1, "read A, checkup, print A: its build stage ended with ok, and changed nothing, alert GitHub is down, done", false},
+		{"GitHub fails for all", fault.GitHubFailed, errGitHub, 1, "read A, checkup, print A: its stage ended with a failed request to GitHub, alert GitHub is down, done", false},
+		{"a child does nothing, since claims fail", fault.None, errGitHub, 1, "read A, checkup, print A: its build stage ended with no error, and changed nothing, alert GitHub is down, done", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScript(t, tickGoal, inBuild("A"), inBuild("B"))

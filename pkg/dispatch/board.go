@@ -17,12 +17,13 @@ const rereadEvery = time.Minute
 type board struct {
 	only []string // ids; if any, the other tickets only count towards the in-flight cap
 
-	tickets  []*ticket.Snapshot         // shared with plans and polls: replace one, never change it
-	claims   map[string]workspace.Claim // by ticket id
-	prs      map[string]ticket.PRState  // what polls found, by ticket id
-	readAt   time.Time
-	claimsAt time.Time
-	partial  bool // some tickets have been read again since the last full read
+	tickets   []*ticket.Snapshot         // shared with plans and polls: replace one, never change it
+	claims    map[string]workspace.Claim // by ticket id
+	prs       map[string]ticket.PRState  // what polls found, by ticket id
+	readBegan time.Time
+	readAt    time.Time
+	claimsAt  time.Time
+	partial   bool // some tickets have been read again since the last full read
 }
 
 // conditions is what holds tickets back on this machine, apart from the board.

@@ -53,7 +53,7 @@ func parseResult(pick runner.Pick, answer []byte, code exit.Code) Result {
 	result := Result{Kind: code.Kind()}
 	_ = json.Unmarshal(answer, &result)
 	result.unanswered = result.Kind != fault.None && result.Reason == "" // a child gives a reason for every error
-	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, className(result.Kind)))
+	result.Reason = cmp.Or(text.Redact(text.Plain(result.Reason)), fmt.Sprintf("%s of %s ended with %s", pick.Stage, pick.Key, result.Kind.Words()))
 	return result
 }
 

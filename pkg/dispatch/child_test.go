@@ -19,7 +19,7 @@ func TestAChildsAnswerReachesItsParent(t *testing.T) {
 		kind         fault.Kind
 		reason       string
 	}{
-		{nil, nil, fault.None, "build of EXP-1 ended with ok"},
+		{nil, nil, fault.None, "build of EXP-1 ended with no error"},
 		{errors.New("EXP-1: two\nlines"), nil, fault.Crash, "EXP-1: two\nlines"},
 		{&fault.Wait{Ticket: "EXP-1", Reason: "CI runs"}, nil, fault.Waiting, "CI runs"},
 		{fault.Waiting.Errorf("EXP-1: text is never trimmed"), nil, fault.Waiting, "EXP-1: text is never trimmed"},
@@ -37,7 +37,7 @@ func TestAChildsAnswerReachesItsParent(t *testing.T) {
 }
 
 func TestAChildWithNoAnswerIsJudgedByItsCode(t *testing.T) {
-	want := Result{Kind: fault.BadConfig, Reason: "build of EXP-1 ended with bad-config", unanswered: true}
+	want := Result{Kind: fault.BadConfig, Reason: "build of EXP-1 ended with a fault in the set-up", unanswered: true}
 	for _, answer := range []string{"", "{}", `{"kind":"ok"`} {
 		if got := parseResult(buildPick, []byte(answer), exit.BadConfig); got != want {
 			t.Errorf("%q: got %+v", answer, got)

@@ -26,6 +26,8 @@ type Options struct {
 	Wake <-chan string
 	// OnPlan is shown every plan. It must not block, nor change what it is shown.
 	OnPlan func([]ticket.Entry)
+	// OnView is OnPlan for people. It must not block.
+	OnView func(View)
 	// OnNews is shown what every poll of a pull request finds.
 	OnNews func(ticketID string, status merge.Status)
 }
@@ -51,6 +53,8 @@ type loop struct {
 
 	lentSlots    int       // steps that run beyond opts.Slots
 	handOverEnds time.Time // zero if no claim is known to be handed over
+
+	savedDeferrals map[string]deferral // nil until the first plan
 }
 
 func newLoop(r *repo.Repo, set settings, opts Options) *loop {
@@ -90,6 +94,10 @@ func (l *loop) run(ctx context.Context) error {
 			l.warn(l.repo.MakeRoom(ctx))
 		}
 		l.handle(ctx, planDue{l.reader.conditions(l.state.board)})
+		if l.state.settings.goal != pickGoal {
+			l.saveDeferrals()
+			l.showView()
+		}
 		if !l.state.done {
 			l.await(ctx)
 		}

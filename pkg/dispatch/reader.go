@@ -32,7 +32,7 @@ type reader struct {
 
 // readAll reads everything. With no open ticket that is one request, and no git.
 func (r reader) readAll(ctx context.Context, b *board) (err error) {
-	named := len(b.only) > 0
+	named, began := len(b.only) > 0, time.Now()
 	countsInFlight := r.repo.Config.Agents.MaxConcurrentIssues > 0
 	var tickets, known []*ticket.Snapshot
 	// A read before its time means that something has happened, so only a routine one relies on what is known.
@@ -44,7 +44,7 @@ func (r reader) readAll(ctx context.Context, b *board) (err error) {
 			return err
 		}
 	}
-	b.tickets, b.readAt, b.partial = tickets, time.Now(), false
+	b.tickets, b.readBegan, b.readAt, b.partial = tickets, began, time.Now(), false
 	wanted := slices.Clone(b.only)
 	if r.also != nil {
 		wanted = append(wanted, r.also()...)

@@ -45,6 +45,7 @@ func (l *loop) review(ctx context.Context, acts map[string]int) error {
 	if l.state.settings.goal != tickGoal {
 		return nil
 	}
+	l.warn(journalClosed(ctx, l.repo))
 	return l.watchdog(ctx, plan, acts)
 }
 

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -111,7 +112,9 @@ func (s state) trackIDs(match func(*track) bool) (ids []string) {
 // makePlan is ticket.Plan, told what this dispatcher has done and found.
 func (s state) makePlan(now time.Time, c conditions) []ticket.Entry {
 	pc := s.board.planContext(now, c, s.baseSince)
-	maps.Copy(pc.Paused, s.agentDown)
+	for stage, why := range s.agentDown {
+		pc.Paused[stage] = cmp.Or(pc.Paused[stage], why) // a pause also says when it ends
+	}
 	for id, t := range s.tracks {
 		pc.OutOfLine[id] = t.outOfLine
 		switch t.phase {

@@ -55,12 +55,7 @@ func ReadStatus(ctx context.Context, r *repo.Repo, name string) (Status, error) 
 		return Status{}, err
 	}
 	live, err := r.Live.List()
-	status := Status{Repo: r.Name, LastTick: r.LastTick(), Pauses: []string{}, Tickets: []TicketStatus{}}
-	for _, row := range ticket.Stages {
-		if pause := r.Paused(row.Stage); pause != nil && !slices.Contains(status.Pauses, pause.Error()) {
-			status.Pauses = append(status.Pauses, pause.Error())
-		}
-	}
+	status := Status{Repo: r.Name, LastTick: r.LastTick(), Pauses: Pauses(r), Tickets: []TicketStatus{}}
 	urgent := 0
 	for _, e := range plan {
 		shown := e.Do != ticket.Ignore

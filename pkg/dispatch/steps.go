@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -49,7 +50,7 @@ func (r *reducer) noteResult(stage ticket.Stage, result Result) {
 	case kind == fault.Waiting, result.failedRequest():
 		r.board.claimsAt = time.Time{} // someone else may hold the ticket, or its own claim was left, so read the claims too
 	case kind == fault.AgentUnauth, kind == fault.UsageLimit:
-		r.pauseAgent(stage, "its agent cannot run now: "+className(kind))
+		r.pauseAgent(stage, cmp.Or(result.Reason, "it waits because of "+kind.Words()))
 		r.noteOutage(result.err())
 	case kind == fault.BadConfig && result.isShared():
 		r.noteOutage(result.err())
@@ -119,9 +120,9 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	case baseOrCIBroken:
 		t.enter(deferred, "the base branch or CI is broken")
 	case t.result.failedRequest():
-		t.enter(failed, "its stage ended with "+className(kind))
+		t.enter(failed, "its stage ended with "+kind.Words())
 	case kind == fault.BadConfig && t.result.isShared(), kind.CaughtSignal():
-		t.enter(deferred, "its stage ended with "+className(t.result.Kind))
+		t.enter(deferred, "its stage ended with "+t.result.Kind.Words())
 	case advanced:
 		// The stage has just read the pull request, so no poll is needed in this visit.
 		t.backoff, t.polledVisit = backoff{}, after.Visit
@@ -135,8 +136,8 @@ func (r *reducer) judgeStep(t *track, after *ticket.Snapshot, base suite.BaseFai
 	case r.agentDown[before.Stage] == "" && t.result.isShared(): // as when a merge needs the screen stage at the day's cap
 		t.enter(deferred, t.result.Reason)
 	case r.agentDown[before.Stage] == "" && t.result.Recorded:
-		t.enter(deferred, "its stage ended with "+className(kind)+", and Linear does not show its record yet")
+		t.enter(deferred, "its stage ended with "+kind.Words()+", and Linear does not show its record yet")
 	case r.agentDown[before.Stage] == "":
-		t.enter(failed, "its "+string(before.Stage)+" stage ended with "+className(t.result.Kind)+", and changed nothing")
+		t.enter(failed, "its "+string(before.Stage)+" stage ended with "+t.result.Kind.Words()+", and changed nothing")
 	}
 }

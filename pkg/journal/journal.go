@@ -32,6 +32,9 @@ const (
 	Escalation = "escalation"
 )
 
+// Closed is the kind of event for a ticket that closed where no stage of this checkout saw it.
+const Closed = "ticket_closed"
+
 // The outcomes that Stats counts. Others, such as done, partial and crashed,
 // are only recorded.
 const (
@@ -61,6 +64,12 @@ type Event struct {
 	Reason  string   `json:"reason,omitempty"`
 
 	Proof ticket.Verdict `json:"proof,omitempty"` // of a merge
+
+	// A merge and a Closed event say enough of the ticket to show it once it has left the board.
+	Title    string    `json:"title,omitempty"`
+	State    string    `json:"state,omitempty"`
+	Began    time.Time `json:"began,omitzero"`      // its first record, on any machine
+	TotalUSD float64   `json:"total_usd,omitempty"` // its spend on every machine
 }
 
 // Journal is the logs/ folder of one checkout.
@@ -129,7 +138,8 @@ func (e Event) normalized() Event {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	e.Time = e.Time.UTC()
+	e.Time, e.Began = e.Time.UTC(), e.Began.UTC().Truncate(time.Second)
+	e.Title, e.State = oneLine(e.Title), oneLine(e.State)
 	e.Issue, e.Branch, e.Reason = oneLine(e.Issue), oneLine(e.Branch), oneLine(e.Reason)
 	return e
 }

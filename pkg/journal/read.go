@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,30 +18,34 @@ import (
 // each streams the events, oldest first, and skips torn and foreign lines.
 func (j *Journal) each(visit func(Event)) error {
 	path := filepath.Join(j.dir, eventsFile)
-	return errors.Join(readEvents(path+older, visit), readEvents(path, visit))
+	_, olderErr := readEvents(path+older, 0, visit)
+	_, err := readEvents(path, 0, visit)
+	return errors.Join(olderErr, err)
 }
 
-func readEvents(path string, visit func(Event)) error {
+// readEvents begins at an offset, and gives the one after the last whole line.
+func readEvents(path string, offset int64, visit func(Event)) (int64, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return unlessMissing(err)
+		return offset, unlessMissing(err)
 	}
 	defer file.Close()
 	// Not a Scanner, which would give up at one overlong line.
-	for lines := bufio.NewReaderSize(file, 64<<10); ; {
-		line, _, err := lines.ReadLine()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	for lines := bufio.NewReaderSize(io.NewSectionReader(file, offset, math.MaxInt64-offset), 64<<10); ; {
+		line, err := lines.ReadSlice('\n')
 		if e := parse(string(line)); e.Kind != "" && !e.Time.IsZero() {
 			visit(e)
 		}
+		if errors.Is(err, io.EOF) {
+			return offset, nil
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return offset, err
+		}
+		offset += int64(len(line))
 	}
 }
 
-// parse reads the fields that Stats needs. encoding/json is too slow for a year of events.
+// parse reads the fields that Stats and a Follower need. encoding/json is too slow for a year of events.
 func parse(line string) (e Event) {
 	if !gjson.Valid(line) {
 		return e
@@ -73,6 +78,14 @@ func parse(line string) (e Event) {
 			e.Proof = ticket.Verdict(value.Str)
 		case "pr":
 			e.PR = int(value.Num)
+		case "title":
+			e.Title = value.Str
+		case "state":
+			e.State = value.Str
+		case "began":
+			e.Began, _ = time.Parse(time.RFC3339, value.Str)
+		case "total_usd":
+			e.TotalUSD = value.Num
 		case "flight":
 			e.Flight = value.Str
 		case "tags":

@@ -73,6 +73,9 @@ type DayStats struct {
 
 const maxDays = 3660 // a wild timestamp must not make an endless series
 
+// DaysAgo is where a period of so many days begins.
+func DaysAgo(days int) time.Time { return time.Now().AddDate(0, 0, -days) }
+
 // Stats sums the events from since up to until. A zero time leaves that end open.
 func (j *Journal) Stats(since, until time.Time, filter Filter) (Stats, error) {
 	return Sum([]*Journal{j}, since, until, filter)
@@ -84,14 +87,18 @@ func Sum(journals []*Journal, since, until time.Time, filter Filter) (Stats, err
 	t := tally{map[string]*ticketTally{}, map[ticket.Stage]*stageTally{}, map[time.Time]*dayTally{}}
 	visit := func(e Event) {
 		tooLate := !until.IsZero() && !e.Time.Before(until)
-		if e.Issue == "" || tooLate {
+		closedUnmerged := e.Kind == Closed && e.Outcome != Merged
+		if e.Issue == "" || tooLate || closedUnmerged {
 			return
 		}
 		l := getOrAdd(all, e.Issue)
 		if l.began.IsZero() && (e.Kind == StageStart || e.Kind == StageEnd) {
 			l.began = e.Time.Add(-e.Duration)
 		}
-		l.usd += e.CostUSD
+		if beganElsewhere := !e.Began.IsZero() && (l.began.IsZero() || e.Began.Before(l.began)); beganElsewhere {
+			l.began = e.Began
+		}
+		l.usd = max(l.usd+e.CostUSD, e.TotalUSD)
 		l.PR = cmp.Or(e.PR, l.PR)
 		if e.Kind != StageStart && !e.Time.Before(since) && filter.matches(e) {
 			year, month, day := e.Time.In(since.Location()).Date()

@@ -62,7 +62,7 @@ func (t tally) add(e Event, l *ticketTally, day *dayTally) {
 		l.Merged, l.mergedOn, l.Proof = true, day, e.Proof
 		day.Merged++
 		if !l.began.IsZero() {
-			l.LeadSeconds = e.Time.Sub(l.began).Seconds()
+			l.LeadSeconds = max(0, e.Time.Sub(l.began).Seconds())
 			day.leads = append(day.leads, l.LeadSeconds)
 		}
 	case isPark && l.parkedOn != day:

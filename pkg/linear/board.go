@@ -79,8 +79,8 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 	for k := c.known.Load(); !board.done; {
 		stale := k.stale()
 		read := func(sessions bool) (*readBoardResponse, error) {
-			return readBoard(ctx, c.api(), c.opts.teamKeys(), stale, sessions, false, f.lane, f.implementable,
-				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "")
+			return readBoard(ctx, c.api(), c.opts.teamKeys(), stale, sessions, board.after == "", false, f.lane, f.implementable,
+				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "", "")
 		}
 		sessions := c.IsApp() && board.after == ""
 		resp, err := read(sessions)
@@ -92,6 +92,9 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 		}
 		if err != nil {
 			return nil, err
+		}
+		if board.after == "" {
+			c.lastClosed.Store(new(resp.Closed))
 		}
 		for _, row := range resp.AgentSessions.Nodes {
 			c.lastSessionEvent.Store(max(c.lastSessionEvent.Load(), row.CreatedAt.UnixMilli()))
@@ -122,8 +125,8 @@ func (c *Client) readSingly(ctx context.Context, f boardFilter) (board []*ticket
 	k, err := c.catalogue(ctx)
 	var listed pages[listedRow]
 	for err == nil && !listed.done {
-		resp, listErr := readBoard(ctx, c.api(), c.opts.teamKeys(), false, false, true, f.lane, f.implementable,
-			f.labelIDs, f.doneTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "")
+		resp, listErr := readBoard(ctx, c.api(), c.opts.teamKeys(), false, false, false, true, f.lane, f.implementable,
+			f.labelIDs, f.doneTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "", "")
 		err = cmp.Or(listErr, listed.add(resp.Issues.Listed, resp.Issues.PageInfo))
 	}
 	if err != nil {

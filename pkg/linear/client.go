@@ -73,6 +73,8 @@ type Client struct {
 	unreadable sync.Map // ticket id to its failedRead
 
 	lastSessionEvent atomic.Int64 // for LastSessionEvent, in Unix milliseconds
+
+	lastClosed atomic.Pointer[closedList] // for LastClosed
 }
 
 // New makes a client. It sends nothing.

@@ -212,6 +212,22 @@ type __deleteIssueInput struct {
 // GetId returns __deleteIssueInput.Id, and is useful for accessing the field via an interface.
 func (v *__deleteIssueInput) GetId() string { return v.Id }
 
+// __listClosedInput is used internally by genqlient
+type __listClosedInput struct {
+	Teams       []string `json:"teams"`
+	Closed      bool     `json:"closed"`
+	ClosedAfter string   `json:"closedAfter,omitempty"`
+}
+
+// GetTeams returns __listClosedInput.Teams, and is useful for accessing the field via an interface.
+func (v *__listClosedInput) GetTeams() []string { return v.Teams }
+
+// GetClosed returns __listClosedInput.Closed, and is useful for accessing the field via an interface.
+func (v *__listClosedInput) GetClosed() bool { return v.Closed }
+
+// GetClosedAfter returns __listClosedInput.ClosedAfter, and is useful for accessing the field via an interface.
+func (v *__listClosedInput) GetClosedAfter() string { return v.ClosedAfter }
+
 // __readAttachmentSourcesInput is used internally by genqlient
 type __readAttachmentSourcesInput struct {
 	Id string `json:"id"`
@@ -225,6 +241,7 @@ type __readBoardInput struct {
 	Teams          []string  `json:"teams"`
 	Catalogue      bool      `json:"catalogue"`
 	Sessions       bool      `json:"sessions"`
+	Closed         bool      `json:"closed"`
 	ListOnly       bool      `json:"listOnly"`
 	Lane           string    `json:"lane"`
 	Implementable  string    `json:"implementable"`
@@ -240,6 +257,7 @@ type __readBoardInput struct {
 	CommentsAfter  string    `json:"commentsAfter,omitempty"`
 	RelationsAfter string    `json:"relationsAfter,omitempty"`
 	ChildrenAfter  string    `json:"childrenAfter,omitempty"`
+	ClosedAfter    string    `json:"closedAfter,omitempty"`
 }
 
 // GetTeams returns __readBoardInput.Teams, and is useful for accessing the field via an interface.
@@ -250,6 +268,9 @@ func (v *__readBoardInput) GetCatalogue() bool { return v.Catalogue }
 
 // GetSessions returns __readBoardInput.Sessions, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetSessions() bool { return v.Sessions }
+
+// GetClosed returns __readBoardInput.Closed, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetClosed() bool { return v.Closed }
 
 // GetListOnly returns __readBoardInput.ListOnly, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetListOnly() bool { return v.ListOnly }
@@ -296,6 +317,9 @@ func (v *__readBoardInput) GetRelationsAfter() string { return v.RelationsAfter 
 // GetChildrenAfter returns __readBoardInput.ChildrenAfter, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetChildrenAfter() string { return v.ChildrenAfter }
 
+// GetClosedAfter returns __readBoardInput.ClosedAfter, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetClosedAfter() string { return v.ClosedAfter }
+
 // __readCatalogueInput is used internally by genqlient
 type __readCatalogueInput struct {
 	Teams       []string `json:"teams"`
@@ -311,6 +335,46 @@ func (v *__readCatalogueInput) GetStatesAfter() string { return v.StatesAfter }
 
 // GetLabelsAfter returns __readCatalogueInput.LabelsAfter, and is useful for accessing the field via an interface.
 func (v *__readCatalogueInput) GetLabelsAfter() string { return v.LabelsAfter }
+
+// __readClosedInput is used internally by genqlient
+type __readClosedInput struct {
+	Ids            []string `json:"ids"`
+	Size           int      `json:"size"`
+	Labels         int      `json:"labels,omitempty"`
+	Comments       int      `json:"comments,omitempty"`
+	Links          int      `json:"links,omitempty"`
+	LabelsAfter    string   `json:"labelsAfter,omitempty"`
+	CommentsAfter  string   `json:"commentsAfter,omitempty"`
+	RelationsAfter string   `json:"relationsAfter,omitempty"`
+	ChildrenAfter  string   `json:"childrenAfter,omitempty"`
+}
+
+// GetIds returns __readClosedInput.Ids, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetIds() []string { return v.Ids }
+
+// GetSize returns __readClosedInput.Size, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetSize() int { return v.Size }
+
+// GetLabels returns __readClosedInput.Labels, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetLabels() int { return v.Labels }
+
+// GetComments returns __readClosedInput.Comments, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetComments() int { return v.Comments }
+
+// GetLinks returns __readClosedInput.Links, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetLinks() int { return v.Links }
+
+// GetLabelsAfter returns __readClosedInput.LabelsAfter, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetLabelsAfter() string { return v.LabelsAfter }
+
+// GetCommentsAfter returns __readClosedInput.CommentsAfter, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetCommentsAfter() string { return v.CommentsAfter }
+
+// GetRelationsAfter returns __readClosedInput.RelationsAfter, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetRelationsAfter() string { return v.RelationsAfter }
+
+// GetChildrenAfter returns __readClosedInput.ChildrenAfter, and is useful for accessing the field via an interface.
+func (v *__readClosedInput) GetChildrenAfter() string { return v.ChildrenAfter }
 
 // __readCommentInput is used internally by genqlient
 type __readCommentInput struct {
@@ -573,6 +637,14 @@ type addSessionLinkResponse struct {
 func (v *addSessionLinkResponse) GetAgentSessionUpdate() addSessionLinkAgentSessionUpdateAgentSessionPayload {
 	return v.AgentSessionUpdate
 }
+
+// The closed tickets that bureau has worked on, the last changed first.
+type closedPage struct {
+	Closed closedList `json:"closed"`
+}
+
+// GetClosed returns closedPage.Closed, and is useful for accessing the field via an interface.
+func (v *closedPage) GetClosed() closedList { return v.Closed }
 
 // commentRow includes the GraphQL fields of Comment requested by the fragment commentRow.
 type commentRow struct {
@@ -1056,6 +1128,58 @@ func (v *linkRow) GetState() State { return v.State }
 // GetDelegate returns linkRow.Delegate, and is useful for accessing the field via an interface.
 func (v *linkRow) GetDelegate() ticket.Person { return v.Delegate }
 
+// listClosedResponse is returned by listClosed on success.
+type listClosedResponse struct {
+	closedPage `json:"-"`
+}
+
+// GetClosed returns listClosedResponse.Closed, and is useful for accessing the field via an interface.
+func (v *listClosedResponse) GetClosed() closedList { return v.closedPage.Closed }
+
+func (v *listClosedResponse) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*listClosedResponse
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.listClosedResponse = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.closedPage)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshallistClosedResponse struct {
+	Closed closedList `json:"closed"`
+}
+
+func (v *listClosedResponse) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *listClosedResponse) __premarshalJSON() (*__premarshallistClosedResponse, error) {
+	var retval __premarshallistClosedResponse
+
+	retval.Closed = v.closedPage.Closed
+	return &retval, nil
+}
+
 // listedRow includes the requested fields of the GraphQL type Issue.
 type listedRow struct {
 	Id         string `json:"id"`
@@ -1375,6 +1499,7 @@ func (v *readBoardIssuesIssueConnection) GetListed() []listedRow { return v.List
 
 // readBoardResponse is returned by readBoard on success.
 type readBoardResponse struct {
+	closedPage      `json:"-"`
 	Viewer          ticket.Person                                   `json:"viewer"`
 	WorkflowStates  statePage                                       `json:"workflowStates"`
 	IssueLabels     labelPage                                       `json:"issueLabels"`
@@ -1405,6 +1530,71 @@ func (v *readBoardResponse) GetAgentActivities() readBoardAgentActivitiesAgentAc
 // GetIssues returns readBoardResponse.Issues, and is useful for accessing the field via an interface.
 func (v *readBoardResponse) GetIssues() readBoardIssuesIssueConnection { return v.Issues }
 
+// GetClosed returns readBoardResponse.Closed, and is useful for accessing the field via an interface.
+func (v *readBoardResponse) GetClosed() closedList { return v.closedPage.Closed }
+
+func (v *readBoardResponse) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*readBoardResponse
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.readBoardResponse = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.closedPage)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalreadBoardResponse struct {
+	Viewer ticket.Person `json:"viewer"`
+
+	WorkflowStates statePage `json:"workflowStates"`
+
+	IssueLabels labelPage `json:"issueLabels"`
+
+	AgentSessions readBoardAgentSessionsAgentSessionConnection `json:"agentSessions"`
+
+	AgentActivities readBoardAgentActivitiesAgentActivityConnection `json:"agentActivities"`
+
+	Issues readBoardIssuesIssueConnection `json:"issues"`
+
+	Closed closedList `json:"closed"`
+}
+
+func (v *readBoardResponse) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *readBoardResponse) __premarshalJSON() (*__premarshalreadBoardResponse, error) {
+	var retval __premarshalreadBoardResponse
+
+	retval.Viewer = v.Viewer
+	retval.WorkflowStates = v.WorkflowStates
+	retval.IssueLabels = v.IssueLabels
+	retval.AgentSessions = v.AgentSessions
+	retval.AgentActivities = v.AgentActivities
+	retval.Issues = v.Issues
+	retval.Closed = v.closedPage.Closed
+	return &retval, nil
+}
+
 // readCatalogueResponse is returned by readCatalogue on success.
 type readCatalogueResponse struct {
 	Viewer         ticket.Person `json:"viewer"`
@@ -1420,6 +1610,22 @@ func (v *readCatalogueResponse) GetWorkflowStates() statePage { return v.Workflo
 
 // GetIssueLabels returns readCatalogueResponse.IssueLabels, and is useful for accessing the field via an interface.
 func (v *readCatalogueResponse) GetIssueLabels() labelPage { return v.IssueLabels }
+
+// readClosedIssuesIssueConnection includes the requested fields of the GraphQL type IssueConnection.
+type readClosedIssuesIssueConnection struct {
+	Nodes []issueRow `json:"nodes"`
+}
+
+// GetNodes returns readClosedIssuesIssueConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *readClosedIssuesIssueConnection) GetNodes() []issueRow { return v.Nodes }
+
+// readClosedResponse is returned by readClosed on success.
+type readClosedResponse struct {
+	Issues readClosedIssuesIssueConnection `json:"issues"`
+}
+
+// GetIssues returns readClosedResponse.Issues, and is useful for accessing the field via an interface.
+func (v *readClosedResponse) GetIssues() readClosedIssuesIssueConnection { return v.Issues }
 
 // readCommentIssue includes the requested fields of the GraphQL type Issue.
 type readCommentIssue struct {
@@ -2702,6 +2908,57 @@ func deleteIssue(
 	return data_, err_
 }
 
+// The query executed by listClosed.
+const listClosed_Operation = `
+query listClosed ($teams: [String!]!, $closed: Boolean!, $closedAfter: String) {
+	... closedPage
+}
+fragment closedPage on Query {
+	closed: issues(first: 60, after: $closedAfter, orderBy: updatedAt, includeArchived: true, filter: {team:{key:{in:$teams}},state:{type:{in:["completed","canceled","duplicate"]}},updatedAt:{gte:"-PT336H"},comments:{some:{body:{contains:"bureau-record"}}}}) @include(if: $closed) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			id
+			updatedAt
+		}
+	}
+}
+fragment page on PageInfo {
+	hasNextPage
+	endCursor
+}
+`
+
+func listClosed(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	teams []string,
+	closed bool,
+	closedAfter string,
+) (data_ *listClosedResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "listClosed",
+		Query:  listClosed_Operation,
+		Variables: &__listClosedInput{
+			Teams:       teams,
+			Closed:      closed,
+			ClosedAfter: closedAfter,
+		},
+	}
+
+	data_ = &listClosedResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by readAssignable.
 const readAssignable_Operation = `
 query readAssignable {
@@ -2772,7 +3029,8 @@ func readAttachmentSources(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $closed: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String, $closedAfter: String) {
+	... closedPage
 	viewer @include(if: $catalogue) {
 		... person
 	}
@@ -2808,6 +3066,17 @@ query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, 
 				name
 				type
 			}
+		}
+	}
+}
+fragment closedPage on Query {
+	closed: issues(first: 60, after: $closedAfter, orderBy: updatedAt, includeArchived: true, filter: {team:{key:{in:$teams}},state:{type:{in:["completed","canceled","duplicate"]}},updatedAt:{gte:"-PT336H"},comments:{some:{body:{contains:"bureau-record"}}}}) @include(if: $closed) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			id
+			updatedAt
 		}
 	}
 }
@@ -2971,6 +3240,7 @@ func readBoard(
 	teams []string,
 	catalogue bool,
 	sessions bool,
+	closed bool,
 	listOnly bool,
 	lane string,
 	implementable string,
@@ -2986,6 +3256,7 @@ func readBoard(
 	commentsAfter string,
 	relationsAfter string,
 	childrenAfter string,
+	closedAfter string,
 ) (data_ *readBoardResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "readBoard",
@@ -2994,6 +3265,7 @@ func readBoard(
 			Teams:          teams,
 			Catalogue:      catalogue,
 			Sessions:       sessions,
+			Closed:         closed,
 			ListOnly:       listOnly,
 			Lane:           lane,
 			Implementable:  implementable,
@@ -3009,6 +3281,7 @@ func readBoard(
 			CommentsAfter:  commentsAfter,
 			RelationsAfter: relationsAfter,
 			ChildrenAfter:  childrenAfter,
+			ClosedAfter:    closedAfter,
 		},
 	}
 
@@ -3095,6 +3368,179 @@ func readCatalogue(
 	}
 
 	data_ = &readCatalogueResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by readClosed.
+const readClosed_Operation = `
+query readClosed ($ids: [ID!]!, $size: Int = 30, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String) {
+	issues(first: $size, includeArchived: true, filter: {id:{in:$ids}}) {
+		nodes {
+			... issueRow
+		}
+	}
+}
+fragment issueRow on Issue {
+	id
+	identifier
+	title
+	description
+	url
+	priority
+	createdAt
+	archivedAt
+	trashed
+	labelIds
+	state {
+		id
+		name
+		type
+	}
+	stateHistory(last: 2) {
+		nodes {
+			id
+			stateId
+			startedAt
+			endedAt
+		}
+	}
+	otherEnd: stateHistory(first: 2) {
+		nodes {
+			id
+			stateId
+			startedAt
+			endedAt
+		}
+	}
+	team {
+		key
+	}
+	project {
+		id
+		name
+	}
+	creator {
+		... person
+	}
+	delegate {
+		id
+	}
+	labels(first: $labels, after: $labelsAfter) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			id
+			name
+		}
+	}
+	comments(first: $comments, after: $commentsAfter) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			... commentRow
+		}
+	}
+	inverseRelations(first: $links, after: $relationsAfter) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			type
+			issue {
+				... linkRow
+			}
+		}
+	}
+	children(first: $links, after: $childrenAfter) {
+		pageInfo {
+			... page
+		}
+		nodes {
+			... linkRow
+		}
+	}
+}
+fragment person on User {
+	id
+	name
+	email
+	app
+	guest
+}
+fragment page on PageInfo {
+	hasNextPage
+	endCursor
+}
+fragment commentRow on Comment {
+	id
+	body
+	createdAt
+	parentId
+	user {
+		... person
+	}
+	botActor {
+		type
+	}
+	externalUser {
+		id
+	}
+}
+fragment linkRow on Issue {
+	identifier
+	archivedAt
+	trashed
+	labelIds
+	state {
+		id
+		type
+	}
+	delegate {
+		id
+	}
+}
+`
+
+func readClosed(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	ids []string,
+	size int,
+	labels int,
+	comments int,
+	links int,
+	labelsAfter string,
+	commentsAfter string,
+	relationsAfter string,
+	childrenAfter string,
+) (data_ *readClosedResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readClosed",
+		Query:  readClosed_Operation,
+		Variables: &__readClosedInput{
+			Ids:            ids,
+			Size:           size,
+			Labels:         labels,
+			Comments:       comments,
+			Links:          links,
+			LabelsAfter:    labelsAfter,
+			CommentsAfter:  commentsAfter,
+			RelationsAfter: relationsAfter,
+			ChildrenAfter:  childrenAfter,
+		},
+	}
+
+	data_ = &readClosedResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

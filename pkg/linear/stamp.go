@@ -96,10 +96,13 @@ func (c *Client) readShallow(ctx context.Context, f boardFilter, size, links int
 	var rows pages[issueRow]
 	for ; !rows.done; size = shallowPage {
 		isFirstRead := k.viewer.ID == ""
-		resp, err := readBoard(ctx, c.api(), c.opts.teamKeys(), isFirstRead, false, false, f.lane, f.implementable,
-			f.labelIDs, f.doneTypes, f.doneSince, rows.after, size, 1, 1, links, "", "", "", "")
+		resp, err := readBoard(ctx, c.api(), c.opts.teamKeys(), isFirstRead, false, rows.after == "", false, f.lane, f.implementable,
+			f.labelIDs, f.doneTypes, f.doneSince, rows.after, size, 1, 1, links, "", "", "", "", "")
 		if err == nil && isFirstRead {
 			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
+		}
+		if err == nil && rows.after == "" {
+			c.lastClosed.Store(new(resp.Closed))
 		}
 		if err == nil {
 			err = rows.add(resp.Issues.Nodes, resp.Issues.PageInfo)

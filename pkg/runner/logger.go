@@ -82,11 +82,13 @@ func (l *logger) journalEnd(s *ticket.Snapshot, posted ticket.Record, code exit.
 	e, used := l.event(s, journal.StageEnd), l.ledger.spentByRun()
 	e.Code, e.Duration = code, time.Since(l.began)
 	e.Outcome, e.Reason = string(posted.Outcome), posted.Title
-	if posted.Outcome == ticket.Merged {
-		e.Proof = s.Proof().Verdict
-	}
 	e.CostUSD, e.Tokens = l.ledger.takeUnlogged(), used.tokens
-	l.warn(l.repo.Journal.Log(e))
+	if posted.Outcome != ticket.Merged {
+		l.warn(l.repo.Journal.Log(e))
+		return
+	}
+	e.Proof, e.Title, e.Began, e.TotalUSD = s.Proof().Verdict, s.Title, s.Began(), s.Records.USD()
+	l.warn(l.repo.Journal.LogMerge(s.ID, e))
 }
 
 func (l *logger) escalation(s *ticket.Snapshot, park ticket.Record) {

@@ -217,7 +217,7 @@ func (s *Server) Age(key string, d time.Duration) {
 		}
 	}
 	i := s.issue(key)
-	back(&i.CreatedAt, &i.CompletedAt, &i.ArchivedAt, &i.DocumentContent.CreatedAt, &i.DocumentContent.UpdatedAt)
+	back(&i.CreatedAt, &i.UpdatedAt, &i.CompletedAt, &i.ArchivedAt, &i.DocumentContent.CreatedAt, &i.DocumentContent.UpdatedAt)
 	for n := range i.DocumentContent.History {
 		back(&i.DocumentContent.History[n].ContentDataSnapshotAt)
 	}

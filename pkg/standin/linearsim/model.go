@@ -64,6 +64,7 @@ type issue struct {
 	ID, Identifier, Title, Description, URL string
 	Priority                                int
 	CreatedAt, CompletedAt, ArchivedAt      time.Time
+	UpdatedAt                               time.Time // only a move changes it
 	Trashed                                 bool
 	Team                                    *team
 	Project                                 *ticket.Project
@@ -154,7 +155,7 @@ func (s *Server) move(i *issue, to *state) {
 	if n := len(i.StateHistory); n > 0 {
 		i.StateHistory[n-1].EndedAt = now
 	}
-	i.State, i.CompletedAt = to, time.Time{}
+	i.State, i.CompletedAt, i.UpdatedAt = to, time.Time{}, now
 	i.StateHistory = append(i.StateHistory, &span{ID: uuid.NewString(), StateID: to.ID, StartedAt: now})
 	if to.Type == "completed" {
 		i.CompletedAt = now

@@ -32,6 +32,9 @@ func (e *execution) page(rows reflect.Value, f field) connection {
 	if f.args["orderBy"] == "updatedAt" && f.Name == "agentSessions" {
 		rows = reflect.ValueOf(slices.SortedFunc(slices.Values(e.root.AgentSessions), func(a, b *session) int { return a.UpdatedAt.Compare(b.UpdatedAt) }))
 	}
+	if f.args["orderBy"] == "updatedAt" && f.Name == "issues" {
+		rows = reflect.ValueOf(slices.SortedStableFunc(slices.Values(e.root.Issues), func(a, b *issue) int { return a.UpdatedAt.Compare(b.UpdatedAt) }))
+	}
 	inside := func() bool { return at >= 0 && at < rows.Len() }
 	if after, ok := f.args["after"].(string); ok {
 		for inside() && get(rows.Index(at), "id").String() != after {
