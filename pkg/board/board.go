@@ -1,9 +1,10 @@
 // Package board is bureau's web page: every ticket in its stage, a page for
 // each, charts, and a few ways to steer.
 //
-// A dispatcher shows the board each plan that it makes. Pages are drawn from
-// the last one, the live runs and the journal, so a viewer costs no request to
-// Linear. The little that those lack is read once and shared (cache.go). A card
+// It shows what `status` and `stats` do. Open tickets come from a dispatcher's
+// plans (state.go), and closed ones from the journal (closed.go). While someone
+// looks, the board reads whatever is out of date (refresh.go, verdict.go), once
+// for all viewers and within an allowance (reads.go). A card
 // is one ticket as a page shows it. Forms steer through pkg/intake (act.go), and
 // need the token (guard.go).
 //
@@ -18,7 +19,7 @@ import (
 	"sync"
 
 	"bureau/pkg/fault"
-	"bureau/pkg/gate"
+	"bureau/pkg/repo"
 	"bureau/pkg/text"
 )
 
@@ -42,10 +43,15 @@ type Board struct {
 	cancel context.CancelFunc
 	cache  cache
 
-	mu       sync.Mutex
-	repos    map[string]repoState     // by repository
-	verdicts map[string]*gate.Verdict // by ticket id
-	banners  map[string]string        // by topic
+	following sync.Mutex // taken before mu
+
+	mu                     sync.Mutex
+	feeds                  map[string]*feed           // by repository
+	verdicts               map[string]reading         // by ticket id
+	reads                  map[string]*backgroundRead // those under way, by name
+	readRepos              map[*repo.Repo]bool        // whose clients they have used
+	linearReads, gateReads allowance
+	banners                map[string]string // by topic
 }
 
 // New makes an empty board. It refuses to face a network without a token.
@@ -58,11 +64,14 @@ func New(opts Options) (*Board, error) {
 	if openToNetwork || opts.Token == "" {
 		return nil, fault.BadConfig.Errorf("the board would be open to the network at %s; set BUREAU_BOARD_TOKEN, or listen on 127.0.0.1", opts.Addr)
 	}
-	b := &Board{opts: opts, repos: map[string]repoState{}, verdicts: map[string]*gate.Verdict{}, banners: map[string]string{}}
+	b := &Board{opts: opts, feeds: map[string]*feed{}, verdicts: map[string]reading{}, banners: map[string]string{}}
+	b.reads, b.readRepos = map[string]*backgroundRead{}, map[*repo.Repo]bool{}
+	b.linearReads, b.gateReads = linearAllowance, gateAllowance
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", pageHandler(b.overview))
-	mux.Handle("GET /ticket/{key}", pageHandler(b.detail))
+	mux.Handle("GET /{$}", b.fresh(b.overview))
+	mux.Handle("GET /ticket/{key}", b.fresh(b.detail))
+	mux.Handle("GET /ticket/{key}/runs/{run}", b.fresh(b.wholeRun))
 	mux.Handle("POST /ticket/{key}", pageHandler(b.act))
 	mux.Handle("GET /web/static/{file}", http.FileServerFS(files))
 	b.routes = http.NewCrossOriginProtection().Handler(b.authenticate(mux))

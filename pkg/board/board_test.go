@@ -60,7 +60,11 @@ func (g *rig) plan() {
 	if err != nil {
 		g.t.Fatal(err)
 	}
-	g.Board.Show(g.repo, plan)
+	g.show(plan)
+}
+
+func (g *rig) show(plan []ticket.Entry) {
+	g.Board.Show(g.repo, dispatch.View{Plan: plan, ReadAt: time.Now(), Due: time.Now().Add(time.Hour)})
 }
 
 func (g *rig) record(key string, r ticket.Record) {
@@ -312,7 +316,7 @@ func TestViewersCostNoRequests(t *testing.T) {
 	g.record("EXP-1", ticket.Record{Stage: ticket.Merge, Outcome: ticket.Merged, Summary: "✓ CI is green\n"})
 	g.Linear.Move("EXP-1", "Done")
 	g.Linear.Move("EXP-2", "Canceled")
-	if err := g.repo.Journal.Log(journal.Event{Kind: journal.StageEnd, Issue: "EXP-1", Outcome: journal.Merged, Duration: 30 * time.Minute, CostUSD: 2.5}); err != nil {
+	if err := g.repo.Journal.Log(journal.Event{Time: time.Now().Add(-time.Minute), Kind: journal.StageEnd, Issue: "EXP-1", Outcome: journal.Merged, Duration: 30 * time.Minute, CostUSD: 2.5}); err != nil {
 		t.Fatal(err)
 	}
 	g.plan()
@@ -336,15 +340,15 @@ func (g *rig) crowd(n int) []ticket.Entry {
 
 func TestALargeBoardIsBounded(t *testing.T) {
 	g := newRig(t, "")
-	g.Board.Show(g.repo, g.crowd(6000))
+	g.show(g.crowd(6000))
 	if html := g.shows("/", "576 more"); len(html) > 150<<10 {
 		t.Errorf("the page has %d bytes", len(html))
 	}
 	g.shows("/?q=EXP-5996", "Ticket number EXP-5996")
-	if g.Board.Show(g.repo, []ticket.Entry{}); len(g.repositories()[0].former) != maxDone {
+	if g.show([]ticket.Entry{}); len(g.repositories()[0].former) != maxFormer {
 		t.Errorf("it keeps %d departed tickets", len(g.repositories()[0].former))
 	}
-	g.Board.Show(g.repo, nil)
+	g.Remove(g.repo.Name)
 	g.shows("/", "!"+standin.Repo)
 }
 
@@ -353,12 +357,12 @@ func BenchmarkLargeBoard(b *testing.B) {
 	plan := g.crowd(6000)
 	b.Run("show", func(b *testing.B) {
 		for b.Loop() {
-			g.Board.Show(g.repo, plan)
+			g.show(plan)
 		}
 	})
 	b.Run("first view", func(b *testing.B) {
 		for b.Loop() {
-			g.Board.Show(g.repo, plan)
+			g.show(plan)
 			g.shows("/")
 		}
 	})

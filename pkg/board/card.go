@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,30 +17,39 @@ type card struct {
 	ticket.Card
 	Repo  *repo.Repo
 	Run   *journal.Run // if a stage is at work on this machine
-	Done  bool
+	Done  bool         // it has merged
 	entry ticket.Entry
+
+	// For a ticket that has left the plan.
+	closing *journal.Closing
+	unread  error // why entry is only an outline
 }
 
 func newCard(r *repo.Repo, e ticket.Entry) card {
 	return card{Card: e.Card(), Repo: r, Done: e.State == ticket.Done, entry: e}
 }
 
-// mergedCard is for a ticket that the journal says has merged.
-func (e formerEntry) mergedCard(r *repo.Repo) card {
-	c := newCard(r, e.Entry)
-	if !c.Done {
-		c.Done, c.NeedsYou, c.Hold, c.State, c.Since = true, false, "", ticket.Done.Name(), e.leftAt
+// withRun adds the ticket's running stage, if it is one of these.
+func (c card) withRun(runs []journal.Run) card {
+	c.Run = findRun(runs, c.Ticket)
+	if c.Run != nil {
+		c.USD += c.Run.SpentUSD
 	}
 	return c
 }
 
-// withRun adds the ticket's running stage, if it is one of these.
-func (c card) withRun(runs []journal.Run) card {
-	if i := slices.IndexFunc(runs, func(run journal.Run) bool { return run.Ticket == c.Ticket }); i >= 0 {
-		c.Run = &runs[i]
-		c.USD += c.Run.SpentUSD
+func findRun(runs []journal.Run, key string) *journal.Run {
+	if i := slices.IndexFunc(runs, func(run journal.Run) bool { return run.Ticket == key }); i >= 0 {
+		return &runs[i]
 	}
-	return c
+	return nil
+}
+
+func (c card) tags() []string {
+	if c.closing != nil {
+		return c.closing.Tags
+	}
+	return c.Repo.Tags(c.entry.Snapshot)
 }
 
 // Link is the ticket's page. Two Linear workspaces can share a key, so it names the repository.
@@ -65,7 +75,9 @@ func (c card) Status() string {
 	switch {
 	case c.Run != nil && c.Run.Doing != "":
 		return text.Line(c.Run.Doing, 200)
-	case c.Done && c.Run == nil:
+	case c.Run != nil:
+		return string(c.Run.Stage) + " is running"
+	case c.Done:
 		return ""
 	}
 	return strings.TrimPrefix(c.Why, "it waits: ")
@@ -85,13 +97,13 @@ func (c card) Ask() ticket.Record {
 	return ticket.Record{}
 }
 
-// column is the stage under which the card stands.
-func (c card) column() ticket.Stage {
-	if c.entry.AtGate() {
-		return ticket.Merge
+// reached is the stage of the route at which the ticket stands; empty if it has reached none.
+func (c card) reached() ticket.Stage {
+	if c.Run != nil && c.Run.Stage.Info().State != "" { // the plan may be a moment older
+		return c.Run.Stage
 	}
-	if stage := c.entry.State.Stage(); stage != "" {
-		return stage
-	}
-	return ticket.Spec
+	return c.entry.Reached()
 }
+
+// column is the stage under which the card stands.
+func (c card) column() ticket.Stage { return cmp.Or(c.reached(), ticket.Spec) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"bureau/pkg/journal"
+	"bureau/pkg/text"
 )
 
 // chart is one figure for the period, and a bar for each day.
@@ -28,12 +29,12 @@ func charts(stats journal.Stats, since time.Time, days int) []chart {
 		byDay[day.Day] = day
 	}
 	plot := func(c chart, value func(journal.DayStats) float64, format func(float64) string) chart {
-		values, peak := make([]float64, days), 0.0
+		values, peak := make([]float64, days+1), 0.0 // the period begins and ends within a day
 		for i := range values {
 			values[i] = value(byDay[since.AddDate(0, 0, i).Format(time.DateOnly)])
 			peak = max(peak, values[i])
 		}
-		slot := 100 / float64(days)
+		slot := 100 / float64(len(values))
 		for i, v := range values {
 			height := 0.0
 			if v > 0 {
@@ -52,13 +53,13 @@ func charts(stats journal.Stats, since time.Time, days int) []chart {
 	lead := chart{Name: "Lead time", Tone: "live", Figure: "–"}
 	spend := chart{Name: "Spend", Tone: "cash", Figure: dollars(stats.CostUSD)}
 	if stats.Merged > 0 {
-		lead.Figure, lead.Note = shortDuration(stats.LeadTime.P50), "median; 90% in "+shortDuration(stats.LeadTime.P90)
+		lead.Figure, lead.Note = text.Seconds(stats.LeadTime.P50), "median; 90% in "+text.Seconds(stats.LeadTime.P90)
 		spend.Note = dollars(stats.PerMergedUSD) + " a merge"
 	}
 	return []chart{
 		plot(chart{Name: "Merges a day", Tone: "good", Figure: fmt.Sprintf("%.1f", float64(stats.Merged)/float64(days)), Note: fmt.Sprint(stats.Merged, " merged")},
 			func(d journal.DayStats) float64 { return float64(d.Merged) }, count),
-		plot(lead, func(d journal.DayStats) float64 { return d.LeadTime.P50 }, shortDuration),
+		plot(lead, func(d journal.DayStats) float64 { return d.LeadTime.P50 }, text.Seconds),
 		plot(chart{Name: "Park rate", Tone: "you", Figure: percent(stats.ParkRate), Note: fmt.Sprint(stats.Parked, " parked")},
 			func(d journal.DayStats) float64 { return d.ParkRate }, percent),
 		plot(spend, func(d journal.DayStats) float64 { return d.CostUSD }, dollars),

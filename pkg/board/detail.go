@@ -1,29 +1,19 @@
 package board
 
 import (
-	"context"
 	"crypto/rand"
-	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"bureau/pkg/gate"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
 const (
-	maxEvents     = 50
-	maxFindings   = 50
-	maxTranscript = 32 << 10
+	maxEvents   = 50
+	maxFindings = 50
 )
-
-// prompts matches bureau's prompts in a transcript, which are long enough to bury the agent's words.
-var prompts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^([\d:]{8} prompt:).*\n(    .*\n)*`) })
 
 // detail is a ticket's page.
 type detail struct {
@@ -34,8 +24,8 @@ type detail struct {
 	Events      []event // newest first
 	Earlier     int     // events that are left out
 	Findings    []ticket.StageFinding
-	Gate        *gate.Verdict
-	Transcript  string
+	Gate        reading
+	Transcript  transcript
 
 	Open     bool // it can be steered
 	Held     bool // it is parked or stopped
@@ -44,9 +34,6 @@ type detail struct {
 	Plan     string // the digest of the plan that waits for approval
 	Did      string // confirms the action that led here
 }
-
-// routeStage is a stage in the page's picture of the route.
-type routeStage struct{ Name, Tone string }
 
 // event is a record, or a person's comment in the shape of one.
 type event struct {
@@ -61,29 +48,22 @@ var tones = map[ticket.Outcome]string{
 	ticket.Rework: "bad", ticket.Crashed: "bad", ticket.Refused: "bad",
 }
 
-// find gives the ticket that a request names. It knows only what a plan has
-// shown, so no address can make the board read or change any other ticket.
+// find gives the ticket that a request names. It knows only what a plan or the
+// journal has shown, so no address can make the board read or change any other ticket.
 func (b *Board) find(r *http.Request) (card, error) {
 	key, name := r.PathValue("key"), r.URL.Query().Get("repo")
 	for _, s := range b.repositories() {
 		if name != "" && !strings.EqualFold(name, s.repo.Name) {
 			continue
 		}
-		if i := slices.IndexFunc(s.plan, func(e ticket.Entry) bool { return strings.EqualFold(e.Key, key) && isVisible(e) }); i >= 0 {
-			return newCard(s.repo, s.plan[i]), nil
+		if e, ok := s.entry(key); ok && isVisible(e) {
+			return newCard(s.repo, e), nil
 		}
-		if former := s.findFormer(key); former != nil {
-			// No plan has its last record, so it is read once more.
-			return cached(b, fmt.Sprint("ticket ", former.ID, former.leftAt), time.Hour, func(ctx context.Context) (card, error) {
-				whole, err := s.repo.Ticket(ctx, former.ID)
-				if err != nil {
-					return card{}, err
-				}
-				return newCard(s.repo, ticket.Entry{Snapshot: whole, Step: ticket.Next(whole, time.Now())}), nil
-			})
+		if c, ok := b.findClosed(s, key); ok {
+			return c, nil
 		}
 	}
-	return card{}, requestError{http.StatusNotFound, text.Line(key, 40) + " is not on the board. It shows the tickets that bureau is working on, and the last few that merged."}
+	return card{}, requestError{http.StatusNotFound, text.Line(key, 40) + " is not on the board. It shows the tickets that bureau is working on, and those that closed in the last 90 days."}
 }
 
 func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
@@ -95,7 +75,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	findings := s.RoundFindings()
 	d := &detail{
 		frame: b.frame(c.Ticket + " " + isolated(c.Title)), Description: text.Head(clean(s.Description), ticket.MaxSummary),
-		Route: route(c), Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
+		Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
 		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
 		Plan:  s.PlanRequest().As[ticket.PlanVersion]().Digest,
 		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")],
@@ -104,26 +84,17 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	runs, err := c.Repo.Live.List()
 	d.warnUnread("The list of running stages", err)
 	d.Card = c.withRun(runs)
-	tail, err := c.Repo.Journal.Tail(c.Ticket, maxTranscript)
-	d.Transcript = prompts().ReplaceAllString(tail, "$1 (see `bureau logs`)\n")
+	d.Route = route(d.Card)
+	d.warnUnread("The ticket", c.unread)
+	if c.closing != nil && c.unread == nil {
+		d.ReadAt = s.Stamp.At
+	}
+	d.Transcript, err = readTranscript(c)
 	d.warnUnread("The transcript", err)
-	d.Gate, err = b.verdict(c)
-	d.warnUnread("The pull request", err)
+	d.Gate = b.verdict(c)
+	d.warnUnread("The pull request", d.Gate.err)
 	render(w, http.StatusOK, d.page())
 	return nil
-}
-
-func route(c card) (stages []routeStage) {
-	tone := "good"
-	for _, row := range ticket.Stages {
-		switch {
-		case row.Stage == c.column() && !c.Done:
-			stages, tone = append(stages, routeStage{row.Title, "here"}), "idle"
-		case row.State != "" && (row.Stage == ticket.Merge || c.entry.Shows(row.Stage)):
-			stages = append(stages, routeStage{row.Title, tone})
-		}
-	}
-	return stages
 }
 
 // timeline gives the newest records and comments, and counts the rest.

@@ -66,7 +66,7 @@ func (f filter) takesRepo(name string) bool { return f.Repo == "" || strings.Equ
 
 func (f filter) matches(c card) bool {
 	onFlight := f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)
-	hasTag := f.Tag == "" || containsFold(c.Repo.Tags(c.entry.Snapshot), f.Tag)
+	hasTag := f.Tag == "" || containsFold(c.tags(), f.Tag)
 	return f.takesRepo(c.Repo.Name) && onFlight && hasTag && (f.Search == "" || hasEveryWord(c.Ticket+" "+c.Title, f.Search))
 }
 

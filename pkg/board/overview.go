@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"bureau/pkg/journal"
-	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
 
-const statsTTL = 15 * time.Second
+// statsTTL is how long a sum is shared while nothing is logged: the period moves on.
+const statsTTL = time.Minute
 
 // overview is the front page.
 type overview struct {
@@ -37,11 +37,11 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 			chosen = append(chosen, s)
 		}
 	}
-	since := repo.Midnight(time.Now()).AddDate(0, 0, 1-o.Days)
-	stats, err := b.stats(chosen, since, journal.Filter{Flight: o.Flight, Tag: o.Tag})
+	since := journal.DaysAgo(o.Days)
+	stats, err := b.stats(chosen, o.Days, journal.Filter{Flight: o.Flight, Tag: o.Tag})
 	o.warnUnread("The journal", err)
 	o.Charts = charts(stats, since, o.Days)
-	o.fillColumns(all, stats)
+	o.fillColumns(all, since)
 	if waiting := o.NeedsYou.total(); waiting > 0 {
 		o.Title = fmt.Sprintf("(%d) Board", waiting)
 	}
@@ -53,7 +53,7 @@ func (b *Board) overview(w http.ResponseWriter, r *http.Request) error {
 func (o *overview) addFilterChoices(s repoState) {
 	o.Repos = append(o.Repos, s.repo.Name)
 	for _, c := range s.cards() {
-		o.Tags = append(o.Tags, s.repo.Tags(c.entry.Snapshot)...)
+		o.Tags = append(o.Tags, c.tags()...)
 	}
 	if flights, _ := s.repo.Flights(); flights != nil {
 		for _, f := range flights.Flights {
@@ -65,28 +65,22 @@ func (o *overview) addFilterChoices(s repoState) {
 	o.Flights, o.Tags = slices.Compact(o.Flights), slices.Compact(o.Tags)
 }
 
-// stats sums the journals, again after statsTTL or as soon as a ticket leaves a plan.
-func (b *Board) stats(repos []repoState, since time.Time, f journal.Filter) (journal.Stats, error) {
-	key := fmt.Sprintf("stats %d %q", since.Unix(), f)
+// stats is `bureau stats --since DAYSd`, summed again whenever an event is logged.
+func (b *Board) stats(repos []repoState, days int, f journal.Filter) (journal.Stats, error) {
+	key := fmt.Sprintf("stats %d %q", days, f)
 	var journals []*journal.Journal
 	for _, s := range repos {
-		journals, key = append(journals, s.repo.Journal), key+s.repo.Config.Root
-		if len(s.former) > 0 {
-			key += s.former[0].leftAt.String()
-		}
+		journals, key = append(journals, s.repo.Journal), fmt.Sprint(key, s.repo.Config.Root, s.journalSize)
 	}
 	return cached(b, key, statsTTL, func(context.Context) (journal.Stats, error) {
-		stats, err := journal.Sum(journals, since, time.Time{}, f)
-		// Keep only the tickets that the Done column may show: a busy quarter has thousands of others.
-		stats.Tickets = slices.Clone(slices.DeleteFunc(stats.Tickets, func(t journal.TicketStats) bool {
-			return !t.Merged || !slices.ContainsFunc(repos, func(s repoState) bool { return s.findFormer(t.Ticket) != nil })
-		}))
+		stats, err := journal.Sum(journals, journal.DaysAgo(days), time.Time{}, f)
+		stats.Tickets = nil // a busy quarter has thousands
 		return stats, err
 	})
 }
 
 // fillColumns puts every card in its column.
-func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
+func (o *overview) fillColumns(repos []repoState, since time.Time) {
 	byStage := map[ticket.Stage]*column{}
 	for _, row := range ticket.Stages {
 		if row.State != "" {
@@ -95,13 +89,11 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 			o.Columns = append(o.Columns, byStage[row.Stage])
 		}
 	}
-	var working, waiting, done []*card
+	var working, waiting, done, closed []*card
 	for _, s := range repos {
 		runs, err := s.repo.Live.List()
 		o.warnUnread("The list of running stages", err)
-		if err := s.repo.Paused(ticket.Build); err != nil {
-			o.Banners = append(o.Banners, s.repo.Name+": "+clean(err.Error()))
-		}
+		o.warnUnread("The journal", s.journalErr)
 		cards := s.cards()
 		for i := range cards {
 			switch c := cards[i].withRun(runs); {
@@ -113,11 +105,8 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 				waiting = append(waiting, &cards[i])
 			}
 		}
-		for _, merged := range stats.Tickets {
-			if former := s.findFormer(merged.Ticket); former != nil {
-				done = append(done, new(former.mergedCard(s.repo)))
-			}
-		}
+		merged, unmerged := s.closedCards(since, o.Search)
+		done, closed = append(done, merged...), append(closed, unmerged...)
 	}
 	o.Working = len(working)
 	for _, c := range slices.Concat(working, waiting) {
@@ -128,12 +117,17 @@ func (o *overview) fillColumns(repos []repoState, stats journal.Stats) {
 		}
 	}
 	o.NeedsYou.sortByNeed()
-	slices.SortFunc(done, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.Ticket, b.Ticket)) })
-	last := &column{ID: "done", Name: "Done", showEmpty: true}
-	for _, c := range done {
-		last.add(c, o.filter)
+	o.addLatestFirst(&column{ID: "done", Name: "Done", showEmpty: true}, done)
+	o.addLatestFirst(&column{ID: "closed", Name: "Not merged"}, closed)
+	o.Columns = slices.DeleteFunc(o.Columns, func(c *column) bool { return !c.showEmpty && c.total() == 0 })
+}
+
+func (o *overview) addLatestFirst(to *column, cards []*card) {
+	slices.SortFunc(cards, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.Ticket, b.Ticket)) })
+	for _, c := range cards {
+		to.add(c, o.filter)
 	}
-	o.Columns = slices.DeleteFunc(append(o.Columns, last), func(c *column) bool { return !c.showEmpty && c.total() == 0 })
+	o.Columns = append(o.Columns, to)
 }
 
 // alone is the column that the address asks for, or nil for the whole board.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/text"
+
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/components"
 	. "maragu.dev/gomponents/html"
@@ -46,13 +48,6 @@ func pageHeader(content ...Node) Node {
 	)
 }
 
-func (f frame) troubles() Node {
-	return Div(ID("troubles"), Role("status"),
-		P(Class("banner bad offline"), Text("bureau does not answer. This is the last that it said.")),
-		Map(f.Banners, func(banner string) Node { return P(Class("banner bad"), prose(banner)) }),
-	)
-}
-
 // externalLink is a link only to a web address, never to a script.
 func externalLink(address, label string) Node {
 	isWeb := strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
@@ -91,7 +86,7 @@ func choose[T any](condition bool, yes, no T) T {
 	return no
 }
 
-func age(t time.Time) string { return shortDuration(time.Since(t).Seconds()) }
+func age(t time.Time) string { return text.Duration(time.Since(t.Round(0))) }
 
 // stamp is a time for a tooltip.
 func stamp(t time.Time) string { return t.Local().Format(time.DateTime) }

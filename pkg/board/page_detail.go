@@ -13,7 +13,7 @@ import (
 
 func (d *detail) page() Node {
 	return liveDocument(d.Title,
-		pageHeader(P(Class("summary"), A(Href("/"), Text("Board")), Span(Text("/")), B(Text(d.Card.Ticket)))),
+		pageHeader(P(Class("summary"), A(Href("/"), Text("Board")), Span(Text("/")), B(Text(d.Card.Ticket))), d.freshness()),
 		Main(Class("ticket"),
 			d.troubles(),
 			If(d.Did != "", P(ID("did"), Class("banner good"), Role("status"), Text(d.Did))),
@@ -26,7 +26,7 @@ func (d *detail) page() Node {
 				),
 				Div(ID("side"),
 					proofPanel(d.Card.entry.Proof()),
-					panel("gate", Text("Merge gate"), gateChecklist(d.Gate)),
+					panel("gate", Text("Merge gate"), d.gateContent()),
 					If(len(d.Findings) > 0, panel("findings", Text("Findings"), Ul(Map(d.Findings, findingItem)))),
 					If(d.Open, panel("autopilot", Text("Autopilot"), Map(d.Switches, d.switchForm))),
 				),
@@ -64,19 +64,6 @@ func (d *detail) heading() Node {
 	)
 }
 
-func (d *detail) transcriptPanel() Node {
-	title := Text("Transcript")
-	if run := d.Card.Run; run != nil {
-		title = Group{Text("Transcript "), Span(Class("status live"), Textf("%s, %s", run.Stage, age(run.Started)))}
-	}
-	if d.Transcript == "" {
-		return panel("transcript", title, hint("It has not run on this machine."))
-	}
-	return panel("transcript", title,
-		Div(Class("log"), TabIndex("0"), Role("log"), Aria("label", "Transcript"), Pre(cleanText(d.Transcript))),
-	)
-}
-
 func (d *detail) timelinePanel() Node {
 	return panel("timeline", Text("Timeline"),
 		Ol(
@@ -96,6 +83,16 @@ func eventItem(e event) Node {
 		hint(e.Remedy),
 		P(Class("facts"), chip(string(e.Stage)), Span(Text(e.Facts()))),
 	)
+}
+
+func (d *detail) gateContent() Node {
+	if d.Card.Done && d.Gate.verdict == nil && d.Card.unread == nil {
+		return hint("Its pull request was merged without the gate.")
+	}
+	return Group{
+		gateChecklist(d.Gate.verdict),
+		If(!d.Gate.at.IsZero(), P(Class("hint"), Text("Read "), readTime(d.Gate.at))),
+	}
 }
 
 func gateChecklist(verdict *gate.Verdict) Node {

@@ -15,7 +15,7 @@ import (
 func (o *overview) page() Node {
 	alone := o.alone()
 	return liveDocument(o.Title,
-		pageHeader(o.summary(), o.filters()),
+		pageHeader(o.summary(), o.freshness(), o.filters()),
 		Main(
 			H1(Class("unseen"), Text("Board")),
 			o.troubles(),

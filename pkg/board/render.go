@@ -3,38 +3,13 @@ package board
 import (
 	"embed"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 
 	"maragu.dev/gomponents"
 )
 
 //go:embed web
 var files embed.FS
-
-// frame is what every page has around its content.
-type frame struct {
-	Title   string
-	Banners []string
-}
-
-func (b *Board) frame(title string) frame {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	f := frame{Title: title}
-	for _, topic := range slices.Sorted(maps.Keys(b.banners)) {
-		f.Banners = append(f.Banners, topic+": "+b.banners[topic])
-	}
-	return f
-}
-
-// warnUnread shows what could not be read, so that an error never looks like an empty result.
-func (f *frame) warnUnread(what string, err error) {
-	if err != nil {
-		f.Banners = append(f.Banners, what+" could not be read: "+errorLine(err))
-	}
-}
 
 // requestError is a fault in the visitor's request, with its HTTP status.
 type requestError struct {

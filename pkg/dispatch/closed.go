@@ -100,7 +100,7 @@ func readPRState(ctx context.Context, r *repo.Repo, s *ticket.Snapshot) error {
 // findingOf completes the check of a ticket that has been read, and its pull request too if that may have merged by hand.
 func findingOf(r *repo.Repo, s *ticket.Snapshot, check, earlier journal.Check) journal.Finding {
 	if !isClosedHere(r, s) {
-		check.MayMerge = s.Unreadable != ""
+		check.MayMerge = s.Unreadable != "" || !s.State.Closed() // a read can lag the list
 		return journal.Finding{Check: check}
 	}
 	e := journal.Event{

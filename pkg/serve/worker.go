@@ -69,7 +69,7 @@ func (w *worker) run(ctx context.Context) {
 		w.ticking.Store(true)
 	}
 	if r := w.repo.Load(); r != nil {
-		w.server.board.Show(r, nil)
+		w.server.board.Remove(r.Name)
 	}
 	w.server.report(w.checkout.Name, nil)
 	w.server.report(w.checkout.Name+" clone", nil)
@@ -87,28 +87,44 @@ func (w *worker) tick(ctx context.Context) (time.Time, error) {
 	}
 	defer r.Close()
 	w.repo.Store(r)
+	w.server.board.TickBegins(r)
 	clearCannotOpen(r)
 	_, refused := r.Flights()
 	w.server.report(w.checkout.Name+" flights", errors.Join(refused...))
 
 	_, err = dispatch.Tick(ctx, r, dispatch.Options{
 		Progress: w.server.opts.Progress, Slots: w.server.slots, Wake: w.wakes,
-		Also: func() []string { return w.server.sessions.Watched(r.Name) },
-		OnPlan: func(plan []ticket.Entry) {
-			w.server.board.Show(r, plan)
-			w.server.sessions.Show(r, plan)
+		Also:   func() []string { return w.server.sessions.Watched(r.Name) },
+		OnPlan: func(plan []ticket.Entry) { w.server.sessions.Show(r, plan) },
+		OnView: func(view dispatch.View) {
+			w.server.board.Show(r, view)
+			w.server.board.SetBanner(w.checkout.Name, nil) // the view tells of any trouble that has outlasted the last tick
 		},
 		OnNews: func(id string, news merge.Status) { w.server.board.News(r.Name, id, news) },
 	})
 	if ctx.Err() != nil {
 		return time.Time{}, nil
 	}
-	w.server.report(w.checkout.Name, err)
-	w.server.log.report(w.checkout.Name+" after the tick", phone.AfterTick(ctx, r, err))
+	next := times.Next(time.Now())
 	if fault.Is(err, fault.Waiting) { // another tick has the lock
-		return time.Now().Add(checkEvery), err
+		next = time.Now().Add(checkEvery)
 	}
-	return times.Next(time.Now()), err
+	w.server.log.report(w.checkout.Name, err)
+	w.server.board.SetBanner(w.checkout.Name, bannerFor(r, err))
+	w.server.board.TickEnds(r, next)
+	w.server.log.report(w.checkout.Name+" after the tick", phone.AfterTick(ctx, r, err))
+	return next, err
+}
+
+// bannerFor leaves out a tick's error that is no trouble, or that the board shows by itself for as long as it lasts.
+func bannerFor(r *repo.Repo, err error) error {
+	_, isOutage := errors.AsType[*fault.Outage](err)
+	anotherTickWorks := fault.Is(err, fault.Waiting) && !isOutage
+	isPause := fault.Is(err, fault.UsageLimit) && len(dispatch.Pauses(r)) > 0
+	if anotherTickWorks || isPause {
+		return nil
+	}
+	return err
 }
 
 // longestCheckupPause bounds how long work waits after a service is back.

@@ -1,0 +1,151 @@
+package board
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"bureau/pkg/dispatch"
+	"bureau/pkg/linear"
+	"bureau/pkg/ticket"
+)
+
+// Only a viewer's request starts a read, so a board that nobody looks at costs
+// nothing. All viewers share each read.
+
+const (
+	tickGrace  = 15 * time.Second // how late a running tick's read may be before the board makes its own
+	staleAfter = time.Minute      // how late any read may be before the page warns of it
+	retryPause = 15 * time.Second // after a read that failed
+	workPause  = time.Second      // between two reads that work on this machine calls for
+	claimLag   = 10 * time.Second // how long a claim may outlast its stage
+	patience   = 2 * time.Second  // how long a page waits for a read, if it has older facts to show
+)
+
+// fresh brings the facts up to date before a page is drawn.
+func (b *Board) fresh(page pageHandler) pageHandler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		b.mu.Lock()
+		feeds := slices.Collect(maps.Values(b.feeds))
+		b.mu.Unlock()
+		var awaited []*backgroundRead
+		for _, f := range feeds {
+			b.followJournal(f)
+			if read := b.readIfDue(f, time.Now()); read != nil {
+				awaited = append(awaited, read)
+			}
+		}
+		for _, read := range awaited {
+			read.await(patience)
+		}
+		return page(w, r)
+	}
+}
+
+// followJournal takes in what any process has logged in the checkout. It sends no request.
+func (b *Board) followJournal(f *feed) {
+	b.following.Lock() // so that older news never replaces newer
+	defer b.following.Unlock()
+	b.mu.Lock()
+	readAt := f.ReadAt
+	b.mu.Unlock()
+	if readAt.IsZero() {
+		readAt = time.Now()
+	}
+	news, err := f.follower.CatchUp(readAt)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	f.closings, f.journalSize, f.journalErr = news.Closings, news.Size, err
+	for _, key := range news.Worked {
+		f.worked[key] = time.Now()
+	}
+}
+
+// readIfDue starts the read that the facts call for, if any. It gives that read if a page should wait for it.
+func (b *Board) readIfDue(f *feed, now time.Time) *backgroundRead {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	name, before := "tickets "+f.repo.Name, f.repoState
+	isDue := now.After(f.Due.Add(choose(f.ticking, tickGrace, 0)).Round(0)) // by the wall clock, which goes on while a laptop sleeps
+	tickReadsFirst := f.ticking && f.ReadAt.IsZero()
+	if read := b.reads[name]; read != nil {
+		return choose(isDue, read, nil)
+	}
+	if tickReadsFirst || now.Sub(f.triedAt) < choose(f.readErr != nil, retryPause, workPause) {
+		return nil
+	}
+	if isDue || (f.readErr != nil && !f.ticking) {
+		worked := f.takeWorked(len(f.worked))
+		return b.startRead(f.repo, name, func(ctx context.Context) { b.readBoard(ctx, f, before, worked) })
+	}
+	if len(f.worked) == 0 || !b.linearReads.take(now) {
+		return nil
+	}
+	if f.ticking { // its plan has reasons that no other would, so only one ticket is replaced
+		worked := f.takeWorked(1)
+		b.startRead(f.repo, name, func(ctx context.Context) { b.readTickets(ctx, f, before, worked) })
+	} else {
+		worked := f.takeWorked(len(f.worked))
+		b.startRead(f.repo, name, func(ctx context.Context) { b.readBoard(ctx, f, before, worked) })
+	}
+	return nil
+}
+
+// takeWorked removes and gives up to n of them.
+func (f *feed) takeWorked(n int) map[string]time.Time {
+	taken := map[string]time.Time{}
+	for key, at := range f.worked {
+		if len(taken) < n {
+			taken[key] = at
+			delete(f.worked, key)
+		}
+	}
+	return taken
+}
+
+func (b *Board) readBoard(ctx context.Context, f *feed, before repoState, worked map[string]time.Time) {
+	view, err := dispatch.Look(ctx, before.repo, before.Plan)
+	runs, _ := before.repo.Live.List()
+	b.followJournal(f)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err == nil {
+		b.take(f, view)
+		err = view.Trouble
+	}
+	f.readErr, f.triedAt = err, time.Now()
+	for key, at := range worked {
+		e, onBoard := f.entry(key)
+		claimLingers := onBoard && e.Hold == ticket.ForClaim && findRun(runs, key) == nil
+		if claimLingers && time.Since(at) < claimLag {
+			f.worked[key] = at
+		}
+	}
+}
+
+func (b *Board) readTickets(ctx context.Context, f *feed, before repoState, worked map[string]time.Time) {
+	var failed error
+	for key := range worked {
+		s, err := before.repo.Ticket(ctx, key)
+		if err == nil {
+			b.updateTicket(before.repo.Name, s)
+		} else if !errors.Is(err, linear.ErrNotFound) {
+			failed = err
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	f.readErr = failed
+	if failed != nil {
+		maps.Copy(f.worked, worked)
+		f.triedAt = time.Now()
+	}
+}
+
+// isStale reports whether the tickets should have been read again long ago.
+func (s repoState) isStale(now time.Time) bool {
+	return !s.ReadAt.IsZero() && now.After(s.Due.Add(staleAfter).Round(0))
+}
