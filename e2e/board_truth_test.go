@@ -67,12 +67,13 @@ func TestBoardKnowsWhatShipped(t *testing.T) {
 		b.sees("body", "line 1 of")
 	})
 
+	(&serving{process: b.serve}).stop()
+	b.Configure(`{"agents": {"merge": false}}`)
+	b.GitHub.HoldCI(true)
+	byHand := b.File("Merged by hand")
+	b.startServe()
+
 	b.step("after a restart", func(b *boardTab) {
-		(&serving{process: b.serve}).stop()
-		b.Configure(`{"agents": {"merge": false, "ci_wait_seconds": 0}}`)
-		b.GitHub.HoldCI(true)
-		b.reviewed("Merged by hand")
-		b.startServe()
 		b.sees(done+" .count", "15")
 		equal(b.t, "merges in stats", b.mergesInStats(), 15)
 		b.open("/?q=coupons")
@@ -81,7 +82,6 @@ func TestBoardKnowsWhatShipped(t *testing.T) {
 		b.sees("header", first)
 	})
 
-	const byHand = "EXP-16"
 	b.step("CI passes while a person is waited for", func(b *boardTab) {
 		b.open("/")
 		b.sees("#freshness", "next tick in")
@@ -125,7 +125,7 @@ func TestBoardShowsTrouble(t *testing.T) {
 	wake := func(key string) {
 		b.eval(fmt.Sprintf(`fetch("/ticket/%s", {method: "POST", body: new URLSearchParams({do: "run"})})`, key))
 	}
-	b.viewport(1000, 300)
+	b.viewport(1000, 200)
 	b.startServe()
 	b.sees(".card.live", "Editing the cart")
 
@@ -139,8 +139,8 @@ func TestBoardShowsTrouble(t *testing.T) {
 		equal(b.t, "it pulses", b.pulses(), true)
 		linearFails.Store(true)
 		wake(queued)
-		b.sees("#troubles", "Linear")
-		equal(b.t, "a banner in view", b.eval("scrollY > 0") == "true" && b.isInView(banner), true)
+		b.sees("main", "Linear")
+		equal(b.t, "a banner in view", b.eval("scrollY > 200") == "true" && b.isInView(banner), true)
 		equal(b.t, "it pulses", b.pulses(), false)
 		b.screenshot("outage")
 		linearFails.Store(false)
@@ -164,7 +164,7 @@ func TestBoardShowsTrouble(t *testing.T) {
 		b.eval("scrollTo(0, 1e5)")
 		equal(b.t, "it pulses", b.pulses(), true)
 		equal(b.t, "stopping serve", b.serve.Process.Signal(syscall.SIGTERM), nil)
-		b.sees("#troubles", "bureau does not answer")
+		b.sees("main", "bureau does not answer")
 		equal(b.t, "a banner in view", b.isInView(banner), true)
 		equal(b.t, "it pulses", b.pulses(), false)
 		lacks(b.t, b.text("#freshness"), "ago")

@@ -111,7 +111,7 @@ func findingOf(r *repo.Repo, s *ticket.Snapshot, check, earlier journal.Check) j
 	case recorded.Exists():
 		e.Time = recorded.At
 	case s.PRState != ticket.PRMerged:
-		check.MayMerge = s.MayHavePR() && s.PRState == ticket.PROpenOrUnread
+		check.MayMerge = s.State == ticket.Done && s.MayHavePR() && s.PRState == ticket.PROpenOrUnread
 		return journal.Finding{Check: check, Event: e}
 	case earlier.MayMerge && earlier.At.After(s.Since): // it merged after the ticket had closed
 		e.Time = check.At

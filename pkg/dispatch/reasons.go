@@ -74,7 +74,7 @@ func explainReady(r *repo.Repo, plan []ticket.Entry) {
 		switch {
 		case e.Acts() && deferred[e.ID].fits(e):
 			plan[i].Why = deferred[e.ID].Why
-		case e.Do == ticket.Run && e.Stage.Info().Agent && slotsTaken:
+		case e.Acts() && e.Stage.Info().Agent && slotsTaken:
 			plan[i].Why = waitsForSlot(r)
 		}
 	}
