@@ -20,7 +20,7 @@ func (f frame) troubles() Node {
 
 // freshness says how old the facts are.
 func (f frame) freshness() Node {
-	return P(ID("freshness"),
+	return P(ID("freshness"), Class("hint"),
 		If(f.ReadAt.IsZero(), Text("Not read yet")),
 		If(!f.ReadAt.IsZero(), Group{Text("Read "), readTime(f.ReadAt)}),
 		If(time.Until(f.NextTick) > 0, Span(Class("ages"), Text(" · next tick in "+text.Duration(time.Until(f.NextTick))))),
