@@ -1,12 +1,14 @@
 package flight
 
 import (
-	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
 	"go.yaml.in/yaml/v4"
+
+	"bureau/pkg/schedule"
 )
 
 // Schedule is a cron trigger.
@@ -58,22 +60,18 @@ func (s Schedule) face(now time.Time) time.Time {
 
 func parseSchedule(spec string) (Schedule, error) {
 	s := Schedule{Spec: strings.Join(strings.Fields(spec), " ")}
-	// The parser needs a space after a zone, even if nothing follows.
-	parsed, err := cron.ParseStandard(s.Spec + strings.Repeat(" ", strings.Count(s.Spec, "TZ=")))
+	if s.Spec == "" || strings.Contains(s.Spec, "@every") { // machines could not agree on the times of an interval
+		return s, fmt.Errorf(`cron %q has no fixed times: write five fields in quotes, such as "0 3 * * 1"`, spec)
+	}
+	parsed, err := schedule.Parse(0, s.Spec)
 	if err != nil {
 		return s, err
 	}
-	times, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return s, errors.New("@every has no fixed times on which machines could agree")
-	}
+	times := parsed.(*cron.SpecSchedule)
 	if times.Location != time.Local {
 		s.zone = times.Location
 	}
 	times.Location, s.times = time.UTC, times
-	if times.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return s, errors.New("that day never comes")
-	}
 	return s, nil
 }
 
@@ -87,11 +85,11 @@ func (p parser) schedules(into *[]Schedule) func(*yaml.Node) {
 		for _, node := range specs {
 			var spec string
 			p.word(&spec)(node)
-			schedule, err := parseSchedule(spec)
+			times, err := parseSchedule(spec)
 			if err != nil {
-				p.fail(node.Line, `cron %q is not a schedule: %v; write minute, hour, day, month and weekday in quotes, such as "0 3 * * 1"`, spec, err)
+				p.fail(node.Line, "%v", err)
 			}
-			*into = append(*into, schedule)
+			*into = append(*into, times)
 		}
 	}
 }

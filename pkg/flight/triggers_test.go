@@ -35,12 +35,12 @@ on:
 func TestBadTriggers(t *testing.T) {
 	for front, want := range map[string]string{
 		`on: {cron: x}`:                           "expected exactly 5 fields",
-		`on: {cron: }`:                            "is not a schedule",
+		`on: {cron: }`:                            "no fixed times",
 		`on: {cron: []}`:                          "expected one plain value",
 		`on: {cron: "61 * * * *"}`:                "above maximum",
 		`on: {cron: "@every 1h"}`:                 "no fixed times",
 		`on: {cron: "0 0 30 2 *"}`:                "never comes",
-		`on: {cron: "CRON_TZ=UTC"}`:               "is not a schedule",
+		`on: {cron: "CRON_TZ=UTC"}`:               "a zone but no times",
 		`on: {cron: "CRON_TZ=Mars 0 3 * * *"}`:    "bad location Mars",
 		`on: {pr_labelled: {}}`:                   `did you mean "pr_labeled"`,
 		`on: {push: {labels: [a]}}`:               `unknown key "labels"`,
@@ -63,6 +63,7 @@ func TestDueTimes(t *testing.T) {
 		{"0 3 * * *", "America/Los_Angeles", "2027-01-08 12:00", "2027-01-08 03:00", "2027-01-09 11:00"},
 		{"CRON_TZ=Asia/Tokyo 0 3 * * *", "America/Los_Angeles", "2027-01-07 18:00", "2027-01-08 03:00", "2027-01-08 18:00"},
 		{"0 3 * * 1", "UTC", "2027-01-05 02:59", "2027-01-04 03:00", "2027-01-11 03:00"},
+		{"0 3 * * 7", "UTC", "2027-01-03 03:00", "2027-01-03 03:00", "2027-01-10 03:00"},
 		{"0 3 * * 1", "UTC", "2027-01-05 03:01", "", "2027-01-11 03:00"},
 		// Berlin skips 02:30 on 28 March, and has it twice on 31 October.
 		{"30 2 * * *", "Europe/Berlin", "2027-03-28 00:30", "2027-03-27 02:30", "2027-03-28 01:30"},

@@ -78,7 +78,7 @@ func New(o Options) (*Client, error) {
 		o.Token, transport = "replaced by the transport", app
 	}
 	rest, err := api.NewRESTClient(api.ClientOptions{
-		Host: u.Hostname(), AuthToken: o.Token.Reveal(), Transport: transport,
+		Host: u.Hostname(), AuthToken: o.Token.Reveal(), Transport: conditional{transport},
 		Timeout: requestTimeout, LogIgnoreEnv: true,
 		Headers: map[string]string{"User-Agent": "bureau", "Time-Zone": "UTC"},
 		// A redirected write would turn into a GET that seems to succeed, and

@@ -26,6 +26,7 @@ type pull struct {
 	Title, Body, State string
 	Draft              bool
 	CreatedAt          time.Time  `json:"created_at"`
+	UpdatedAt          time.Time  `json:"updated_at"`
 	MergedAt           *time.Time `json:"merged_at"`
 	MergeCommitSHA     string     `json:"merge_commit_sha"`
 	Head, Base         struct {
@@ -145,11 +146,20 @@ func (c *Client) poster(ctx context.Context, path string) func(body string) erro
 }
 
 func (c *Client) postOnce(ctx context.Context, number int, marker, body string, post func(body string) error) error {
+	isPosted := func() (bool, error) {
+		pr, err := c.PR(ctx, number)
+		return err == nil && pr.HasMarker(marker), err
+	}
+	return c.postUnless(ctx, isPosted, marker, body, post)
+}
+
+// postUnless asks isPosted before each further attempt.
+func (c *Client) postUnless(ctx context.Context, isPosted func() (bool, error), marker, body string, post func(body string) error) error {
 	body = fitBody(gate.Marker(marker) + "\n" + text.Unmarked(body))
 	tried := false
 	return c.retry(ctx, func() error {
 		if tried { // the comment may have landed although its answer was lost
-			if pr, err := c.PR(ctx, number); err != nil || pr.HasMarker(marker) {
+			if posted, err := isPosted(); err != nil || posted {
 				return err
 			}
 		}

@@ -135,8 +135,7 @@ func (c *Clone) writeClaim(ctx context.Context, claim storedClaim) (string, erro
 	if err != nil {
 		return "", err
 	}
-	const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-	return c.writeCommit(ctx, fmt.Sprintf("tree %s\nauthor %s\ncommitter %[2]s\n\n%s\n", emptyTree, c.identity(time.Now()), message))
+	return c.writeMessage(ctx, string(message))
 }
 
 // identity is the operator as a commit's header names them.

@@ -79,6 +79,7 @@ func (s *Server) merge(pr *PR, req mergeRequest) (string, *refusal) {
 	}
 	s.repo.tips = nil
 	pr.State, pr.MergeCommit = "MERGED", commit
+	pr.updatedAt, pr.mergedByQueue = now(), req.queued
 	s.leaveQueue(pr, removedByMerge)
 	green := len(res.outcomes()) > 0 && res.passing()
 	s.merges = append(s.merges, Merge{pr.Number, pr.Head, base, commit, method, green, current, plain && unmet, req.byHand})

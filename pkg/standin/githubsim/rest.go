@@ -38,7 +38,7 @@ func (s *Server) route() {
 		"GET ~/git/ref/heads/{b...}":            s.getRef,
 		"GET ~/git/commits/{sha}":               s.getCommit,
 		"GET ~/commits":                         s.listCommits,
-		"GET ~/activity":                        s.listForcePushes,
+		"GET ~/activity":                        s.listActivity,
 		"GET ~/compare/{range}":                 s.getComparison,
 
 		"GET ~/pulls":                            s.listPulls,
@@ -48,8 +48,13 @@ func (s *Server) route() {
 		"POST ~/pulls/{n}/requested_reviewers":   s.onPull(s.requestReviewers),
 		"GET ~/pulls/{n}/reviews":                s.onPull(listReviews),
 		"PUT ~/pulls/{n}/merge":                  s.onPull(s.mergePull),
-		"POST ~/issues/{n}/comments":             s.onPull(s.createComment),
 		"POST ~/pulls/{n}/comments/{id}/replies": s.onPull(s.createComment),
+
+		"GET ~/issues":               s.listIssues,
+		"GET ~/issues/{n}":           s.onIssue(func(_ call, issue *PR) any { return s.issue(issue) }),
+		"GET ~/issues/{n}/events":    s.onIssue(listIssueEvents),
+		"GET ~/issues/{n}/comments":  s.onIssue(listIssueComments),
+		"POST ~/issues/{n}/comments": s.onIssue(s.createComment),
 
 		"GET ~/commits/{sha}/check-runs":    s.listChecks,
 		"GET ~/commits/{sha}/status":        s.listStatuses,
@@ -144,7 +149,7 @@ func (s *Server) getRef(c call) any {
 	return errNotFound
 }
 
-// listForcePushes is the repository's activity, of the one type that the model keeps.
+// listForcePushes is the repository's activity, of the one type that the model can filter by.
 func (s *Server) listForcePushes(c call) any {
 	if c.FormValue("activity_type") != "force_push" {
 		return &refusal{422, "the stand-in lists only force_push"}
@@ -175,7 +180,7 @@ func (s *Server) getComparison(c call) any {
 		return errNotFound
 	}
 	status := []string{"identical", "ahead", "behind", "diverged"}[min(ahead, 1)+2*min(behind, 1)]
-	return object{"status": status, "ahead_by": ahead, "behind_by": behind}
+	return s.changes(object{"status": status, "ahead_by": ahead, "behind_by": behind}, c.PathValue("range"))
 }
 
 func (s *Server) pull(pr *PR) object {
@@ -188,7 +193,7 @@ func (s *Server) pull(pr *PR) object {
 	}
 	pull := object{
 		"number": pr.Number, "node_id": fmt.Sprint("PR_", pr.Number), "html_url": s.url(pr), "title": pr.Title, "body": pr.Body,
-		"state": state, "draft": pr.Draft, "created_at": pr.CreatedAt, "merged_at": nil,
+		"state": state, "draft": pr.Draft, "created_at": pr.CreatedAt, "updated_at": pr.updatedAt, "merged_at": nil,
 		"merge_commit_sha": cmp.Or(pr.MergeCommit, strings.Repeat("7", 40)), // a trial commit until it is merged
 		"head":             object{"ref": pr.Branch, "sha": pr.Head, "repo": object{"full_name": home}},
 		"base":             object{"ref": pr.Base, "sha": pr.baseOid, "repo": object{"full_name": s.fullName()}},
@@ -203,7 +208,10 @@ func (s *Server) listPulls(c call) any {
 	// Without an owner, the filter is ignored.
 	owner, branch, filtered := strings.Cut(c.FormValue("head"), ":")
 	state, pulls := cmp.Or(c.FormValue("state"), "open"), []object{}
-	for _, pr := range slices.Backward(s.prs) {
+	for _, pr := range c.ordered(s.prs) {
+		if pr.Base != cmp.Or(c.FormValue("base"), pr.Base) {
+			continue
+		}
 		hasHead := pr.Branch == branch && pr.Fork != (owner == s.opts.Owner)
 		if pull := s.pull(pr); (state == "all" || state == pull["state"]) && (!filtered || hasHead) {
 			pulls = append(pulls, pull)

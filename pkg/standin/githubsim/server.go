@@ -40,6 +40,9 @@ type Server struct {
 	mu          sync.Mutex
 	repo        repo
 	prs         []*PR
+	issues      []*PR
+	pushers     map[string]string // by commit
+	notModified int
 	lastID      int64
 	permissions map[string]string
 	quirks      Quirks
@@ -78,6 +81,10 @@ type PR struct {
 	baseOid    string // as of the last push, like GitHub's
 	mergeState string // if set, overrides the true one
 	timeline   []object
+
+	updatedAt     time.Time
+	labelings     []labeling
+	mergedByQueue bool
 }
 
 // Comment is a comment or a review. One whose State is PENDING is not submitted
@@ -118,6 +125,7 @@ func New(o Options) *Server {
 		lastID:      1 << 33, // real ids overflow 32 bits
 		permissions: map[string]string{Viewer: "admin"},
 		results:     map[string]*results{},
+		pushers:     map[string]string{},
 	}
 	s.route()
 	return s
@@ -222,7 +230,7 @@ func (s *Server) PR(n int) PR {
 }
 
 // OpenPR opens a pull request from a pushed Branch, and gives its number. It
-// also takes Base, Title, Body, Draft, Fork and Labels from pr.
+// also takes User, Base, Title, Body, Draft, Fork and Labels from pr.
 func (s *Server) OpenPR(pr PR) (int, error) {
 	defer s.lock()()
 	opened, refused := s.open(pr.clone())
@@ -248,7 +256,8 @@ func (s *Server) open(pr PR) (*PR, *refusal) {
 		return nil, &refusal{422, "title or body is too long"}
 	}
 	pr.Number, pr.State, pr.Heads = len(s.prs)+1, "OPEN", []string{pr.Head}
-	pr.CreatedAt = cmp.Or(pr.CreatedAt, time.Now().UTC().Truncate(time.Second))
+	pr.CreatedAt = cmp.Or(pr.CreatedAt, now())
+	s.noteOpening(&pr)
 	s.prs = append(s.prs, &pr)
 	return &pr, nil
 }
@@ -261,7 +270,7 @@ func (s *Server) Close(n int) {
 
 func (s *Server) close(pr *PR) {
 	if pr.State == "OPEN" {
-		pr.State = "CLOSED"
+		pr.State, pr.updatedAt = "CLOSED", now()
 		s.leaveQueue(pr, removedByHand)
 	}
 }

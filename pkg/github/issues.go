@@ -1,0 +1,109 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"bureau/pkg/gate"
+)
+
+// Account is a person or a bot. It is zero for one that was deleted.
+type Account struct{ Login, Type string }
+
+// IsWriter reports whether the account is a person with write access.
+func (c *Client) IsWriter(ctx context.Context, a Account) (bool, error) {
+	if a.Login == "" {
+		return false, nil
+	}
+	return c.trusts(ctx, gate.Comment{Author: a.Login, Bot: a.Type == "Bot"}, nil)
+}
+
+// Label is a label on an issue.
+type Label struct{ Name string }
+
+// Issue is an issue, or what a pull request has in common with one.
+type Issue struct {
+	Number             int
+	Title, Body, State string
+	User               Account
+	Labels             []Label
+	CreatedAt          time.Time `json:"created_at"`
+	UpdatedAt          time.Time `json:"updated_at"`
+	PullRequest        *struct{} `json:"pull_request"` // nil for an issue
+}
+
+// IsOpen is false for the zero Issue.
+func (i Issue) IsOpen() bool { return i.State == "open" }
+
+// Has reports whether it carries the label, in any letter case.
+func (i Issue) Has(label string) bool {
+	return slices.ContainsFunc(i.Labels, func(l Label) bool { return strings.EqualFold(l.Name, label) })
+}
+
+// UpdatedIssues gives the issues and pull requests that have changed since a time, newest
+// first, and the list's tag. It gives none if the list still has the known tag.
+func (c *Client) UpdatedIssues(ctx context.Context, knownTag string, since time.Time) ([]Issue, string, error) {
+	// Closed ones are listed too: one that left the list between two pages would hide another.
+	return feed(ctx, c, "/issues", "state=all&sort=updated&direction=desc&", knownTag, since, func(i Issue) time.Time { return i.UpdatedAt })
+}
+
+// Issue reads an issue or a pull request. One that was deleted or moved away is the zero Issue.
+func (c *Client) Issue(ctx context.Context, number int) (issue Issue, err error) {
+	err = c.get(ctx, fmt.Sprint("/issues/", number), &issue)
+	if isMoved := err == nil && issue.Number != number && issue.State != ""; isMoved || c.isGone(ctx, err) {
+		return Issue{}, nil
+	}
+	return issue, c.stated(issue.State, err)
+}
+
+// isGone tells a thing that no longer exists from a repository that the token has ceased to see.
+func (c *Client) isGone(ctx context.Context, err error) bool {
+	isMissing := status(err) == http.StatusNotFound || status(err) == http.StatusGone
+	return isMissing && c.get(ctx, "", nil) == nil
+}
+
+// Labeling is the act of putting a label on.
+type Labeling struct {
+	ID    int64
+	Event string
+	Label Label
+	Actor Account
+	At    time.Time `json:"created_at"`
+}
+
+// Labelings gives the last time that each label was put on an issue or a pull request, by its lower-cased name.
+func (c *Client) Labelings(ctx context.Context, number int) (map[string]Labeling, error) {
+	events, err := list(ctx, c, fmt.Sprintf("/issues/%d/events", number), "", func(page []Labeling) ([]Labeling, *int) { return page, nil })
+	last := map[string]Labeling{}
+	for _, event := range events {
+		if name := strings.ToLower(event.Label.Name); event.Event == "labeled" && !event.At.Before(last[name].At) {
+			last[name] = event
+		}
+	}
+	return last, err
+}
+
+// CommentOnce posts body under marker on an issue or a pull request, unless it is there
+// already or the issue is gone. The marker must be one that nobody could have typed first.
+func (c *Client) CommentOnce(ctx context.Context, number int, marker, body string) error {
+	type comment struct {
+		ID   int64
+		Body string
+	}
+	path := fmt.Sprintf("/issues/%d/comments", number)
+	isPosted := func() (bool, error) {
+		comments, err := list(ctx, c, path, "", func(page []comment) ([]comment, *int) { return page, nil })
+		return slices.ContainsFunc(comments, func(c comment) bool { return strings.HasPrefix(c.Body, gate.Marker(marker)) }), err
+	}
+	switch posted, err := isPosted(); {
+	case posted || c.isGone(ctx, err):
+		return nil
+	case err != nil:
+		return err
+	}
+	return c.postUnless(ctx, isPosted, marker, body, c.poster(ctx, path))
+}
