@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"bureau/pkg/runner"
 	"bureau/pkg/schedule"
 	"bureau/pkg/text"
+	"bureau/pkg/trigger"
 )
 
 // scheduleJobCommand has the steps that only the Actions workflow runs.
@@ -42,7 +44,7 @@ func scheduleJobCommand() *cobra.Command {
 			if err := carry.Unpack(args[0], args[1:]...); err != nil {
 				return err
 			}
-			warning, err := housekeeping(cmd.Context(), r)
+			warning, err := housekeeping(cmd.Context(), r, cmd.ErrOrStderr())
 			if warning != nil {
 				cmd.PrintErrln("warning:", text.Redact(text.Plain(warning.Error())))
 			}
@@ -53,10 +55,12 @@ func scheduleJobCommand() *cobra.Command {
 }
 
 // housekeeping is the part of a tick that belongs to no ticket: alerts, Telegram
-// commands and the digest. It reads the board only to report an outage of
+// commands, triggers and the digest. It reads the board only to report an outage of
 // Linear, which the workflow's planning job, a dry run, cannot do.
-func housekeeping(ctx context.Context, r *repo.Repo) (warning, err error) {
+func housekeeping(ctx context.Context, r *repo.Repo, progress io.Writer) (warning, err error) {
 	warning = errors.Join(r.Alerts.Flush(ctx), phone.HandleMessages(ctx, []*repo.Repo{r}, 0, nil))
+	_, triggerErr := (&trigger.Poller{Progress: progress}).Poll(ctx, r)
+	warning = errors.Join(warning, triggerErr)
 	plan, err := dispatch.Plan(ctx, r)
 	if err != nil {
 		warning = errors.Join(warning, runner.ReportOutage(ctx, r, err))

@@ -14,6 +14,7 @@ import (
 	"bureau/pkg/serve"
 	"bureau/pkg/text"
 	"bureau/pkg/ticket"
+	"bureau/pkg/trigger"
 	"bureau/pkg/workspace"
 )
 
@@ -25,7 +26,8 @@ func tickCommand() *cobra.Command {
 		GroupID: groupRun,
 		Short:   "Advance every ticket as far as it can go",
 		Long: `Start stages until nothing can advance, then print what each ticket waits for.
-This is what cron runs. With an app token it also takes in delegations and replies.
+This is what cron runs. It first files the tickets that flights' triggers call for.
+With an app token it also takes in delegations and replies.
 Named tickets are the only ones touched.
 It exits 0 unless an outage or a bad setting cut it short,
 and 21 if another tick is running in this checkout.`,
@@ -56,6 +58,17 @@ func followHere(cmd *cobra.Command) {
 	}
 }
 
+// showTriggers says what a tick would file. Those are no tickets yet, so JSON leaves them out.
+func showTriggers(cmd *cobra.Command, r *repo.Repo) {
+	poller := trigger.Poller{Progress: cmd.OutOrStdout()}
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		poller.Progress = cmd.ErrOrStderr()
+	}
+	if _, err := poller.Poll(cmd.Context(), r); err != nil {
+		cmd.PrintErrln("warning:", text.Redact(text.Plain(err.Error())))
+	}
+}
+
 func tick(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {
 	opts := dispatch.Options{Progress: cmd.ErrOrStderr()}
 	for _, name := range args {
@@ -68,6 +81,9 @@ func tick(cmd *cobra.Command, r *repo.Repo, args []string) (err error) {
 	var plan []ticket.Entry
 	switch {
 	case r.Config.DryRun:
+		if opts.Only == nil {
+			showTriggers(cmd, r)
+		}
 		plan, err = dispatch.DryRun(cmd.Context(), r)
 	case opts.Only != nil:
 		plan, err = dispatch.Tick(cmd.Context(), r, opts)

@@ -43,7 +43,7 @@ type event struct {
 
 // tones are the CSS classes that colour records.
 var tones = map[ticket.Outcome]string{
-	ticket.Finished: "good", ticket.Merged: "good", ticket.Noted: "live",
+	ticket.Finished: "good", ticket.Merged: "good", ticket.Concluded: "good", ticket.Noted: "live",
 	ticket.Parked: "you", ticket.Awaiting: "you", ticket.Stopped: "you",
 	ticket.Rework: "bad", ticket.Crashed: "bad", ticket.Refused: "bad",
 }

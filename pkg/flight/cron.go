@@ -25,17 +25,33 @@ type Schedule struct {
 // dueLayout names a due time. Such names sort by time.
 const dueLayout = "2006-01-02 15:04"
 
-// LastDue names the latest due time, if that was within a day of now.
-func (s Schedule) LastDue(now time.Time) (name string, ok bool) {
+// LastDue names the flight's latest due time. It is empty unless that was within a day of now.
+func (f *Flight) LastDue(now time.Time) (name string) {
+	for _, s := range f.Cron {
+		name = max(name, s.lastDue(now))
+	}
+	return name
+}
+
+// NextDue gives the flight's first due time after now, or the zero time if it has no schedule.
+func (f *Flight) NextDue(now time.Time) (first time.Time) {
+	for _, s := range f.Cron {
+		if next := s.next(now); first.IsZero() || next.Before(first) {
+			first = next
+		}
+	}
+	return first
+}
+
+func (s Schedule) lastDue(now time.Time) (name string) {
 	face := s.face(now)
 	for due := s.times.Next(face.Add(-24 * time.Hour)); !due.IsZero() && !due.After(face); due = s.times.Next(due) {
 		name = due.Format(dueLayout)
 	}
-	return name, name != ""
+	return name
 }
 
-// Next gives the first due time after now.
-func (s Schedule) Next(now time.Time) time.Time {
+func (s Schedule) next(now time.Time) time.Time {
 	face := s.face(now)
 	due := s.times.Next(face)
 	at := time.Date(due.Year(), due.Month(), due.Day(), due.Hour(), due.Minute(), 0, 0, s.in(now).Location())

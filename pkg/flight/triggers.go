@@ -33,8 +33,11 @@ type GitHubTrigger struct {
 	Branches []string // patterns; none means the base branch
 }
 
-// FilesTickets reports whether the flight has a trigger that files tickets.
-func (f *Flight) FilesTickets() bool { return len(f.Cron) > 0 || len(f.GitHub) > 0 }
+// FilesTicketsIn reports whether the flight has a trigger that files tickets in the repository that isHere accepts.
+func (f *Flight) FilesTicketsIn(isHere func(name string) bool) bool {
+	watchesHere := slices.ContainsFunc(f.GitHub, func(t GitHubTrigger) bool { return t.AppliesIn(isHere) })
+	return (f.Workspace == "" || isHere(f.Workspace)) && (len(f.Cron) > 0 || watchesHere)
+}
 
 // AppliesIn reports whether the trigger watches the repository that isHere accepts.
 func (t GitHubTrigger) AppliesIn(isHere func(name string) bool) bool {

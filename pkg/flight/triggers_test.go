@@ -20,8 +20,11 @@ on:
   push: {branches: [main, "release/*"]}
 ---`)
 	equal(t, fmt.Sprint(f.GitHub), "[issue_opened accepted + bug pr_opened pr_labeled needs-docs push main, release/*]")
-	equal(t, []any{f.MaxPerDay, len(f.Cron), f.FilesTickets()}, []any{3, 2, true})
 	elsewhere := func(name string) bool { return name == "acme/blog" }
+	equal(t, []any{f.MaxPerDay, len(f.Cron), f.FilesTicketsIn(elsewhere)}, []any{3, 2, true})
+	for _, front := range []string{"on: {push: {repos: acme/shop}}", "workspace: shop\non: {cron: '@daily'}", "on: {linear_delegation: {}}"} {
+		equal(t, parse(t, "---\n"+front+"\n---").FilesTicketsIn(elsewhere), false)
+	}
 	equal(t, []bool{f.GitHub[0].AppliesIn(elsewhere), f.GitHub[1].AppliesIn(elsewhere)}, []bool{false, true})
 	for branch, want := range map[string]bool{"main": true, "release/1": true, "release/1/x": false, "trunk": false} {
 		equal(t, f.GitHub[3].WatchesBranch(branch, "trunk"), want)
@@ -76,8 +79,7 @@ func TestDueTimes(t *testing.T) {
 			t.Skip(err)
 		}
 		utc, _ := time.Parse(dueLayout, c.now)
-		schedule, now := parse(t, "---\non: {cron: \""+c.spec+"\"}\n---").Cron[0], utc.In(zone)
-		last, _ := schedule.LastDue(now)
-		equal(t, []string{c.now, last, schedule.Next(now).UTC().Format(dueLayout)}, []string{c.now, c.last, c.next})
+		f, now := parse(t, "---\non: {cron: \""+c.spec+"\"}\n---"), utc.In(zone)
+		equal(t, []string{c.now, f.LastDue(now), f.NextDue(now).UTC().Format(dueLayout)}, []string{c.now, c.last, c.next})
 	}
 }

@@ -36,7 +36,7 @@ type Issue struct {
 	PullRequest        *struct{} `json:"pull_request"` // nil for an issue
 }
 
-// IsOpen is false for the zero Issue.
+// IsOpen is false once it is closed or merged.
 func (i Issue) IsOpen() bool { return i.State == "open" }
 
 // Has reports whether it carries the label, in any letter case.
@@ -51,13 +51,14 @@ func (c *Client) UpdatedIssues(ctx context.Context, knownTag string, since time.
 	return feed(ctx, c, "/issues", "state=all&sort=updated&direction=desc&", knownTag, since, func(i Issue) time.Time { return i.UpdatedAt })
 }
 
-// Issue reads an issue or a pull request. One that was deleted or moved away is the zero Issue.
-func (c *Client) Issue(ctx context.Context, number int) (issue Issue, err error) {
-	err = c.get(ctx, fmt.Sprint("/issues/", number), &issue)
+// Issue reads an issue or a pull request. One that was deleted or moved away is nil.
+func (c *Client) Issue(ctx context.Context, number int) (*Issue, error) {
+	var issue Issue
+	err := c.get(ctx, fmt.Sprint("/issues/", number), &issue)
 	if isMoved := err == nil && issue.Number != number && issue.State != ""; isMoved || c.isGone(ctx, err) {
-		return Issue{}, nil
+		return nil, nil
 	}
-	return issue, c.stated(issue.State, err)
+	return &issue, c.stated(issue.State, err)
 }
 
 // isGone tells a thing that no longer exists from a repository that the token has ceased to see.

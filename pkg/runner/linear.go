@@ -44,7 +44,9 @@ func attachmentsDir(dir, ticketID string) string { return filepath.Join(dir, "at
 func (l linearTicket) Attachments(ctx context.Context) (string, error) {
 	var words []string
 	for _, s := range l.ticket.WithParent() {
-		words = append(words, s.Description)
+		if s.FiledAs() != ticket.FiledTrigger { // an outsider must not name what is fetched with bureau's key
+			words = append(words, s.Description)
+		}
 		for _, c := range s.Feedback {
 			words = append(words, c.Body)
 		}

@@ -12,6 +12,7 @@ import (
 	"bureau/pkg/repo"
 	"bureau/pkg/session"
 	"bureau/pkg/ticket"
+	"bureau/pkg/trigger"
 )
 
 // Once is what cron runs: a tick, with all that serve does around one.
@@ -19,6 +20,8 @@ func Once(ctx context.Context, r *repo.Repo, progress io.Writer) (plan []ticket.
 	log := newErrorLog(progress)
 	clearCannotOpen(r)
 	log.report("Telegram", phone.HandleMessages(ctx, []*repo.Repo{r}, 0, nil))
+	_, err = (&trigger.Poller{Progress: progress}).Poll(ctx, r)
+	log.report("triggers", err)
 	if r.Tickets.IsApp() {
 		plan, err = tickWithSessions(ctx, r, log)
 	} else {

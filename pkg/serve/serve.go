@@ -134,6 +134,7 @@ func (s *server) syncWorkers(ctx context.Context, checkouts []repo.Registered) {
 			w.ticking.Store(true)
 			s.workers[checkout.Root] = w
 			s.tasks.Go(func() { w.run(ctx) })
+			s.tasks.Go(func() { w.pollTriggers(ctx) })
 		}
 	}
 }

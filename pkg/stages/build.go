@@ -13,7 +13,8 @@ import (
 
 func build(ctx context.Context, j *Job) (ticket.Record, error) {
 	if inFlight(j) {
-		return runFlight(ctx, j)
+		record, err := runFlight(ctx, j)
+		return concludeIfTriggered(j, record), err
 	}
 	record, err := makeChange(ctx, j)
 	if err != nil {

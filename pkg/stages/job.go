@@ -8,6 +8,7 @@ import (
 	"bureau/pkg/config"
 	"bureau/pkg/flight"
 	"bureau/pkg/gate"
+	"bureau/pkg/github"
 	"bureau/pkg/merge"
 	"bureau/pkg/proof"
 	"bureau/pkg/suite"
@@ -143,7 +144,7 @@ type Git interface {
 	CarriesOver(ctx context.Context, approved, head, baseTip string) (bool, error)
 }
 
-// GitHub opens and comments on pull requests. Only the Gate can merge.
+// GitHub opens and comments on pull requests, and answers issues. Only the Gate can merge.
 type GitHub interface {
 	PR(ctx context.Context, number int) (*gate.PR, error)
 	CreatePR(ctx context.Context, branch, base, title, body string) (*gate.PR, error)
@@ -152,6 +153,8 @@ type GitHub interface {
 	WebURL() string
 	MarkReady(ctx context.Context, pr *gate.PR) error
 	Comment(ctx context.Context, number int, marker, body string) error
+	CommentOnce(ctx context.Context, number int, marker, body string) error
+	Changes(ctx context.Context, from, to string) (github.Changes, error)
 	CommentAndRead(ctx context.Context, pr *gate.PR, marker, body string) (*gate.PR, error)
 	Reply(ctx context.Context, number int, root int64, marker, body string) error
 }

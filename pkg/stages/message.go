@@ -73,8 +73,12 @@ func brief(ctx context.Context, j *Job) (string, error) {
 	if s.Parent != nil { // which is shown in full
 		related.Parent = ticket.Relative{}
 	}
+	trigger, err := triggerSection(ctx, j)
+	if err != nil {
+		return "", err
+	}
 	files, err := j.Linear.Attachments(ctx)
-	return facts + "\n" +
+	return facts + "\n" + trigger +
 		section("Title", s.Title) +
 		section("Context", ticketContext(s)) +
 		section("Description", text.Head(s.Description, maxDescription)) +

@@ -16,6 +16,9 @@ import (
 
 // publishBuild opens or updates the pull request, and answers the comments that the build dealt with.
 func publishBuild(ctx context.Context, j *Job, record *ticket.Record) error {
+	if record.Outcome == ticket.Concluded {
+		return publishResponse(ctx, j)
+	}
 	if record.Outcome != ticket.Finished || record.To == "" {
 		return nil
 	}

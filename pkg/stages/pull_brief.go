@@ -41,6 +41,7 @@ func mergersBrief(ctx context.Context, j *Job, latest ticket.Record) (string, er
 		}
 	}
 	add("Ticket", fmt.Sprintf("[%s](%s), built by bureau", s.Key, ticketURL(j)))
+	add("Filed for", filedFor(j))
 	add("Spec", specLink(j, head, changed))
 	add("Proof", inline(j, proof.Headline(), 400))
 	add("No test notices", codeSpans(j, proof.Unnoticed))

@@ -80,6 +80,9 @@ func draft(ctx context.Context, j *Job, what string, back ticket.State, products
 		if err != nil {
 			return record, err
 		}
+		if wroteNoSpec := j.Stage == ticket.Spec && name == products[0] && content == ""; wroteNoSpec && mayFindNothing(j) {
+			return nothingToChange(report), nil
+		}
 		if strings.TrimSpace(content) == "" {
 			return record, fault.NoBranch.Errorf("the agent reported success, but %s/%s is missing, empty or hidden by .gitignore", j.Change.SpecDir, name)
 		}

@@ -28,6 +28,9 @@ func verify(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, e
 	}
 	record.Detail = ticket.Scope{Files: slices.DeleteFunc(changed, func(file string) bool { return j.Change.InSpecDir(file) })}
 
+	if len(record.As[ticket.Scope]().Files) == 0 && mayFindNothing(j) {
+		return nothingToChange(report), nil
+	}
 	if done, err := judgeUnchanged(ctx, j, &record); done || err != nil {
 		return record, err
 	}

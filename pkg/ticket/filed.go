@@ -59,6 +59,12 @@ type Origin struct {
 	Source string    `mark:"source"` // the id of the ticket, or the address of the event, that it came from
 	Flight string    `mark:"flight"`
 	Route  RouteKind `mark:"route"`
+
+	// Of a ticket that a trigger filed.
+	Trigger string `mark:"trigger"` // its key under "on"
+	Number  int    `mark:"number"`  // of the issue or pull request
+	Before  string `mark:"before"`  // with After, the ends of the pull request's or the push's change
+	After   string `mark:"after"`
 }
 
 func (Origin) isDetail() {}

@@ -18,9 +18,10 @@ const (
 	Refused     Outcome = "refused"     // by the gate
 	Rerun       Outcome = "rerun"       // of failed CI jobs
 	Merged      Outcome = "merged"
-	Reopened    Outcome = "reopened" // a new round begins, on a new branch
-	Filed       Outcome = "filed"    // bureau created the ticket
-	Started     Outcome = "started"  // something that ends later: a deploy, or a wait for CI or the merge queue
+	Concluded   Outcome = "concluded" // the ticket is done, and needs no pull request
+	Reopened    Outcome = "reopened"  // a new round begins, on a new branch
+	Filed       Outcome = "filed"     // bureau created the ticket
+	Started     Outcome = "started"   // something that ends later: a deploy, or a wait for CI or the merge queue
 
 	// What people asked for, outside any stage.
 	Admitted Outcome = "admitted"
@@ -137,7 +138,7 @@ func (r Record) Facts() string {
 func (r Record) IsHarmless() bool {
 	marksAsRead := r.As[Screening]().Read != "" || len(r.As[Screening]().Refs) > 0
 	switch r.Outcome {
-	case Parked, Crashed, Interrupted, Partial, Rework, Refused, Rerun, Started, Awaiting, Merged, Reopened:
+	case Parked, Crashed, Interrupted, Partial, Rework, Refused, Rerun, Started, Awaiting, Merged, Concluded, Reopened:
 		return !marksAsRead
 	case Finished:
 		passesFlightGate := ParseGateID(r.Step).Gate != ""

@@ -25,6 +25,9 @@ const (
 	InEveryDeploy = " stage=" + string(Deploy)
 )
 
+// InRecordsOf is in every record that names the branch.
+func InRecordsOf(branch string) string { return " branch=" + escape(branch) + " " }
+
 const (
 	maxComment     = 30_000 // bytes, with room for Linear's escapes below its 32 KiB
 	smallestShare  = 16     // the words get at least this fraction of their limits
