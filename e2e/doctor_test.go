@@ -117,6 +117,13 @@ func doctorAilments() []ailment {
 			w.GitHub.Protect(githubsim.Protection{Reviews: 1, CodeOwners: true, Ruleset: true})
 			w.Write(".github/CODEOWNERS", "* @operator @Ada\n/docs/ @example/writers\n/pay/ @operator # money\n")
 		}},
+		{"triggers", "fail: lacks the permission Issues: write", func(w *world) {
+			w.UseGitHubApp(githubsim.App{})
+			w.Write(".bureau/flights/answer.md", "---\nout: respond\non: {issue_opened: {}}\n---\n")
+		}},
+		{"triggers", "warn: file no tickets in example/shop", func(w *world) {
+			w.Write(".bureau/flights/docs.md", "---\non: {push: {repos: [example/blog]}}\n---\n")
+		}},
 		{"push", "fail: not write", func(w *world) { w.GitHub.SetPermission(githubsim.Viewer, "read") }},
 		{"push", "fail: git push", sh("git remote set-url origin ../nowhere.git")},
 		{"ci", "fail: no workflow", func(w *world) { w.GitHub.SetCI(nil); w.GitHub.Protect(githubsim.Protection{}) }},

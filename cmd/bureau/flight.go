@@ -41,12 +41,15 @@ type flightRow struct {
 	Priority  int      `json:"priority"`
 	Workspace string   `json:"workspace,omitempty"`
 	Takes     string   `json:"takes"`
+	Triggers  []string `json:"triggers,omitempty"` // those that file tickets
 	Route     string   `json:"route"`
 	Steps     []string `json:"steps,omitempty"`
 }
 
+const takesNone = "no ticket"
+
 func rowOfFlight(f *flight.Flight) flightRow {
-	row := flightRow{Name: f.Name, Title: f.Title, Priority: f.Priority, Workspace: f.Workspace, Takes: "no ticket", Route: cmp.Or(string(f.RouteKind()), "full")}
+	row := flightRow{Name: f.Name, Title: f.Title, Priority: f.Priority, Workspace: f.Workspace, Takes: takesNone, Route: cmp.Or(string(f.RouteKind()), "full")}
 	if t := f.Trigger; t != nil {
 		var filters []string
 		for _, filter := range [][2]string{{"team", t.Team}, {"project", t.Project}, {"labels", strings.Join(t.Labels, " + ")}} {
@@ -56,10 +59,23 @@ func rowOfFlight(f *flight.Flight) flightRow {
 		}
 		row.Takes = cmp.Or(text.Line(strings.Join(filters, ", "), 200), "every ticket")
 	}
+	row.Triggers = f.TriggerNames()
 	for _, step := range f.Steps {
 		row.Steps = append(row.Steps, step.Name)
 	}
 	return row
+}
+
+// source says where the flight's tickets come from.
+func (row flightRow) source() string {
+	if len(row.Triggers) == 0 {
+		return row.Takes
+	}
+	triggers := "on " + text.Line(strings.Join(row.Triggers, "; "), 200)
+	if row.Takes == takesNone {
+		return triggers
+	}
+	return row.Takes + "; " + triggers
 }
 
 func readFlights(cmd *cobra.Command) (*config.Config, *flight.Set, []error, error) {
@@ -88,7 +104,7 @@ func listFlights(cmd *cobra.Command, _ []string) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), "There is no flight in .bureau/flights, so delegated tickets take the usual route.")
 		}
 		for _, row := range rows {
-			fmt.Fprintf(w, "%s\tpriority %d\t%s\t%s\n", row.Name, row.Priority, row.Takes, cmp.Or(text.Plain(strings.Join(row.Steps, ", ")), row.Route+" route"))
+			fmt.Fprintf(w, "%s\tpriority %d\t%s\t%s\n", row.Name, row.Priority, row.source(), cmp.Or(text.Plain(strings.Join(row.Steps, ", ")), row.Route+" route"))
 		}
 	})
 }
@@ -106,11 +122,14 @@ func checkFlights(cmd *cobra.Command, _ []string) error {
 	result := struct {
 		Flights int      `json:"flights"`
 		Faults  []string `json:"faults"`
-	}{len(flights.Flights), []string{}}
+
+		Triggers []triggersRow `json:"triggers,omitempty"`
+	}{len(flights.Flights), []string{}, rowsOfTriggers(cmd.Context(), cfg, flights.Flights)}
 	for _, err := range refused {
 		result.Faults = append(result.Faults, strings.Split(text.Plain(err.Error()), "\n")...)
 	}
 	return cmp.Or(errors.Join(refused...), report(cmd, result, func(w io.Writer) {
+		printTriggers(w, result.Triggers)
 		fmt.Fprintf(w, "Good flights: %d. Faults: %d.\n", result.Flights, len(result.Faults))
 	}))
 }

@@ -78,6 +78,7 @@ func table() []check {
 		{"ci", online, onGitHub((*checker).ci)},
 		{"protection", online, onGitHub((*checker).protection)},
 		{"reviews", online, onGitHub((*checker).reviews)},
+		{"triggers", online, onGitHub((*checker).triggers)},
 		{"agent", online, (*checker).agent},
 		{"model-key", files, (*checker).modelKey},
 		{"sandbox", online, (*checker).sandbox},

@@ -39,6 +39,30 @@ func (f *Flight) FilesTicketsIn(isHere func(name string) bool) bool {
 	return (f.Workspace == "" || isHere(f.Workspace)) && (len(f.Cron) > 0 || watchesHere)
 }
 
+// TriggerNames lists the triggers that file tickets, for people.
+func (f *Flight) TriggerNames() (names []string) {
+	for _, s := range f.Cron {
+		names = append(names, "cron "+s.Spec)
+	}
+	for _, t := range f.GitHub {
+		name := t.String()
+		if len(t.Repos) > 0 {
+			name += " in " + strings.Join(t.Repos, ", ")
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+// AnsweringSteps are those whose results go back to GitHub: the last steps, with "out: respond", of a flight that opens no pull request.
+func (f *Flight) AnsweringSteps() []Step {
+	steps := f.AllSteps()
+	return slices.DeleteFunc(slices.Clone(steps), func(step Step) bool {
+		isAwaited := slices.ContainsFunc(steps, func(other Step) bool { return slices.Contains(other.After(), step.Name) })
+		return step.Out != "respond" || isAwaited || f.WantsPR()
+	})
+}
+
 // AppliesIn reports whether the trigger watches the repository that isHere accepts.
 func (t GitHubTrigger) AppliesIn(isHere func(name string) bool) bool {
 	return len(t.Repos) == 0 || slices.ContainsFunc(t.Repos, isHere)

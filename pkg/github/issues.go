@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 )
 
@@ -49,6 +50,23 @@ func (i Issue) Has(label string) bool {
 func (c *Client) UpdatedIssues(ctx context.Context, knownTag string, since time.Time) ([]Issue, string, error) {
 	// Closed ones are listed too: one that left the list between two pages would hide another.
 	return feed(ctx, c, "/issues", "state=all&sort=updated&direction=desc&", knownTag, since, func(i Issue) time.Time { return i.UpdatedAt })
+}
+
+// CheckIssueAccess fails for an App that may not read issues or, if it is to answer them, write to them.
+// Such an App may be shown a list with only pull requests in it, and no error.
+func (c *Client) CheckIssueAccess(ctx context.Context, answers bool) error {
+	if !c.IsApp() {
+		return nil
+	}
+	installation, err := c.Installation(ctx)
+	has, needs := installation.Permissions["issues"], "read"
+	if answers {
+		needs = "write"
+	}
+	if err != nil || has == needs || has == "write" {
+		return err
+	}
+	return fault.BadConfig.Errorf("%s lacks the permission Issues: %s; grant it in the App's settings, then accept the change at %s", installation.Bot(), needs, installation.URL)
 }
 
 // Issue reads an issue or a pull request. One that was deleted or moved away is nil.

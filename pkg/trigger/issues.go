@@ -26,6 +26,9 @@ func (p *poll) lookAtIssues(ctx context.Context) (look, error) {
 	if err != nil {
 		return l, err
 	}
+	if len(p.watches(flight.IssueOpened)) > 0 {
+		err = p.repo.GitHub.CheckIssueAccess(ctx, false)
+	}
 	var newest time.Time
 	for _, issue := range slices.Backward(issues) {
 		err, newest = errors.Join(err, p.lookAtIssue(ctx, &l, issue)), latest(newest, issue.UpdatedAt)
