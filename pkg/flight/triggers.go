@@ -13,11 +13,12 @@ import (
 // defaultMaxPerDay bounds the tickets of a flight that sets no max_per_day.
 const defaultMaxPerDay = 10
 
-// Event is a kind of act on GitHub. Its value is its key under "on".
+// Event is a due time, or a kind of act on GitHub. Its value is its key under "on".
 type Event string
 
 // The events.
 const (
+	Cron        Event = "cron"
 	IssueOpened Event = "issue_opened"
 	PROpened    Event = "pr_opened"
 	PRLabeled   Event = "pr_labeled"
@@ -95,7 +96,7 @@ func (p parser) triggers(f *Flight) func(*yaml.Node) {
 			p.mapping(node, fields{"team": p.word(&t.Team), "project": p.word(&t.Project), "labels": p.list(&t.Labels)})
 			f.Trigger = t
 		},
-		"cron": p.schedules(&f.Cron),
+		string(Cron): p.schedules(&f.Cron),
 	}
 	for _, event := range []Event{IssueOpened, PROpened, PRLabeled, Push} {
 		known[string(event)] = func(node *yaml.Node) { f.GitHub = append(f.GitHub, p.gitHubTrigger(event, node)) }

@@ -19,7 +19,7 @@ type dueEvent struct {
 	limit    int
 }
 
-func cronKey(f *flight.Flight) string { return f.Name + ": " + string(scheduled) }
+func cronKey(f *flight.Flight) string { return f.Name + ": " + string(flight.Cron) }
 
 // findDue gives each flight's latest due time, if that is to have a ticket.
 func (p *poll) findDue(ctx context.Context) (found []dueEvent, err error) {
@@ -38,7 +38,7 @@ func (p *poll) findDue(ctx context.Context) (found []dueEvent, err error) {
 			p.overLimit = append(p.overLimit, f.Name)
 			continue
 		}
-		e := event{Ticket: p.ticketID(f.Name, "cron", due), Flight: f.Name, Trigger: cronKey(f), Kind: scheduled, At: p.now.UTC(), Due: due}
+		e := event{Ticket: p.ticketID(f.Name, "cron", due), Flight: f.Name, Trigger: cronKey(f), Kind: flight.Cron, At: p.now.UTC(), Due: due}
 		found = append(found, dueEvent{e, last.Ticket, f.MaxPerDay})
 	}
 	return found, err

@@ -20,7 +20,7 @@ const filedBy = "Filed by the flight "
 // cause is the event in a few of bureau's own words.
 func (e event) cause() string {
 	switch e.Kind {
-	case scheduled:
+	case flight.Cron:
 		return "its run of " + e.Due
 	case flight.Push:
 		return fmt.Sprintf("the push of %.7s", e.After)
@@ -68,7 +68,7 @@ func (p *poll) file(ctx context.Context, e event) (state, error) {
 	isWanted := true
 	var err error
 	switch e.Kind {
-	case scheduled:
+	case flight.Cron:
 		filing.Title = f.Title + ": " + e.Due
 	case flight.Push:
 		err = p.describePush(ctx, e, &filing)

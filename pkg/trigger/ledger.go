@@ -40,9 +40,6 @@ type event struct {
 	FiledAt time.Time `json:"filed_at,omitzero"`
 }
 
-// scheduled is the Kind of a due time.
-const scheduled flight.Event = "cron"
-
 type state string
 
 const (
@@ -55,7 +52,7 @@ const (
 // counts reports whether the event uses up a place under its flight's daily limit.
 func (e event) counts(now time.Time) bool {
 	span := day
-	if e.Kind == scheduled { // so that a nightly ticket that was filed a little late leaves room for the next
+	if e.Kind == flight.Cron { // so that a nightly ticket that was filed a little late leaves room for the next
 		span -= time.Hour
 	}
 	return e.State == taken || (e.State == filed && now.Sub(e.FiledAt).Abs() < span)
@@ -101,7 +98,7 @@ func (l *ledger) enterLook(seen look) {
 // lastDue is the flight's newest scheduled event, or the zero event.
 func (l *ledger) lastDue(flightName string) event {
 	for _, e := range slices.Backward(l.Events) {
-		if e.Flight == flightName && e.Kind == scheduled {
+		if e.Flight == flightName && e.Kind == flight.Cron {
 			return e
 		}
 	}
@@ -162,7 +159,7 @@ func (l *ledger) unwatch(keys []string) {
 func (l *ledger) forget(now time.Time) {
 	lastDue := map[string]string{}
 	for _, e := range l.Events {
-		if e.Kind == scheduled {
+		if e.Kind == flight.Cron {
 			lastDue[e.Flight] = e.Ticket
 		}
 	}
@@ -170,7 +167,7 @@ func (l *ledger) forget(now time.Time) {
 		switch {
 		case e.counts(now):
 			return false
-		case e.Kind == scheduled:
+		case e.Kind == flight.Cron:
 			return e.Ticket != lastDue[e.Flight]
 		case now.Sub(e.At) > lookBack:
 			return true

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"bureau/pkg/flight"
 )
 
 var noon = time.Date(2027, 1, 8, 12, 0, 0, 0, time.UTC)
@@ -70,7 +72,7 @@ func TestTheLimitMakesEventsWaitAndOldOnesAreForgotten(t *testing.T) {
 func TestOnlyOneMachineFollowsASchedulesLastTicket(t *testing.T) {
 	l := &ledger{}
 	enter := func(id, previous string, after time.Duration) {
-		l.enterDue(dueEvent{event{Ticket: id, Flight: "f", Kind: scheduled, At: noon.Add(after)}, previous, 1})
+		l.enterDue(dueEvent{event{Ticket: id, Flight: "f", Kind: flight.Cron, At: noon.Add(after)}, previous, 1})
 		l.settle(id, filed, noon.Add(after))
 		l.forget(noon.Add(after))
 	}
