@@ -109,6 +109,8 @@ func (l *loop) outcome(e *ticket.Entry) fault.Kind {
 		return cmp.Or(deploy.Fault, fault.Crash)
 	case e.State == ticket.Canceled, e.State == ticket.Done && e.Do == ticket.Ignore:
 		return fault.None
+	case e.Record.Outcome == ticket.Deferred: // it is merged, and the next tick files the rest
+		return fault.None
 	case e.Has(ticket.NeedsHuman):
 		return fault.NeedsHuman
 	case e.Hold == ticket.ForPR && e.Latest().Cause == ticket.MergeOff:

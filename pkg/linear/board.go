@@ -20,18 +20,21 @@ type BoardOptions struct {
 	InQueue func(*ticket.Ticket) bool
 	// DoneSince adds tickets completed since then that may hold a command.
 	DoneSince time.Time
+	// LaterSince adds those that may hold a finding for later. If DoneSince is set too, its time counts.
+	LaterSince time.Time
 }
 
 // boardFilter has the variables that choose the board's tickets.
 type boardFilter struct {
 	lane, implementable string
 	labelIDs, doneTypes []string
+	laterTypes          []string
 	doneSince           time.Time
 	inQueue             func(*ticket.Ticket) bool
 }
 
 func (c *Client) boardFilter(opts BoardOptions) boardFilter {
-	f := boardFilter{c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable), []string{}, []string{}, time.Unix(0, 0).UTC(), opts.InQueue}
+	f := boardFilter{c.opts.labelName(ticket.Lane), c.opts.labelName(ticket.Implementable), []string{}, []string{}, []string{}, time.Unix(0, 0).UTC(), opts.InQueue}
 	for _, label := range []ticket.Label{ticket.Lane, ticket.Implementable} {
 		if id := strings.ToLower(strings.TrimSpace(c.opts.Labels[label].ID)); uuid.Validate(id) == nil {
 			f.labelIDs = append(f.labelIDs, id)
@@ -40,13 +43,16 @@ func (c *Client) boardFilter(opts BoardOptions) boardFilter {
 	if !opts.DoneSince.IsZero() {
 		f.doneTypes, f.doneSince = []string{"completed"}, opts.DoneSince.UTC()
 	}
+	if !opts.LaterSince.IsZero() {
+		f.laterTypes, f.doneSince = []string{"completed"}, cmp.Or(opts.DoneSince, opts.LaterSince).UTC()
+	}
 	return f
 }
 
 func (f boardFilter) takes(t *ticket.Ticket) bool {
 	mayBeAdmitted := t.Delegated || t.Has(ticket.Lane) || t.Has(ticket.Implementable) || t.Unreadable != ""
-	mayDeploy := t.State == ticket.Done && len(f.doneTypes) > 0
-	isOpen := mayBeAdmitted && (!t.State.Closed() || mayDeploy)
+	mayHaveWork := t.State == ticket.Done && len(f.doneTypes)+len(f.laterTypes) > 0
+	isOpen := mayBeAdmitted && (!t.State.Closed() || mayHaveWork)
 	return isOpen || (f.inQueue != nil && f.inQueue(t))
 }
 
@@ -80,7 +86,7 @@ func (c *Client) readInPages(ctx context.Context, f boardFilter) ([]*ticket.Tick
 		stale := k.stale()
 		read := func(sessions bool) (*readBoardResponse, error) {
 			return readBoard(ctx, c.api(), c.opts.teamKeys(), stale, sessions, board.after == "", false, f.lane, f.implementable,
-				f.labelIDs, f.doneTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "", "")
+				f.labelIDs, f.doneTypes, f.laterTypes, f.doneSince, board.after, 0, 0, 0, 0, "", "", "", "", "")
 		}
 		sessions := c.IsApp() && board.after == ""
 		resp, err := read(sessions)
@@ -126,7 +132,7 @@ func (c *Client) readSingly(ctx context.Context, f boardFilter) (board []*ticket
 	var listed pages[listedRow]
 	for err == nil && !listed.done {
 		resp, listErr := readBoard(ctx, c.api(), c.opts.teamKeys(), false, false, false, true, f.lane, f.implementable,
-			f.labelIDs, f.doneTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "", "")
+			f.labelIDs, f.doneTypes, f.laterTypes, f.doneSince, listed.after, shallowPage, 1, 1, 1, "", "", "", "", "")
 		err = cmp.Or(listErr, listed.add(resp.Issues.Listed, resp.Issues.PageInfo))
 	}
 	if err != nil {

@@ -3,11 +3,10 @@
 package linear
 
 import (
+	"bureau/pkg/ticket"
 	"context"
 	"encoding/json"
 	"time"
-
-	"bureau/pkg/ticket"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -247,6 +246,7 @@ type __readBoardInput struct {
 	Implementable  string    `json:"implementable"`
 	LabelIDs       []string  `json:"labelIDs"`
 	DoneTypes      []string  `json:"doneTypes"`
+	LaterTypes     []string  `json:"laterTypes"`
 	DoneSince      time.Time `json:"doneSince"`
 	After          string    `json:"after,omitempty"`
 	Size           int       `json:"size,omitempty"`
@@ -286,6 +286,9 @@ func (v *__readBoardInput) GetLabelIDs() []string { return v.LabelIDs }
 
 // GetDoneTypes returns __readBoardInput.DoneTypes, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetDoneTypes() []string { return v.DoneTypes }
+
+// GetLaterTypes returns __readBoardInput.LaterTypes, and is useful for accessing the field via an interface.
+func (v *__readBoardInput) GetLaterTypes() []string { return v.LaterTypes }
 
 // GetDoneSince returns __readBoardInput.DoneSince, and is useful for accessing the field via an interface.
 func (v *__readBoardInput) GetDoneSince() time.Time { return v.DoneSince }
@@ -3029,7 +3032,7 @@ func readAttachmentSources(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $closed: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String, $closedAfter: String) {
+query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $closed: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $laterTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String, $closedAfter: String) {
 	... closedPage
 	viewer @include(if: $catalogue) {
 		... person
@@ -3050,7 +3053,7 @@ query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, 
 			createdAt
 		}
 	}
-	issues(first: $size, after: $after, filter: {team:{key:{in:$teams}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
+	issues(first: $size, after: $after, filter: {team:{key:{in:$teams}},and:[{or:[{labels:{some:{name:{eqIgnoreCase:$lane}}}},{labels:{some:{name:{eqIgnoreCase:$implementable}}}},{labels:{some:{id:{in:$labelIDs}}}},{delegate:{isMe:{eq:true}}},{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}}]},{or:[{and:[{comments:{some:{body:{contains:"cause=queued"},createdAt:{gte:"-PT336H"}}}},{or:[{state:{type:{nin:["completed"]}}},{comments:{every:{body:{notContains:"outcome=merged"}}}}]}]},{state:{type:{nin:["completed","canceled","duplicate"]}}},{and:[{state:{type:{in:$laterTypes}}},{completedAt:{gte:$doneSince}},{comments:{some:{body:{contains:"later"}}}}]},{and:[{state:{type:{in:$doneTypes}}},{completedAt:{gte:$doneSince}},{or:[{description:{containsIgnoreCase:"merge"}},{description:{containsIgnoreCase:"deploy"}},{description:{containsIgnoreCase:"ship it"}},{description:{containsIgnoreCase:"make it live"}},{comments:{some:{body:{containsIgnoreCase:"merge"}}}},{comments:{some:{body:{containsIgnoreCase:"deploy"}}}},{comments:{some:{body:{containsIgnoreCase:"ship it"}}}},{comments:{some:{body:{containsIgnoreCase:"make it live"}}}}]}]}]}]}) {
 		pageInfo {
 			... page
 		}
@@ -3246,6 +3249,7 @@ func readBoard(
 	implementable string,
 	labelIDs []string,
 	doneTypes []string,
+	laterTypes []string,
 	doneSince time.Time,
 	after string,
 	size int,
@@ -3271,6 +3275,7 @@ func readBoard(
 			Implementable:  implementable,
 			LabelIDs:       labelIDs,
 			DoneTypes:      doneTypes,
+			LaterTypes:     laterTypes,
 			DoneSince:      doneSince,
 			After:          after,
 			Size:           size,
@@ -3497,7 +3502,9 @@ fragment commentRow on Comment {
 	}
 }
 fragment linkRow on Issue {
+	id
 	identifier
+	title
 	archivedAt
 	trashed
 	labelIds

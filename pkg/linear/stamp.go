@@ -97,7 +97,7 @@ func (c *Client) readShallow(ctx context.Context, f boardFilter, size, links int
 	for ; !rows.done; size = shallowPage {
 		isFirstRead := k.viewer.ID == ""
 		resp, err := readBoard(ctx, c.api(), c.opts.teamKeys(), isFirstRead, false, rows.after == "", false, f.lane, f.implementable,
-			f.labelIDs, f.doneTypes, f.doneSince, rows.after, size, 1, 1, links, "", "", "", "", "")
+			f.labelIDs, f.doneTypes, f.laterTypes, f.doneSince, rows.after, size, 1, 1, links, "", "", "", "", "")
 		if err == nil && isFirstRead {
 			k, err = c.learn(ctx, resp.Viewer, resp.WorkflowStates, resp.IssueLabels)
 		}

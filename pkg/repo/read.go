@@ -15,7 +15,8 @@ func (r *Repo) Rules() *ticket.Rules {
 		Trusted: r.Config.Linear.TrustedAuthors, Approvers: r.Config.Linear.Approvers, Steerers: r.Config.Linear.Steerers,
 		Off:    map[ticket.Stage]bool{},
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "", ApprovePlan: r.Config.Agents.ApprovePlan,
-		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
+		FilesFindings: r.Config.Agents.FileFindings,
+		MaxReviews:    r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
 		MatchFlight: r.MatchFlight, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}
@@ -38,6 +39,9 @@ func (r *Repo) Board(ctx context.Context, known ...*ticket.Snapshot) ([]*ticket.
 	opts := linear.BoardOptions{InQueue: func(t *ticket.Ticket) bool { return ticket.Read(t, r.Rules()).InQueue() }}
 	if r.Config.Repo.DeployCmd != "" {
 		opts.DoneSince = time.Now().Add(-ticket.DeployWindow)
+	}
+	if r.Config.Agents.FileFindings {
+		opts.LaterSince = time.Now().Add(-ticket.DeployWindow)
 	}
 	var tickets []*ticket.Ticket
 	for _, s := range known {

@@ -49,6 +49,9 @@ func (a alerter) beforePosting(ctx context.Context, record ticket.Record) {
 	case record.Cause == ticket.BusyBase:
 		message.Fault = fault.Waiting
 		a.log.warn(a.repo.Alerts.Once(ctx, merge.BusyBaseAlert, message))
+	case record.Outcome == ticket.Deferred && record.Cause == ticket.Forbidden:
+		message.Fault = fault.NeedsHuman
+		a.log.warn(a.repo.Alerts.Once(ctx, "unfiled "+record.Visit, message))
 	case record.Cause == ticket.PlanApproval: // the request has alerted
 	case record.AwaitsPerson():
 		message.Fault = fault.Waiting

@@ -29,7 +29,7 @@ func (r *run) complete(record ticket.Record) ticket.Record {
 		return record
 	}
 	s, note := r.ticket, r.claim.note
-	if !ticket.Is(ticket.Admitted, ticket.Noted)(record) { // which are no stage's work
+	if !ticket.Is(ticket.Admitted, ticket.Noted, ticket.Deferred)(record) { // which are no stage's work
 		record.Stage = cmp.Or(record.Stage, note.Stage)
 	}
 	record.Repo, record.Visit, record.PR = r.repo.Name, note.Visit, s.PR

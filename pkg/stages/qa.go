@@ -36,7 +36,7 @@ func qa(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	report = strict(report)
+	report = withLater(j, strict(report))
 	if after.Failed != nil && report.Outcome == ticket.Finished {
 		report.Outcome = ticket.Rework
 	}
@@ -96,7 +96,7 @@ func examine(ctx context.Context, j *Job, result suite.Result, proven proof.Resu
 	}
 	words, err := message(ctx, j, summarySection("Your last report", j.Ticket.LastQA()),
 		summarySection("What code review sent back", j.Ticket.OpenObjection(ticket.CodeReview)), buildSections(ctx, j),
-		section("The change", diff), section("The tests", said), proofSection(proven))
+		section("The change", diff), section("The tests", said), proofSection(proven), laterSection(j))
 	if err != nil {
 		return ticket.Report{}, err
 	}

@@ -21,6 +21,7 @@ func review(ctx context.Context, j *Job) (ticket.Record, error) {
 	if err != nil {
 		return ticket.Record{}, err
 	}
+	report = withLater(j, report)
 	record := passed(j, "Code review approved", report)
 	if report.Outcome != ticket.Finished {
 		record = notPassed(j, report, ticket.InBuild)
@@ -45,7 +46,7 @@ func critique(ctx context.Context, j *Job, proof string) (report ticket.Report, 
 	// Under its own name, so that a flight's review neither resumes nor replaces the builder's conversation.
 	t := Task{Role: string(ticket.CodeReview), Conversation: string(ticket.CodeReview), ReadOnly: true}
 	t.Message, err = message(ctx, j, lessons(ctx, j), summarySection("Your last review", last),
-		buildSections(ctx, j), summarySection("QA's summary", j.Ticket.QAOfLastBuild()), proof, diff)
+		buildSections(ctx, j), summarySection("QA's summary", j.Ticket.QAOfLastBuild()), proof, diff, laterSection(j))
 	if err != nil {
 		return report, detail, err
 	}

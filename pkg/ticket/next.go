@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// DeployWindow is how long after Done a deploy can be asked for.
+// DeployWindow is how long after Done a deploy can be asked for, and findings are filed.
 const DeployWindow = 7 * 24 * time.Hour
 
 // Next is the one place that decides what happens to a ticket. It tries the
@@ -18,7 +18,7 @@ func Next(s *Snapshot, now time.Time) Step {
 		d.notOurs,      // another team's or repository's ticket is left alone
 		d.claimed,      // a live claim is waited for, and a dead one is recovered
 		d.question,     // a person's question is answered, even on a closed or parked ticket
-		d.closed,       // a closed ticket is ignored, unless it is to be reopened or deployed
+		d.closed,       // a closed ticket is ignored, unless it is to be reopened or deployed, or has findings to file
 		d.notAdmitted,  // a ticket that nobody gave to bureau, or started, is ignored
 		d.merged,       // a ticket whose pull request has merged goes to Done
 		d.dropped,      // a sub-issue that its parent no longer wants is cancelled
@@ -143,16 +143,20 @@ func (d decider) closed() Step {
 	case d.canDeploy() && d.deployRequested():
 		return run(Deploy)
 	}
+	if step := d.fileLater(); step.Do != "" {
+		return step
+	}
 	return d.step(Ignore, "it is %s", d.StateName)
 }
 
+func (d decider) recentlyDone() bool { return d.State == Done && d.now.Sub(d.Since) < DeployWindow }
+
 func (d decider) canDeploy() bool {
-	recentlyDone := d.State == Done && d.now.Sub(d.Since) < DeployWindow
 	hasWork := d.Branch != ""
 	if len(d.members()) > 0 {
 		hasWork = d.SubIssuesMerged()
 	}
-	return recentlyDone && d.Rules.Deploys && hasWork
+	return d.recentlyDone() && d.Rules.Deploys && hasWork
 }
 
 // deployRequested reports whether a request is newer than the last deploy and

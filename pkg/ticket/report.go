@@ -41,14 +41,14 @@ func (r Report) SaysSplit() bool { return strings.EqualFold(strings.TrimSpace(r.
 
 // Finding is one thing that is wrong.
 type Finding struct {
-	Severity string `json:"severity"` // blocker, major or minor
+	Severity string `json:"severity"` // blocker, major or minor; in a record also Later
 	File     string `json:"file"`
 	Line     int    `json:"line"`
 	Text     string `json:"text"`
 }
 
 // Blocks reports whether the finding must be fixed before the work goes on.
-func (f Finding) Blocks() bool { return f.Severity != "minor" }
+func (f Finding) Blocks() bool { return f.Severity != "minor" && !f.IsLater() }
 
 // IsBlocker reports whether the finding is of the gravest kind.
 func (f Finding) IsBlocker() bool { return f.Severity == "blocker" }

@@ -15,11 +15,12 @@ type Rules struct {
 	Self                         Person   // the identity that bureau runs as
 	Trusted, Approvers, Steerers []string // emails or ids
 
-	Off         map[Stage]bool
-	MergeState  bool // the team has a Merge state
-	Alerts      bool // a messenger is set up
-	ApprovePlan bool // every ticket's plan needs a person's approval
-	Deploys     bool // there is a deploy command
+	Off           map[Stage]bool
+	MergeState    bool // the team has a Merge state
+	Alerts        bool // a messenger is set up
+	ApprovePlan   bool // every ticket's plan needs a person's approval
+	FilesFindings bool // those marked for later become tickets
+	Deploys       bool // there is a deploy command
 
 	NoMerge    []string          // reasons why nothing may be merged, even if a person asks
 	HeldByBash map[string]string // by ticket key or id: the file with which bash Bureau parked it
