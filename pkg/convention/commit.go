@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"bureau/pkg/text"
 )
@@ -33,25 +32,21 @@ const maxLine = 100
 
 var usualTypes = []string{"chore", "build", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test"}
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	typedSubject = pattern(`^([a-z]+)(\([^()\n]+\))?!?: \S`)
-	keyedSubject = pattern(`^([A-Z][A-Z0-9]*-\d+): (.+)`)
-	trailer      = pattern(`^(?:[A-Za-z]+(?:-[A-Za-z]+)+|BREAKING CHANGE): `)
-	word         = pattern(`[\w-]+`)
+	typedSubject = text.LazyRegexp(`^([a-z]+)(\([^()\n]+\))?!?: \S`)
+	keyedSubject = text.LazyRegexp(`^([A-Z][A-Z0-9]*-\d+): (.+)`)
+	trailer      = text.LazyRegexp(`^(?:[A-Za-z]+(?:-[A-Za-z]+)+|BREAKING CHANGE): `)
+	word         = text.LazyRegexp(`[\w-]+`)
 
-	commitlintKey    = pattern(`"commitlint"\s*:\s*\{`)
-	commitlintFile   = pattern(`^(\.?commitlintrc|commitlint\.config)(\.\w+)?$`)
-	conventionalFile = pattern(`^(cog\.toml|\.?cz\.(toml|json|yaml)|\.czrc|semantic\.ya?ml)$`)
-	signOffFile      = pattern(`^dco(\.\w+)?$`)
-	guideFile        = pattern(`^(contributing|agents|claude)(\.\w+)?$`)
+	commitlintKey    = text.LazyRegexp(`"commitlint"\s*:\s*\{`)
+	commitlintFile   = text.LazyRegexp(`^(\.?commitlintrc|commitlint\.config)(\.\w+)?$`)
+	conventionalFile = text.LazyRegexp(`^(cog\.toml|\.?cz\.(toml|json|yaml)|\.czrc|semantic\.ya?ml)$`)
+	signOffFile      = text.LazyRegexp(`^dco(\.\w+)?$`)
+	guideFile        = text.LazyRegexp(`^(contributing|agents|claude)(\.\w+)?$`)
 
-	asksConventional = pattern(`(?i)conventional[ -]?commit`)
-	asksSignOff      = pattern(`(?i)signed-off-by|certificate of origin|\bDCO\b|commit (-s|--signoff)\b`)
-	denies           = pattern(`(?i)\b(no|not|never|don.t|doesn.t)( (need|require|use|follow|add|include|enforce|have|to|a|an|the|any))* \W*` +
+	asksConventional = text.LazyRegexp(`(?i)conventional[ -]?commit`)
+	asksSignOff      = text.LazyRegexp(`(?i)signed-off-by|certificate of origin|\bDCO\b|commit (-s|--signoff)\b`)
+	denies           = text.LazyRegexp(`(?i)\b(no|not|never|don.t|doesn.t)( (need|require|use|follow|add|include|enforce|have|to|a|an|the|any))* \W*` +
 		`(conventional|signed-off|DCO|developer)|\b(not (required|needed|used|necessary)|optional)\b`)
 )
 

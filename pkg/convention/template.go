@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"bureau/pkg/markdown"
+	"bureau/pkg/text"
 )
 
-var templateName = pattern(`(?i)^pull_request_template(\.(md|markdown|txt))?$`)
+var templateName = text.LazyRegexp(`(?i)^pull_request_template(\.(md|markdown|txt))?$`)
 
 // Templates gives the pull request template or, if the repository has only a folder of them, each of those.
 func Templates(files fs.FS) (templates []string) {

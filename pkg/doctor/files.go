@@ -96,14 +96,14 @@ func (c *checker) flights() Result {
 
 func (c *checker) envFile() Result {
 	root := c.root()
-	path := config.EnvPathOf(root)
-	name, inCheckout := strings.CutPrefix(path, root+"/")
-	info, err := os.Stat(path)
+	cfg := config.LoadVariables(root) // which works though the configuration is broken
+	name := cfg.EnvName()
+	info, err := os.Stat(cfg.EnvPath())
 	if err != nil {
 		return ok("there is no %s", name)
 	}
 	ignored := true
-	if inCheckout {
+	if inCheckout := filepath.IsLocal(name); inCheckout {
 		ignored, err = workspace.Ignores(c.ctx, root, name)
 	}
 	switch {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 
+	"bureau/pkg/text"
+
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	"github.com/yuin/goldmark/v2/parser"
@@ -40,7 +42,7 @@ const (
 	maxTableCells   = 5000 // short rows are padded, so the widest row counts for all
 )
 
-var deepNesting = lazyPattern(`(?m)^[ \t]*(?:(?:>|[-+*][ \t]|\d+[.)][ \t])[ \t]*){12}`)
+var deepNesting = text.LazyRegexp(`(?m)^[ \t]*(?:(?:>|[-+*][ \t]|\d+[.)][ \t])[ \t]*){12}`)
 
 // ParseForDisplay gives a document's tree. It is not ok for one that would take long to parse, which is best shown as typed.
 func ParseForDisplay(source []byte) (tree ast.Node, ok bool) {

@@ -12,9 +12,9 @@ import (
 
 var (
 	// questionEnd leaves out the question mark of an address, or of code such as a?.b.
-	questionEnd = lazyPattern(`\?[!"'”’»)\]]*(?:\s|$)|[？؟]`)
+	questionEnd = text.LazyRegexp(`\?[!"'”’»)\]]*(?:\s|$)|[？؟]`)
 	// sentenceEnd's group is the gap between two sentences. No lower case follows it, as it does "e.g.".
-	sentenceEnd = lazyPattern(`[.!?؟](\s+)[^\p{Ll}\d\s]|[。！？](\s*)\S`)
+	sentenceEnd = text.LazyRegexp(`[.!?؟](\s+)[^\p{Ll}\d\s]|[。！？](\s*)\S`)
 )
 
 // Gist is the opening of a document in about limit characters of plain text,

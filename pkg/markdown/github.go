@@ -1,9 +1,7 @@
 package markdown
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
 
@@ -14,23 +12,19 @@ import (
 // goldmark says what is code, and in all else the characters that open a link,
 // an image or HTML are escaped. Tables and task lists are kept.
 
-func lazyPattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	inlineLink = lazyPattern(`!?\[([^\[\]]*)\]\(([^\s()]+)\)`)
+	inlineLink = text.LazyRegexp(`!?\[([^\[\]]*)\]\(([^\s()]+)\)`)
 	// actsOnGitHub matches an address, a reference, a harmless escape, and what is to be escaped.
-	actsOnGitHub = lazyPattern(`((?:[a-zA-Z]*://|(?i:www\.))(?:[^\s` + "`" + `|\\]*[^\s` + "`" + `|\\.,;:!?)\]>*_~'"])?)` +
+	actsOnGitHub = text.LazyRegexp(`((?:[a-zA-Z]*://|(?i:www\.))(?:[^\s` + "`" + `|\\]*[^\s` + "`" + `|\\.,;:!?)\]>*_~'"])?)` +
 		`|(@|#\d|[A-Z][A-Z0-9]*-\d)|(\\[_*|])|[\\` + "`" + `<\[$]|&#?\w+;`)
-	taskBox      = lazyPattern(`^\[[ xX]\](?:[ \t]+|\n|$)`)
-	listMarker   = lazyPattern(`^(\d*)([-+*.)](?:\s|$))`)
-	delimiterRow = lazyPattern(`^[|:\s]*-[-|:\s]*$`)
-	barePipe     = lazyPattern(`\\*\|`)
+	taskBox      = text.LazyRegexp(`^\[[ xX]\](?:[ \t]+|\n|$)`)
+	listMarker   = text.LazyRegexp(`^(\d*)([-+*.)](?:\s|$))`)
+	delimiterRow = text.LazyRegexp(`^[|:\s]*-[-|:\s]*$`)
+	barePipe     = text.LazyRegexp(`\\*\|`)
 	// drawn matches the languages whose code GitHub shows as a picture, or offers to commit.
-	drawn = lazyPattern(`(?i)mermaid|geojson|topojson|stl|math|suggestion|[&\\]`)
+	drawn = text.LazyRegexp(`(?i)mermaid|geojson|topojson|stl|math|suggestion|[&\\]`)
 	// maskedComment opens with a control character, which plain text cannot hold.
-	maskedComment = lazyPattern(`(?s)\x00.*?-->`)
+	maskedComment = text.LazyRegexp(`(?s)\x00.*?-->`)
 )
 
 // WithoutComments removes the HTML comments that are outside code.

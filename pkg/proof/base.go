@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/text"
 	"bureau/pkg/ticket"
 )
 
@@ -133,7 +134,7 @@ func withoutImports(text string) string {
 }
 
 // cleanExit matches a call that ends a process as a success, and with it any test run.
-var cleanExit = lazy(`\b(?:os\.Exit|syscall\.Exit|process\.exit|process\.reallyExit|os\._exit|sys\.exit)\(0?\)`)
+var cleanExit = text.LazyRegexp(`\b(?:os\.Exit|syscall\.Exit|process\.exit|process\.reallyExit|os\._exit|sys\.exit)\(0?\)`)
 
 // insideProduct is the test side within product files: their inline tests, and new exits, which are taken out.
 func (p *prover) insideProduct() (ps parts) {

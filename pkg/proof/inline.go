@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"bureau/pkg/text"
+
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
@@ -17,8 +19,8 @@ type block struct {
 }
 
 var (
-	rustTestItem = lazy(`^\s*#\[(cfg\((all\()?test\b|(\w+::)?test\b)`)
-	rustDoc      = lazy(`^\s*//[/!]`)
+	rustTestItem = text.LazyRegexp(`^\s*#\[(cfg\((all\()?test\b|(\w+::)?test\b)`)
+	rustDoc      = text.LazyRegexp(`^\s*//[/!]`)
 )
 
 func inlineTests(name, text string) (blocks []block) {

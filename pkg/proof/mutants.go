@@ -61,9 +61,9 @@ func mutantsOf(changed files) []mutant {
 }
 
 // accompanies matches benchmarks and examples, which tests rightly leave alone.
-var accompanies = lazy(`^(bench(marks?)?|_?examples?)/|\.bench\.\w+$`)
+var accompanies = text.LazyRegexp(`^(bench(marks?)?|_?examples?)/|\.bench\.\w+$`)
 
-var generated = lazy(`Code generated .* DO NOT EDIT|@generated`)
+var generated = text.LazyRegexp(`Code generated .* DO NOT EDIT|@generated`)
 
 func mutantsOfFile(f *file) []mutant {
 	base, head := readSource(f.path, f.base), readSource(f.path, f.head)

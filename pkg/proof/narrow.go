@@ -4,12 +4,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"bureau/pkg/text"
 )
 
 var (
-	plainWords  = lazy(`^[\w@=:,./ -]+$`)
-	takesFiles  = lazy(`^((npx|bunx|yarn|pnpm|pnpm exec|bundle exec|\w+ run|[\w./]*python3? -m) )?([\w./]*pytest|unittest|jest|vitest run|mocha|rspec|node --test|bun test)( -[\w=:,./-]+)*$`)
-	packageTest = lazy(`^(npm|pnpm|yarn)( run)? test$`)
+	plainWords  = text.LazyRegexp(`^[\w@=:,./ -]+$`)
+	takesFiles  = text.LazyRegexp(`^((npx|bunx|yarn|pnpm|pnpm exec|bundle exec|\w+ run|[\w./]*python3? -m) )?([\w./]*pytest|unittest|jest|vitest run|mocha|rspec|node --test|bun test)( -[\w=:,./-]+)*$`)
+	packageTest = text.LazyRegexp(`^(npm|pnpm|yarn)( run)? test$`)
 )
 
 // narrow gives a command for only these test files, or "" if it knows none.

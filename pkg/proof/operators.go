@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"bureau/pkg/text"
 )
 
 // This file makes small faults in one line. It avoids those that often change
@@ -23,17 +25,17 @@ func swaps(around string, pairs ...string) operator {
 	for pair := range slices.Chunk(pairs, 2) {
 		words, to[pair[0]] = append(words, regexp.QuoteMeta(pair[0])), pair[1]
 	}
-	return operator{lazy(around + "(" + strings.Join(words, "|") + ")" + around), func(old string) string { return to[old] }}
+	return operator{text.LazyRegexp(around + "(" + strings.Join(words, "|") + ")" + around), func(old string) string { return to[old] }}
 }
 
 func wraps(pattern, before, after string) operator {
-	return operator{lazy(pattern), func(old string) string { return before + old + after }}
+	return operator{text.LazyRegexp(pattern), func(old string) string { return before + old + after }}
 }
 
 var (
 	arithmetic = swaps(" ", "+", "-", "-", "+", "*", "+", "/", "*", "//", "*", "%", "*", "+=", "-=", "-=", "+=")
 	// Zero is left alone in a comparison, where one more is often the same.
-	constant = operator{lazy(`(?:^|[^\w.$&{])([1-9]\d*|0\.\d+)(?:$|[^\w.>])|(?:return|[^=!<>]=|:) (0)(?:$|[^\w.])`), func(old string) string {
+	constant = operator{text.LazyRegexp(`(?:^|[^\w.$&{])([1-9]\d*|0\.\d+)(?:$|[^\w.>])|(?:return|[^=!<>]=|:) (0)(?:$|[^\w.])`), func(old string) string {
 		if n, err := strconv.Atoi(old); err == nil {
 			return strconv.Itoa(n + 1)
 		}
@@ -57,9 +59,9 @@ var (
 	}
 
 	// untested matches lines whose details tests rightly leave alone.
-	untested = lazy(`(?i)\b(?:log|logger|logging|slog|console|warnings)\.\w+\(|\b(?:make|sleep|with_capacity|grow|reserve)\(|timeout`)
-	message  = lazy(`(?i)error|exception|\b(?:raise|throw|panic|help|usage|description)\b`)
-	filler   = lazy(`^[\s()\[\]{};,]*$`)
+	untested = text.LazyRegexp(`(?i)\b(?:log|logger|logging|slog|console|warnings)\.\w+\(|\b(?:make|sleep|with_capacity|grow|reserve)\(|timeout`)
+	message  = text.LazyRegexp(`(?i)error|exception|\b(?:raise|throw|panic|help|usage|description)\b`)
+	filler   = text.LazyRegexp(`^[\s()\[\]{};,]*$`)
 )
 
 func isBehaviour(line string) bool {

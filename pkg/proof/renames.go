@@ -4,15 +4,17 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"bureau/pkg/text"
 )
 
 // This file lets the base's tests follow a private name that the product has
 // renamed. No caller outside can tell, and the tests still assert what they did.
 
 var (
-	identifier = lazy(`\w+`)
+	identifier = text.LazyRegexp(`\w+`)
 	// declaration matches a line that gives something a name: after a keyword, or by assignment at the left margin.
-	declaration = lazy(`^\s*(?:func|const|var|let|type|def|class|function)\s+(?:\([^)]*\)\s*)?(\w+)|^(\w+) = `)
+	declaration = text.LazyRegexp(`^\s*(?:func|const|var|let|type|def|class|function)\s+(?:\([^)]*\)\s*)?(\w+)|^(\w+) = `)
 )
 
 func isPrivate(file, name string) bool {

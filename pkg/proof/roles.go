@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"bureau/pkg/detect"
+	"bureau/pkg/text"
 )
 
 // role is the side that a changed file is on.
@@ -116,12 +117,12 @@ func readText(from fs.FS, name string) (text string, exists bool, err error) {
 }
 
 var (
-	proseName = lazy(`(?i)\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|contributors|change(s|log)|history|news)(\.txt)?$` +
+	proseName = text.LazyRegexp(`(?i)\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|contributors|change(s|log)|history|news)(\.txt)?$` +
 		`|^docs?/.*\.(txt|png|jpe?g|gif|svg)$`)
-	fixtureName = lazy(`(?i)expect|golden|\bwant|fixture|snapshot|baseline|approved|assert|mock|fake|stub|test`)
+	fixtureName = text.LazyRegexp(`(?i)expect|golden|\bwant|fixture|snapshot|baseline|approved|assert|mock|fake|stub|test`)
 
 	// With `python -m`, a file of the runner's name runs in its place.
-	runnerName = lazy(`(^|/)(pytest|unittest|doctest)(\.py$|/__(init|main)__\.py$)`)
+	runnerName = text.LazyRegexp(`(^|/)(pytest|unittest|doctest)(\.py$|/__(init|main)__\.py$)`)
 )
 
 func roleByPath(name string) role {

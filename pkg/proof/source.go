@@ -4,7 +4,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
-	"sync"
+
+	"bureau/pkg/text"
 )
 
 // This file tells code from comments and strings. It needs no parser, since a mistake costs only a mutant.
@@ -24,12 +25,7 @@ type language struct {
 }
 
 func newLanguage(extensions, comments, literals string) *language {
-	return &language{extensions, lazy("(" + comments + ")|" + literals)}
-}
-
-// lazy spares every other command the time that compiling takes.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	return &language{extensions, text.LazyRegexp("(" + comments + ")|" + literals)}
 }
 
 var (
@@ -127,4 +123,4 @@ func sameMeaning(file, a, b string) bool {
 }
 
 // importLine matches a line that only brings in another file or package, or names its own.
-var importLine = lazy(`^\s*(?:(?:import|from|use|using|package|source|require_relative|#include)\b|\. |.*\brequire ?[('"]|.*\bfrom ['"]|(?:[\w.]+ )?"[\w./-]+"\s*$)`)
+var importLine = text.LazyRegexp(`^\s*(?:(?:import|from|use|using|package|source|require_relative|#include)\b|\. |.*\brequire ?[('"]|.*\bfrom ['"]|(?:[\w.]+ )?"[\w./-]+"\s*$)`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bureau/pkg/detect"
+	"bureau/pkg/text"
 )
 
 // uses corrects what a path says of a file by who uses the file. It asks the
@@ -26,10 +27,10 @@ type uses struct {
 const maxSources = 20_000
 
 var (
-	neverImported = lazy(`_test\.\w+$|\.(test|spec)\.\w+$|(^|/)(test_\w+|conftest)\.py$|(^|/)testdata/`)
-	helperPath    = lazy(`(?i)test|mock|fixture`)
-	helperName    = lazy(`(?i)helper|support|harness|factor(y|ies)|matcher`)
-	testLibrary   = lazy(`(?m)^\s*(import )?"testing"|testify/|['"](node:)?assert(/strict)?['"]|['"](node:test|chai|vitest|@jest/globals)['"]|^\s*(import|from) (pytest|unittest)\b|^\s*assert `)
+	neverImported = text.LazyRegexp(`_test\.\w+$|\.(test|spec)\.\w+$|(^|/)(test_\w+|conftest)\.py$|(^|/)testdata/`)
+	helperPath    = text.LazyRegexp(`(?i)test|mock|fixture`)
+	helperName    = text.LazyRegexp(`(?i)helper|support|harness|factor(y|ies)|matcher`)
+	testLibrary   = text.LazyRegexp(`(?m)^\s*(import )?"testing"|testify/|['"](node:)?assert(/strict)?['"]|['"](node:test|chai|vitest|@jest/globals)['"]|^\s*(import|from) (pytest|unittest)\b|^\s*assert `)
 )
 
 func (u *uses) roleOf(f *file) role {

@@ -1,10 +1,10 @@
 package ticket
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
+
+	"bureau/pkg/text"
 )
 
 // This file knows how teams say "not yet" in a label or a title. Its patterns
@@ -23,21 +23,17 @@ const (
 	notHolds = `\b(not|no|un|remove) (on )?(blocked|hold|wip)\b|by design$|^(waiting (for|on)|awaiting) (code )?(reviews?|reviewers?|ci|checks|merge|release|triage)$`
 )
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	holdingLabel = pattern(`\b(` + stopPhrases + `)\b|^(` + stopWords + `|` + stopReasons + `)$`)
-	harmless     = pattern(notHolds)
-	labelScope   = pattern(`^((s|status|state|stage|pr|merge|flag|meta|workflow) )+`)
+	holdingLabel = text.LazyRegexp(`\b(` + stopPhrases + `)\b|^(` + stopWords + `|` + stopReasons + `)$`)
+	harmless     = text.LazyRegexp(notHolds)
+	labelScope   = text.LazyRegexp(`^((s|status|state|stage|pr|merge|flag|meta|workflow) )+`)
 
-	stopPhrase = pattern(`^(` + stopPhrases + `)( (yet|please|this|this pr|this yet|(until|before|till) .+))?$`)
-	stopWord   = pattern(`^(` + stopWords + `|(blocked (by|on)|hold (for|until)) .+)$`)
-	shouted    = pattern(`^\W*(WIP|DNM|DRAFT|HOLD|BLOCKED|[Ww]ip)\b|\b(WIP|DNM)\W*$|DO.NOT.MERGE|DON.?T.MERGE|🚧|⛔|🛑`)
-	titleBreak = pattern(`[][(){}<>:|!,]|\.\s|\s[-–—/]+\s`)
-	titleTag   = pattern(`\[[^]]*]`)
-	scopedType = pattern(`^\w+\([^)]*\)`) // as in "fix(draft): ..."
+	stopPhrase = text.LazyRegexp(`^(` + stopPhrases + `)( (yet|please|this|this pr|this yet|(until|before|till) .+))?$`)
+	stopWord   = text.LazyRegexp(`^(` + stopWords + `|(blocked (by|on)|hold (for|until)) .+)$`)
+	shouted    = text.LazyRegexp(`^\W*(WIP|DNM|DRAFT|HOLD|BLOCKED|[Ww]ip)\b|\b(WIP|DNM)\W*$|DO.NOT.MERGE|DON.?T.MERGE|🚧|⛔|🛑`)
+	titleBreak = text.LazyRegexp(`[][(){}<>:|!,]|\.\s|\s[-–—/]+\s`)
+	titleTag   = text.LazyRegexp(`\[[^]]*]`)
+	scopedType = text.LazyRegexp(`^\w+\([^)]*\)`) // as in "fix(draft): ..."
 )
 
 // plainWords drops letter case, punctuation and emoji: "Don't-merge ⛔" becomes "dont merge".
@@ -46,7 +42,7 @@ func plainWords(s string) string {
 	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), " ")
 }
 
-var emojiCode = pattern(`(^|\s):[a-z_]+:`)
+var emojiCode = text.LazyRegexp(`(^|\s):[a-z_]+:`)
 
 // SaysNotYet reports whether the label's name asks that nothing be merged.
 func (l Label) SaysNotYet() bool {
@@ -82,7 +78,7 @@ func TitleSaysNotYet(title string) bool {
 	return strings.HasSuffix(strings.ToLower(strings.TrimSpace(title)), "(draft)")
 }
 
-var ticketKey = pattern(`^[a-z][a-z0-9]* \d+$`)
+var ticketKey = text.LazyRegexp(`^[a-z][a-z0-9]* \d+$`)
 
 // LineSaysNotYet reports whether a line of prose starts with a stop phrase that
 // stands alone, as in "**Do not merge** until Friday" or "DNM: needs the migration".
