@@ -60,24 +60,23 @@ func (r *Repo) Board(ctx context.Context, known ...*ticket.Snapshot) ([]*ticket.
 
 // Ticket reads one ticket by its key, id or URL.
 func (r *Repo) Ticket(ctx context.Context, name string) (*ticket.Snapshot, error) {
-	key, err := linear.ParseKey(name)
-	if err != nil {
-		return nil, err
-	}
-	t, err := r.Tickets.Ticket(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return r.snapshot(ctx, t)
+	return r.readWith(ctx, name, r.Tickets.Ticket)
 }
 
 // TicketForStage is Ticket with the related tickets too, if the stage has an agent to show them to.
 func (r *Repo) TicketForStage(ctx context.Context, name string, stage ticket.Stage) (*ticket.Snapshot, error) {
-	key, err := linear.ParseKey(name)
-	if err != nil || !stage.Info().Agent {
-		return r.Ticket(ctx, name)
+	if stage.Info().Agent {
+		return r.readWith(ctx, name, r.Tickets.TicketAndRelated)
 	}
-	t, err := r.Tickets.TicketAndRelated(ctx, key)
+	return r.Ticket(ctx, name)
+}
+
+func (r *Repo) readWith(ctx context.Context, name string, read func(ctx context.Context, key string) (*ticket.Ticket, error)) (*ticket.Snapshot, error) {
+	key, err := linear.ParseKey(name)
+	if err != nil {
+		return nil, err
+	}
+	t, err := read(ctx, key)
 	if err != nil {
 		return nil, err
 	}
