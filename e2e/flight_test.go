@@ -198,8 +198,7 @@ func TestABadFlightIsRefusedAndTheLastGoodOneStays(t *testing.T) {
 	for _, bad := range [][3]string{
 		{"", "## a\n> needs: b\nA.\n## b\n> needs: a\nB.\n", "only.md:8: "},
 		{"", "## a\n> needs: nobody\nA.\n", "nobody"},
-		{"", "## a\n> gate: merge\nA.\n", "only.md:9: gate: merge"},
-		{"", "## a\n> branch: x\nA.\n", "only.md:9: branch"},
+		{"out: respond", "## a\n> gate: merge\nA.\n", `only.md:8: step "a" has gate: merge`},
 		{"colour: red", "", "only.md:4: "},
 		{"persona: wizard", "", "only.md:4: "},
 	} {

@@ -93,7 +93,6 @@ type fields map[string]func(value *yaml.Node)
 var unsupported = map[string]string{
 	"dequeue_strategy": "tickets go in the order of the route",
 	"daemon":           "a flight works on one ticket and ends",
-	"branch":           "a ticket has one branch and one pull request",
 }
 
 func (d *document) mapping(node *yaml.Node, known fields) {

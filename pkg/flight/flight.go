@@ -3,7 +3,8 @@
 // A flight is a Markdown file in .bureau/flights. Its front matter says which
 // tickets it takes, and its prose gives standing instructions. Each H2 is a
 // step for one agent, with options on lines of the form "> key: value". With
-// no steps, the usual stages do the work.
+// no steps, the usual stages do the work. Steps that need several pull requests
+// run on sub-issues (subissues.go).
 //
 // A persona is a Markdown file in .bureau/personas whose body is a system
 // prompt. A few are built in.
@@ -54,7 +55,8 @@ type Step struct {
 	Out       string
 	Needs     []string // starts after these, in a new conversation
 	Continues string   // starts after this one, in its conversation
-	Gates     []string // ci, review or approve: they hold the step's dependants
+	Gates     []string // ci, review, approve or merge: they hold the step's dependants
+	Branch    string   // asks for a pull request of its own, and ends that branch's name
 	Each      string   // describes a collection; a copy runs for each item, in place of {}
 	Line      int
 }

@@ -78,8 +78,6 @@ func TestRefusals(t *testing.T) {
 		"---\non:\n  linear_delegation:\n    label: a\n---": `4: unknown key "label"`,
 		"---\nout: pr\nmodel: a: b\n---":                    "3: the front matter is not valid YAML",
 		"---\nout: pr":                                      "1: the front matter does not end",
-		"## a\n> branch: b\nx":                              "2: branch is not supported",
-		"## a\n> gate: ci, merge\nx":                        "2: gate: merge is not supported",
 		"## a\n> need: b\nx":                                `2: unknown key "need"`,
 		"## a\n> needs: b\nx":                               `1: unknown step "b"`,
 		"## a\nx\n## A\nx":                                  "3: there are two steps",

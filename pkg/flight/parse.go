@@ -10,7 +10,11 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-const maxSteps = 50
+// The limits of one flight on one ticket.
+const (
+	maxSteps     = 50
+	MaxSubIssues = 30
+)
 
 // Parse reads the flight in a file called name. Its error gives the file and the line.
 func Parse(name string, data []byte, personas map[string]Persona) (*Flight, error) {
@@ -38,6 +42,7 @@ func Parse(name string, data []byte, personas map[string]Persona) (*Flight, erro
 		f.Title = cmp.Or(section.title, f.Name)
 	}
 	p.checkOrder(f)
+	p.checkPlan(f)
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -77,16 +82,14 @@ func (p parser) options(s *Step) fields {
 	return fields{
 		"persona": p.persona(&s.Persona), "model": p.word(&s.Model), "out": p.out(&s.Out), "each": p.word(&s.Each),
 		"continues": func(node *yaml.Node) { s.Continues = fold(node.Value) },
+		"branch":    func(node *yaml.Node) { s.Branch = fold(node.Value) },
 		"needs": func(node *yaml.Node) {
 			node.Value = fold(node.Value)
 			p.list(&s.Needs)(node)
 		},
 		"gate": func(node *yaml.Node) {
 			for gate := range strings.FieldsSeq(strings.ReplaceAll(node.Value, ",", " ")) {
-				if fold(gate) == "merge" {
-					p.fail(node.Line, "gate: merge is not supported, since %s; use ci, review or approve", unsupported["branch"])
-				}
-				s.Gates = append(s.Gates, p.choice(node.Line, "gate", gate, "ci", "review", "approve"))
+				s.Gates = append(s.Gates, p.choice(node.Line, "gate", gate, "ci", "review", "approve", MergeGate))
 			}
 		},
 	}
@@ -106,6 +109,7 @@ func (p parser) step(f *Flight, section *section) Step {
 	case s.Prompt == "":
 		p.fail(s.Line, "step %q has no prompt; say below its options what it should do", s.Name)
 	}
+	p.checkBranch(s)
 	return s
 }
 
