@@ -27,7 +27,7 @@ func flightCommand() *cobra.Command {
 	cmd.AddCommand(reports(&cobra.Command{
 		Use: "list", Short: "Show the flights, highest priority first", Example: "  bureau flight list --json", Args: cobra.NoArgs, RunE: listFlights,
 	}), reports(&cobra.Command{
-		Use: "check", Short: "Name each fault in flights and personas, and exit 22 if there is one", Example: "  bureau flight check", Args: cobra.NoArgs, RunE: checkFlights,
+		Use: "check", Short: "Show each flight's sub-issues, name each fault, and exit 22 if there is one", Example: "  bureau flight check", Args: cobra.NoArgs, RunE: checkFlights,
 	}), reports(&cobra.Command{
 		Use: "match TICKET", Short: "Say where a ticket would go if it were delegated", Example: "  bureau flight match EXP-123", Args: cobra.ExactArgs(1), RunE: withRepo(matchFlight),
 	}))
@@ -120,15 +120,19 @@ func checkFlights(cmd *cobra.Command, _ []string) error {
 		}
 	}
 	result := struct {
-		Flights int      `json:"flights"`
-		Faults  []string `json:"faults"`
+		Flights int          `json:"flights"`
+		Faults  []string     `json:"faults"`
+		Plans   []flightPlan `json:"plans"`
 
 		Triggers []triggersRow `json:"triggers,omitempty"`
-	}{len(flights.Flights), []string{}, rowsOfTriggers(cmd.Context(), cfg, flights.Flights)}
+	}{len(flights.Flights), []string{}, flightPlans(flights.Flights), rowsOfTriggers(cmd.Context(), cfg, flights.Flights)}
 	for _, err := range refused {
 		result.Faults = append(result.Faults, strings.Split(text.Plain(err.Error()), "\n")...)
 	}
 	return cmp.Or(errors.Join(refused...), report(cmd, result, func(w io.Writer) {
+		for _, plan := range result.Plans {
+			plan.print(w)
+		}
 		printTriggers(w, result.Triggers)
 		fmt.Fprintf(w, "Good flights: %d. Faults: %d.\n", result.Flights, len(result.Faults))
 	}))
