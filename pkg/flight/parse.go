@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"bureau/pkg/ticket"
 )
 
 // The limits of one flight on one ticket.
@@ -89,7 +91,7 @@ func (p parser) options(s *Step) fields {
 		},
 		"gate": func(node *yaml.Node) {
 			for gate := range strings.FieldsSeq(strings.ReplaceAll(node.Value, ",", " ")) {
-				s.Gates = append(s.Gates, p.choice(node.Line, "gate", gate, "ci", "review", "approve", MergeGate))
+				s.Gates = append(s.Gates, p.choice(node.Line, "gate", gate, "ci", "review", "approve", ticket.MergeGate))
 			}
 		},
 	}

@@ -88,6 +88,15 @@ func (p Progress) Jobs(step Step) (all []Job) {
 	return all
 }
 
+// Finished lists the runs of the step with this name that have a result.
+func (p Progress) Finished(name string) []Job {
+	step := Step{Name: name}
+	if p[name+"#list"].Exists() && !p[name].Exists() {
+		step.Each = "listed"
+	}
+	return slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return !p[j.ID].Exists() })
+}
+
 // left is a step's jobs that have not finished or, if all have, its gates.
 func (p Progress) left(step Step) (jobs []Job, gates []ticket.GateID) {
 	jobs = slices.DeleteFunc(p.Jobs(step), func(j Job) bool { return p[j.ID].Exists() })
@@ -108,6 +117,11 @@ func (p Progress) Passed(step Step) bool {
 // Ready lists the steps that can go on now.
 func (p Progress) Ready(f *Flight) []Step {
 	passed := map[string]bool{}
+	for _, step := range f.AllSteps() {
+		for _, name := range step.After() {
+			passed[name] = true // unless it is below: a sub-issue is filed once the steps on other tickets have passed
+		}
+	}
 	for _, step := range f.AllSteps() {
 		passed[step.Name] = p.Passed(step)
 	}

@@ -3,15 +3,14 @@ package flight
 import (
 	"slices"
 	"strings"
+
+	"bureau/pkg/ticket"
 )
 
 // This file plans a flight with several pull requests. A ticket has one, so every
 // step that changes code goes to a sub-issue, and the ticket itself keeps only
 // steps that respond. Whatever waits for a step on another ticket waits for that
 // ticket's merge. So each branch starts from the base, and none is stacked.
-
-// MergeGate holds a step's dependants until its pull request is merged.
-const MergeGate = "merge"
 
 // SubIssue is the steps that share a ticket, a branch and a pull request, in an order in which they can run.
 type SubIssue struct{ Steps []Step }
@@ -21,7 +20,7 @@ func (f *Flight) Splits() bool { return slices.ContainsFunc(f.Steps, Step.asksFo
 
 func (s Step) asksForOwnPR() bool { return s.Branch != "" || s.hasMergeGate() }
 
-func (s Step) hasMergeGate() bool { return slices.Contains(s.Gates, MergeGate) }
+func (s Step) hasMergeGate() bool { return slices.Contains(s.Gates, ticket.MergeGate) }
 
 // Names lists the steps' names.
 func (sub *SubIssue) Names() (names []string) {

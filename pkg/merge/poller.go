@@ -62,7 +62,7 @@ func (p *Poller) fingerprint(ctx context.Context, s *ticket.Snapshot, since time
 		return ""
 	}
 	rules := *s.Rules
-	rules.MatchFlight = nil // it would print as an address
+	rules.MatchFlight, rules.HasReadyStep = nil, nil // they would print as addresses
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(data, rules)))
 }
 

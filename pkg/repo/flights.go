@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -61,7 +62,7 @@ func (r *Repo) Tags(s *ticket.Snapshot) (tags []string) {
 	if f := r.Flight(s.Flight); f != nil {
 		tags = append([]string{"flight-" + f.Name}, f.Tags...)
 	}
-	if name := s.DelegatedBy(); name != "" {
+	if name := cmp.Or(s.Parent, s).DelegatedBy(); name != "" {
 		tags = append(tags, "linear-"+strings.ToLower(strings.Join(strings.Fields(name), "-")))
 	}
 	return tags
@@ -70,8 +71,13 @@ func (r *Repo) Tags(s *ticket.Snapshot) (tags []string) {
 // MatchFlight gives the flight and the route that this checkout's flights choose for a ticket, if any does.
 func (r *Repo) MatchFlight(t *ticket.Ticket) ticket.Admission {
 	flights, _ := r.Flights() // a bad file is reported by the tick
-	if f := flights.Match(t, r.Entry().Called); f != nil {
+	if f := flights.Match(t, r.Entry().Called); f != nil && !t.IsSubIssue() {
 		return ticket.Admission{Flight: f.Name, Route: f.RouteKind()}
 	}
 	return ticket.Admission{}
+}
+
+func (r *Repo) hasReadyStep(parent *ticket.Snapshot) bool {
+	f := r.Flight(parent.Flight)
+	return f != nil && flight.ReadFamily(f, parent).Next().Exist()
 }

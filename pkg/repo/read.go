@@ -17,7 +17,7 @@ func (r *Repo) Rules() *ticket.Rules {
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "", ApprovePlan: r.Config.Agents.ApprovePlan,
 		FilesFindings: r.Config.Agents.FileFindings,
 		MaxReviews:    r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
-		MatchFlight: r.MatchFlight, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
+		MatchFlight: r.MatchFlight, HasReadyStep: r.hasReadyStep, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}
 	for _, served := range r.Config.Teams() {

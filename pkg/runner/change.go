@@ -72,7 +72,8 @@ var slugWords = regexp.MustCompile(`[a-z][a-z0-9]*`)
 // branchName names a new branch, without its prefix. Tries count from 1.
 func branchName(s *ticket.Snapshot, try int) string {
 	_, number, _ := strings.Cut(s.Key, "-")
-	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(s.Title)), -1), "-")
+	words := cmp.Or(s.Filing().As[ticket.Origin]().Slug, s.Title)
+	slug := strings.Join(slugWords.FindAllString(strings.ToLower(text.Redact(words)), -1), "-")
 	slug = cmp.Or(strings.Trim(slug[:min(len(slug), 48)], "-"), "ticket")
 	// Numbers repeat across teams, and a name that was used before would lead to that ticket's pull request.
 	if teams := s.Rules.Teams; len(teams) > 1 && !strings.EqualFold(s.Team, teams[0].Key) {

@@ -46,7 +46,7 @@ func (r *run) keepPR(job *stages.Job) {
 
 // flightOf is the ticket's flight, or an empty one.
 func flightOf(r *repo.Repo, s *ticket.Snapshot) *flight.Flight {
-	return cmp.Or(r.Flight(s.Flight), &flight.Flight{})
+	return cmp.Or(r.Flight(s.Flight), &flight.Flight{}).On(s)
 }
 
 // frame is the part of a run that a stage may call.

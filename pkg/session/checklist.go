@@ -22,7 +22,10 @@ func checklist(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
 			continue
 		}
 		if stage == ticket.Build && s.RouteKind == ticket.StepRoute && f != nil {
-			steps = append(steps, flightSteps(s, f)...)
+			if f.Leads(s) {
+				return append(steps, ledSteps(s, f)...)
+			}
+			steps = append(steps, flightSteps(s, f.On(s))...)
 			if !f.WantsPR() {
 				break
 			}
@@ -71,6 +74,18 @@ func flightSteps(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep)
 	for _, step := range f.AllSteps() {
 		ready := slices.ContainsFunc(progress.Ready(f), func(other flight.Step) bool { return other.Name == step.Name })
 		steps = append(steps, linear.PlanStep{Content: safeLine(step.Name), Status: stepStatus(s, progress.Passed(step), ready)})
+	}
+	return steps
+}
+
+// ledSteps is flightSteps for a ticket whose sub-issues make the changes.
+func ledSteps(s *ticket.Snapshot, f *flight.Flight) (steps []linear.PlanStep) {
+	family := flight.ReadFamily(f, s)
+	running := family.Next().Jobs
+	for _, step := range f.Plan().Order {
+		isFiled := len(family.IssuesOf(step.Name)) > 0
+		isCurrent := isFiled || slices.ContainsFunc(running, func(job flight.Job) bool { return job.Name == step.Name })
+		steps = append(steps, linear.PlanStep{Content: safeLine(step.Name), Status: stepStatus(s, family.Passed(step), isCurrent)})
 	}
 	return steps
 }

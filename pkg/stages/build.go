@@ -12,6 +12,9 @@ import (
 )
 
 func build(ctx context.Context, j *Job) (ticket.Record, error) {
+	if j.Flight.Leads(j.Ticket) {
+		return leadFlight(ctx, j)
+	}
 	if inFlight(j) {
 		record, err := runFlight(ctx, j)
 		return concludeIfTriggered(j, record), err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"bureau/pkg/flight"
@@ -26,7 +25,7 @@ func inFlight(j *Job) bool {
 	if j.Ticket.RouteKind != ticket.StepRoute || j.Ticket.FlightHandedOver() {
 		return false
 	}
-	return len(flightProgress(j).Ready(j.Flight)) > 0 || !j.Flight.WantsPR()
+	return len(flightProgress(j).Ready(j.Flight)) > 0 || !j.Flight.WantsPR() || lostItsSteps(j)
 }
 
 // flightReport is the report of the whole flight.
@@ -47,7 +46,10 @@ func flightReport(j *Job) ticket.Report {
 func runFlight(ctx context.Context, j *Job) (ticket.Record, error) {
 	f := j.Flight
 	if f.Name == "" {
-		return ticket.Park(ticket.Missing, "This ticket's flight, "+j.Ticket.Flight+", no longer exists", "Restore its file, or delegate the ticket again."), nil
+		return lostFlight(j), nil
+	}
+	if lostItsSteps(j) {
+		return ticket.Park(ticket.Missing, "The flight "+f.Name+" no longer has a step that changes code for this sub-issue", "Restore the step under its name, or cancel this sub-issue."), nil
 	}
 	ready, gates := flightProgress(j).Next(f)
 	responders := slices.DeleteFunc(slices.Clone(ready), func(job flight.Job) bool { return !job.Responds() })
@@ -68,6 +70,14 @@ func runFlight(ctx context.Context, j *Job) (ticket.Record, error) {
 		Outcome: ticket.Awaiting, Cause: ticket.FlightOver, Title: "The flight is over, and asks for no pull request",
 		Remedy: "Read its results above. Reply to the agent for more, or close the ticket.",
 	}, nil
+}
+
+func lostFlight(j *Job) ticket.Record {
+	return ticket.Park(ticket.Missing, "This ticket's flight, "+j.Ticket.Flight+", no longer exists", "Restore its file, or delegate the ticket again.")
+}
+
+func lostItsSteps(j *Job) bool {
+	return j.Ticket.IsSubIssue() && (len(j.Flight.Steps) == 0 || !j.Flight.WantsPR())
 }
 
 // runSteps posts each job's record as it ends, and leaves the last to the frame.
@@ -132,7 +142,7 @@ func runStep(ctx context.Context, j *Job, job flight.Job, opening string, batch 
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	record := ticket.Record{Outcome: ticket.Finished, Title: "Step " + strings.TrimSpace(job.ID+" "+text.Line(job.Item, 80)), Summary: report.Summary}
+	record := ticket.Record{Outcome: ticket.Finished, Title: "Step " + jobName(job.ID, job.Item), Summary: report.Summary}
 	switch {
 	case report.Outcome != ticket.Finished:
 		record = notPassed(j, report, "")
@@ -157,19 +167,6 @@ func runStep(ctx context.Context, j *Job, job flight.Job, opening string, batch 
 	return checkStep(ctx, j, job, t, record)
 }
 
-// stepInputs is the results of the steps that the job waited for.
-func stepInputs(j *Job, job flight.Job) (all string) {
-	done := flightProgress(j)
-	for _, step := range j.Flight.AllSteps() {
-		if slices.Contains(job.After(), step.Name) {
-			for _, earlier := range done.Jobs(step) {
-				all += section("The result of "+strings.TrimSpace(step.Name+" "+text.Line(earlier.Item, 80)), done[earlier.ID].Summary)
-			}
-		}
-	}
-	return all
-}
-
 // assignment is the job's prompt, after whatever went wrong with it before.
 func assignment(j *Job, job flight.Job) string {
 	open := j.Ticket.OpenOfStep(job.ID, job.Name)
@@ -177,5 +174,5 @@ func assignment(j *Job, job flight.Job) string {
 	if job.Responds() {
 		kind = "It is to respond."
 	}
-	return recordSection("Open work", open...) + section("Your step: "+job.Name+". "+kind, strings.ReplaceAll(job.Prompt, "{}", cmp.Or(job.Item, "{}")))
+	return recordSection("Open work", open...) + section("Your step: "+job.Name+". "+kind, job.PromptFor(cmp.Or(job.Item, "{}")))
 }

@@ -55,7 +55,11 @@ func parentSections(s *ticket.Snapshot) string {
 	if parent == nil {
 		return ""
 	}
-	return "An agent wrote this ticket, as one share of " + parent.Key + ". Do only this share, and do not split it. Where the two differ, the parent holds.\n\n" +
+	role := "An agent wrote this ticket, as one share of " + parent.Key + ". Do only this share, and do not split it. Where the two differ, the parent holds."
+	if s.FiledAs() == ticket.FiledStep {
+		role = "This ticket is only the steps above, of the work on " + parent.Key + ". Other tickets do the rest."
+	}
+	return role + "\n\n" +
 		section("The parent ticket", parent.Title+"\n\n"+text.Head(parent.Description, maxDescription)) +
 		section("The parent's spec", text.Head(parent.CopiedSpec(), maxComments))
 }

@@ -152,7 +152,7 @@ func (d decider) family() Step {
 			"Restore it, or cancel this ticket. To go on without it, only resume. Sub-issues that do not need it go on meanwhile.")
 		park.Detail, park.Summary = LostParts{lost}, strings.Join(lost, ", ")
 		return d.write(park)
-	case len(open) > 0:
+	case len(open) > 0 && !d.flightCanGoOn():
 		return d.wait(ForBlocker, "%s; waits for %s", d.SubIssuesProgress(), strings.Join(open, ", "))
 	case d.IsSplit():
 		return d.carryOutSplit()

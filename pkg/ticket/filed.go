@@ -65,6 +65,12 @@ type Origin struct {
 	Number  int    `mark:"number"`  // of the issue or pull request
 	Before  string `mark:"before"`  // with After, the ends of the pull request's or the push's change
 	After   string `mark:"after"`
+
+	// Of a flight's sub-issue.
+	Steps  StepNames `mark:"steps"`
+	IsCopy bool      `mark:"copy"` // of an "each" step, for this item
+	Item   string    `mark:"item"`
+	Slug   string    `mark:"slug"` // names its branch, in place of the title
 }
 
 func (Origin) isDetail() {}

@@ -27,6 +27,8 @@ type Rules struct {
 
 	// MatchFlight gives the flight whose trigger the ticket meets, if any. It may be nil.
 	MatchFlight func(*Ticket) Admission
+	// HasReadyStep reports whether a parent's flight has a step that can start. It may be nil.
+	HasReadyStep func(*Snapshot) bool
 
 	MaxReviews, MaxFixes, MaxPasses, MaxInFlight int
 	MaxUSD                                       float64

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"bureau/pkg/text"
 )
@@ -175,17 +176,7 @@ func (s *Snapshot) subIssuesOf(parts []Part) (subs []NewSubIssue) {
 // carryOutSplit files the parts, or closes the ticket once none of them is open.
 func (d decider) carryOutSplit() Step {
 	if len(d.members()) > 0 {
-		done := Record{Stage: Build, Outcome: PartsDone, To: Done, Title: "Finished, with " + d.SubIssuesProgress()}
-		for _, sub := range d.SubIssues() {
-			done.Summary += fmt.Sprintf("- %s (%s): %s\n", sub.Key, sub.State.Name(), text.Line(sub.Title, 200))
-		}
-		if note := d.LastNote(); note.Exists() { // its parts were given the follow-ups
-			done.Heard = note.At.UnixMilli()
-		}
-		if d.deployRequested() && !d.Rules.Deploys {
-			done.Remedy = "A deploy was asked for, but this repository has no `repo.deploy_cmd`."
-		}
-		return d.write(done)
+		return d.write(d.AllPartsDone(d.now))
 	}
 	parts := d.Parts()
 	if len(parts) == 0 {
@@ -198,4 +189,19 @@ func (d decider) carryOutSplit() Step {
 	step := d.write(listing)
 	step.ToFile = d.subIssuesOf(parts)
 	return step
+}
+
+// AllPartsDone is the record that ends a parent.
+func (s *Snapshot) AllPartsDone(now time.Time) Record {
+	done := Record{Stage: Build, Outcome: PartsDone, To: Done, Title: "Finished, with " + s.SubIssuesProgress()}
+	for _, sub := range s.SubIssues() {
+		done.Summary += fmt.Sprintf("- %s (%s): %s\n", sub.Key, sub.State.Name(), text.Line(sub.Title, 200))
+	}
+	if note := s.LastNote(); note.Exists() { // its parts were given the follow-ups
+		done.Heard = note.At.UnixMilli()
+	}
+	if (decider{s, now}).deployRequested() && !s.Rules.Deploys {
+		done.Remedy = "A deploy was asked for, but this repository has no `repo.deploy_cmd`."
+	}
+	return done
 }
