@@ -117,6 +117,11 @@ func TestOnlyAMergePassesAMergeGate(t *testing.T) {
 	equal(t, "pull requests", len(w.GitHub.PRs()), 3)
 	runs := w.Runs(key, ticket.Build)
 	contains(t, runs[len(runs)-1].Prompt, "Sum up.", "did not see this work merge")
+
+	w.Linear.Move(key, "Build")
+	w.tick()
+	w.isIn(key, "Build")
+	equal(t, "cause", w.history(key).Latest().Cause, ticket.FlightOver)
 }
 
 func TestTheManualsFlightsAreGood(t *testing.T) {

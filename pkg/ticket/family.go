@@ -133,10 +133,11 @@ func (h *History) asksAboutLostPart() bool {
 	return h.Latest().Outcome == Parked && h.Latest().Cause == LostPart
 }
 
+func (h *History) isParent() bool { return h.IsSplit() || len(h.members()) > 0 }
+
 // family is the rule for a parent. One that is back at its spec is planned anew.
 func (d decider) family() Step {
-	isParent := d.IsSplit() || len(d.members()) > 0
-	if !isParent || d.State.Stage() == Spec {
+	if !d.isParent() || d.State.Stage() == Spec {
 		return Step{}
 	}
 	lost := slices.DeleteFunc(d.subIssueKeys(func(state State) bool { return state == Canceled }), d.goesOnWithout)

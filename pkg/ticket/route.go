@@ -104,7 +104,7 @@ func (s *Snapshot) GateState() State {
 
 // Ahead lists the stages from the ticket's state to the end, if each passes it on.
 func (s *Snapshot) Ahead() (stages []Stage) {
-	buildsNothing := s.IsSplit() && s.State.Stage() != Spec
+	buildsNothing := s.isParent() && s.State.Stage() != Spec
 	if s.State.Closed() || s.State == Elsewhere || buildsNothing {
 		return nil
 	}
