@@ -133,8 +133,8 @@ func TestTheManualsFlightsAreGood(t *testing.T) {
 	for _, example := range regexp.MustCompile("(?s)`(\\.bureau/flights/[a-z-]+\\.md)`:\n\n```markdown\n(.*?)```\n").FindAllStringSubmatch(string(manual), -1) {
 		w.Write(example[1], example[2])
 	}
-	shown := w.run(exit.OK, "flight", "check").stdout.String()
-	plan, _, isGood := strings.Cut(shown, "Good flights: 3. Faults: 0.")
-	equal(t, "all are good", isGood, true)
-	contains(t, string(manual), "$ bureau flight check\n"+plan)
+	_, plan, _ := strings.Cut(string(manual), "$ bureau flight check\n")
+	plan, _, _ = strings.Cut(plan, "```")
+	contains(t, plan, "sub-issue 3")
+	contains(t, w.run(exit.OK, "flight", "check").stdout.String(), plan, "Good flights: 3. Faults: 0.")
 }
