@@ -16,20 +16,24 @@ import (
 // closedLife is how long viewers share a read of a ticket that has left the plan.
 const closedLife = 5 * time.Minute
 
-// departed gives, once each, the tickets that the plan does not show.
+// departed gives the tickets that the plan does not show, once each: first the journal's, newest first.
 func (s repoState) departed() iter.Seq[journal.Closing] {
 	return func(yield func(journal.Closing) bool) {
 		seen := map[string]bool{}
 		for _, c := range s.cards() {
 			seen[c.Ticket] = true
 		}
-		for _, list := range [][]journal.Closing{s.closings, s.former} {
-			for _, closing := range list {
-				if !seen[closing.Ticket] && !yield(closing) {
-					return
-				}
-				seen[closing.Ticket] = true
+		for _, closing := range s.closings {
+			if !seen[closing.Ticket] && !yield(closing) {
+				return
 			}
+		}
+		for _, closing := range s.former {
+			inJournal := slices.ContainsFunc(s.closings, func(c journal.Closing) bool { return c.Ticket == closing.Ticket })
+			if !seen[closing.Ticket] && !inJournal && !yield(closing) {
+				return
+			}
+			seen[closing.Ticket] = true
 		}
 	}
 }
@@ -49,21 +53,27 @@ func (s repoState) closedCard(closing journal.Closing) card {
 	return c
 }
 
-// closedCards gives the period's merges, which are those that `bureau stats` counts.
+// addClosed adds the period's merges, which are those that `bureau stats` counts.
 // A search also reaches the earlier ones, and the tickets that left without a merge.
-func (s repoState) closedCards(since time.Time, search string) (merged, unmerged []*card) {
+// There can be thousands, so only those that the page may show get a card.
+func (s repoState) addClosed(done, unmerged *column, v view, since time.Time) {
+	drawn := map[*column]int{}
 	for closing := range s.departed() {
+		to := choose(closing.Merged, done, unmerged)
 		inPeriod := closing.Merged && !closing.At.Before(since)
-		isWanted := inPeriod || (search != "" && hasEveryWord(closing.Ticket+" "+closing.Title, search))
+		passes := v.takesRepo(s.repo.Name) && v.takes(closing.Ticket, closing.Title, closing.Flight, closing.Tags)
+		isOnPage := drawn[to] < maxColumn || (v.Column == to.ID && drawn[to]/pageSize <= v.Page)
 		switch {
-		case !isWanted:
-		case closing.Merged:
-			merged = append(merged, new(s.closedCard(closing)))
+		case !inPeriod && (v.Search == "" || !passes):
+		case !passes:
+			to.Filtered++
+		case isOnPage:
+			to.Cards = append(to.Cards, new(s.closedCard(closing)))
+			drawn[to]++
 		default:
-			unmerged = append(unmerged, new(s.closedCard(closing)))
+			to.Undrawn++
 		}
 	}
-	return merged, unmerged
 }
 
 // findClosed reads a ticket that has left the plan. While Linear fails, its card has only what the journal says.

@@ -18,6 +18,7 @@ const (
 type column struct {
 	ID, Name  string
 	Cards     []*card // those that pass the filter
+	Undrawn   int     // those that pass it too, but lie beyond the page, and so have no card
 	Filtered  int     // those that do not
 	showEmpty bool
 }
@@ -30,12 +31,15 @@ func (c *column) add(one *card, f filter) {
 	}
 }
 
+// found counts those that pass the filter.
+func (c *column) found() int { return len(c.Cards) + c.Undrawn }
+
 // total counts the cards, whatever the filter.
-func (c *column) total() int { return len(c.Cards) + c.Filtered }
+func (c *column) total() int { return c.found() + c.Filtered }
 
 func (c *column) first(n int) []*card { return c.Cards[:min(n, len(c.Cards))] }
 
-func (c *column) lastPage() int { return max(len(c.Cards)-1, 0) / pageSize }
+func (c *column) lastPage() int { return max(c.found()-1, 0) / pageSize }
 
 func (c *column) page(n int) []*card { return c.first((n + 1) * pageSize)[n*pageSize:] }
 
@@ -63,6 +67,10 @@ func (c card) need() need {
 // sortByNeed keeps the plan's order among cards with the same need.
 func (c *column) sortByNeed() {
 	slices.SortStableFunc(c.Cards, func(a, b *card) int { return cmp.Compare(a.need(), b.need()) })
+}
+
+func (c *column) sortLatestFirst() {
+	slices.SortFunc(c.Cards, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(b.Ticket, a.Ticket)) })
 }
 
 // mostPressing is the cards that the front page shows of a column that is sorted by need.

@@ -65,9 +65,17 @@ func (f filter) applies() bool { return f != filter{} }
 func (f filter) takesRepo(name string) bool { return f.Repo == "" || strings.EqualFold(f.Repo, name) }
 
 func (f filter) matches(c card) bool {
-	onFlight := f.Flight == "" || strings.EqualFold(f.Flight, c.Flight)
-	hasTag := f.Tag == "" || containsFold(c.tags(), f.Tag)
-	return f.takesRepo(c.Repo.Name) && onFlight && hasTag && (f.Search == "" || hasEveryWord(c.Ticket+" "+c.Title, f.Search))
+	var tags []string
+	if f.Tag != "" { // only then are they worth working out
+		tags = c.tags()
+	}
+	return f.takesRepo(c.Repo.Name) && f.takes(c.Ticket, c.Title, c.Flight, tags)
+}
+
+func (f filter) takes(key, title, flight string, tags []string) bool {
+	onFlight := f.Flight == "" || strings.EqualFold(f.Flight, flight)
+	hasTag := f.Tag == "" || containsFold(tags, f.Tag)
+	return onFlight && hasTag && (f.Search == "" || hasEveryWord(key+" "+title, f.Search))
 }
 
 func containsFold(list []string, s string) bool {

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -89,7 +88,8 @@ func (o *overview) fillColumns(repos []repoState, since time.Time) {
 			o.Columns = append(o.Columns, byStage[row.Stage])
 		}
 	}
-	var working, waiting, done, closed []*card
+	done, unmerged := &column{ID: "done", Name: "Done", showEmpty: true}, &column{ID: "closed", Name: "Not merged"}
+	var working, waiting []*card
 	for _, s := range repos {
 		runs, err := s.repo.Live.List()
 		o.warnUnread("The list of running stages", err)
@@ -98,15 +98,14 @@ func (o *overview) fillColumns(repos []repoState, since time.Time) {
 		for i := range cards {
 			switch c := cards[i].withRun(runs); {
 			case c.Done && !c.NeedsYou:
-				done = append(done, new(c))
+				done.add(new(c), o.filter)
 			case c.Run != nil:
 				working = append(working, new(c))
 			default:
 				waiting = append(waiting, &cards[i])
 			}
 		}
-		merged, unmerged := s.closedCards(since, o.Search)
-		done, closed = append(done, merged...), append(closed, unmerged...)
+		s.addClosed(done, unmerged, o.view, since)
 	}
 	o.Working = len(working)
 	for _, c := range slices.Concat(working, waiting) {
@@ -117,17 +116,9 @@ func (o *overview) fillColumns(repos []repoState, since time.Time) {
 		}
 	}
 	o.NeedsYou.sortByNeed()
-	o.addLatestFirst(&column{ID: "done", Name: "Done", showEmpty: true}, done)
-	o.addLatestFirst(&column{ID: "closed", Name: "Not merged"}, closed)
-	o.Columns = slices.DeleteFunc(o.Columns, func(c *column) bool { return !c.showEmpty && c.total() == 0 })
-}
-
-func (o *overview) addLatestFirst(to *column, cards []*card) {
-	slices.SortFunc(cards, func(a, b *card) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.Ticket, b.Ticket)) })
-	for _, c := range cards {
-		to.add(c, o.filter)
-	}
-	o.Columns = append(o.Columns, to)
+	done.sortLatestFirst()
+	unmerged.sortLatestFirst()
+	o.Columns = slices.DeleteFunc(append(o.Columns, done, unmerged), func(c *column) bool { return !c.showEmpty && c.total() == 0 })
 }
 
 // alone is the column that the address asks for, or nil for the whole board.

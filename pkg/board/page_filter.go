@@ -44,7 +44,7 @@ func filterMenu(name, label, all string, choices []string, chosen string) Node {
 func (o *overview) filterNotice() Node {
 	found := len(o.NeedsYou.Cards)
 	for _, c := range o.Columns {
-		found += len(c.Cards)
+		found += c.found()
 	}
 	term := func(kind, value string) Node {
 		return If(value != "", Span(Class("chip"), Text(kind+" "), El("bdi", Text(value))))

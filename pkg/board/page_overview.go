@@ -69,7 +69,7 @@ func (o *overview) columnSection(c *column) Node {
 }
 
 func (o *overview) linkToRest(c *column, shown int) Node {
-	rest := len(c.Cards) - shown
+	rest := c.found() - shown
 	return If(rest > 0, A(Class("more"), Href(o.at(c.ID, 0).link()), Textf("Show %d more", rest)))
 }
 
@@ -93,9 +93,9 @@ func (c *column) heading() Node { return H2(Text(c.Name+" "), Span(Class("count"
 
 func (c *column) count() string {
 	if c.Filtered > 0 {
-		return fmt.Sprintf("%d of %d", len(c.Cards), c.total())
+		return fmt.Sprintf("%d of %d", c.found(), c.total())
 	}
-	return strconv.Itoa(len(c.Cards))
+	return strconv.Itoa(c.found())
 }
 
 func (c card) asking() Node {

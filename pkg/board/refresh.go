@@ -31,15 +31,16 @@ func (b *Board) fresh(page pageHandler) pageHandler {
 		b.mu.Lock()
 		feeds := slices.Collect(maps.Values(b.feeds))
 		b.mu.Unlock()
-		var awaited []*backgroundRead
+		awaited := map[*feed]*backgroundRead{}
 		for _, f := range feeds {
 			b.followJournal(f)
 			if read := b.readIfDue(f, time.Now()); read != nil {
-				awaited = append(awaited, read)
+				awaited[f] = read
 			}
 		}
-		for _, read := range awaited {
+		for f, read := range awaited {
 			read.await(patience)
+			b.followJournal(f) // the read may have found merges
 		}
 		return page(w, r)
 	}
@@ -61,6 +62,11 @@ func (b *Board) followJournal(f *feed) {
 	f.closings, f.journalSize, f.journalErr = news.Closings, news.Size, err
 	for _, key := range news.Worked {
 		f.worked[key] = time.Now()
+	}
+	for _, key := range news.Closed {
+		if e, ok := f.entry(key); ok && isVisible(e) {
+			f.worked[key] = time.Now()
+		}
 	}
 }
 
@@ -109,7 +115,6 @@ func (f *feed) takeWorked(n int) map[string]time.Time {
 func (b *Board) readBoard(ctx context.Context, f *feed, before repoState, worked map[string]time.Time) {
 	view, err := dispatch.Look(ctx, before.repo, before.Plan)
 	runs, _ := before.repo.Live.List()
-	b.followJournal(f)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil {

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -84,6 +85,12 @@ func TestAnotherProcessShowsDuringATick(t *testing.T) {
 	g.settle()
 	g.Board.Show(g.repo, view) // the tick has not read it yet
 	g.shows("/", "Shepherded")
+
+	g.Linear.Move(key, "Done")
+	g.log(journal.Event{Time: time.Now().Add(-time.Hour), Kind: journal.Closed, Issue: key, Title: "Shepherded", Outcome: journal.Merged})
+	g.shows("/")
+	g.settle()
+	g.shows("/", `class="card good"`, `!class="card idle"`)
 }
 
 func TestAnAllowanceHoldsOverAnHour(t *testing.T) {
@@ -128,6 +135,18 @@ func TestTheChartsSayWhatStatsDoes(t *testing.T) {
 	}
 	g.shows("/", "2 merged", "<b>3h</b>", "90% in 3d", "Just inside", "!Just outside")
 	g.shows("/?q=outside", "Just outside")
+}
+
+func TestEveryMergeIsCountedAndCanBeReached(t *testing.T) {
+	g := newRig(t, "")
+	g.plan()
+	for i := range 130 {
+		g.log(journal.Event{Time: time.Now().Add(-time.Duration(i) * time.Hour), Kind: journal.Closed, Issue: fmt.Sprint("EXP-", i+1), Outcome: journal.Merged})
+	}
+	g.shows("/", "130 merged", `"count">130<`, "106 more", ">EXP-24<", "!>EXP-25<")
+	g.shows("/?column=done", "Page 1 of 2", ">EXP-120<", "!>EXP-121<")
+	g.shows("/?column=done&page=99", "Page 2 of 2", ">EXP-121<", ">EXP-130<", "!>EXP-120<")
+	g.shows("/?q=exp-130", "1 of 130", ">EXP-130<")
 }
 
 func TestAClosedTicketHasAPageWhileLinearFails(t *testing.T) {

@@ -42,6 +42,7 @@ func (j *Journal) Follow() *Follower { return &Follower{journal: j} }
 type News struct {
 	Closings []Closing // of the last 90 days, newest first; shared, so not to be changed
 	Worked   []string  // the keys of the tickets on which a stage began or ended
+	Closed   []string  // the keys of those that a tick has found closed, except at the first call
 	Size     int64     // changes with every event
 }
 
@@ -50,7 +51,11 @@ func (f *Follower) CatchUp(since time.Time) (news News, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	since, changed := since.Truncate(time.Second), false // as the events' own times are
+	isFirstCall := f.closings == nil
 	visit := func(e Event) {
+		if e.Kind == Closed && !isFirstCall {
+			news.Closed = append(news.Closed, e.Issue)
+		}
 		if e.Kind != Closed && e.Issue != "" && !e.Time.Before(since) {
 			news.Worked = append(news.Worked, e.Issue)
 		}
@@ -59,7 +64,7 @@ func (f *Follower) CatchUp(since time.Time) (news News, err error) {
 	path := filepath.Join(f.journal.dir, eventsFile)
 	file, _ := os.Stat(path)
 	wasReplaced := f.file != nil && (file == nil || !os.SameFile(f.file, file) || file.Size() < f.offset)
-	if f.closings == nil || wasReplaced {
+	if isFirstCall || wasReplaced {
 		f.closings, f.offset, changed = map[string]Closing{}, 0, true
 		_, err = readEvents(path+older, 0, visit)
 	}
