@@ -88,7 +88,7 @@ func New(dir string, opts Options) *World {
 		"BUREAU_TELEGRAM_API_URL=" + w.serve(Telegram, w.Telegram), "TELEGRAM_BOT_TOKEN=" + TelegramToken,
 		fmt.Sprint("TELEGRAM_ALERT_CHAT_ID=", TelegramChat),
 	}
-	put(filepath.Join(dir, "home", ".gitconfig"), "[user]\nname = Operator\nemail = operator@example.com\n")
+	put(filepath.Join(dir, "home", ".gitconfig"), "[user]\nname = Operator\nemail = operator@example.com\n[receive]\nautogc = false\n")
 	put(filepath.Join(dir, "bin", "claude"), agentScript)
 	for _, folder := range []string{"runs", "args"} {
 		must(os.MkdirAll(w.agentFile(folder), 0o755))
