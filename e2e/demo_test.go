@@ -49,6 +49,7 @@ func TestDemoShipsReworksAndParks(t *testing.T) {
 	tmp, p := startDemo(t)
 	contains(t, p.exits(exit.OK).stdout.String(),
 		"Free shipping from $50: shipped,", "coupons at checkout: shipped after rework", "(lib/coupon.sh:1)", "(merged)",
+		"Sell gift cards: shipped in parts", "Pay with a gift card: shipped,",
 		"sales tax to the total: parked with a question", "CI is still running", "Exit: 13", "bureau init")
 	equal(t, "temporary files left", demoFilesIn(t, tmp), 0)
 }

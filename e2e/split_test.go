@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin/githubsim"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
@@ -104,14 +105,26 @@ func TestAParentHoldsItsParts(t *testing.T) {
 	contains(t, w.saysOf("EXP-2"), "EXP-1 is labelled do not merge")
 	contains(t, w.saysOf(key), "0 of 4 sub-issues done")
 
+	// A mark on the parent also reaches into the merge queue.
+	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
+	w.Linear.RemoveLabel(key, "do not merge")
+	w.tick()
+	w.queueIs(1)
+	w.tick() // which notes that nothing has changed
+	w.Linear.EditDescription(key, linearsim.Member, "Do not merge until Friday.")
+	w.tick()
+	w.queueIs()
+	w.GitHub.Protect(githubsim.Protection{})
+
 	// A cancelled part is put to a person once, on the parent, and is not filed again.
 	w.Linear.Move("EXP-3", "Canceled")
-	w.Linear.RemoveLabel(key, "do not merge")
+	w.Linear.EditDescription(key, linearsim.Member, "")
 	w.Linear.Say(key, linearsim.Member, "Lovely colour")
 	before := len(w.alerts())
 	w.tick()
 	w.isIn("EXP-2", "Done")
-	contains(t, w.Runs("EXP-2", ticket.Screen)[0].Prompt, "Lovely colour")
+	runs := w.Runs("EXP-2", "")
+	contains(t, runs[len(runs)-1].Prompt, "Lovely colour")
 	w.isIn(key, "Build, parked")
 	w.isIn("EXP-4", "Triage")
 	equal(t, "new alerts", len(w.alerts())-before, 1)
@@ -149,4 +162,26 @@ func TestPartsShareTheParentsCap(t *testing.T) {
 	w.Linear.RemoveLabel("EXP-4", string(ticket.NeedsHuman))
 	w.tick()
 	w.isIn(key, "Done")
+}
+
+func TestPartsOnTwoMachinesStayWithinTheParentsCap(t *testing.T) {
+	w := newWorld(t)
+	key := w.oversized(room("hall"), room("attic"), room("cellar"))
+	w.Configure(`{"agents": {"max_ticket_usd": 14, "max_day_usd": 0, "max_parallel": 2}}`)
+	// Each run spends all that it is allowed.
+	w.Script("", ticket.Spec, `usd=$(sed -n '/^--max-budget-usd$/{n;p;}' "$dir/args/$run") outcome=partial; sleep 0.3`)
+	w.advance(key, ticket.Spec, ticket.Build)
+	here, there := w.start("tick"), w.startOn("other", "tick")
+	here.exits(exit.OK)
+	there.exits(exit.OK)
+	w.tick()
+
+	var usd float64
+	for _, each := range w.Linear.Keys() {
+		usd += w.history(each).Records.USD()
+		if each != key {
+			equal(t, each+" parked for", w.history(each).Latest().Cause, ticket.OverBudget)
+		}
+	}
+	equal(t, "spent", fmt.Sprintf("%.1f", usd), "14.0")
 }

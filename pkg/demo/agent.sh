@@ -20,7 +20,8 @@ spec)
 	printf '# %s\n\n%s\n' "$title" "$want" >"$spec/spec.md"
 	printf '## Files\n- `lib/%s.sh`\n- `tests/%s.sh`\n' "$name" "$name" >"$spec/plan.md"
 	printf -- '- [ ] T001 Write `lib/%s.sh`\n- [ ] T002 Test it in `tests/%s.sh`\n' "$name" "$name" >"$spec/tasks.md"
-	usd=0.21 summary="$want Two tasks: the function, and its tests."
+	usd=0.21 summary="$want Two tasks: the function, and its tests." more=$size
+	[ -n "$code" ] || summary="$want That is too much for one pull request."
 	;;
 spec-review)
 	step "Checking the plan against the ticket"

@@ -35,7 +35,7 @@ func (d *demo) serve(ctx context.Context) error {
 	if err := errors.Join(err, probe.Close(), d.inventHistory()); err != nil {
 		return err
 	}
-	fileTickets(d.World, stories, d.Pace)
+	fileTickets(d.World, withOversized(stories), d.Pace)
 	d.Configure(fmt.Sprintf(`{"agents": {"max_parallel": 10, "max_day_usd": 0, "merge_settle_seconds": %d}}`, int(d.Pace.Seconds()/5)))
 
 	serve := d.bureau(ctx, "serve", "--board-addr", addr.String(), "--webhook-addr", "127.0.0.1:0")

@@ -2,7 +2,9 @@ package demo
 
 import (
 	_ "embed"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,9 +29,11 @@ type story struct {
 	// With --board, the stages before slow take no time, so that tickets spread over the columns at once.
 	slow      ticket.Stage
 	blockedBy string // the name of an earlier story
+
+	parts []story // into which its spec splits it, each after the one before
 }
 
-// tourLength is how many of the stories the plain demo tells.
+// tourLength is how many of the stories the plain demo tells, beside the oversized one.
 const tourLength = 3
 
 var stories = []story{{
@@ -77,6 +81,21 @@ var stories = []story{{
 	code: `refund() { total "$1" "$(tax "$1")"; }`, checks: "check 2165 refund 2000",
 }}
 
+// oversized is told last, so that its sub-issues take the numbers after its own.
+var oversized = story{
+	title: "Sell gift cards", want: "A gift card has a balance, and pays for a cart as far as that goes.", slow: ticket.Spec,
+	parts: []story{{
+		title: "Keep a gift card's balance", want: "Spending lowers the balance, and never below zero.", name: "balance", slow: ticket.Build,
+		code: `balance() { echo $(($1 > $2 ? $1 - $2 : 0)); }`, checks: "check 500 balance 2000 1500\ncheck 0 balance 2000 2500",
+	}, {
+		title: "Pay with a gift card", want: "The customer pays what the card does not cover.", name: "giftcard", slow: ticket.Build,
+		code: `to_pay() { echo $(($2 - $1 + $(balance "$1" "$2"))); }`, checks: "check 0 to_pay 2000 1500\ncheck 500 to_pay 2000 2500",
+	}},
+}
+
+// withOversized is the stories, and then the one that is split.
+func withOversized(told []story) []story { return append(slices.Clip(told), oversized) }
+
 // fileTickets puts the stories in Linear, scripts their agent, and gives their keys.
 func fileTickets(w *standin.World, told []story, pace time.Duration) (keys []string) {
 	byName := map[string]string{}
@@ -91,18 +110,42 @@ func fileTickets(w *standin.World, told []story, pace time.Duration) (keys []str
 		if s.flight != "" { // as a delegation would record it
 			w.Linear.Say(key, linearsim.Operator, ticket.Record{Outcome: ticket.Admitted, Repo: standin.Repo, Detail: ticket.Admission{Flight: s.flight}, Title: "Taken up by the flight " + s.flight}.Render())
 		}
-		var script strings.Builder
-		for name, value := range map[string]string{
-			"title": s.title, "want": s.want, "name": s.name, "code": s.code, "checks": s.checks, "question": s.question,
-			"flaw": s.flaw, "mended": s.mended, "missed": s.missed, "slow": string(s.slow), "pace": fmt.Sprintf("%.2f", pace.Seconds()),
-		} {
-			fmt.Fprintf(&script, "%s=%s\n", name, quote(value))
-		}
-		for _, row := range ticket.Stages {
-			w.Script(key, row.Stage, script.String()+agentScript)
+		s.script(w, key, pace, s.split())
+		for n, part := range s.parts {
+			part.script(w, fmt.Sprint("EXP-", firstNumber+len(told)+n), pace, `"size":"small"`)
 		}
 	}
 	return keys
+}
+
+// split is the fields with which the story's spec reports its parts, if it has any.
+func (s story) split() string {
+	var parts []ticket.Part
+	for i, part := range s.parts {
+		parts = append(parts, ticket.Part{Title: part.title, Description: part.want})
+		if i > 0 {
+			parts[i].After = []int{i}
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	data, _ := json.Marshal(parts) // strings and numbers cannot fail
+	return `"size":"split","parts":` + string(data)
+}
+
+// script has the agent tell the story on this ticket. Size is added to its spec's report.
+func (s story) script(w *standin.World, key string, pace time.Duration, size string) {
+	var script strings.Builder
+	for name, value := range map[string]string{
+		"title": s.title, "want": s.want, "name": s.name, "code": s.code, "checks": s.checks, "question": s.question, "size": size,
+		"flaw": s.flaw, "mended": s.mended, "missed": s.missed, "slow": string(s.slow), "pace": fmt.Sprintf("%.2f", pace.Seconds()),
+	} {
+		fmt.Fprintf(&script, "%s=%s\n", name, quote(value))
+	}
+	for _, row := range ticket.Stages {
+		w.Script(key, row.Stage, script.String()+agentScript)
+	}
 }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -20,7 +20,8 @@ Next
 
 // tour takes the first stories as far as they go, then reads back what happened.
 func (d *demo) tour(ctx context.Context) error {
-	keys := fileTickets(d.World, stories[:tourLength], 0)
+	told := withOversized(stories[:tourLength])
+	keys := fileTickets(d.World, told, 0)
 
 	// CI stays unfinished for the first tick, so that the gate has something to wait for.
 	d.GitHub.HoldCI(true)
@@ -45,6 +46,9 @@ func (d *demo) tour(ctx context.Context) error {
 
 	for _, key := range keys {
 		d.showTicket(key)
+		for _, sub := range d.snapshot(key).SubIssues() {
+			d.showTicket(sub.Key)
+		}
 	}
 	waiting, _, _ = strings.Cut(waiting, "\nNote:")
 	d.section("The gate, while CI was still running (bureau gate "+pr+")", waiting)
@@ -55,7 +59,7 @@ func (d *demo) tour(ctx context.Context) error {
 		return fmt.Errorf("the demo went wrong: %d pull requests merged before CI had finished", mergedEarly)
 	}
 	for i, key := range keys {
-		if got, want := d.ending(key), stories[i].ending(); got != want {
+		if got, want := d.ending(key), told[i].ending(); got != want {
 			return fmt.Errorf("the demo went wrong: %s %s, and should have %s; run it with --keep to see its logs", key, got, want)
 		}
 	}
@@ -68,6 +72,7 @@ const (
 	shipped  = "shipped"
 	reworked = "shipped after rework"
 	parked   = "parked with a question"
+	inParts  = "shipped in parts"
 )
 
 func (s story) ending() string {
@@ -76,6 +81,8 @@ func (s story) ending() string {
 		return parked
 	case s.flaw != "":
 		return reworked
+	case len(s.parts) > 0:
+		return inParts
 	}
 	return shipped
 }
@@ -83,7 +90,10 @@ func (s story) ending() string {
 // ending is what the stand-ins say became of a ticket.
 func (d *demo) ending(key string) string {
 	issue, snapshot := d.Linear.Issue(key), d.snapshot(key)
+	hasOpenPart := slices.ContainsFunc(snapshot.SubIssues(), func(sub ticket.Link) bool { return d.ending(sub.Key) != shipped })
 	switch {
+	case snapshot.IsSplit() && issue.State == ticket.Done.Name() && !hasOpenPart:
+		return inParts
 	case slices.Contains(issue.Labels, string(ticket.NeedsHuman)) && snapshot.Latest().Cause == ticket.Question && snapshot.Latest().Alerted:
 		return parked
 	case issue.State != ticket.Done.Name() || snapshot.PR == 0 || d.GitHub.PR(snapshot.PR).MergeCommit == "":
@@ -104,9 +114,13 @@ func (d *demo) showTicket(key string) {
 	snapshot := d.snapshot(key)
 	for _, r := range snapshot.Records {
 		switch r.Outcome {
-		case ticket.Finished, ticket.Merged:
+		case ticket.Finished, ticket.Merged, ticket.Listed, ticket.PartsDone:
 			row("✓", string(r.Stage), r.Title)
-		case ticket.Admitted:
+		case ticket.Proposed:
+			row(" ", "", r.Title+": "+r.Proposal.Title)
+		case ticket.Filed:
+			row("✓", "filed", r.Title)
+		case ticket.Admitted, ticket.Copied:
 		default:
 			row("!", string(r.Stage), r.Title)
 			row(" ", "", r.Summary)

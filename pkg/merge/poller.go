@@ -51,13 +51,17 @@ func (p *Poller) Poll(ctx context.Context, s *ticket.Snapshot, since time.Time, 
 	return status, err
 }
 
-// fingerprint covers the pull request, the ticket and the configuration. It is empty if there is none to be had.
+// fingerprint covers the pull request, the ticket, its parent and the configuration. It is empty if there is none to be had.
 func (p *Poller) fingerprint(ctx context.Context, s *ticket.Snapshot, since time.Time, peers []int) string {
 	if s.PR == 0 {
 		return ""
 	}
 	onGitHub := p.batchWith(ctx, s.PR, since, peers).fingerprints[s.PR]
-	data, err := json.Marshal([]any{onGitHub, s.Ticket, p.repo.Config.File, p.repo.Config.Commands()})
+	covered := []any{onGitHub, s.Ticket, p.repo.Config.File, p.repo.Config.Commands()}
+	if s.Parent != nil {
+		covered = append(covered, s.Parent.Ticket)
+	}
+	data, err := json.Marshal(covered)
 	if onGitHub == "" || err != nil {
 		return ""
 	}

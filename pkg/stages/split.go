@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -19,10 +20,8 @@ func split(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, er
 	if err != nil {
 		return ticket.Record{}, err
 	}
-	var shown []ticket.Record
-	if strings.TrimSpace(spec) != "" {
-		shown = j.Ticket.SpecCopy(j.Change.SpecDir, map[string][]byte{j.Change.SpecDir + "/spec.md": []byte(spec)})
-	}
+	spec = cmp.Or(strings.TrimSpace(spec), report.Summary) // or the parts would be shown an earlier attempt's
+	shown := j.Ticket.SpecCopy(j.Change.SpecDir, map[string][]byte{j.Change.SpecDir + "/spec.md": []byte(spec)})
 	parts, detail := ticket.ProposeParts(report.Parts)
 	if err := j.Frame.Show(ctx, append(shown, parts...)); err != nil {
 		return ticket.Record{}, err

@@ -12,9 +12,10 @@ import (
 
 // The outcomes of a parent's records.
 const (
-	Listed    Outcome = "sub-issues" // names sub-issues that are filed. None starts before that.
-	GoesOn    Outcome = "goes-on"    // a person resumed it after a sub-issue was cancelled
-	PartsDone Outcome = "parts-done"
+	Listed      Outcome = "sub-issues" // names sub-issues that are filed. None starts before that.
+	GoesOn      Outcome = "goes-on"    // a person resumed it after a sub-issue was cancelled
+	PartsDone   Outcome = "parts-done"
+	NotPassedOn Outcome = "not-passed-on" // answers a `merge`, which covers no sub-issue
 )
 
 // LostPart is the cause of a park for sub-issues that were cancelled or deleted.
@@ -153,6 +154,11 @@ func (d decider) family() Step {
 			"Restore it, or cancel this ticket. To go on without it, only resume. Sub-issues that do not need it go on meanwhile.")
 		park.Detail, park.Summary = LostParts{lost}, strings.Join(lost, ", ")
 		return d.write(park)
+	case len(open) > 0 && d.Requested(MergeIt, DeployIt).After(d.Round.Last(Is(NotPassedOn)).At):
+		return d.write(Record{
+			Outcome: NotPassedOn, Title: "A command on this ticket merges none of its sub-issues",
+			Remedy: "Reply `merge` on each one that waits for you. A deploy that is asked for here runs once they are all done.",
+		})
 	case len(open) > 0 && !d.flightCanGoOn():
 		return d.wait(ForBlocker, "%s; waits for %s", d.SubIssuesProgress(), strings.Join(open, ", "))
 	case d.IsSplit():
