@@ -185,3 +185,18 @@ func TestPartsOnTwoMachinesStayWithinTheParentsCap(t *testing.T) {
 	}
 	equal(t, "spent", fmt.Sprintf("%.1f", usd), "14.0")
 }
+
+func TestASessionShowsAndStopsItsParts(t *testing.T) {
+	w := newWorld(t).asApp()
+	key, session, _ := w.delegated("Paint the house")
+	w.Script(key, ticket.Spec, splitsInto(room("hall"), room("attic", 1)))
+	w.Script("EXP-2", ticket.Spec, "pause spec")
+	p := w.start("tick")
+	w.Reached("spec")
+	w.Linear.Prompt(session, linearsim.Member, "", "stop")
+	w.Release("spec")
+	p.exits(exit.OK)
+	w.tick()
+	contains(t, fmt.Sprint(w.Linear.Session(session).Plan), "{spec completed}", "EXP-2 hall", "{EXP-3 attic pending}")
+	contains(t, w.saysOf("EXP-2"), "its parent EXP-1 was stopped")
+}

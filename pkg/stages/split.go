@@ -22,7 +22,7 @@ func split(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, er
 	}
 	spec = cmp.Or(strings.TrimSpace(spec), report.Summary) // or the parts would be shown an earlier attempt's
 	shown := j.Ticket.SpecCopy(j.Change.SpecDir, map[string][]byte{j.Change.SpecDir + "/spec.md": []byte(spec)})
-	parts, detail := ticket.ProposeParts(report.Parts)
+	parts, detail := j.Ticket.ProposeParts(report.Parts)
 	if err := j.Frame.Show(ctx, append(shown, parts...)); err != nil {
 		return ticket.Record{}, err
 	}

@@ -16,7 +16,7 @@ type household struct {
 
 func newHousehold() *household {
 	h := &household{rules: rules(), parent: newTicket(1, InBuild), now: epoch}
-	parts, split := ProposeParts([]Part{{Title: "Hall"}, {Title: "Attic", After: []int{1}}})
+	parts, split := new(History).ProposeParts([]Part{{Title: "Hall"}, {Title: "Attic", After: []int{1}}})
 	h.parent.Description = "The old test of the colour must change."
 	h.post(h.parent, append(parts, Record{Stage: Spec, Outcome: Finished, To: InBuild, Detail: split})...)
 	step := Next(Read(h.parent, h.rules), h.now)

@@ -91,12 +91,17 @@ func inOrder(parts []Part) (order []int) {
 }
 
 // ProposeParts gives a record for each part, and the detail for the spec's own record.
-func ProposeParts(parts []Part) (records []Record, split Split) {
+// It leaves out those that a run which was cut off has posted already.
+func (h *History) ProposeParts(parts []Part) (records []Record, split Split) {
 	split = Split{len(parts), digest(fmt.Sprintf("%#v", parts))}
 	for i, part := range parts {
+		place := PartPlace{split.Set, i + 1, part.after(" ")}
+		if h.Round.After(By(Spec, Finished)).Last(func(r Record) bool { return r.As[PartPlace]() == place }).Exists() {
+			continue
+		}
 		records = append(records, Record{
 			Outcome: Proposed, Title: fmt.Sprintf("Part %d of %d%s", i+1, len(parts), part.order()),
-			Detail:   PartPlace{split.Set, i + 1, part.after(" ")},
+			Detail:   place,
 			Proposal: Proposal{Title: part.Title, Description: part.Description},
 		})
 	}
