@@ -138,3 +138,31 @@ func TestTheManualsFlightsAreGood(t *testing.T) {
 	contains(t, plan, "sub-issue 3")
 	contains(t, w.run(exit.OK, "flight", "check").stdout.String(), plan, "Good flights: 3. Faults: 0.")
 }
+
+func TestASubIssueOutlastsItsFlightsFile(t *testing.T) {
+	const steps = "## plan\n> out: respond\n> gate: approve\nPlan it.\n## change\n> needs: plan\n> gate: approve, merge\nMake it.\n"
+	w := newShortWorld(t).flying("", steps)
+	key := w.File("Risky")
+	w.Script(key, ticket.Build, ":")
+	w.tick()
+	equal(t, "sub-issues before the plan is approved", len(w.stepIssues(key)), 0)
+	w.Linear.RemoveLabel(key, "needs-human")
+	w.tick()
+	sub := w.stepIssues(key)[0]
+	resume := func() {
+		w.Linear.RemoveLabel(sub, "needs-human")
+		w.tick()
+	}
+
+	w.Sh(`rm "$1/.bureau/flights/only.md"`, w.Checkout)
+	resume()
+	contains(t, w.history(sub).Latest().Title, "no longer exists")
+	w.flying("", "## other\n> out: respond\nLook.\n")
+	w.Script(key, ticket.Build, ":")
+	resume()
+	contains(t, w.history(sub).Latest().Title, "no longer has a step")
+	w.flying("", steps)
+	resume()
+	w.isIn(key, "Done")
+	equal(t, "merges", len(w.GitHub.Merges()), 1)
+}
