@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"net/http"
-	"slices"
-	"strings"
+	"sync"
 	"time"
+	"unicode/utf8"
 
 	"bureau/pkg/intake"
 	"bureau/pkg/linear"
@@ -17,125 +15,185 @@ import (
 )
 
 const (
-	maxNote = ticket.MaxSummary // bytes; a record would cut a longer one
-	actor   = "the operator, on the board"
+	actor = "the operator, on the board"
+
+	writeTimeout    = time.Minute
+	readBackTimeout = 20 * time.Second
 )
 
-// confirmations has every action, with what the page says after it.
-var confirmations = map[string]string{
-	"resume": "Sent. The agent gets your note, if you wrote one, and the ticket goes on.",
-	"stop":   "Stopped. Its work is kept, and it waits until you resume it.",
-	"run":    "bureau is looking at this ticket now.",
-	"on":     "Switched on.",
-	"off":    "Switched off.",
-}
-
-// autopilot is the switch for a kind of fix that bureau makes by itself. The label turns it off for one ticket.
-type autopilot struct {
-	Label   ticket.Label
-	Name    string
-	Allowed bool // by the configuration
-	On      bool
-}
-
-func switches(c card) []autopilot {
-	agents := c.Repo.Config.Agents
-	all := []autopilot{
-		{Label: ticket.NoCIFix, Name: "Fix red CI", Allowed: agents.FixCI},
-		{Label: ticket.NoConflictFix, Name: "Resolve conflicts", Allowed: agents.FixConflicts},
-		{Label: ticket.NoCommentFix, Name: "Address review comments", Allowed: agents.FixComments},
-	}
-	for i, a := range all {
-		all[i].On = a.Allowed && !c.entry.Has(a.Label)
-	}
-	return all
-}
-
-func isKnownAction(c card, action string, label ticket.Label) bool {
-	if action == "on" || action == "off" {
-		return slices.ContainsFunc(switches(c), func(a autopilot) bool { return a.Label == label })
-	}
-	return confirmations[action] != ""
-}
-
-// act does what a form asks, wakes the dispatcher and goes back to the ticket.
-func (b *Board) act(w http.ResponseWriter, r *http.Request) error {
-	formErr := r.ParseForm()
-	action, label := r.PostFormValue("do"), ticket.Label(r.PostFormValue("label"))
-	note := strings.TrimSpace(strings.ReplaceAll(r.PostFormValue("note"), "\r\n", "\n"))
+// act does what a form asks, and answers with a receipt: alone for the script,
+// and otherwise on the ticket's page or on a page that gives the words back.
+func (b *Board) act(w http.ResponseWriter, r *http.Request) {
+	f := readForm(r)
 	c, err := b.find(r)
-	switch {
-	case err != nil:
-		return err
-	case formErr != nil || len(note) > maxNote:
-		return requestError{http.StatusBadRequest, fmt.Sprintf("The form is too large, or damaged. A note can have at most %d bytes.", maxNote)}
-	case ticket.ParseCommand(note) != "":
-		return requestError{http.StatusBadRequest, "The board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word in Linear."}
-	case !isKnownAction(c, action, label):
-		return requestError{http.StatusBadRequest, "The board has no such action. Reload the page and try again."}
+	var done receipt
+	if err == nil {
+		c, done = b.perform(c, f)
+	} else {
+		done = failure(statusOf(err), "Nothing was sent. %s", errorLine(err))
 	}
-	if action != "run" {
-		// A closed tab must not leave a note posted and its ticket still parked.
-		ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
-		defer cancel()
-		actID := fmt.Sprint("board ", cmp.Or(r.PostFormValue("nonce"), rand.Text()), action, note)
-		if err := b.write(ctx, c, form{actID, action, note, label, r.PostForm["plan"]}); err != nil {
+	done.Draft = f.draft
+	switch {
+	case r.PostForm.Has("inline"):
+		render(w, done.Status, done.banner())
+	case done.failed(), !c.isOpen():
+		render(w, done.Status, receiptPage(r, c, done))
+	default:
+		// The fragment keeps the focus on the button, and the button in view.
+		http.Redirect(w, r, c.Link()+"&did="+b.keepReceipt(done)+"#"+f.buttonID(), http.StatusSeeOther)
+	}
+}
+
+// turn lets a ticket take one action at a time, so that each sees the last one's
+// write, and a slow note cannot lift a later stop.
+type turn struct {
+	sync.Mutex
+	stopID string // names the next stop. It is kept after a failure, since that write may yet land.
+}
+
+// perform reads the ticket, writes, and reads it back, so that the receipt says
+// what Linear has and not what was meant. It gives the card as it is afterwards.
+func (b *Board) perform(c card, f form) (card, receipt) {
+	switch length := utf8.RuneCountInString(f.Note); {
+	case !f.isKnown(c):
+		return c, failure(http.StatusBadRequest, "Nothing was sent: the form is damaged or far too large. Reload the page and try again.")
+	case f.action == resumeAction && length > ticket.MaxNote:
+		return c, failure(http.StatusBadRequest, "Nothing was sent: the note has %d characters, and the limit is %d. Shorten it.", length, ticket.MaxNote)
+	case f.action == resumeAction && ticket.ParseCommand(f.Note) != "":
+		return c, failure(http.StatusBadRequest, "Nothing was sent: the board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word on %s in Linear.", c.Ticket)
+	}
+	stored, _ := b.turns.LoadOrStore(c.Link(), &turn{stopID: rand.Text()})
+	turn := stored.(*turn)
+	turn.Lock()
+	defer turn.Unlock()
+
+	// Not the request's context: a closed tab must not leave a note posted and its ticket still parked.
+	ctx, cancel := context.WithTimeout(b.ctx, writeTimeout)
+	defer cancel()
+	// The card's snapshot is shared, and may be old, or an outline with no id.
+	s, err := c.Repo.Ticket(ctx, cmp.Or(c.entry.ID, c.Ticket))
+	if err != nil {
+		return c, failure(http.StatusBadGateway, "Nothing was sent this time, since Linear could not be read: %s", errorLine(err))
+	}
+	a := newAttempt(c, f, s, turn)
+	done, isRefused := a.refusal()
+	if !isRefused {
+		if writes := a.writer(); writes != nil {
+			a.writeErr = writes(ctx)
+			a.readBack(b.ctx)
+		}
+		done = a.receipt()
+	}
+	if f.action == stopAction && a.writeErr == nil {
+		turn.stopID = rand.Text()
+	}
+	b.updateTicket(c.Repo.Name, a.ticket)
+	if !isRefused && b.opts.Wake != nil {
+		b.opts.Wake(c.Repo.Name, s.ID)
+	}
+	return cardOf(c, a.ticket), done
+}
+
+// cardOf is the card for a newer snapshot of its ticket.
+func cardOf(old card, s *ticket.Snapshot) card {
+	return newCard(old.Repo, ticket.Entry{Snapshot: s, Step: ticket.Next(s, time.Now())})
+}
+
+// isOpen reports whether the ticket can be steered.
+func (c card) isOpen() bool {
+	return c.entry.Snapshot != nil && !c.entry.State.Closed() && c.Action != ticket.Ignore
+}
+
+// isResumable reports whether a park or a stop holds the ticket, which a note lifts.
+func isResumable(s *ticket.Snapshot) bool { return s.Has(ticket.NeedsHuman) || s.Stopped() }
+
+// attempt is one try at a form's action.
+type attempt struct {
+	form
+	card   card             // as the board knew it before
+	ticket *ticket.Snapshot // the newest reading
+
+	actID    string
+	isRepeat bool // an earlier try has done the same
+
+	writeErr, readBackErr error
+}
+
+func newAttempt(c card, f form, s *ticket.Snapshot, t *turn) *attempt {
+	a := &attempt{form: f, card: c, ticket: s}
+	switch f.action {
+	case resumeAction:
+		a.actID, a.isRepeat = f.noteID(s)
+	case stopAction:
+		if s.Posted(intake.RecordID(s, t.stopID)) { // it landed late
+			t.stopID = rand.Text()
+		}
+		a.actID, a.isRepeat = t.stopID, s.FullyStopped()
+	}
+	return a
+}
+
+func (a *attempt) isPosted() bool { return a.ticket.Posted(intake.RecordID(a.ticket, a.actID)) }
+
+// refusal says why the ticket, as it is now, does not take the action.
+func (a *attempt) refusal() (why receipt, refuses bool) {
+	s := a.ticket
+	switch {
+	case a.action == resumeAction && a.isRepeat:
+		return receipt{}, false
+	case !cardOf(a.card, s).isOpen():
+		return failure(http.StatusConflict, "Nothing was sent. %s", a.outlook()), true
+	case a.action != resumeAction:
+		return receipt{}, false
+	case a.namesQuestion && a.Question != s.QuestionDigest():
+		change := choose(s.OpenQuestion().Exists(), "the question has changed. Read it", "the question no longer waits for an answer. Read what has happened")
+		why = failure(http.StatusConflict, "Nothing was sent, since %s, then send your words again if they still apply.", change)
+		why.QuestionChanged = true
+		return why, true
+	case a.Note == "" && !isResumable(s):
+		return failure(http.StatusBadRequest, "Nothing was sent: the note is empty, and there is nothing to resume."), true
+	case intake.IsPlanApproval(s, a.Note) && !s.PlanRequest().Exists():
+		return failure(http.StatusConflict, "Nothing was approved, since no plan waits for approval."), true
+	}
+	return receipt{}, false
+}
+
+// writer gives the action's write to Linear, or nil if there is nothing to write.
+func (a *attempt) writer() func(context.Context) error {
+	r, s := a.card.Repo, a.ticket
+	relabel := func(change linear.Change) func(context.Context) error {
+		return func(ctx context.Context) error {
+			_, err := r.Tickets.Update(ctx, s.ID, change)
 			return err
 		}
 	}
-	if b.opts.Wake != nil {
-		b.opts.Wake(c.Repo.Name, c.entry.ID)
-	}
-	http.Redirect(w, r, c.Link()+"&did="+action, http.StatusSeeOther)
-	return nil
-}
-
-// form is what was sent.
-type form struct {
-	actID, action, note string
-	label               ticket.Label
-	shownPlan           []string // the digest of the plan on the page; nil if no page sent it
-}
-
-// resume passes the note on, or takes it as the approval of the plan that the page showed.
-func resume(ctx context.Context, c card, s *ticket.Snapshot, f form) error {
-	if !intake.IsPlanApproval(s, f.note) {
-		return intake.Note(ctx, c.Repo, s, f.actID, actor, f.note)
-	}
-	err := intake.ApprovePlan(ctx, c.Repo, s, f.actID, actor, func(request ticket.Record) bool {
-		return f.shownPlan == nil || slices.Contains(f.shownPlan, request.As[ticket.PlanVersion]().Digest)
-	})
-	if errors.Is(err, intake.ErrOtherPlan) {
-		return requestError{http.StatusConflict, "Nothing was approved, since the page showed no plan that waits for it. Reload the page."}
-	}
-	return err
-}
-
-// write does the action in Linear. It reads the ticket again, since the plan's snapshot is shared and may be old.
-func (b *Board) write(ctx context.Context, c card, f form) error {
-	s, err := c.Repo.Ticket(ctx, c.entry.ID)
-	if err != nil {
-		return err
-	}
-	if next := ticket.Next(s, time.Now()); s.State.Closed() || next.Do == ticket.Ignore {
-		return requestError{http.StatusConflict, fmt.Sprintf("Nothing was changed on %s, since %s.", s.Key, next.Why)}
-	}
-	switch f.action {
-	case "resume":
-		err = resume(ctx, c, s, f)
-	case "stop":
-		err = intake.Stop(ctx, c.Repo, s, f.actID, actor)
-	case "on":
-		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Remove: []ticket.Label{f.label}})
-	case "off":
-		_, err = c.Repo.Tickets.Update(ctx, s.ID, linear.Change{Add: []ticket.Label{f.label}})
-	}
-	if err != nil {
-		return err
-	}
-	// The next page should show the change, and the next plan may be slower than that.
-	if s, err := c.Repo.Ticket(ctx, s.ID); err == nil {
-		b.updateTicket(c.Repo.Name, s)
+	switch {
+	case a.action == resumeAction && intake.IsPlanApproval(s, a.Note):
+		wasShown := func(ticket.Record) bool { return true } // refusal has compared the questions
+		return func(ctx context.Context) error { return intake.ApprovePlan(ctx, r, s, a.actID, actor, wasShown) }
+	case a.action == resumeAction && !s.State.Closed(): // a repeat finishes what the first try left undone
+		return func(ctx context.Context) error { return intake.Note(ctx, r, s, a.actID, actor, a.Note) }
+	case a.action == stopAction && !a.isRepeat:
+		return func(ctx context.Context) error { return intake.Stop(ctx, r, s, a.actID, actor) }
+	case a.action == onAction:
+		return relabel(linear.Change{Remove: []ticket.Label{a.label}})
+	case a.action == offAction:
+		return relabel(linear.Change{Add: []ticket.Label{a.label}})
 	}
 	return nil
+}
+
+// readBack has its own time, since a failed write may have used up the other's.
+func (a *attempt) readBack(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, readBackTimeout)
+	defer cancel()
+	s, err := a.card.Repo.Ticket(ctx, a.ticket.ID)
+	if err != nil {
+		a.readBackErr = err
+		return
+	}
+	a.ticket = s
+	if onlyAnswerLost := a.writeErr != nil && a.isPosted(); onlyAnswerLost {
+		_ = a.card.Repo.Live.Poke(s.Key) // a running stage also reads its ticket by itself
+	}
 }

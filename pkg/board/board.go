@@ -43,6 +43,9 @@ type Board struct {
 	cancel context.CancelFunc
 	cache  cache
 
+	receipts sync.Map // by id, until a page shows them
+	turns    sync.Map // a *turn for each ticket that was steered
+
 	following sync.Mutex // taken before mu
 
 	mu                     sync.Mutex
@@ -72,7 +75,7 @@ func New(opts Options) (*Board, error) {
 	mux.Handle("GET /{$}", b.fresh(b.overview))
 	mux.Handle("GET /ticket/{key}", b.fresh(b.detail))
 	mux.Handle("GET /ticket/{key}/runs/{run}", b.fresh(b.wholeRun))
-	mux.Handle("POST /ticket/{key}", pageHandler(b.act))
+	mux.HandleFunc("POST /ticket/{key}", b.act)
 	mux.Handle("GET /web/static/{file}", http.FileServerFS(files))
 	b.routes = http.NewCrossOriginProtection().Handler(b.authenticate(mux))
 	return b, nil

@@ -244,7 +244,7 @@ func TestActions(t *testing.T) {
 	}
 	for _, form := range []url.Values{
 		{"do": {"launch"}}, {"do": {"on"}, "label": {"needs-human"}},
-		{"do": {"resume"}, "note": {"merge"}}, {"do": {"resume"}, "note": {strings.Repeat("x", maxNote+1)}},
+		{"do": {"resume"}, "note": {"merge"}}, {"do": {"resume"}, "note": {strings.Repeat("x", ticket.MaxNote+1)}},
 	} {
 		g.ask(http.StatusBadRequest, page, form)
 	}
@@ -271,6 +271,7 @@ func TestActions(t *testing.T) {
 	g.shows(page, "it was stopped", ">Resume<")
 
 	g.Linear.Move(key, "Canceled")
+	resume.Set("note", "Too late.")
 	g.ask(http.StatusConflict, page, resume)
 	stands("[lane-2] 2 6")
 }
@@ -283,9 +284,10 @@ func TestOnlyThePlanOnThePageIsApproved(t *testing.T) {
 	g.record(key, request)
 	g.plan()
 	page := "/ticket/" + key
-	g.shows(page, "Use a roller.", `name="plan" value="second"`)
-	g.ask(http.StatusConflict, page, url.Values{"do": {"resume"}, "note": {"approve"}, "plan": {"first"}})
-	g.ask(http.StatusSeeOther, page, url.Values{"do": {"resume"}, "note": {"approve"}, "plan": {"second"}})
+	g.shows(page, "Use a roller.", "to have the plan built")
+	shown := g.form(page, "resume", "approve")
+	g.ask(http.StatusConflict, page, url.Values{"do": {"resume"}, "note": {"approve"}, "question": {"another"}})
+	g.ask(http.StatusSeeOther, page, shown)
 	issue := g.Linear.Issue(key)
 	if len(issue.Comments) != 2 || !strings.Contains(issue.Comments[1].Body, "plan=second") || slices.Contains(issue.Labels, "needs-human") {
 		t.Fatalf("the ticket has %v and %v", issue.Labels, issue.Comments)

@@ -53,8 +53,10 @@ func (c card) tags() []string {
 }
 
 // Link is the ticket's page. Two Linear workspaces can share a key, so it names the repository.
-func (c card) Link() string {
-	return "/ticket/" + url.PathEscape(c.Ticket) + "?repo=" + url.QueryEscape(c.Repo.Name)
+func (c card) Link() string { return ticketLink(c.Ticket, c.Repo.Name) }
+
+func ticketLink(key, repoName string) string {
+	return "/ticket/" + url.PathEscape(key) + "?repo=" + url.QueryEscape(repoName)
 }
 
 // Tone picks the card's colour.

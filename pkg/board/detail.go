@@ -1,7 +1,6 @@
 package board
 
 import (
-	"crypto/rand"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,13 +25,6 @@ type detail struct {
 	Findings    []ticket.StageFinding
 	Gate        reading
 	Transcript  transcript
-
-	Open     bool // it can be steered
-	Held     bool // it is parked or stopped
-	Switches []autopilot
-	Nonce    string // names the form's act, so that sending it twice writes once
-	Plan     string // the digest of the plan that waits for approval
-	Did      string // confirms the action that led here
 }
 
 // event is a record, or a person's comment in the shape of one.
@@ -75,11 +67,9 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	findings := s.RoundFindings()
 	d := &detail{
 		frame: b.frame(c.Ticket + " " + isolated(c.Title)), Description: text.Head(clean(s.Description), ticket.MaxSummary),
-		Findings: findings[:min(len(findings), maxFindings)], Switches: switches(c),
-		Open: !s.State.Closed() && c.Action != ticket.Ignore, Held: s.Has(ticket.NeedsHuman) || s.Stopped(),
-		Plan:  s.PlanRequest().As[ticket.PlanVersion]().Digest,
-		Nonce: rand.Text(), Did: confirmations[r.URL.Query().Get("did")],
+		Findings: findings[:min(len(findings), maxFindings)],
 	}
+	d.Receipt = b.takeReceipt(r)
 	d.Events, d.Earlier = timeline(s)
 	runs, err := c.Repo.Live.List()
 	d.warnUnread("The list of running stages", err)

@@ -20,6 +20,7 @@ type frame struct {
 	ReadAt   time.Time // of the oldest repository's tickets; zero if none has been read
 	Stale    bool
 	NextTick time.Time // zero while one runs
+	Receipt  receipt   // of the action that led here
 }
 
 func (b *Board) frame(title string) frame {

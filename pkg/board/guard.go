@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"bureau/pkg/home"
@@ -24,7 +25,7 @@ const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; 
 const (
 	cookieName = "bureau-board"
 	cookieDays = 30
-	maxForm    = 128 << 10
+	maxForm    = 1 << 20 // far over a note's limit, so that one which is too long can be given back
 )
 
 func (b *Board) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -53,20 +54,22 @@ func OwnToken(homeDir string) (token string, err error) {
 // point its own name at 127.0.0.1, but it cannot get the cookie that way.
 func (b *Board) authenticate(next http.Handler) http.Handler {
 	want := digest(b.opts.Token.Reveal())
+	// A browser shares a host's cookies among its ports, so each token has a cookie of its own.
+	ownCookie := cookieName + "-" + digest(want)[:8]
 	matches := func(value string) bool { return subtle.ConstantTimeCompare([]byte(value), []byte(want)) == 1 }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		cookie, err := r.Cookie(cookieName)
 		token := strings.TrimSpace(r.FormValue("token"))
-		signedIn := err == nil && matches(cookie.Value)
+		// Any name will do, so the first release's cookie, which has no suffix, still opens.
+		signedIn := slices.ContainsFunc(r.Cookies(), func(c *http.Cookie) bool { return matches(c.Value) })
 		isStaticFile := path.Dir(r.URL.Path) == "/web/static"
 		onlyViews := r.Method != http.MethodPost && token == ""
 		switch {
 		case b.opts.OpenToView && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "The board answers only to localhost. To reach it by another name, set BUREAU_BOARD_TOKEN.", http.StatusForbidden)
-		case token != "" && matches(digest(token)):
+		case token != "" && (matches(digest(token)) || matches(digest(tokenOfLink(token)))):
 			// Lax, so that a link in a chat opens signed in. The redirect takes the token out of the address.
 			http.SetCookie(w, &http.Cookie{
-				Name: cookieName, Value: want, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+				Name: ownCookie, Value: want, Path: "/", MaxAge: cookieDays * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 				Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 			})
 			if r.PostForm.Has("do") { // the sign-in page carried an action, which can now be done
@@ -83,6 +86,14 @@ func (b *Board) authenticate(next http.Handler) http.Handler {
 			render(w, http.StatusUnauthorized, signInPage(token != "", r.PostForm))
 		}
 	})
+}
+
+// tokenOfLink gives the token in the link that serve prints, or in the whole of that line.
+func tokenOfLink(link string) string {
+	_, rawQuery, _ := strings.Cut(link, "?")
+	rawQuery, _, _ = strings.Cut(rawQuery, "#")
+	query, _ := url.ParseQuery(rawQuery)
+	return query.Get("token")
 }
 
 func digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(cookieName+token))) }

@@ -26,14 +26,15 @@ func document(title string, body ...Node) Node {
 			Link(Rel("icon"), Href("/web/static/icon.svg")),
 			Link(Rel("stylesheet"), Href("/web/static/board.css")),
 			Script(Src("/web/static/board.js"), Defer()),
+			Script(Src("/web/static/steer.js"), Defer()),
 		},
 		Body: body,
 	})
 }
 
 // liveDocument is a page that the script keeps up to date.
-func liveDocument(title string, body ...Node) Node {
-	return document(title, Attr("data-live"), Group(body))
+func liveDocument(f frame, body ...Node) Node {
+	return document(f.Title, Attr("data-live"), Group(body), notices(f.Receipt))
 }
 
 // dialogDocument is a page with a single small panel.

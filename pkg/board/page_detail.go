@@ -12,15 +12,14 @@ import (
 )
 
 func (d *detail) page() Node {
-	return liveDocument(d.Title,
+	return liveDocument(d.frame,
 		pageHeader(P(Class("summary"), A(Href("/"), Text("Board")), Span(Text("/")), B(Text(d.Card.Ticket))), d.freshness()),
 		Main(Class("ticket"),
 			d.troubles(),
-			If(d.Did != "", P(ID("did"), Class("banner good"), Role("status"), Text(d.Did))),
 			d.heading(),
 			Div(ID("panes"),
 				Div(ID("story"),
-					Iff(d.Open, d.steeringForms),
+					steeringForm(d.Card, d.Receipt.unsent()),
 					d.transcriptPanel(),
 					If(d.Description != "", panel("description", Text("Ticket"), markdownText(d.Description))),
 				),
@@ -28,7 +27,7 @@ func (d *detail) page() Node {
 					proofPanel(d.Card.entry.Proof()),
 					panel("gate", Text("Merge gate"), d.gateContent()),
 					If(len(d.Findings) > 0, panel("findings", Text("Findings"), Ul(Map(d.Findings, findingItem)))),
-					If(d.Open, panel("autopilot", Text("Autopilot"), Map(d.Switches, d.switchForm))),
+					If(d.Card.isOpen(), panel("autopilot", Text("Autopilot"), Map(switches(d.Card), d.Card.switchButton))),
 				),
 				d.timelinePanel(),
 			),

@@ -14,7 +14,7 @@ import (
 
 func (o *overview) page() Node {
 	alone := o.alone()
-	return liveDocument(o.Title,
+	return liveDocument(o.frame,
 		pageHeader(o.summary(), o.freshness(), o.filters()),
 		Main(
 			H1(Class("unseen"), Text("Board")),

@@ -23,15 +23,16 @@ func (r requestError) Error() string { return r.why }
 type pageHandler func(http.ResponseWriter, *http.Request) error
 
 func (p pageHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	err := p(w, r)
-	if err == nil {
-		return
+	if err := p(w, r); err != nil {
+		render(w, statusOf(err), errorPage(r, err))
 	}
-	status := http.StatusBadGateway
+}
+
+func statusOf(err error) int {
 	if refused, ok := errors.AsType[requestError](err); ok {
-		status = refused.status
+		return refused.status
 	}
-	render(w, status, errorPage(err, r.PostFormValue("note")))
+	return http.StatusBadGateway
 }
 
 func render(w http.ResponseWriter, status int, page gomponents.Node) {

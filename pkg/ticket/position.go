@@ -42,10 +42,10 @@ func (s *Snapshot) Overruled(visit string) string {
 }
 
 // Outdated reports whether a follow-up came after the build.
-func (s *Snapshot) Outdated() bool {
-	pastBuild := s.State != InBuild && s.State.Reached(InBuild)
-	return pastBuild && len(s.FollowUps()) > 0
-}
+func (s *Snapshot) Outdated() bool { return s.PastBuild() && len(s.FollowUps()) > 0 }
+
+// PastBuild reports whether the ticket is in a later state than Build.
+func (s *Snapshot) PastBuild() bool { return s.State != InBuild && s.State.Reached(InBuild) }
 
 // MayHavePR reports whether it is worth asking GitHub about the ticket.
 func (s *Snapshot) MayHavePR() bool {

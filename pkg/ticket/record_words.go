@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"bureau/pkg/markdown"
 	"bureau/pkg/text"
@@ -18,6 +19,17 @@ import (
 
 // What a record keeps of its summary and its evidence, in bytes.
 const MaxSummary, MaxEvidence = 9000, 6000
+
+// MaxNote is how many characters of a person's note a record keeps whole, in any script and with any escapes.
+const MaxNote = 5000
+
+func (r Record) summaryLimit() int {
+	asksToChangePlan := r.Outcome == Rework && r.Cause == PlanApproval // it repeats the person's words
+	if r.Outcome == Noted || asksToChangePlan {
+		return MaxNote * utf8.UTFMax
+	}
+	return MaxSummary
+}
 
 const (
 	titleOpening  = "### "
@@ -36,7 +48,7 @@ func phrase(s string, limit int) string { return markdown.Phrase(text.Line(text.
 func (r Record) words(findings string, lists []list, share int) []string {
 	blocks := []string{strings.TrimSpace(titleOpening + phrase(r.Title, 300))}
 	if summary := trimmed(r.Summary); summary != "" {
-		blocks = append(blocks, markdown.Quote(text.Head(summary, MaxSummary/share)))
+		blocks = append(blocks, markdown.Quote(text.Head(summary, r.summaryLimit()/share)))
 	}
 	if findings != "" {
 		blocks = append(blocks, labelled(findingsLabel), findings)

@@ -1,10 +1,33 @@
 package ticket
 
+import "fmt"
+
 // This file has how a reply resumes a parked ticket, with no label to remove by hand.
 
 // AsksQuestion reports whether the record is a park that waits for a person's answer.
 func (r Record) AsksQuestion() bool {
 	return r.Outcome == Parked && (r.Cause == Question || r.Cause == Approval)
+}
+
+// OpenQuestion is the plan or the park that a note would answer, or the zero record.
+func (s *Snapshot) OpenQuestion() Record {
+	if request := s.PlanRequest(); request.Exists() {
+		return request
+	}
+	if latest := s.Latest(); latest.Outcome == Parked && s.Has(NeedsHuman) {
+		return latest
+	}
+	return Record{}
+}
+
+// QuestionDigest changes whenever OpenQuestion asks something else, and is empty if nothing is asked.
+// It is not the record's id, since a park may be posted again to note its alert.
+func (s *Snapshot) QuestionDigest() string {
+	question := s.OpenQuestion()
+	if !question.Exists() {
+		return ""
+	}
+	return digest(question.Title, question.Summary, fmt.Sprint(question.Findings), question.As[PlanVersion]().Digest)
 }
 
 // Repeats reports whether an earlier park has asked the same question, word for word.

@@ -44,6 +44,16 @@ var isSteering = Is(Admitted, Noted, Stopped, Asked)
 // LastSteering is the newest admission, note, stop, or request to merge or deploy.
 func (h *History) LastSteering() Record { return h.Records.Last(isSteering) }
 
+// SteeringPoints names each point between a person's instructions, oldest first:
+// the ticket's id for the time before any, and then the id of each one's record.
+func (s *Snapshot) SteeringPoints() []string {
+	points := []string{s.ID}
+	for _, r := range s.Records.Where(isSteering) {
+		points = append(points, r.ID)
+	}
+	return points
+}
+
 // SteeredBetween reports whether such a record was written between the two times.
 func (h *History) SteeredBetween(from, to time.Time) bool {
 	return h.Records.Last(func(r Record) bool { return isSteering(r) && r.At.After(from) && r.At.Before(to) }).Exists()

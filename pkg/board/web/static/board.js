@@ -4,6 +4,29 @@
 
 const pause = 1500;
 
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+const patchable = (parent) => [...parent.childNodes].filter((node) => node.id !== "notices");
+
+// notify shows a banner at the foot of the page, in place of the last with that id.
+function notify(id, tone, ...content) {
+  const banner = Object.assign(document.createElement("p"), { id, className: `banner ${tone}` });
+  banner.append(...content);
+  const last = document.getElementById(id);
+  if (last?.isEqualNode(banner)) return;
+  last?.remove();
+  document.getElementById("notices").append(banner);
+}
+
+// explainHalt says why the board, which does answer, no longer gives this page.
+function explainHalt(response, page) {
+  const why = page?.getElementById("why")?.textContent;
+  const signIn = Object.assign(document.createElement("a"), { href: location.pathname + location.search, textContent: "Sign in again" });
+  if (response?.status === 401) notify("halted", "you", "Your sign-in has ended, so this page is not kept up to date. ", signIn);
+  else if (why) notify("halted", "you", `This page is not kept up to date. ${why}`);
+  else document.getElementById("halted")?.remove();
+}
+
 function patch(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
@@ -15,8 +38,8 @@ function patch(old, fresh) {
     else if (old.getAttribute(name) !== fresh.getAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
   }
   // A child is the same if its tag and id are. Without an id, order decides.
-  const spare = [...old.childNodes];
-  const wanted = [...fresh.childNodes].map((child) => {
+  const spare = patchable(old);
+  const wanted = patchable(fresh).map((child) => {
     const i = spare.findIndex((node) => node.nodeName === child.nodeName && node.id === child.id);
     if (i < 0) return child;
     const [kept] = spare.splice(i, 1);
@@ -41,24 +64,29 @@ function patch(old, fresh) {
 }
 
 let asked = 0;
+let shown = 0;
 
 async function refresh() {
   const mine = ++asked;
-  let page;
+  let response, page;
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
-    if (response.ok) page = new DOMParser().parseFromString(await response.text(), "text/html");
+    response = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
+    page = parse(await response.text());
   } catch {
     // The banner below says so.
   }
-  if (mine !== asked) return;
-  document.documentElement.classList.toggle("cut-off", !page);
-  if (!page) return;
+  if (mine < shown) return;
+  shown = mine;
+  explainHalt(response, page);
+  const isFresh = Boolean(page) && response.ok;
+  document.documentElement.classList.toggle("cut-off", !isFresh && !document.getElementById("halted"));
+  if (!isFresh) return;
   const card = document.activeElement.closest(".card");
   document.title = page.title;
   const log = document.querySelector(".log");
   const fromTop = log?.scrollTop < 0 && log.scrollHeight + log.scrollTop;
   patch(document.body, page.body);
+  document.dispatchEvent(new Event("patched"));
   // The transcript scrolls from its end, so new lines would push away a reader of old ones.
   if (fromTop) log.scrollTop = fromTop - log.scrollHeight;
   // A card that changed its column is a new element.
@@ -77,7 +105,5 @@ if (document.body.hasAttribute("data-live")) {
     history.replaceState(null, "", "?" + new URLSearchParams(chosen));
     refresh();
   });
-  // A confirmation shows once, and goes at a later refresh.
-  setTimeout(() => history.replaceState(null, "", location.href.replace(/&did=\w+/, "")), 4000);
   setTimeout(follow, pause);
 }

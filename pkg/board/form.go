@@ -1,0 +1,112 @@
+package board
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"bureau/pkg/intake"
+	"bureau/pkg/ticket"
+)
+
+// What the steering form's buttons ask for.
+const (
+	resumeAction = "resume" // send the note, and lift a park or a stop
+	stopAction   = "stop"
+	runAction    = "run"
+	onAction     = "on"
+	offAction    = "off"
+)
+
+// draft is typed words, with what the page showed when they were begun.
+type draft struct {
+	Note     string
+	Nonce    string // the ticket's last steering record, by which a note is told from its repeat
+	Question string // the digest of the question that waited for an answer
+}
+
+// newDraft is the empty draft of a page that shows s.
+func newDraft(s *ticket.Snapshot) draft {
+	points := s.SteeringPoints()
+	return draft{Nonce: points[len(points)-1], Question: s.QuestionDigest()}
+}
+
+// form is what a button sent. Every button sends the draft, so that none loses it.
+type form struct {
+	draft
+	action        string
+	label         ticket.Label // of a switch
+	namesQuestion bool         // false if no page sent the form
+}
+
+func readForm(r *http.Request) form {
+	note := strings.TrimSpace(strings.ReplaceAll(r.PostFormValue("note"), "\r\n", "\n"))
+	return form{
+		draft:  draft{note, r.PostFormValue("nonce"), r.PostFormValue("question")},
+		action: r.PostFormValue("do"), label: ticket.Label(r.FormValue("label")), namesQuestion: r.PostForm.Has("question"),
+	}
+}
+
+func (f form) isSwitch() bool { return f.action == onAction || f.action == offAction }
+
+func (f form) isKnown(c card) bool {
+	if f.isSwitch() {
+		return switchName(c, f.label) != ""
+	}
+	return f.action == resumeAction || f.action == stopAction || f.action == runAction
+}
+
+func (f form) buttonID() string { return choose(f.isSwitch(), string(f.label), f.action) }
+
+// noteID names the act of sending the note, from its words and the steering
+// record that it follows. So Linear itself remembers what was sent. The note is a
+// repeat if the same words were posted at any point since its page was drawn,
+// from whichever tab. On a page that already shows them, they are a new note.
+func (f form) noteID(s *ticket.Snapshot) (actID string, isRepeat bool) {
+	points := s.SteeringPoints()
+	drawnAt := cmp.Or(f.Nonce, points[len(points)-1])
+	since := []string{drawnAt} // enough if that record was deleted
+	if i := slices.Index(points, drawnAt); i >= 0 {
+		since = points[i:]
+	}
+	for _, point := range since {
+		actID = fmt.Sprint("board note ", point, " ", f.Note)
+		if s.Posted(intake.RecordID(s, actID)) {
+			return actID, true
+		}
+	}
+	return actID, false
+}
+
+// autopilot is the switch for a kind of fix that bureau makes by itself. The label turns it off for one ticket.
+type autopilot struct {
+	Label   ticket.Label
+	Name    string
+	Allowed bool // by the configuration
+	On      bool
+}
+
+func switches(c card) []autopilot {
+	agents := c.Repo.Config.Agents
+	all := []autopilot{
+		{Label: ticket.NoCIFix, Name: "Fix red CI", Allowed: agents.FixCI},
+		{Label: ticket.NoConflictFix, Name: "Resolve conflicts", Allowed: agents.FixConflicts},
+		{Label: ticket.NoCommentFix, Name: "Address review comments", Allowed: agents.FixComments},
+	}
+	for i, a := range all {
+		all[i].On = a.Allowed && !c.entry.Has(a.Label)
+	}
+	return all
+}
+
+// switchName is empty for a label that is no switch.
+func switchName(c card, label ticket.Label) string {
+	for _, a := range switches(c) {
+		if a.Label == label {
+			return a.Name
+		}
+	}
+	return ""
+}
