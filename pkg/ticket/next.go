@@ -226,10 +226,14 @@ func (d decider) heldByPerson() Step {
 }
 
 func (d decider) cutOffMove() Step {
-	if to := d.pendingMove(); to != "" {
+	switch to := d.pendingMove(); {
+	case to == "":
+		return Step{}
+	case d.Filing().Visit == d.Visit:
+		return d.move(to, "bureau has filed it")
+	default:
 		return d.move(to, "its last run was cut off before the move")
 	}
-	return Step{}
 }
 
 func (d decider) offRoute() Step {
