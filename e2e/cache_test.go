@@ -13,7 +13,7 @@ import (
 
 // newCachingWorld has a setup that downloads each package in requirements.txt
 // which the cache lacks. The function gives the downloads since its last call.
-func newCachingWorld(t *testing.T) (w *world, downloads func() string) {
+func newCachingWorld(t testing.TB) (w *world, downloads func() string) {
 	w = newWorldWith(t, standin.Options{Files: map[string]string{"test.sh": "! grep -r poison installed", "requirements.txt": "a\n", ".gitignore": "installed\n"}})
 	w.Configure(short)
 	w.setRepo("setup_cmd", "sh setup.sh")

@@ -35,7 +35,7 @@ func (w *world) hasBudgets(want ...float64) {
 	equal(w.t, "budgets", fmt.Sprintf("%.2f", w.budgets()), fmt.Sprintf("%.2f", want))
 }
 
-func newCappedWorld(t *testing.T, limits string) *world {
+func newCappedWorld(t testing.TB, limits string) *world {
 	w := newWorld(t).buildOnly()
 	w.Configure(`{"agents": {` + limits + `}}`)
 	return w
@@ -82,28 +82,34 @@ func (w *world) recordSpend(repoName string, usd float64) {
 		ticket.Record{Stage: ticket.Build, Outcome: ticket.Finished, USD: usd, Repo: repoName}.Render())
 }
 
+// interruptedAtTwenty has a $25 ticket's machine get the signal once $20 are spent, and another machine go on.
+func interruptedAtTwenty(t testing.TB, signal syscall.Signal) (w *world, key string) {
+	w = newCappedWorld(t, `"max_ticket_usd": 25`)
+	key = w.fileForBuild()
+	w.Script(key, ticket.Build, spendsTwenty)
+	reached, release := w.holdTests(key)
+	w.Env = append(w.Env, "BUREAU_CLAIM_SECONDS=6")
+	first := w.startOn("laptop", "run", "build", key)
+	reached()
+	w.eventually("the claim has the spend", func() bool { return strings.Contains(w.claimOf(key), `\"spent\":20`) })
+	_ = first.Process.Signal(signal)
+	t.Cleanup(func() { _ = first.Process.Signal(syscall.SIGCONT) })
+	w.awaitExpiry(key)
+	release()
+
+	w.Env = append(w.Env, "BUREAU_CLAIM_SECONDS=300")
+	w.start("tick").code()
+	w.start("tick").code()
+	_ = first.Process.Signal(syscall.SIGCONT)
+	first.code()
+	w.startOn("laptop", "tick").code()
+	return w, key
+}
+
 func TestSpendOutlivesASleepAndALostMachine(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"asleep": syscall.SIGSTOP, "lost": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
-			w := newCappedWorld(t, `"max_ticket_usd": 25`)
-			key := w.fileForBuild()
-			w.Script(key, ticket.Build, spendsTwenty)
-			reached, release := w.holdTests(key)
-			w.Env = append(w.Env, "BUREAU_CLAIM_SECONDS=6")
-			first := w.startOn("laptop", "run", "build", key)
-			reached()
-			w.eventually("the claim has the spend", func() bool { return strings.Contains(w.claimOf(key), `\"spent\":20`) })
-			_ = first.Process.Signal(signal)
-			t.Cleanup(func() { _ = first.Process.Signal(syscall.SIGCONT) })
-			w.awaitExpiry(key)
-			release()
-
-			w.Env = append(w.Env, "BUREAU_CLAIM_SECONDS=300")
-			w.start("tick").code()
-			w.start("tick").code()
-			_ = first.Process.Signal(syscall.SIGCONT)
-			first.code()
-			w.startOn("laptop", "tick").code()
+			w, key := interruptedAtTwenty(t, signal)
 			w.hasBudgets(25, 5)
 			equal(t, "recorded", w.history(key).Records.USD(), 25)
 		})
@@ -126,7 +132,8 @@ func TestASleepLosesNoWork(t *testing.T) {
 	equal(t, "work", w.Show("main", "work.txt"), "precious")
 }
 
-func TestRunsThatStartTogetherShareTheDaysCap(t *testing.T) {
+// sixRunsAtOnce starts six builds on two machines with $15 for the day, and counts their exit codes.
+func sixRunsAtOnce(t testing.TB) (*world, map[exit.Code]int) {
 	w := newCappedWorld(t, `"max_day_usd": 15`)
 	w.Script("", ticket.Build, "pause here; "+spendsTwenty)
 	ended := make(chan exit.Code, 6)
@@ -140,6 +147,11 @@ func TestRunsThatStartTogetherShareTheDaysCap(t *testing.T) {
 	for range 6 {
 		codes[<-ended]++
 	}
+	return w, codes
+}
+
+func TestRunsThatStartTogetherShareTheDaysCap(t *testing.T) {
+	w, codes := sixRunsAtOnce(t)
 	w.hasBudgets(5, 5, 5)
 	equal(t, "runs that wait", codes[exit.Waiting], 3)
 	equal(t, "alerts", len(w.alerts()), 0)

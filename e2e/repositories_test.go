@@ -17,7 +17,7 @@ import (
 	"bureau/pkg/toolchain"
 )
 
-func needsProgram(t *testing.T, program string) {
+func needsProgram(t testing.TB, program string) {
 	if _, err := exec.LookPath(program); err != nil {
 		t.Skip(program + " is not installed")
 	}

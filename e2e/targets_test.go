@@ -99,6 +99,7 @@ func BenchmarkTargets(b *testing.B) {
 	fmt.Print("\n| Work | Measured | Target | Stated baseline | |\n|---|---|---|---|---|\n")
 	for _, measure := range []func(*testing.B){
 		idleTick, agentRuns, oneTicket, tenTickets, firstRequest, delegationDelay, serveMemory, hugeStream, hugeBoard, hugeRepository, lookingBack,
+		downloadsAndDisk, suiteRuns, sandboxReach, spendPastCaps,
 		gateCases, tricks, killsAndFailures, twoMachines, stuckTicket,
 		conflictingPullRequests, approvedAtOnce, queuedAtOnce,
 	} {
