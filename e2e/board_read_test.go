@@ -53,11 +53,13 @@ func TestBoardCanBeSearchedAndRead(t *testing.T) {
 		waits(fmt.Sprint("One of many ", i), "QA")
 	}
 	b.file("Set aside", "Build", "wip")
+	cancelled := waits("Not wanted after all", "Build")
 	hebrew := waits("API: תקן את דף התשלום (2)!", "Design")
 	arabic := b.parked("أصلح صفحة checkout قبل الإطلاق!", "Build", ticket.Record{
 		Stage: ticket.Build, Cause: ticket.Question, Title: "The build stage has a question", Summary: "هل نستخدم Stripe أم غيره؟",
 		Evidence: strings.Repeat("long", 80),
 	})
+	b.staysIn(b.part(1), ticket.Spec, partAtWork)
 	b.start()
 
 	b.step("a search stays in view and hides no news", func(tab *boardTab) {
@@ -65,7 +67,7 @@ func TestBoardCanBeSearchedAndRead(t *testing.T) {
 		tab.typeIn("[name=q]", "checkout coupons")
 		tab.sees("#filtered", "1 ticket matches")
 		contains(tab.t, tab.text("#needs-you"), "Accept coupons at checkout", "The filter hides 4 that need you")
-		contains(tab.t, tab.text("header"), "5 need you", "1 at work")
+		contains(tab.t, tab.text("header"), "5 need you", "2 at work", "1 shipped")
 		tab.eval("scrollTo(0, document.body.scrollHeight)")
 		equal(tab.t, "the filter is in view", tab.eval("scrollY > 200 && document.querySelector('#filtered').getBoundingClientRect().top >= 0"), "true")
 		tab.press("#filtered a")
@@ -99,10 +101,14 @@ func TestBoardCanBeSearchedAndRead(t *testing.T) {
 		tab.sees("h1", "One of many 199")
 	})
 
-	b.step("nine columns fit side by side", func(tab *boardTab) {
-		tab.open("/")
-		tab.viewport(1265, 800) // what a scroll bar leaves of 1280
-		equal(tab.t, "columns with cards, and rows of them", tab.eval(`((all) => [all.length, new Set(all.map((c) => c.offsetTop)).size])([...document.querySelectorAll(".column:has(.card)")])`), "9,1")
+	b.step("all columns fit side by side", func(tab *boardTab) {
+		tab.open("/ticket/" + cancelled)
+		b.Linear.Move(cancelled, "Canceled")
+		tab.press("#run")
+		tab.sees("#heading", "Canceled")
+		tab.openWhen("/?q=exp", `[aria-label="Not merged"]`) // only a search shows this one
+		tab.viewport(1265, 800)                              // what a scroll bar leaves of 1280
+		equal(tab.t, "columns with cards, and rows of them", tab.eval(`((all) => [all.length, new Set(all.map((c) => c.offsetTop)).size])([...document.querySelectorAll(".column:has(.card)")])`), "10,1")
 		for _, width := range []int64{1265, 800} {
 			tab.viewport(width, 800)
 			equal(tab.t, fmt.Sprint("at ", width), tab.legibility(false), "faults:")
@@ -136,10 +142,17 @@ func TestBoardCanBeSearchedAndRead(t *testing.T) {
 		tab.open("/ticket/" + b.merged)
 		contains(tab.t, tab.text("#proof"), "The change is proven")
 		contains(tab.t, tab.text("#heading"), "Small, by its label")
+		tab.open("/ticket/" + b.split)
+		contains(tab.t, tab.text("#heading"), "Split into 3 parts")
+		contains(tab.t, tab.text("#parts"), "0 of 3", b.part(3), "Send a gift card by email")
+		tab.press("#parts li:nth-child(2) a")
+		tab.sees("#origin", "Part 2 of 3 of "+b.split)
+		tab.press("#origin a")
+		tab.sees("h1", "Sell gift cards")
 	})
 
 	b.step("every page is legible", func(tab *boardTab) {
-		b.eachPage(func(name string, _ *boardTab) {
+		b.eachPage(func(name string) {
 			tab.onEachScreen(func(screen string, onPhone bool) {
 				if faults := tab.legibility(onPhone); faults != "faults:" {
 					tab.t.Errorf("%s on a %s: %s", name, screen, faults)

@@ -8,6 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
 	"bureau/pkg/journal"
 	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
@@ -17,8 +21,8 @@ import (
 // shopBoard is a believable board, with a ticket for each kind of page.
 type shopBoard struct {
 	*boardTab
-	running, question, plan, unproven, merged string // keys
-	filed                                     int
+	running, question, plan, unproven, split, merged string // keys
+	filed                                            int
 }
 
 const (
@@ -29,6 +33,7 @@ const (
 	shopPlan = "## Approach\n\nKeep a saved cart in the customer's file, and merge it into the open cart at sign-in.\n\n" +
 		"| File | Change |\n|---|---|\n| `lib/cart.sh` | Save after each change |\n| `lib/account.sh` | Merge at sign-in, and keep the larger quantity |\n\n" +
 		"## Tasks\n\n- [x] T001 Read how sessions expire\n- [ ] T002 Save the cart\n- [ ] T003 Merge two carts, with a test for an item in both"
+	partAtWork      = "Reading how payments are taken"
 	shopDescription = "Customers ask for this **every week**. See [the support thread](https://help.example/threads/4182).\n\n" +
 		"### Done when\n\n1. It shows in the cart and on the receipt.\n2. `total` never gives less than zero.\n\n> It should take one click, as it does elsewhere."
 )
@@ -47,16 +52,25 @@ func newShopBoard(t *testing.T) *shopBoard {
 	})
 	b.plan = b.parked("Keep a cart between visits", "Build", ticket.Record{
 		Stage: ticket.Spec, Cause: ticket.PlanApproval, Title: "The plan needs a person's approval", Summary: shopPlan, USD: 0.74,
-		Labelled: true, Detail: ticket.PlanVersion{Digest: "4f2a9c"},
+		Remedy: "Reply `approve` to have it built, or say what should change.", Labelled: true, Detail: ticket.PlanVersion{Digest: "4f2a9c"},
 	}, "needs-plan-approval")
 	b.unproven = b.parked("Accept coupons at checkout", "Build Review", ticket.Record{
 		Stage: ticket.CodeReview, Title: "Code review has sent it back three times", Summary: "A coupon can still make the total **negative**.", USD: 3.18,
-		Evidence: "FAIL coupon 600 1000: got -400, want 0",
+		Remedy: "Say how to go on, and resume it.", Evidence: "FAIL coupon 600 1000: got -400, want 0",
 		Findings: []ticket.Finding{{Severity: "major", File: "lib/coupon.sh", Line: 3, Text: "A $10 coupon on a $6 cart gives `-400`."}},
 		Proof:    ticket.Proof{Verdict: ticket.Unproven, Doubt: ticket.Survivors, Commit: "2ab1c17", Unnoticed: []string{"lib/coupon.sh:3: -gt changed to -ge"}},
 	})
+	b.split = b.file("Sell gift cards", "")
+	b.Script(b.split, ticket.Spec, "usd=0.61; "+splitsInto(
+		ticket.Part{Title: "Keep a balance for each gift card"},
+		ticket.Part{Title: "Pay with a gift card", After: []int{1}},
+		ticket.Part{Title: "Send a gift card by email", After: []int{2}},
+	))
 	return b
 }
+
+// part is the key that a part of the split will get, if no more tickets are filed before the board starts.
+func (b *shopBoard) part(number int) string { return fmt.Sprint("EXP-", 100+b.filed+number) }
 
 func (b *shopBoard) file(title, state string, labels ...string) string {
 	b.filed++
@@ -67,7 +81,7 @@ func (b *shopBoard) file(title, state string, labels ...string) string {
 
 func (b *shopBoard) parked(title, state string, park ticket.Record, labels ...string) string {
 	key := b.file(title, state, append(labels, "needs-human")...)
-	park = park.Parked("")
+	park.Outcome = ticket.Parked
 	park.Repo, park.Alerted = standin.Repo, true
 	b.Linear.Say(key, linearsim.Operator, park.Render())
 	b.Linear.Age(key, time.Duration(b.filed)*47*time.Minute)
@@ -76,7 +90,10 @@ func (b *shopBoard) parked(title, state string, park ticket.Record, labels ...st
 
 // works files a ticket that stays in a stage.
 func (b *shopBoard) works(title string, stage ticket.Stage, doing string, labels ...string) string {
-	key := b.file(title, "", labels...)
+	return b.staysIn(b.file(title, "", labels...), stage, doing)
+}
+
+func (b *shopBoard) staysIn(key string, stage ticket.Stage, doing string) string {
 	b.Script(key, stage, fmt.Sprintf("say 'Reading the ticket and the tests'; say '%s'; pause %s", doing, key))
 	return key
 }
@@ -95,18 +112,25 @@ func (b *shopBoard) start() {
 	b.startServe()
 	b.sees(`[aria-label="Done"]`, b.merged)
 	b.sees(`[aria-label="Build"]`, "Adding the discount")
+	b.sees(`[aria-label="Spec"]`, partAtWork)
 }
 
-// eachPage opens every kind of page in turn.
-func (b *shopBoard) eachPage(look func(name string, tab *boardTab)) {
+// eachPage opens every kind of page in turn, and ends signed out.
+func (b *shopBoard) eachPage(look func(name string)) {
 	for name, path := range map[string]string{
 		"overview": "/", "search": "/?q=cart", "column": "/?column=done", "running": "/ticket/" + b.running, "question": "/ticket/" + b.question,
 		"plan": "/ticket/" + b.plan, "unproven": "/ticket/" + b.unproven, "merged": "/ticket/" + b.merged,
-		"error": "/ticket/EXP-9999", "sign-in": "/?token=mistyped",
+		"split": "/ticket/" + b.split, "part": "/ticket/" + b.part(2),
+		"error": "/ticket/EXP-9999",
 	} {
 		b.open(path)
-		look(name, b.boardTab)
+		look(name)
 	}
+	_, err := chromedp.Call(b.ctx, network.ClearBrowserCookies, cdp.Empty{})
+	equal(b.t, "signing out", err, nil)
+	b.open("/?token=mistyped")
+	b.sees("h1", "Sign in")
+	look("sign-in")
 }
 
 // onEachScreen shows the page on a desktop and a phone, light and dark.
@@ -128,12 +152,12 @@ func TestBoardScreenshots(t *testing.T) {
 	b := newShopBoard(t)
 	shipped := []string{b.ships("Receipts show $5.5 for $5.50", "money", "small"), b.ships("Offer gift wrapping", "wrapping")}
 	working := []string{
-		b.works("Give orders a readable number", ticket.Spec, "Reading how orders are stored"),
 		b.works("Let customers return an order", ticket.ReviewSpec, "Checking the plan against the ticket"),
 		b.works("Stock can fall below zero", ticket.QA, "Looking for cases that the tests miss"),
 		b.works("Earn a point for each dollar", ticket.CodeReview, "Reading the diff"),
 	}
 	b.Linear.Block(b.question, b.file("Refund the tax on a return", ""))
+	b.staysIn(b.part(2), ticket.Spec, partAtWork)
 	b.inventFortnight()
 	b.start()
 	for _, key := range shipped {
@@ -144,17 +168,19 @@ func TestBoardScreenshots(t *testing.T) {
 	}
 	b.sees(`[aria-label="Code review"]`, "Reading the diff")
 	b.sees(`[aria-label="QA"]`, "Looking for cases")
-	b.eachPage(func(name string, tab *boardTab) {
-		tab.onEachScreen(func(screen string, _ bool) { tab.screenshot(name + "-" + screen) })
+	b.eachPage(func(name string) {
+		b.onEachScreen(func(screen string, _ bool) { b.screenshot(name + "-" + screen) })
 	})
 }
 
 // inventFortnight gives the charts something to show.
 func (b *shopBoard) inventFortnight() {
 	log, random := journal.Open(b.Checkout), rand.New(rand.NewPCG(3, 7))
+	verbs, things := []string{"Speed up", "Translate", "Tidy", "Paginate"}, []string{"the cart", "order history", "receipts", "the catalogue", "reviews", "the wish list", "search"}
 	for number := range 52 {
 		e := journal.Event{
 			Time: time.Now().AddDate(0, 0, -1-random.IntN(13)), Kind: journal.StageEnd, Stage: ticket.Merge, Outcome: journal.Merged,
+			Title: verbs[number%len(verbs)] + " " + things[number%len(things)],
 			Issue: fmt.Sprint("EXP-", number+1), Duration: time.Duration(15+random.IntN(30)) * time.Minute, CostUSD: 0.9 + 1.5*random.Float64(),
 		}
 		if number%8 == 0 {

@@ -21,7 +21,8 @@ type detail struct {
 	Description string
 	Route       []routeStage
 	Events      []event // newest first
-	Earlier     int     // events that are left out
+	SubIssues   []ticket.Link
+	Earlier     int // events that are left out
 	Findings    []ticket.StageFinding
 	Gate        reading
 	Transcript  transcript
@@ -71,6 +72,7 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	}
 	d.Receipt = b.takeReceipt(r)
 	d.Events, d.Earlier = timeline(s)
+	d.SubIssues = b.subIssues(c)
 	runs, err := c.Repo.Live.List()
 	d.warnUnread("The list of running stages", err)
 	d.Card = c.withRun(runs)
@@ -85,6 +87,19 @@ func (b *Board) detail(w http.ResponseWriter, r *http.Request) error {
 	d.warnUnread("The pull request", d.Gate.err)
 	render(w, http.StatusOK, d.page())
 	return nil
+}
+
+// subIssues takes each state from the sub-issue's own card, since its parent may have been read before it moved.
+func (b *Board) subIssues(parent card) []ticket.Link {
+	subs := parent.entry.SubIssues()
+	for _, s := range b.repositories() {
+		for i, sub := range subs {
+			if e, ok := s.entry(sub.Key); ok && e.ID == sub.ID {
+				subs[i].State = e.State
+			}
+		}
+	}
+	return subs
 }
 
 // timeline gives the newest records and comments, and counts the rest.

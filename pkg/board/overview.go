@@ -21,6 +21,7 @@ type overview struct {
 	Repos, Flights, Tags []string
 
 	Working  int // whatever the filter
+	Shipped  int // in the last 24 hours, whatever the filter
 	NeedsYou column
 	Columns  []*column
 	Charts   []chart
@@ -106,6 +107,11 @@ func (o *overview) fillColumns(repos []repoState, since time.Time) {
 			}
 		}
 		s.addClosed(done, unmerged, o.view, since)
+		for _, closing := range s.closings {
+			if closing.Merged && time.Since(closing.At) < 24*time.Hour {
+				o.Shipped++
+			}
+		}
 	}
 	o.Working = len(working)
 	for _, c := range slices.Concat(working, waiting) {

@@ -45,9 +45,3 @@ func proofPanel(p ticket.Proof) Node {
 		If(p.Commit != "", P(Class("hint"), Text("Of commit "), Code(Textf("%.7s", p.Commit)))),
 	))
 }
-
-// originLine says where a ticket that bureau filed came from.
-func (c card) originLine() Node {
-	filing := c.entry.Filing()
-	return If(filing.Exists(), P(ID("origin"), cleanText(filing.Title)))
-}

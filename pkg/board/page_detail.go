@@ -20,12 +20,13 @@ func (d *detail) page() Node {
 			Div(ID("panes"),
 				Div(ID("story"),
 					steeringForm(d.Card, d.Receipt.unsent()),
+					d.partsPanel(),
 					d.transcriptPanel(),
 					If(d.Description != "", panel("description", Text("Ticket"), markdownText(d.Description))),
 				),
 				Div(ID("side"),
 					proofPanel(d.Card.entry.Proof()),
-					panel("gate", Text("Merge gate"), d.gateContent()),
+					If(!d.Card.entry.IsSplit(), panel("gate", Text("Merge gate"), d.gateContent())),
 					If(len(d.Findings) > 0, panel("findings", Text("Findings"), Ul(Map(d.Findings, findingItem)))),
 					If(d.Card.isOpen(), panel("autopilot", Text("Autopilot"), Map(switches(d.Card), d.Card.switchButton))),
 				),
@@ -45,7 +46,7 @@ func hint(words string) Node { return If(words != "", P(Class("hint"), prose(wor
 func (d *detail) heading() Node {
 	c := d.Card
 	return Section(ID("heading"), Class(c.Tone()),
-		H1(direction(c.Title), Text(withoutOverrides(c.Title))),
+		H1(titleText(c.Title)),
 		c.originLine(),
 		P(Class("facts"),
 			Span(Class("chip state"), Text(c.State)),
@@ -77,6 +78,7 @@ func eventItem(e event) Node {
 	showsSummary := e.Summary != "" && e.Outcome != ticket.Merged // a merge's summary is the gate's checklist
 	return Li(ID("e-"+e.ID), Class(cmp.Or(e.Tone, "idle")),
 		P(Class("top"), B(cleanText(e.Title)), Time(Title(stamp(e.At)), Text(age(e.At)+" ago"))),
+		If(e.Outcome == ticket.Proposed, P(titleText(e.Proposal.Title))),
 		If(showsSummary, summaryText(e.Record)),
 		If(e.Evidence != "", Details(Summary(Text("Evidence")), Pre(cleanText(e.Evidence)))),
 		hint(e.Remedy),

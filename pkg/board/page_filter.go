@@ -49,7 +49,7 @@ func (o *overview) filterNotice() Node {
 	term := func(kind, value string) Node {
 		return If(value != "", Span(Class("chip"), Text(kind+" "), El("bdi", Text(value))))
 	}
-	return If(o.applies(), P(ID("filtered"), Role("status"),
+	return If(o.applies(), P(ID("filtered"),
 		B(Textf("%d %s", found, choose(found == 1, "ticket matches", "tickets match"))),
 		term("search:", o.Search), term("repository:", o.Repo), term("flight:", o.Flight), term("tag:", o.Tag),
 		A(Href(o.unfiltered().link()), Text("Clear the filter")),

@@ -11,10 +11,11 @@ import (
 )
 
 // troubles stays in view as the page scrolls. The script shows the first banner when serve does not answer.
-func (f frame) troubles() Node {
+func (f frame) troubles(notices ...Node) Node {
 	return Div(ID("troubles"), Role("status"), Classes{"stale": f.Stale},
 		P(Class("banner bad offline"), Text("bureau does not answer. This is the last that it said.")),
 		Map(f.Banners, func(banner string) Node { return P(Class("banner bad"), prose(banner)) }),
+		Group(notices),
 	)
 }
 

@@ -18,8 +18,7 @@ func (o *overview) page() Node {
 		pageHeader(o.summary(), o.freshness(), o.filters()),
 		Main(
 			H1(Class("unseen"), Text("Board")),
-			o.troubles(),
-			o.filterNotice(),
+			o.troubles(o.filterNotice()),
 			Iff(alone != nil, func() Node { return o.wholeColumn(alone) }),
 			Iff(alone == nil, o.wholeBoard),
 		),
@@ -42,6 +41,7 @@ func (o *overview) summary() Node {
 		If(waiting > 0, Span(Class("status you"), Textf("%d %s you", waiting, choose(waiting == 1, "needs", "need")))),
 		If(o.Working > 0, Span(Class("status live"), Textf("%d at work", o.Working))),
 		If(o.Working == 0, Span(Class("status idle"), Text("idle"))),
+		If(o.Shipped > 0, A(Href(o.unfiltered().at("done", 0).link()), Span(Class("status good"), Textf("%d shipped in 24h", o.Shipped)))),
 	)
 }
 

@@ -8,6 +8,9 @@ type routeStage struct{ Name, Tone string }
 // route marks the stage that the ticket has reached. Only those before it, and a merge that happened, are green.
 func route(c card) (stages []routeStage) {
 	reached := c.reached()
+	if c.entry.IsSplit() && reached != ticket.Spec { // its parts take the later stages
+		return []routeStage{{"Spec", "good"}, {"Parts", choose(c.entry.State == ticket.Done, "good", "here")}}
+	}
 	tone := choose(reached == "", "idle", "good")
 	for _, row := range ticket.Stages {
 		switch {

@@ -1,5 +1,7 @@
 package ticket
 
+import "fmt"
+
 // This file has the questions about a ticket's size. Small is only a claim, by a
 // label, a flight or the spec, until code has checked it against a build.
 
@@ -28,6 +30,8 @@ func (s *Snapshot) size() size {
 // SizeInWords gives the ticket's size and who says so, or "" while nobody has.
 func (s *Snapshot) SizeInWords() string {
 	switch size := s.size(); {
+	case s.IsSplit() && s.State.Stage() != Spec:
+		return fmt.Sprintf("Split into %d parts", s.LastFinished(Spec).As[Split]().Parts)
 	case s.ClaimsSmall() && size.refuted:
 		return "Normal size, though it was called small"
 	case s.Has(Small):

@@ -100,6 +100,7 @@ func TestASizeSaysWhoGaveIt(t *testing.T) {
 		"Small, by its label":  {Small, nil},
 		"Small, by its flight": {Lane, Records{{Outcome: Admitted, Detail: Admission{Route: ShortRoute}}}},
 		"Small, by its spec":   {Lane, Records{spec(true)}},
+		"Split into 3 parts":   {Lane, Records{{Stage: Spec, Outcome: Finished, Detail: Split{Parts: 3}}}},
 		"Normal size":          {Lane, Records{spec(false)}},
 
 		"Normal size, though it was called small": {Small, Records{{Stage: Build, Outcome: Finished}}},
