@@ -23,6 +23,7 @@ type Request struct {
 	Service string
 	Name    string // a GraphQL operation's name, or the method and the path
 	Write   bool
+	Body    string // only an Interceptor is given it
 }
 
 // Interceptor stands between bureau and a stand-in. It calls serve to let the
@@ -59,7 +60,7 @@ func (w *wire) tap(service string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		body, _ := io.ReadAll(in.Body)
 		in.Body = io.NopCloser(bytes.NewReader(body))
-		req := Request{service, in.Method + " " + in.URL.Path, in.Method != http.MethodGet}
+		req := Request{Service: service, Name: in.Method + " " + in.URL.Path, Write: in.Method != http.MethodGet}
 		var graph struct{ Query, OperationName string }
 		if json.Unmarshal(body, &graph) == nil && graph.Query != "" {
 			req.Name, req.Write = strings.TrimSpace("graphql "+graph.OperationName), strings.HasPrefix(strings.TrimSpace(graph.Query), "mutation")
@@ -76,6 +77,7 @@ func (w *wire) tap(service string, next http.Handler) http.Handler {
 			next.ServeHTTP(out, in)
 			return
 		}
+		req.Body = string(body)
 		answer := httptest.NewRecorder()
 		if !intercept(req, func() { next.ServeHTTP(answer, in) }) {
 			http.Error(out, "upstream unavailable", http.StatusServiceUnavailable)
