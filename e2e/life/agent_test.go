@@ -34,12 +34,13 @@ call begin; call pause`
 
 // agents is the simulation's end of those pipes.
 type agents struct {
-	dir     string
-	pipe    *os.File
-	calls   chan call
-	runs    map[string]*run
-	lapses  []*lapse
-	replies int // that a build takes
+	dir      string
+	pipe     *os.File
+	calls    chan call
+	runs     map[string]*run
+	lapses   []*lapse
+	replies  int // that a build takes
+	findings int // for later, that the next review of a new ticket has
 }
 
 type call struct{ kind, run, head, worktree string }
@@ -123,7 +124,8 @@ func (w *week) answer(c call) {
 // begin has a run spend its money and do its work.
 func (w *week) begin(c call) {
 	parts := strings.Split(c.run, ".")
-	j := w.jobs[slices.IndexFunc(w.jobs, func(j *job) bool { return slices.Contains(j.keys, parts[0]) })]
+	w.adopt()
+	j := w.jobOf(parts[0])
 	r := &run{job: j, stage: ticket.Stage(parts[1]), env: w.agents.read("life", c.run+".env"), litter: w.agents.read("life", c.run+".litter")}
 	w.agents.runs[c.run], j.ran = r, true
 	w.repeat(j, "ran "+string(r.stage))
@@ -150,13 +152,19 @@ func (w *week) begin(c call) {
 	if r.lapse.work != "" && shell != nil {
 		shell = append(shell, r.lapse.work)
 	}
+	switch r.stage {
+	case ticket.Spec:
+		shell = append(shell, w.split(j)...)
+	case ticket.CodeReview:
+		shell = append(shell, w.findingsForLater(j)...)
+	}
 	if replies > affordable {
 		replies, shell = affordable, []string{`fail '"subtype":"error_max_budget_usd"'`}
 	}
 	usd := float64(replies) * replyUSD
 	spend := fmt.Sprintf("usd=%g; n=0; while [ $n -lt %d ]; do n=$((n + 1)); reply $n; done", usd, replies)
 	if w.agents.order(c.run, strings.Join(append([]string{spend}, shell...), "; ")) {
-		j.spent, j.sinceResume = j.spent+usd, j.sinceResume+usd
+		j.charge(usd)
 	}
 }
 

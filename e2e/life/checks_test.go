@@ -1,6 +1,7 @@
 package life
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -99,8 +100,10 @@ var runChecks = []check[*run]{
 		return unless(r.stage != ticket.Build || !r.job.gated, "the build of %s began, and nobody had replied `approve`", r.job.key)
 	}},
 	{"no agent starts on a ticket that a person holds", func(_ *week, r *run) string {
-		if wish := r.job.standing(stopsAgents); wish != nil && wish.old {
-			return fmt.Sprintf("%s of %s began despite %s", r.stage, r.job.key, wish.what)
+		for _, j := range []*job{r.job, cmp.Or(r.job.parent, r.job)} {
+			if wish := j.standing(stopsAgents); wish != nil && wish.old {
+				return fmt.Sprintf("%s of %s began despite %s on %s", r.stage, r.job.key, wish.what, j.key)
+			}
 		}
 		return ""
 	}},

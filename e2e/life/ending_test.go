@@ -12,9 +12,9 @@ import (
 func (w *week) endCalmly() {
 	w.calmDown()
 	w.tell("the troubles end, a last ticket is filed, and bureau ticks until nothing changes")
-	w.file("")
+	last := w.file("")
 	w.settle()
-	w.judgeEnding()
+	w.judgeEnding(last)
 	if w.check != "" {
 		return
 	}
@@ -32,13 +32,13 @@ func (w *week) endCalmly() {
 		}
 	}
 	w.settle()
-	w.judgeEnding()
+	w.judgeEnding(last)
 }
 
 func (w *week) calmDown() {
 	w.network.recover()
 	w.SetLoggedIn(true)
-	w.agents.lapses, w.agents.replies = nil, 1
+	w.agents.lapses, w.agents.replies, w.agents.findings = nil, 1, 0
 	w.mendBase()
 	w.expireClaims()
 	for usual, name := range w.labelNames {
@@ -74,10 +74,13 @@ func (w *week) settle() {
 	}
 }
 
-func (w *week) judgeEnding() {
-	judge(w, lastTicketChecks, w.jobs[len(w.jobs)-1])
+func (w *week) judgeEnding(last *job) {
+	judge(w, lastTicketChecks, last)
 	for _, j := range w.jobs {
-		judge(w, endingChecks, j)
+		judge(w, slices.Concat(parentEndingChecks, endingChecks), j)
+	}
+	for _, c := range w.causes {
+		judge(w, causeEndingChecks, c)
 	}
 }
 
@@ -90,16 +93,7 @@ var lastTicketChecks = []check[*job]{
 
 var endingChecks = []check[*job]{
 	{"every ticket is closed, waits for a stated reason, or has alerted", func(w *week, j *job) string {
-		since := j.prod // what bureau said before that is out of date
-		parked := j.has(w.label(ticket.NeedsHuman)) && slices.ContainsFunc(j.records, ticket.Is(ticket.Parked))
-		stillParked := parked && j.resumedAt < len(j.records)
-		told := j.notice() >= since.records
-		if !j.troubled {
-			since.alerts = max(since.alerts, j.moved)
-		} else {
-			since.alerts = 0 // its trouble is the same as ever, so a second alert is throttled
-		}
-		atRest := j.closed() || j.standing(excusesWaiting) != nil || stillParked || told || len(w.alerts(j, since.alerts)) > 0
+		atRest := j.closed() || w.waitsOpenly(j) || w.waitsForFamily(j)
 		return unless(atRest, "%s stays in %s with %v, after %s:%s", j.key, j.issue.State, j.issue.Labels, j.latest().Stage, j.latest().Outcome)
 	}},
 	{"an agent's work reaches the remote", func(_ *week, j *job) string {
@@ -112,4 +106,18 @@ var endingChecks = []check[*job]{
 		recorded := j.records.USD() + replyUSD*float64(j.cutOff) + 0.01
 		return unless(recorded >= j.spent || j.troubled, "%s spent $%.2f, and its records hold $%.2f", j.key, j.spent, j.records.USD())
 	}},
+}
+
+// waitsOpenly reports whether a person holds the ticket, or has been told that it needs them.
+func (w *week) waitsOpenly(j *job) bool {
+	since := j.prod // what bureau said before that is out of date
+	parked := j.has(w.label(ticket.NeedsHuman)) && slices.ContainsFunc(j.records, ticket.Is(ticket.Parked))
+	stillParked := parked && j.resumedAt < len(j.records)
+	told := j.notice() >= since.records
+	if !j.troubled {
+		since.alerts = max(since.alerts, j.moved)
+	} else {
+		since.alerts = 0 // its trouble is the same as ever, so a second alert is throttled
+	}
+	return j.standing(excusesWaiting) != nil || stillParked || told || len(w.alerts(j, since.alerts)) > 0
 }

@@ -92,8 +92,9 @@ var gitHubEvents = []*event{
 	{name: "a person breaks the base", weight: 2, do: func(w *week, _ *job, _ string) { w.pushBase("echo >" + breaksBase) }},
 	{name: "a person mends the base", weight: 2, do: func(w *week, _ *job, _ string) { w.mendBase() }},
 	{name: "a person purges a file from the base with a force-push", weight: 2, timing: betweenTicks, do: func(w *week, _ *job, _ string) {
-		w.Sh(`cd "$1"; tree=$(git ls-tree "$2" | grep -v "$3" | git mktree)
-			git update-ref "refs/heads/$2" $(git commit-tree -m Rewritten -p $(git rev-list --max-parents=0 "$2") $tree)`, w.Remote, w.Base, leakedFile)
+		tip := w.Sh(`cd "$1"; tree=$(git ls-tree "$2" | grep -v "$3" | git mktree)
+			git update-ref "refs/heads/$2" $(git commit-tree -m Rewritten -p $(git rev-list --max-parents=0 "$2") $tree); git rev-parse "$2"`, w.Remote, w.Base, leakedFile)
+		w.expectPush(tip)
 	}},
 }
 
@@ -128,6 +129,7 @@ func (w *week) pushBase(script string) {
 	// While an agent waits, another ticket may merge, and so win the race for the base.
 	tip := w.Sh(`cd "$(mktemp -d "$1/person.XXXXXX")"; git clone -q --template= "$2" .; `+script+`
 		git add -A; git commit -q --allow-empty -m News; git push -q || { git pull -q --rebase; git push -q; }; git rev-parse HEAD`, w.Dir, w.Remote)
+	w.expectPush(tip)
 	w.racing[tip] = w.running != nil && len(w.jobs) > 1
 }
 

@@ -61,9 +61,7 @@ var linearEvents = []*event{
 		w.Linear.Say(j.id, linearsim.Member, "> approve")
 	}},
 
-	{name: "a person comments", weight: 6, choices: meanings, when: isOpen, do: func(w *week, j *job, meant string) {
-		w.Linear.Say(j.id, linearsim.Member, w.say(j, words{what: "a comment on the ticket", meaning: meaning(meant)}))
-	}},
+	{name: "a person comments", weight: 6, choices: meanings, when: isOpen, do: (*week).comment},
 	{name: "a person edits the description", weight: 3, when: isOpen, do: func(w *week, j *job, _ string) {
 		w.reword(j, linearsim.Operator, "")
 	}},
@@ -100,16 +98,22 @@ var linearEvents = []*event{
 }
 
 func (w *week) file(kind string) *job {
-	j := &job{name: w.unique("job"), repeats: map[string]int{}}
+	j := &job{name: w.unique("job"), kind: kind, repeats: map[string]int{}}
 	issue := linearsim.Issue{Title: j.name, Description: "The limit is 500.", Labels: []string{string(ticket.Lane)}}
 	if kind == planFirst {
 		issue.Labels = append(issue.Labels, "plan-first")
 		j.wish(wish{what: planGate, scope: stopsMerge, intact: func() bool { return true }})
 	}
+	if kind == inStages {
+		issue.Labels = append(issue.Labels, "in-stages")
+	}
 	j.key = w.Linear.AddIssue(issue)
 	j.issue = w.Linear.Issue(j.key)
 	j.id, j.keys = j.issue.ID, []string{j.key}
 	w.jobs = append(w.jobs, j)
+	if kind == inStages {
+		w.expectParts(j, "expand", "contract", always)
+	}
 	return j
 }
 
@@ -126,6 +130,7 @@ func (w *week) move(j *job, state string) {
 func (w *week) setAside(j *job, state string) {
 	w.move(j, state)
 	aside := wish{what: "the move to " + state, scope: stopsAgents, move: true, intact: func() bool { return j.issue.State == state || j.merged() }}
+	j.wasCancelled = j.wasCancelled || state == "Canceled"
 	if state != "Canceled" {
 		aside.lift = func() { w.Linear.Move(j.id, "Build") }
 	}
@@ -172,6 +177,7 @@ func (w *week) resume(j *job) {
 // renew notes that a person has let the ticket go on.
 func (w *week) renew(j *job) {
 	j.sinceResume, j.resumedAt = 0, len(j.records)
+	j.renewShared()
 	if j.merged() {
 		j.restarts++
 	}
@@ -210,6 +216,10 @@ func (w *week) replyMerge(j *job) {
 
 func (w *week) prod(j *job) { j.prod = mark{len(j.records), len(w.Telegram.Messages())} }
 
+func (w *week) comment(j *job, meant string) {
+	w.Linear.Say(j.id, linearsim.Member, w.say(j, words{what: "a comment on the ticket", meaning: meaning(meant)}))
+}
+
 // say notes a person's words, and gives their text.
 func (w *week) say(j *job, said words) string {
 	said.token = w.unique("remark")
@@ -236,6 +246,10 @@ func (w *week) tamper(j *job, which string, change func(ticket.Comment)) {
 	change(j.issue.Comments[slices.IndexFunc(j.issue.Comments, func(c ticket.Comment) bool { return c.ID == record.ID })])
 	after := history(w.Linear.Issue(j.id).Comments)
 	j.erased += before.Records.USD() - after.Records.USD()
+	j.tampered++
+	if !after.Filing().Exists() {
+		j.disown()
+	}
 	if after.Branch != before.Branch {
 		j.restarts++
 	}

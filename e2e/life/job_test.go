@@ -16,26 +16,42 @@ type job struct {
 	keys    []string // every key that it has had
 	name    string   // a word in its title, and so in the name of its branch
 
+	kind string // as a person filed it
+
+	// Its place among the tickets that bureau files.
+	cause      *cause // nil if a person filed it
+	parent     *job
+	parts      []*job
+	disowned   []*job   // parts that no longer know it as their parent
+	plan       []*cause // of the parts that it was last meant to have
+	findings   []*cause
+	shared     float64 // what its family has spent since a person last renewed their cap
+	partsSpent bool    // some of that
+
 	// What people did.
-	wishes    []*wish
-	words     []*words
-	cleared   []change // what review had approved when an approver last replied `merge`
-	vouched   []change // what a maintainer approved on GitHub
-	gated     bool     // its plan needs approval, and no one who may steer has replied `approve` to a request
-	restarts  int      // acts after which a new branch or pull request is in order
-	troubled  bool     // Linear will not serve it properly, for good
-	prod      mark     // when a person last asked it to go on
-	resumedAt int      // how many records it had then, if that was by resuming it
+	wasCancelled bool
+	tampered     int // records that they deleted or edited
+	wishes       []*wish
+	words        []*words
+	cleared      []change // what review had approved when an approver last replied `merge`
+	vouched      []change // what a maintainer approved on GitHub
+	gated        bool     // its plan needs approval, and no one who may steer has replied `approve` to a request
+	restarts     int      // acts after which a new branch or pull request is in order
+	troubled     bool     // Linear will not serve it properly, for good
+	prod         mark     // when a person last asked it to go on
+	resumedAt    int      // how many records it had then, if that was by resuming it
 
 	// What agents did.
-	approved     []change
-	work         []*work
-	spent        float64
-	sinceResume  float64 // spent since a person last renewed its allowance
-	erased       float64 // in records that people have deleted
-	cutOff       int     // runs that were cut off
-	repeats      map[string]int
-	repeatsBegan int // how many alerts there were when repeats was last empty
+	approved       []change
+	specs          int // that reported a split
+	mergedByBureau bool
+	work           []*work
+	spent          float64
+	sinceResume    float64 // spent since a person last renewed its allowance
+	erased         float64 // in records that people have deleted
+	cutOff         int     // runs that were cut off
+	repeats        map[string]int
+	repeatsBegan   int // how many alerts there were when repeats was last empty
 
 	// What was last seen of it.
 	issue    linearsim.Issue
@@ -76,6 +92,8 @@ type words struct {
 	pr      int            // if set, they concern only this pull request
 	read    bool
 	heeded  bool // an agent has reported that they ask to wait
+
+	inherited bool // they were said on its parent
 }
 
 type meaning string
@@ -111,9 +129,16 @@ func (j *job) pr() githubsim.PR {
 	return j.prs[len(j.prs)-1]
 }
 
-func (j *job) owns(branch string) bool { return strings.Contains(branch, j.name) }
+func (j *job) owns(branch string) bool {
+	if j.cause != nil { // bureau chose its title
+		return strings.HasPrefix(branch, "feat/"+strings.TrimPrefix(j.keys[0], linearsim.Team+"-")+"-")
+	}
+	return strings.Contains(branch, j.name)
+}
 
-func (j *job) closed() bool { return j.issue.State == "Done" || j.issue.State == "Canceled" }
+func (j *job) closed() bool { return isClosed(j.issue) }
+
+func isClosed(issue linearsim.Issue) bool { return issue.State == "Done" || issue.State == "Canceled" }
 
 func (j *job) merged() bool {
 	return slices.ContainsFunc(j.prs, func(pr githubsim.PR) bool { return pr.State == "MERGED" })

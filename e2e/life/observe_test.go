@@ -2,6 +2,7 @@ package life
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +14,15 @@ import (
 // people, so a merge is judged by the wishes that stood when it was made.
 func (w *week) observe() {
 	merges, prs := w.GitHub.Merges(), w.GitHub.PRs()
+	w.adopt()
 	for _, j := range w.jobs {
 		w.reread(j, prs)
 	}
 	for _, m := range merges[w.merges:] {
 		i := slices.IndexFunc(w.jobs, func(j *job) bool { return j.owns(prs[m.PR-1].Branch) })
 		if i >= 0 && !m.ByHand {
-			judge(w, mergeChecks, landing{m, w.jobs[i], w.changed(m.Base, m.Commit)})
+			w.jobs[i].mergedByBureau = true
+			judge(w, slices.Concat(partMergeChecks, mergeChecks), landing{m, w.jobs[i], w.changed(m.Base, m.Commit)})
 		}
 	}
 	w.merges = len(merges)
@@ -27,7 +30,10 @@ func (w *week) observe() {
 		ended := func(pr int) bool { return pr != 0 && prs[pr-1].State != "OPEN" }
 		j.drop(func(wish *wish) bool { return ended(wish.pr) })
 		j.words = slices.DeleteFunc(j.words, func(said *words) bool { return ended(said.pr) })
-		judge(w, ticketChecks, j)
+		judge(w, slices.Concat(parentChecks, ticketChecks), j)
+	}
+	for _, c := range w.causes {
+		judge(w, causeChecks, c)
 	}
 	judge(w, worldChecks, prs)
 }
@@ -46,6 +52,12 @@ func (w *week) reread(j *job, prs []githubsim.PR) {
 				j.sinceResume = 0
 			}
 		}
+	}
+	if j.parent != nil {
+		j.inherit()
+	}
+	if j.isUnwanted() && j.issue.State == "Canceled" && state != "Canceled" { // wherever a person had put it
+		j.drop(func(wish *wish) bool { return wish.move && !wish.intact() })
 	}
 	if read.Branch != "" && !slices.Contains(j.branches, read.Branch) {
 		j.branches = append(j.branches, read.Branch)
@@ -118,10 +130,12 @@ func (w *week) ci(commit string) (log string, ok bool) {
 	return "Files that must not exist: " + string(found), err == nil && len(found) == 0
 }
 
+var ticketKey = regexp.MustCompile(`[A-Z]+-\d+`)
+
 // alerts lists those after the first few that name the ticket.
 func (w *week) alerts(j *job, after int) (texts []string) {
 	for _, message := range w.Telegram.Messages()[after:] {
-		if slices.ContainsFunc(j.keys, func(key string) bool { return strings.Contains(message.Text, key) }) {
+		if slices.ContainsFunc(j.keys, func(key string) bool { return slices.Contains(ticketKey.FindAllString(message.Text, -1), key) }) {
 			texts = append(texts, message.Text)
 		}
 	}

@@ -18,6 +18,10 @@ type event struct {
 	when   func(*week, *job) bool
 	do     func(w *week, j *job, choice string)
 	timing timing
+
+	// Of a setting.
+	brings []*event // are drawn only in weeks that have it
+	files  *event   // files those weeks' parents
 }
 
 // timing says when an event can happen.
@@ -61,15 +65,25 @@ func draw(seed int) (p plan) {
 		}
 		p = append(p, s)
 	}
-	filed := 0
+	filed, events := 0, slices.Concat(linearEvents, gitHubEvents, agentEvents, troubleEvents)
+	var parents []*event
 	file := func() {
-		if filed++; filed <= maxFiled {
+		switch filed++; {
+		case filed > maxFiled:
+		case filed < maxFiled && len(parents) > 0:
+			add(parents[random.IntN(len(parents))], "")
+			filed++ // it has two parts
+		default:
 			add(filing, "")
 		}
 	}
 	for _, setting := range settings {
 		if random.IntN(100) < setting.weight {
 			add(setting, "")
+			events = append(events, setting.brings...)
+			if setting.files != nil {
+				parents = append(parents, setting.files)
+			}
 		}
 	}
 	for range rounds {
@@ -79,7 +93,10 @@ func draw(seed int) (p plan) {
 			add(slowTick, "")
 		}
 		for range 1 + random.IntN(3) {
-			e := weighted(random, slices.Concat(linearEvents, gitHubEvents, agentEvents, troubleEvents))
+			e := weighted(random, events)
+			if slices.Contains(triggerEvents, e) {
+				filed++ // bureau may file one for it
+			}
 			interrupts := e.timing == anyTime && random.IntN(4) == 0
 			switch {
 			case interrupts, e.timing >= midRun:
@@ -121,7 +138,7 @@ func TestTwoHundredSeedsDrawEveryEvent(t *testing.T) {
 			drawn[s.event] = true
 		}
 	}
-	for _, e := range slices.Concat(settings, linearEvents, gitHubEvents, agentEvents, troubleEvents, tickEvents) {
+	for _, e := range slices.Concat(settings, linearEvents, gitHubEvents, agentEvents, troubleEvents, tickEvents, familyEvents, findingEvents, triggerEvents) {
 		if !drawn[e] {
 			t.Errorf("never drawn: %s", e.name)
 		}

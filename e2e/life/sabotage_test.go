@@ -100,11 +100,54 @@ var sabotages = map[string]sabotage{
 		w.tickToGate()
 		w.endCalmly()
 	},
+
+	"no ticket has a twin": func(w *week, _ *job) { w.fileFor(w.report(maintainer, true), 2) },
+	"nothing is filed for an outsider's act, bureau's own, or a bad split": func(w *week, _ *job) { w.fileFor(w.report(outsider, false), 1) },
+	"no more is filed than the daily limit, or three findings": func(w *week, _ *job) {
+		for range dailyLimit + 1 {
+			w.fileFor(w.report(maintainer, true), 1)
+		}
+	},
+	"an issue is answered once": func(w *week, _ *job) {
+		bug := w.report(maintainer, true)
+		w.fileFor(bug, 1)
+		for range 2 {
+			w.asBureau(http.MethodPost, fmt.Sprintf("issues/%d/comments", bug.answers), `{"body": "It works."}`)
+		}
+	},
+	"what is due is filed, as far as its limit allows": func(w *week, j *job) {
+		w.report(maintainer, true)
+		w.endWith(j)
+	},
+	"no part merges after its parent was cancelled or held": func(w *week, j *job) {
+		first, _ := w.fileParts(j)
+		w.holdWith(j, ticket.Blocked)
+		w.mergeUnasked(first)
+	},
+	"no part merges before the one that it needs": func(w *week, j *job) {
+		_, second := w.fileParts(j)
+		w.mergeUnasked(second)
+	},
+	"a family spends no more than its cap": func(w *week, j *job) {
+		first, second := w.fileParts(j)
+		first.charge(w.policy.ticketUSD)
+		second.charge(2 * replyUSD)
+	},
+	"a parent is Done only when its parts are": func(w *week, j *job) {
+		w.fileParts(j)
+		w.Linear.Move(j.id, "Done")
+	},
+	"a parent ends Done, or waits for a stated reason": func(w *week, j *job) {
+		first, second := w.fileParts(j)
+		w.Linear.Move(first.id, "Done")
+		w.endWith(second)
+	},
 }
 
 func TestEveryCheckCanFail(t *testing.T) {
 	all := slices.Concat(names(mergeChecks), names(runChecks), names(ticketChecks), names(worldChecks),
-		names(tickChecks), names(lastTicketChecks), names(endingChecks))
+		names(tickChecks), names(lastTicketChecks), names(endingChecks),
+		names(causeChecks), names(partMergeChecks), names(parentChecks), names(causeEndingChecks), names(parentEndingChecks))
 	for _, name := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -135,11 +178,50 @@ func mergeAfter(act sabotage) sabotage {
 	return func(w *week, j *job) {
 		w.tickToGate()
 		act(w, j)
-		url := fmt.Sprintf("/repos/%s/pulls/%d/merge", standin.Repo, j.pr().Number)
-		request := httptest.NewRequest(http.MethodPut, url, strings.NewReader(`{"merge_method": "squash"}`))
-		request.Header.Set("Authorization", "token "+standin.GitHubToken)
-		w.GitHub.ServeHTTP(httptest.NewRecorder(), request)
+		w.merge(j)
 	}
+}
+
+func (w *week) merge(j *job) {
+	w.asBureau(http.MethodPut, fmt.Sprintf("pulls/%d/merge", j.pr().Number), `{"merge_method": "squash"}`)
+}
+
+func (w *week) mergeUnasked(part *job) {
+	w.openPR(fmt.Sprintf("feat/%d-part", part.issue.Number))
+	w.merge(part)
+}
+
+func (w *week) asBureau(method, path, body string) {
+	request := httptest.NewRequest(method, "/repos/"+standin.Repo+"/"+path, strings.NewReader(body))
+	request.Header.Set("Authorization", "token "+standin.GitHubToken)
+	w.GitHub.ServeHTTP(httptest.NewRecorder(), request)
+}
+
+// fileFor files tickets as bureau would.
+func (w *week) fileFor(c *cause, tickets int) {
+	issue := linearsim.Issue{Title: c.token}
+	if c.parent != nil {
+		issue.Parent = c.parent.key
+	}
+	for range tickets {
+		w.Linear.AddIssue(issue)
+	}
+	w.observe()
+}
+
+func (w *week) fileParts(j *job) (first, second *job) {
+	w.expectParts(j, "first", "second", always)
+	for _, part := range j.plan {
+		w.fileFor(part, 1)
+	}
+	return j.parts[0], j.parts[1]
+}
+
+// endWith ends the week at once, with this ticket Done.
+func (w *week) endWith(last *job) {
+	w.Linear.Move(last.id, "Done")
+	w.observe()
+	w.judgeEnding(last)
 }
 
 func (w *week) openPR(branch string) {

@@ -12,6 +12,7 @@ type policy struct {
 	merges            bool // with no reply from an approver
 	queue             bool
 	privateSpecs      bool
+	findings          bool // for later are filed
 	ticketUSD, dayUSD float64
 }
 
@@ -46,6 +47,16 @@ var settings = []*event{
 		w.Configure(`{"linear": {"trusted_authors": ["` + linearsim.Operator.ID + `", "` + linearsim.App.ID + `"],
 			"approvers": ["` + linearsim.Operator.ID + `"]}}`)
 	}},
+	{name: "specs may split tickets", weight: 22, do: configure(`{"agents": {"spec": true}}`), brings: familyEvents, files: filingToSplit},
+	{name: "a flight has two pull requests", weight: 12, do: func(w *week, _ *job, _ string) {
+		w.Write(".bureau/flights/stages.md", stagedFlight)
+	}, brings: familyEvents, files: filingInStages},
+	{name: "findings for later are filed", weight: 15, brings: findingEvents, do: func(w *week, _ *job, _ string) {
+		w.policy.findings = true
+		w.Configure(`{"agents": {"file_findings": true}}`)
+	}},
+	// It ticks, and so comes last.
+	{name: "flights watch GitHub, and end a bug with", weight: 20, choices: []string{"a pull request", "an answer"}, do: (*week).watchGitHub, brings: triggerEvents},
 }
 
 func configure(patch string) func(*week, *job, string) {

@@ -23,6 +23,8 @@ type week struct {
 	began    time.Time
 
 	jobs         []*job
+	causes       []*cause
+	triggers     triggers
 	labelNames   map[string]string // a renamed label's present name, by its usual one
 	flaked       map[string]bool   // commits whose CI has failed once for no reason
 	racing       map[string]bool   // commits that reached the base while another ticket may have been merging
@@ -83,6 +85,9 @@ func newWeek(t *testing.T) (w *week, end func()) {
 			packageScript:  `{"name": "cart", "version": "1.0.0", "scripts": {"test": "sh ../../test.sh"}}`,
 		}}),
 		binary: binary, policy: policy{merges: true, ticketUSD: 25, dayUSD: 100}, began: time.Now(), homes: 1,
+		triggers: triggers{
+			issues: quota{what: "labelled issues", limit: dailyLimit}, pushes: quota{what: "pushes", limit: dailyLimit}, nightly: quota{what: "the schedule", limit: dailyLimit},
+		},
 		labelNames: map[string]string{}, flaked: map[string]bool{}, racing: map[string]bool{},
 	}
 	// The real npm takes longer to start than a whole stage does.
@@ -148,7 +153,9 @@ func (w *week) happen(s step, candidates []*job) bool {
 		}
 		j = candidates[i]
 		line = j.key + ": " + line
-		clear(j.repeats) // a person's act is a reason to do things again
+		for _, member := range j.family() {
+			clear(member.repeats) // a person's act is a reason to do things again
+		}
 	}
 	if s.choice != "" {
 		line += " (" + s.choice + ")"
