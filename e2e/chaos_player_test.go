@@ -139,7 +139,8 @@ func (sc scenario) baseline(t testing.TB, program string) baseline {
 		b.requests, previous = append(b.requests, kind+" following "+previous), kind
 	}
 	for refs := range strings.SplitSeq(p.Sh(`cat "$1/pushes"`, p.Remote), "\n") {
-		b.pushes = append(b.pushes, "push "+refName.ReplaceAllString(refs, "$1"))
+		kinds := strings.Fields(refName.ReplaceAllString(refs, "$1"))
+		b.pushes = append(b.pushes, fmt.Sprint("push of ", slices.Compact(kinds)))
 	}
 	baselines.played[key] = b
 	return b

@@ -96,7 +96,7 @@ func (w *week) split(j *job) (shell []string) {
 
 // findingEvents are drawn in weeks that file findings.
 var findingEvents = []*event{
-	{name: "the next reviewer leaves findings for later", weight: 40, timing: beforeWork, choices: []string{"one", "four"}, do: func(w *week, _ *job, many string) {
+	{name: "the next reviewer leaves findings for later", weight: 20, timing: beforeWork, choices: []string{"one", "four"}, do: func(w *week, _ *job, many string) {
 		w.agents.findings = map[string]int{"one": 1, "four": 4}[many]
 	}},
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // usualSeeds are played by a plain `go test`.
-const usualSeeds = "2,7,11"
+const usualSeeds = "7,38,64"
 
 var binary = os.Getenv("BUREAU_LIFE_BINARY")
 

@@ -67,12 +67,16 @@ func draw(seed int) (p plan) {
 	}
 	filed, events := 0, slices.Concat(linearEvents, gitHubEvents, agentEvents, troubleEvents)
 	var parents []*event
+	hasNewParent := false
 	file := func() {
-		switch filed++; {
+		filed++
+		isParent := len(parents) > 0 && (filed == 1 || random.IntN(3) == 0)
+		switch {
 		case filed > maxFiled:
-		case filed < maxFiled && len(parents) > 0:
+		case isParent && filed < maxFiled:
 			add(parents[random.IntN(len(parents))], "")
 			filed++ // it has two parts
+			hasNewParent = true
 		default:
 			add(filing, "")
 		}
@@ -94,6 +98,9 @@ func draw(seed int) (p plan) {
 		}
 		for range 1 + random.IntN(3) {
 			e := weighted(random, events)
+			if hasNewParent { // its parts are soon done
+				e, hasNewParent = weighted(random, familyEvents), false
+			}
 			if slices.Contains(triggerEvents, e) {
 				filed++ // bureau may file one for it
 			}
