@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"bureau/pkg/exit"
+	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
 )
 
@@ -121,7 +122,7 @@ func TestOnlyAMergePassesAMergeGate(t *testing.T) {
 	w.Linear.Move(key, "Build")
 	w.tick()
 	w.isIn(key, "Build")
-	equal(t, "cause", w.history(key).Latest().Cause, ticket.FlightOver)
+	equal(t, "cause", w.history(key).Latest().Cause, ticket.MovedBack)
 }
 
 func TestTheManualsFlightsAreGood(t *testing.T) {
@@ -146,7 +147,7 @@ func TestASubIssueOutlastsItsFlightsFile(t *testing.T) {
 	w.Script(key, ticket.Build, ":")
 	w.tick()
 	equal(t, "sub-issues before the plan is approved", len(w.stepIssues(key)), 0)
-	w.Linear.RemoveLabel(key, "needs-human")
+	w.Linear.Say(key, linearsim.Member, "approve")
 	w.tick()
 	sub := w.stepIssues(key)[0]
 	resume := func() {
@@ -165,4 +166,16 @@ func TestASubIssueOutlastsItsFlightsFile(t *testing.T) {
 	resume()
 	w.isIn(key, "Done")
 	equal(t, "merges", len(w.GitHub.Merges()), 1)
+}
+
+func TestANightlyFlightGoesOnPastASubIssueWithNothingToChange(t *testing.T) {
+	w := newShortWorld(t)
+	w.Configure(`{"agents": {"merge": false}, "service_profiles": {"bot": {"git_name": "Shop Bot", "git_email": "bot@example.com"}}}`)
+	nightly, _ := dailyAt(6)
+	w.Write(".bureau/flights/upkeep.md", "---\nservice_profile: bot\n"+nightly+"\n---\n# Upkeep\n\n## update\n> gate: merge\nUpdate.\n## tidy\n> needs: update\nTidy.\n")
+	w.Script("EXP-2", ticket.Build, "summary='All is up to date.'")
+	w.tick()
+	w.isIn("EXP-2", "Done")
+	contains(t, w.Runs("EXP-3", ticket.Build)[0].Prompt, "nothing was merged", "All is up to date.")
+	equal(t, "author", w.Sh(`git -C "$1" log -1 --format=%an "$2"`, w.Remote, w.history("EXP-3").Branch), "Shop Bot")
 }

@@ -107,7 +107,10 @@ func TestAParentHoldsItsParts(t *testing.T) {
 
 	// A mark on the parent also reaches into the merge queue.
 	w.GitHub.Protect(githubsim.Protection{Queue: true, Ruleset: true})
-	w.Linear.RemoveLabel(key, "do not merge")
+	for _, each := range w.Linear.Keys() {
+		contains(t, fmt.Sprint(w.Linear.Issue(each).Labels), "do not merge")
+		w.Linear.RemoveLabel(each, "do not merge")
+	}
 	w.tick()
 	w.queueIs(1)
 	w.tick() // which notes that nothing has changed
@@ -199,4 +202,34 @@ func TestASessionShowsAndStopsItsParts(t *testing.T) {
 	w.tick()
 	contains(t, fmt.Sprint(w.Linear.Session(session).Plan), "{spec completed}", "EXP-2 hall", "{EXP-3 attic pending}")
 	contains(t, w.saysOf("EXP-2"), "its parent EXP-1 was stopped")
+}
+
+func TestAFinishedParentHearsALateFollowUpAndStaysWhereItIsMoved(t *testing.T) {
+	w := newWorld(t).asApp()
+	w.Configure(`{"agents": {"qa": false, "merge": false}}`)
+	key, session, _ := w.delegated("Paint the house")
+	secret := w.Linear.AddUpload([]byte("another ticket's file"))
+	w.Script("", ticket.Spec, `usual; more='"size":"small"'`)
+	w.Script(key, ticket.Spec, splitsInto(room("hall"), ticket.Part{Title: "attic", Description: "![plan](" + secret + ")"}))
+	w.Linear.Prompt(session, linearsim.Member, "Use blue", "")
+	w.tick()
+	lacks(t, w.Runs("EXP-3", ticket.Spec)[0].Prompt, "## Attachments")
+	w.run(exit.OK, "shepherd", key)
+
+	for pr := 1; pr <= 2; pr++ {
+		if err := w.GitHub.MergeByHand(pr); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.Linear.Prompt(session, linearsim.Member, "And the shed?", "")
+	w.tick()
+	w.isIn(key, "Done")
+	_, asked, _ := strings.Cut(w.Runs(key, ticket.Answer)[0].Prompt, "## Answer this")
+	contains(t, asked, "And the shed?")
+	lacks(t, asked, "Use blue")
+
+	w.Linear.Move(key, "Build")
+	w.tick()
+	w.isIn(key, "Build")
+	contains(t, w.saysOf(key), "moved back")
 }

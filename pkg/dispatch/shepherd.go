@@ -87,6 +87,9 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 	err = l.alertAfterRun(ctx, plan, err)
 	var waits error
 	for i, e := range plan {
+		if waitsOnlyForOthersIn(plan, e) {
+			continue
+		}
 		kind := l.outcome(&plan[i])
 		short := kind.Errorf("%s stopped short: %s", e.Key, className(kind)) // its step says why
 		if kind == fault.Waiting {
@@ -96,6 +99,15 @@ func Shepherd(ctx context.Context, r *repo.Repo, b Batch, opts Options) ([]ticke
 		}
 	}
 	return plan, cmp.Or(err, waits)
+}
+
+// waitsOnlyForOthersIn reports whether e is a parent that has got as far as its open sub-issues, which are all in the plan.
+func waitsOnlyForOthersIn(plan []ticket.Entry, e ticket.Entry) bool {
+	open := slices.DeleteFunc(e.SubIssues(), func(sub ticket.Link) bool { return sub.State.Closed() })
+	isLeftOut := func(sub ticket.Link) bool {
+		return !slices.ContainsFunc(plan, func(other ticket.Entry) bool { return other.ID == sub.ID })
+	}
+	return e.Hold == ticket.ForBlocker && len(open) > 0 && !slices.ContainsFunc(open, isLeftOut)
 }
 
 // outcome says why a ticket stopped short. It is fault.None if the ticket is closed, or

@@ -114,8 +114,13 @@ func (k *catalogue) children(rows []linkRow) (links []ticket.Link) {
 }
 
 func (k *catalogue) link(row linkRow) ticket.Link {
-	inLane := slices.ContainsFunc(k.teamOf(row.State).labelIDs(ticket.Lane), func(id string) bool { return slices.Contains(row.LabelIds, id) })
-	return ticket.Link{ID: row.Id, Key: row.Identifier, Title: row.Title, State: k.state(row.State, row.ArchivedAt, row.Trashed), Admitted: inLane || k.delegated(row.Delegate)}
+	has := func(label ticket.Label) bool {
+		return slices.ContainsFunc(k.teamOf(row.State).labelIDs(label), func(id string) bool { return slices.Contains(row.LabelIds, id) })
+	}
+	return ticket.Link{
+		ID: row.Id, Key: row.Identifier, Title: row.Title, State: k.state(row.State, row.ArchivedAt, row.Trashed),
+		Admitted: has(ticket.Lane) || k.delegated(row.Delegate), Parked: has(ticket.NeedsHuman),
+	}
 }
 
 func (row *issueRow) placeRow() *placeRow {

@@ -57,7 +57,7 @@ func (all relatives) addTo(ctx context.Context, s *ticket.Snapshot) error {
 		if err != nil {
 			return err
 		}
-		s.Fresher = append(s.Fresher, ticket.Link{ID: link.ID, Key: sub.Key, Title: sub.Title, State: sub.State, Admitted: sub.IsAdmitted()})
+		s.Fresher = append(s.Fresher, ticket.Link{ID: link.ID, Key: sub.Key, Title: sub.Title, State: sub.State, Admitted: sub.IsAdmitted(), Parked: sub.Has(ticket.NeedsHuman)})
 	}
 	return nil
 }
@@ -85,4 +85,13 @@ func (r *Repo) RecordsOf(ctx context.Context, ids []string) (tickets []*ticket.S
 		tickets = append(tickets, ticket.Read(t, rules))
 	}
 	return tickets, err
+}
+
+// RecordsOfSubIssues is RecordsOf for those that bureau filed for the ticket's present plan.
+func (r *Repo) RecordsOfSubIssues(ctx context.Context, parent *ticket.Snapshot) ([]*ticket.Snapshot, error) {
+	var ids []string
+	for _, sub := range parent.SubIssues() {
+		ids = append(ids, sub.ID)
+	}
+	return r.RecordsOf(ctx, ids)
 }

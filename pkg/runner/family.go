@@ -9,7 +9,7 @@ import (
 	"bureau/pkg/ticket"
 )
 
-// This file is the frame's part in filing a ticket's sub-issues.
+// This file is the frame's part in filing a ticket's sub-issues, and in closing their parent.
 
 // file files the sub-issues that are missing, in their order, and makes listing the record that names them all.
 func (r *run) file(ctx context.Context, subs []ticket.NewSubIssue, listing ticket.Record) (ticket.Record, error) {
@@ -18,8 +18,9 @@ func (r *run) file(ctx context.Context, subs []ticket.NewSubIssue, listing ticke
 	for _, sub := range subs {
 		sub.Origin.Source = parent.ID
 		s, err := intake.File(ctx, r.repo, intake.Filing{
-			ID: sub.ID, From: sub.From, Title: sub.Title, Description: sub.Description, Labels: sub.Labels, BlockedBy: sub.BlockedBy, Origin: sub.Origin,
-			Team: parent.Team, ParentID: parent.ID, ProjectID: parent.Project.ID, Priority: parent.Priority, StartAt: ticket.Triage,
+			ID: sub.ID, From: sub.From, Title: sub.Title, Description: sub.Description, BlockedBy: sub.BlockedBy, Origin: sub.Origin,
+			Labels: slices.Concat(sub.Labels, parent.NotYetLabels()),
+			Team:   parent.Team, ParentID: parent.ID, ProjectID: parent.Project.ID, Priority: parent.Priority, StartAt: ticket.Triage,
 		})
 		if err != nil {
 			return ticket.Record{}, err
@@ -43,6 +44,15 @@ func (r *run) fileSubIssues(ctx context.Context, step ticket.Step) error {
 		}
 	}
 	return r.conclude(ctx, listing)
+}
+
+// closeParent ends a split ticket whose parts are done.
+func (r *run) closeParent(ctx context.Context, done ticket.Record) error {
+	subs, err := r.repo.RecordsOfSubIssues(ctx, r.ticket)
+	if err != nil {
+		return err
+	}
+	return r.conclude(ctx, done.HeardBy(subs))
 }
 
 // dropSpecBranch deletes the branch that an earlier spec of a split ticket made. It
@@ -80,9 +90,5 @@ func (f frame) File(ctx context.Context, name string, subs []ticket.NewSubIssue,
 }
 
 func (l linearTicket) SubIssues(ctx context.Context) ([]*ticket.Snapshot, error) {
-	var ids []string
-	for _, sub := range l.ticket.SubIssues() {
-		ids = append(ids, sub.ID)
-	}
-	return l.repo.RecordsOf(ctx, ids)
+	return l.repo.RecordsOfSubIssues(ctx, l.ticket)
 }

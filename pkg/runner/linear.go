@@ -44,15 +44,13 @@ func attachmentsDir(dir, ticketID string) string { return filepath.Join(dir, "at
 func (l linearTicket) Attachments(ctx context.Context) (string, error) {
 	var words []string
 	for _, s := range l.ticket.WithParent() {
-		if s.FiledAs() != ticket.FiledTrigger { // an outsider must not name what is fetched with bureau's key
-			words = append(words, s.Description)
-		}
+		words = append(words, s.Orders()) // neither an outsider nor an agent may name what is fetched with bureau's key
 		for _, c := range s.Feedback {
 			words = append(words, c.Body)
 		}
-	}
-	for _, record := range l.ticket.FollowUps() {
-		words = append(words, record.Summary)
+		for _, record := range s.FollowUps() {
+			words = append(words, record.Summary)
+		}
 	}
 	var list strings.Builder
 	left := int64(l.repo.Config.Agents.MaxAttachmentMB) << 20

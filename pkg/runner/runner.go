@@ -179,6 +179,8 @@ func (r *run) step(ctx context.Context) (err error) {
 		return r.requestPlanApproval(ctx, step.Record)
 	case len(step.ToFile) > 0:
 		return r.fileSubIssues(ctx, step)
+	case step.Record.Outcome == ticket.PartsDone:
+		return r.closeParent(ctx, step.Record)
 	case step.Record.Outcome == ticket.Deferred:
 		return r.fileLater(ctx, step.Record)
 	case step.Unlabels:

@@ -14,7 +14,7 @@ func answer(ctx context.Context, j *Job) (ticket.Record, error) {
 		commit = j.Tips.BaseTip // the base has the work, and what came after it
 	}
 	report, err := consult(ctx, j, commit, Task{},
-		recordSection("What was built", s.LastFinished(ticket.Build)),
+		recordSection("What was built", s.LastFinished(ticket.Build), s.PartsOutcome()),
 		recordSection("Your last answer", s.LastFinished(ticket.Answer)),
 		recordSection("Answer this", s.Questions()...))
 	record := ticket.Record{Outcome: ticket.Finished, Title: "Answer", Summary: report.Summary}

@@ -38,27 +38,8 @@ func leadFlight(ctx context.Context, j *Job) (ticket.Record, error) {
 	case len(moves.Gates) > 0:
 		return tryGate(ctx, j, moves.Gates[0])
 	}
-	return endFlight(s), nil
-}
-
-// endFlight closes the ticket once. If a person moves it back, it stays until they say what more they want.
-func endFlight(s *ticket.Snapshot) ticket.Record {
-	wasMovedBack := s.Latest().Outcome == ticket.PartsDone || s.Latest().Cause == ticket.FlightOver
-	switch {
-	case wasMovedBack && len(s.FollowUps()) > 0:
-		return ticket.Record{Outcome: ticket.Reopened, To: ticket.Triage, Title: "Reopened: the flight runs again", Summary: "The latest follow-ups say what is still to do."}
-	case wasMovedBack:
-		return ticket.Record{
-			Outcome: ticket.Awaiting, Cause: ticket.FlightOver, Title: "The flight is over, and this ticket was moved back",
-			Remedy: "Reply to the agent to have the flight run again, or close the ticket.",
-		}
-	}
-	done := s.AllPartsDone(time.Now())
-	if len(s.StepIssues()) == 0 {
-		done.Title = "Finished, with nothing to change"
-	}
-	done.Heard = 0 // a follow-up that came after the last merge is still owed an answer
-	return done
+	subs, err := j.Linear.SubIssues(ctx)
+	return s.AllPartsDone(time.Now()).HeardBy(subs), err
 }
 
 // passMergeGates asks GitHub about each sub-issue that is Done, since a person may move one there with nothing merged.
@@ -101,6 +82,8 @@ func tryMergeGate(ctx context.Context, j *Job, issue ticket.StepIssue, sub ticke
 	switch {
 	case isMerged:
 		record.Title, record.Summary = fmt.Sprintf("%s is merged, in pull request %d", issue.Key, sub.PR), resultsOf(sub, issue.Steps)
+	case sub.FoundNothingToChange():
+		record.Title, record.Summary = issue.Key+" found nothing to change", "There was nothing to change, so nothing was merged.\n\n"+sub.Latest().Summary
 	case j.Ticket.AskedAboutUnmerged(issue.Key, sub):
 		record.Title, record.Summary = "The flight goes on without a merge of "+issue.Key, leftOut
 	default:

@@ -73,8 +73,8 @@ func changeSections(changes github.Changes) string {
 
 // mayFindNothing is false for an issue: someone waits for its fix, so a person is asked.
 func mayFindNothing(j *Job) bool {
-	from, _ := triggerOf(j)
-	return isTriggered(j) && from.Trigger != string(flight.IssueOpened) && !hasPR(j)
+	from, ok := triggerOf(j)
+	return ok && from.Trigger != string(flight.IssueOpened) && !hasPR(j)
 }
 
 // nothingToChange is the record of an agent that rightly made no change.

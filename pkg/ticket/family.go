@@ -8,7 +8,7 @@ import (
 
 // A family is a ticket and the sub-issues that bureau filed for it: the parts of
 // a split, or a flight's steps. This file has the parent's side, parent.go has a
-// sub-issue's, and family_spend.go the cap that they share.
+// sub-issue's, family_spend.go the cap that they share, and family_end.go the parent's end.
 
 // The outcomes of a parent's records.
 const (
@@ -21,7 +21,7 @@ const (
 // LostPart is the cause of a park for sub-issues that were cancelled or deleted.
 const LostPart Cause = "lost-part"
 
-// NewSubIssue is a sub-issue to file. It takes its team, project and priority from the parent.
+// NewSubIssue is a sub-issue to file. It takes its team, project, priority and NotYetLabels from the parent.
 type NewSubIssue struct {
 	ID          string // from FiledID
 	From        string // says where it came from, in bureau's words and with no full stop
@@ -105,8 +105,18 @@ func (s *Snapshot) subIssueKeys(match func(State) bool) (keys []string) {
 	return keys
 }
 
-func (s *Snapshot) openSubIssues() []string {
-	return s.subIssueKeys(func(state State) bool { return !state.Closed() })
+// openSubIssues names them for people, who may look only at the parent.
+func (s *Snapshot) openSubIssues() (names []string) {
+	for _, sub := range s.SubIssues() {
+		switch {
+		case sub.State.Closed():
+		case sub.Parked:
+			names = append(names, sub.Key+" (which needs a person)")
+		default:
+			names = append(names, sub.Key)
+		}
+	}
+	return names
 }
 
 // SubIssuesMerged reports whether some sub-issues are done, and none is open.
@@ -134,7 +144,7 @@ func (h *History) asksAboutLostPart() bool {
 	return h.Latest().Outcome == Parked && h.Latest().Cause == LostPart
 }
 
-func (h *History) isParent() bool { return h.IsSplit() || len(h.members()) > 0 }
+func (h *History) isParent() bool { return h.IsSplit() || len(h.members()) > 0 || h.wasMovedBack() }
 
 // family is the rule for a parent. One that is back at its spec is planned anew.
 func (d decider) family() Step {
@@ -147,6 +157,8 @@ func (d decider) family() Step {
 		asked := d.Latest().As[LostParts]().Keys
 		accepted := slices.DeleteFunc(lost, func(key string) bool { return !slices.Contains(asked, key) })
 		return d.write(Record{Outcome: GoesOn, Detail: LostParts{accepted}, Title: "Resumed, with " + d.SubIssuesProgress()})
+	case d.wasMovedBack() && len(open) == 0 && !d.flightCanGoOn():
+		return d.movedBack()
 	case d.awaitsPlanApproval():
 		return d.awaitPlanApproval()
 	case len(lost) > 0:

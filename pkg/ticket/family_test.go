@@ -58,6 +58,16 @@ func (h *household) approvePlan() {
 
 func (h *household) loseAttic() {
 	h.parent.Children[1].State = Canceled
+	h.stepParent()
+}
+
+func (h *household) moveBack() {
+	h.parent.Children[0].State, h.parent.Children[1].State, h.part.State = Done, Done, Done
+	h.stepParent()
+	h.parent.Visit = "later"
+}
+
+func (h *household) stepParent() {
 	parent, _ := h.read()
 	h.post(h.parent, Next(parent, h.now).Record)
 }
@@ -98,6 +108,12 @@ func TestAParentAndItsPart(t *testing.T) {
 			h.loseAttic()
 			h.parent.Children[0].State, h.part.State = Done, Done
 		}, "write parts-done done", "ignore"},
+		"moved back from Done": {(*household).moveBack, "write awaiting", "ignore"},
+		"and told so":          {func(h *household) { h.moveBack(); h.stepParent() }, "wait person", "ignore"},
+		"and given more to do": {func(h *household) {
+			h.moveBack()
+			h.post(h.parent, Record{Outcome: Noted, Summary: "The shed too"})
+		}, "write reopened triage", "ignore"},
 		"a person's own sub-issue is open": {func(h *household) {
 			h.parent.Children[0].State, h.parent.Children[1].State, h.part.State = Done, Done, Done
 			h.parent.Children = append(h.parent.Children, Link{ID: "theirs", Key: "EXP-9", State: InBuild, Admitted: true})

@@ -4,9 +4,8 @@ import (
 	"slices"
 )
 
-// This file has what a filed sub-issue takes from its parent. Nothing is copied:
-// the parent is read with it, so a hold counts from the moment that a person
-// puts it on, and ends when they take it off.
+// This file has what a filed sub-issue takes from its parent. The parent is read
+// with it, so a hold counts from the moment that a person puts it on.
 
 // Dropped is the outcome with which bureau cancels a sub-issue that its parent no longer wants.
 const Dropped Outcome = "dropped"
@@ -51,6 +50,15 @@ func (s *Snapshot) WithParent() []*Snapshot {
 // Restricted reports whether the ticket or its parent has a label that forbids something.
 func (s *Snapshot) Restricted(label Label) bool {
 	return slices.ContainsFunc(s.WithParent(), func(t *Snapshot) bool { return t.Has(label) })
+}
+
+// NotYetLabels is the ticket's labels such as "do not merge". Its sub-issues are
+// filed with them, so that whoever opens one sees the hold, and only a person takes them off.
+func (t *Ticket) NotYetLabels() []Label {
+	return slices.DeleteFunc(slices.Clone(t.Labels), func(label Label) bool {
+		stopsAllWork := slices.Contains([]Label{NeedsHuman, Blocked, WIP}, label) // so nothing is filed under it
+		return stopsAllWork || !label.SaysNotYet()
+	})
 }
 
 // membership is how the parent's present plan names the ticket. Its id is empty if that does not.

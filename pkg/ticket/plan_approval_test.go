@@ -131,6 +131,7 @@ func TestAReplyInTheThreadOfAQuestion(t *testing.T) {
 		"resumes":                {answer, resumes},
 		"outside the thread":     {func(c conversation) { c.say(member, "Blue") }, waits},
 		"to an older question":   {func(c conversation) { c.reply(member, older, "Large") }, waits},
+		"approve, of no gate":    {func(c conversation) { c.say(member, "approve") }, waits},
 		"by a stranger":          {func(c conversation) { c.reply(guest, asked, "Blue") }, waits},
 		"with a holding label":   {func(c conversation) { c.label(WIP); answer(c) }, waits},
 		"after a stop":           {func(c conversation) { c.post(Record{Outcome: Stopped}); answer(c) }, waits},

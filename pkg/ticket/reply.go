@@ -58,8 +58,8 @@ func (s *Snapshot) onlyBureauHolds() bool {
 	return !labelledByPerson && !s.Stopped() && s.State.OnRoute()
 }
 
-// answered resumes a ticket at a reply to its plan, or in the thread of its question.
-// The agent reads that reply among the ticket's comments.
+// answered resumes a ticket at a reply to its plan, in the thread of its question, or at
+// an `approve` for its flight's gate. The agent reads that reply among the ticket's comments.
 func (d decider) answered() Step {
 	question := d.Latest()
 	if !question.AsksQuestion() {
@@ -72,7 +72,8 @@ func (d decider) answered() Step {
 		root := d.RecordByID(c.Thread)
 		// A park that cannot be edited is posted again to note its alert, so it may have two threads.
 		inItsThread := c.Thread != "" && root.AsksQuestion() && root.Summary == question.Summary
-		if inItsThread && c.At.After(question.At) {
+		passesGate := question.Cause == Approval && SaysApprove(c.Body)
+		if (inItsThread || passesGate) && c.At.After(question.At) {
 			return d.resume(Record{Outcome: Noted, Title: "Resumed by the reply of " + c.Author.Name})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"bureau/pkg/text"
 )
@@ -194,19 +193,4 @@ func (d decider) carryOutSplit() Step {
 	step := d.write(listing)
 	step.ToFile = d.subIssuesOf(parts)
 	return step
-}
-
-// AllPartsDone is the record that ends a parent.
-func (s *Snapshot) AllPartsDone(now time.Time) Record {
-	done := Record{Stage: Build, Outcome: PartsDone, To: Done, Title: "Finished, with " + s.SubIssuesProgress()}
-	for _, sub := range s.SubIssues() {
-		done.Summary += fmt.Sprintf("- %s (%s): %s\n", sub.Key, sub.State.Name(), text.Line(sub.Title, 200))
-	}
-	if note := s.LastNote(); note.Exists() { // its parts were given the follow-ups
-		done.Heard = note.At.UnixMilli()
-	}
-	if (decider{s, now}).deployRequested() && !s.Rules.Deploys {
-		done.Remedy = "A deploy was asked for, but this repository has no `repo.deploy_cmd`."
-	}
-	return done
 }

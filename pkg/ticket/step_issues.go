@@ -66,6 +66,9 @@ func (h *History) AskedAboutUnmerged(key string, sub History) bool {
 	return park.Step != "" && len(sub.Records.NewerThan(park.At.UnixMilli())) == 0
 }
 
+// FoundNothingToChange reports whether bureau closed a sub-issue because it needed no pull request.
+func (h *History) FoundNothingToChange() bool { return h.Latest().Outcome == Concluded }
+
 // flightCanGoOn reports whether a parent's flight has something to do that waits for no open sub-issue.
 func (s *Snapshot) flightCanGoOn() bool {
 	if s.RouteKind != StepRoute {

@@ -103,6 +103,7 @@ type Link struct {
 	Title    string
 	State    State
 	Admitted bool // it has the lane label, or is delegated to bureau
+	Parked   bool // it has the needs-human label
 }
 
 // Place is where a ticket stands. Linear cannot act as a lock, so a new visit

@@ -98,13 +98,7 @@ func cursorOver(remarks []Comment) Cursor {
 // UnreadRemarks is what people have written since the last review or screening.
 // If an earlier remark was edited or deleted, that is all of them.
 func (h *History) UnreadRemarks() []Comment {
-	reader := h.Round.Last(func(r Record) bool { return By(CodeReview, Finished)(r) || r.screened().Read != "" })
-	if !reader.Exists() { // code review is off
-		reader = h.LastFinished(Build)
-	}
-	cursor, through := cmp.Or(reader.As[Review]().Read, reader.screened().Read), reader.At.UnixMilli()
-	_, _ = fmt.Sscanf(string(cursor), "%d-", &through) // with no cursor, the record's own time stands
-
+	cursor, through := h.lastReading()
 	remarks := h.Remarks()
 	read := len(remarks)
 	if i := slices.IndexFunc(remarks, func(c Comment) bool { return c.At.UnixMilli() > through }); i >= 0 {
@@ -114,6 +108,17 @@ func (h *History) UnreadRemarks() []Comment {
 		return remarks
 	}
 	return remarks[read:]
+}
+
+// lastReading is the cursor of the last review or screening, and the time in Unix milliseconds up to which that has read.
+func (h *History) lastReading() (cursor Cursor, through int64) {
+	reader := h.Round.Last(func(r Record) bool { return By(CodeReview, Finished)(r) || r.screened().Read != "" })
+	if !reader.Exists() { // code review is off
+		reader = h.LastFinished(Build)
+	}
+	cursor, through = cmp.Or(reader.As[Review]().Read, reader.screened().Read), reader.At.UnixMilli()
+	_, _ = fmt.Sscanf(string(cursor), "%d-", &through) // with no cursor, the record's own time stands
+	return cursor, through
 }
 
 // screened is what the record has dealt with. A request for a change that a cap
