@@ -238,12 +238,12 @@ func TestBoardSteering(t *testing.T) {
 	})
 
 	step("the limit counts characters", func(b *boardTab, key string) {
-		b.sees("#length", "At most 5000 characters")
-		note := strings.Repeat("語😀", ticket.MaxNote/2)
+		b.sees("#length", "At most 9000 characters")
+		note := strings.Repeat("語a😀", ticket.MaxNote/3)
 		b.paste(note + "!")
-		b.sees("#length.bad", "5001 of 5000")
+		b.sees("#length.bad", "9001 of 9000")
 		b.press("#resume")
-		b.sees("#did", "the note has 5001 characters")
+		b.sees("#did", "the note has 9001 characters")
 		b.typeIn("#note", kb.Backspace)
 		b.press("#resume")
 		b.sees("#did", "Sent.")

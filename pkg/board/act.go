@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"bureau/pkg/intake"
 	"bureau/pkg/linear"
@@ -54,13 +53,8 @@ type turn struct {
 // perform reads the ticket, writes, and reads it back, so that the receipt says
 // what Linear has and not what was meant. It gives the card as it is afterwards.
 func (b *Board) perform(c card, f form) (card, receipt) {
-	switch length := utf8.RuneCountInString(f.Note); {
-	case !f.isKnown(c):
-		return c, failure(http.StatusBadRequest, "Nothing was sent: the form is damaged or far too large. Reload the page and try again.")
-	case f.action == resumeAction && length > ticket.MaxNote:
-		return c, failure(http.StatusBadRequest, "Nothing was sent: the note has %d characters, and the limit is %d. Shorten it.", length, ticket.MaxNote)
-	case f.action == resumeAction && ticket.ParseCommand(f.Note) != "":
-		return c, failure(http.StatusBadRequest, "Nothing was sent: the board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word on %s in Linear.", c.Ticket)
+	if why := f.fault(c); why != "" {
+		return c, failure(http.StatusBadRequest, "Nothing was sent: %s", why)
 	}
 	stored, _ := b.turns.LoadOrStore(c.Link(), &turn{stopID: rand.Text()})
 	turn := stored.(*turn)

@@ -186,15 +186,18 @@ func TestAReceiptSaysWhatHappensNext(t *testing.T) {
 
 func TestANoteWithinTheLimitIsStoredWhole(t *testing.T) {
 	g := newRig(t, "")
-	for _, unit := range []string{"a", "я", "語", "😀", "@😀\n", "😀\n", "<[", "A-1 "} {
+	for _, unit := range []string{"a", "я", "語", "a😀", "語\n", "\n", "@a ", "<[", "A-1 "} {
 		key, page := g.parked()
-		note := string([]rune(strings.Repeat(unit, ticket.MaxNote))[:ticket.MaxNote-1]) + "!"
-		g.answers(http.StatusBadRequest, page, g.form(page, "resume", note+"!"), "has 5001 characters", note+"!</textarea>")
+		note := "!" + string([]rune(strings.Repeat(unit, ticket.MaxNote))[:ticket.MaxNote-2]) + "!"
+		g.answers(http.StatusBadRequest, page, g.form(page, "resume", note+"!"), "has 9001 characters", note+"!</textarea>")
 		g.ask(http.StatusSeeOther, page, g.form(page, "resume", strings.ReplaceAll(note, "\n", "\r\n")))
 		if stored, _ := ticket.ParseRecord(g.Linear.Issue(key).Comments[1]); stored.Summary != note {
 			t.Errorf("a note of %q has %d bytes, and %d came back", unit, len(note), len(stored.Summary))
 		}
 	}
+	key, page := g.parked()
+	g.answers(http.StatusBadRequest, page, g.form(page, "resume", strings.Repeat("😀", ticket.MaxNote)), "Send it in two parts")
+	g.posted(0, key, "😀")
 }
 
 func TestTheSignInBoxTakesTheLink(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"bureau/pkg/intake"
 	"bureau/pkg/ticket"
@@ -56,6 +57,23 @@ func (f form) isKnown(c card) bool {
 		return switchName(c, f.label) != ""
 	}
 	return f.action == resumeAction || f.action == stopAction || f.action == runAction
+}
+
+// fault says what is wrong with the form, whatever the state of its ticket. It is empty if nothing is.
+func (f form) fault(c card) string {
+	switch length := utf8.RuneCountInString(f.Note); {
+	case !f.isKnown(c):
+		return "the form is damaged or far too large. Reload the page and try again."
+	case f.action != resumeAction:
+		return ""
+	case length > ticket.MaxNote:
+		return fmt.Sprintf("the note has %d characters, and the limit is %d. Shorten it.", length, ticket.MaxNote)
+	case !ticket.NoteFits(f.Note):
+		return "the note has so many emoji or other symbols that a comment in Linear cannot hold it. Send it in two parts."
+	case ticket.ParseCommand(f.Note) != "":
+		return "the board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word on " + c.Ticket + " in Linear."
+	}
+	return ""
 }
 
 func (f form) buttonID() string { return choose(f.isSwitch(), string(f.label), f.action) }

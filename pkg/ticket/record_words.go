@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"bureau/pkg/markdown"
 	"bureau/pkg/text"
@@ -20,13 +19,20 @@ import (
 // What a record keeps of its summary and its evidence, in bytes.
 const MaxSummary, MaxEvidence = 9000, 6000
 
-// MaxNote is how many characters of a person's note a record keeps whole, in any script and with any escapes.
-const MaxNote = 5000
+// MaxNote is how many characters a person's note may have.
+const MaxNote = 9000
+
+// noteRoom is the bytes that a comment has for a note, beside its title and its machine part.
+const noteRoom = maxComment - 2000
+
+// NoteFits reports whether a record keeps the note whole. MaxNote characters of prose do
+// fit, but not that many emoji, which take four bytes each.
+func NoteFits(note string) bool { return len(markdown.Quote(trimmed(note))) <= noteRoom }
 
 func (r Record) summaryLimit() int {
 	asksToChangePlan := r.Outcome == Rework && r.Cause == PlanApproval // it repeats the person's words
 	if r.Outcome == Noted || asksToChangePlan {
-		return MaxNote * utf8.UTFMax
+		return noteRoom
 	}
 	return MaxSummary
 }
