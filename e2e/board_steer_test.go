@@ -190,7 +190,7 @@ func TestBoardSteering(t *testing.T) {
 		b.sees("#timeline", "On the total.")
 		b.do(chromedp.Reload())
 		b.keepsNote("On the total.")
-		b.sees("#changed", "no longer waits")
+		equal(b.t, "it warns that its own answer has ended the question", b.has("#changed:not([hidden])"), false)
 		b.press("#resume")
 		b.sees("#did", "Sent already")
 		equal(b.t, "posts", b.timesPosted(key, "On the total."), 1)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"bureau/pkg/repo"
 	"bureau/pkg/standin"
 	"bureau/pkg/standin/linearsim"
 	"bureau/pkg/ticket"
@@ -95,6 +96,16 @@ func TestANotePostsOnceAndAgainOnPurpose(t *testing.T) {
 	g.Linear.Move(key, "Canceled")
 	g.answers(http.StatusOK, page, first, "Sent already.", key+" is Canceled")
 	g.posted(2, key, "Once.")
+}
+
+func TestAReceiptTellsOfAPause(t *testing.T) {
+	g := newRig(t, "")
+	_, page := g.parked()
+	if err := g.repo.SetPause(repo.Everything, repo.Pause{Why: "paused for the release"}); err != nil {
+		t.Fatal(err)
+	}
+	g.answers(http.StatusSeeOther, page, g.form(page, "resume", "Yes."), "on Linear. The ticket still waits: paused for the release.")
+	g.answers(http.StatusSeeOther, page, g.form(page, "run", ""), "has looked again. The ticket still waits: paused")
 }
 
 func TestAnAnswerIsForTheQuestionThatWasShown(t *testing.T) {

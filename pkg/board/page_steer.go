@@ -25,8 +25,12 @@ func steeringForm(c card, kept draft) Node {
 	if kept == (draft{}) {
 		kept = shown
 	}
-	// The script compares data-question, which is what the page shows, with the draft's.
-	return Form(ID("steer"), Class("panel "+c.Tone()), Method("post"), Action(c.Link()), AutoComplete("off"), Data("question", shown.Question),
+	// The draft's own words may have ended the question, if they landed and the board's answer did not.
+	lastAnswer := choose(s.OpenQuestion().Exists(), "", clean(s.LastNote().Summary))
+	draftApplies := kept.Question == shown.Question || (lastAnswer != "" && kept.Note == lastAnswer)
+	// The script makes the same comparisons with the draft that it keeps.
+	return Form(ID("steer"), Class("panel "+c.Tone()), Method("post"), Action(c.Link()), AutoComplete("off"),
+		Data("question", shown.Question), Data("last-answer", lastAnswer),
 		c.statusLine(c.Status()),
 		askText(ask),
 		If(ask.Cause != ticket.Question, hint(ask.Remedy)),
@@ -34,7 +38,7 @@ func steeringForm(c card, kept draft) Node {
 			prose("The reply `merge` belongs on"), Text(" "), externalLink(c.URL, c.Ticket+" in Linear"),
 			Text(". This box refuses it, since the board does not know who you are."),
 		)),
-		P(ID("changed"), Class("banner you"), Role("alert"), If(kept.Question == shown.Question, Attr("hidden")),
+		P(ID("changed"), Class("banner you"), Role("alert"), If(draftApplies, Attr("hidden")),
 			Text(choose(s.OpenQuestion().Exists(), "The question has changed since you began to type.", "The question that you were answering no longer waits.")),
 			Button(ID("rebind"), Type("button"), Text("My words still apply")),
 		),

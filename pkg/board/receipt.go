@@ -58,7 +58,8 @@ func (a *attempt) receipt() receipt {
 		return a.noteReceipt()
 	case a.action == runAction:
 		step := ticket.Next(a.ticket, time.Now())
-		return success("%s %s", choose(step.Acts(), "bureau is looking at the ticket now.", "bureau has looked again."), a.outlook())
+		starts := step.Acts() && a.card.Repo.Paused(step.Stage) == nil
+		return success("%s %s", choose(starts, "bureau is looking at the ticket now.", "bureau has looked again."), a.outlook())
 	case a.action == stopAction && a.isRepeat:
 		return success("Stopped already. It waits until you resume it.")
 	case a.action == stopAction && !a.isPosted():
@@ -121,6 +122,7 @@ func (a *attempt) outlook() string {
 	sentence := func(opening, why string) string { return opening + strings.TrimSuffix(why, ".") + "." }
 	// Next sees one ticket, and knows nothing of claims, caps and pauses.
 	waitsForOthers := before.Hold == ticket.ForTurn || before.Hold == ticket.ForLater
+	pause := now.Repo.Paused(now.Stage)
 	switch {
 	case a.ticket.State.Closed():
 		return fmt.Sprintf("%s is %s, so no more work is done on it.", now.Ticket, now.State)
@@ -130,6 +132,8 @@ func (a *attempt) outlook() string {
 		return sentence("The ticket still waits: ", now.Why)
 	case now.Action != ticket.Run:
 		return sentence("Next: ", now.Why)
+	case pause != nil && before.Hold != ticket.ForClaim:
+		return sentence("The ticket still waits: ", errorLine(pause))
 	case waitsForOthers:
 		return sentence("The ticket still waits: ", before.Status())
 	case before.Hold == ticket.ForClaim:

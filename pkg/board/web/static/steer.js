@@ -45,7 +45,9 @@
     const count = [...note.trim()].length;
     length.textContent = count > 0 ? `${count} of ${length.dataset.limit} characters` : `At most ${length.dataset.limit} characters`;
     length.classList.toggle("bad", count > length.dataset.limit);
-    element("changed").hidden = !note || sending.has("resume") || draft.question === element("steer").dataset.question;
+    const { question, lastAnswer } = element("steer").dataset;
+    const draftApplies = !note || draft.question === question || note.trim() === lastAnswer;
+    element("changed").hidden = draftApplies || sending.has("resume");
     for (const button of element("steer").elements) {
       if (sending.has(button.id)) button.setAttribute("aria-busy", "true");
       else button.removeAttribute("aria-busy");
