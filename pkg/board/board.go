@@ -5,7 +5,7 @@
 // plans (state.go), and closed ones from the journal (closed.go). While someone
 // looks, the board reads whatever is out of date (refresh.go, verdict.go), once
 // for all viewers and within an allowance (reads.go). A card
-// is one ticket as a page shows it. Forms steer through pkg/intake (act.go), and
+// is one ticket as a page shows it. Forms steer through pkg/intake (attempt.go), and
 // need the token (guard.go).
 //
 // Pages are whole HTML documents (page_*.go) that work without JavaScript. With

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"bureau/pkg/journal"
 	"bureau/pkg/repo"
@@ -28,6 +29,21 @@ type card struct {
 func newCard(r *repo.Repo, e ticket.Entry) card {
 	return card{Card: e.Card(), Repo: r, Done: e.State == ticket.Done, entry: e}
 }
+
+// cardOf is the card of a ticket that was read alone, and so without a plan.
+func cardOf(r *repo.Repo, s *ticket.Snapshot) card { return newCard(r, entryOf(s)) }
+
+func entryOf(s *ticket.Snapshot) ticket.Entry {
+	return ticket.Entry{Snapshot: s, Step: ticket.Next(s, time.Now())}
+}
+
+// isOpen reports whether the ticket can be steered.
+func (c card) isOpen() bool {
+	return c.entry.Snapshot != nil && !c.entry.State.Closed() && c.Action != ticket.Ignore
+}
+
+// isResumable reports whether a park or a stop holds the ticket, which a note lifts.
+func isResumable(s *ticket.Snapshot) bool { return s.Has(ticket.NeedsHuman) || s.Stopped() }
 
 // withRun adds the ticket's running stage, if it is one of these.
 func (c card) withRun(runs []journal.Run) card {

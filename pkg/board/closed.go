@@ -90,7 +90,7 @@ func (b *Board) findClosed(s repoState, key string) (card, bool) {
 		})
 		c := s.closedCard(closing)
 		if err == nil {
-			c = newCard(s.repo, ticket.Entry{Snapshot: whole, Step: ticket.Next(whole, time.Now())})
+			c = cardOf(s.repo, whole)
 		}
 		c.closing, c.unread = &closing, err
 		c.Done = closing.Merged && c.entry.State.Closed()

@@ -2,9 +2,6 @@ package board
 
 import (
 	"strings"
-	"time"
-
-	"bureau/pkg/text"
 
 	. "maragu.dev/gomponents"
 	. "maragu.dev/gomponents/components"
@@ -55,7 +52,7 @@ func externalLink(address, label string) Node {
 	return A(If(isWeb, Href(address)), Rel("noreferrer"), Text(label))
 }
 
-// prose is all the Markdown that the board reads: code spans. An unpaired backtick stays as it is.
+// prose draws bureau's own sentences, whose only Markdown is code spans. An unpaired backtick stays as it is.
 func prose(s string) Node {
 	parts := strings.Split(clean(s), "`")
 	if len(parts)%2 == 0 || strings.Contains(s, "``") {
@@ -78,16 +75,3 @@ func cleanText(s string) Node { return Text(clean(s)) }
 func chip(label string) Node { return If(label != "", Span(Class("chip"), Text(label))) }
 
 func hiddenInput(name, value string) Node { return Input(Type("hidden"), Name(name), Value(value)) }
-
-// choose gives one of two values.
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}
-
-func age(t time.Time) string { return text.Duration(time.Since(t.Round(0))) }
-
-// stamp is a time for a tooltip.
-func stamp(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -10,6 +10,7 @@ import (
 
 	"bureau/pkg/dispatch"
 	"bureau/pkg/linear"
+	"bureau/pkg/repo"
 	"bureau/pkg/ticket"
 )
 
@@ -83,33 +84,32 @@ func (b *Board) readIfDue(f *feed, now time.Time) *backgroundRead {
 	if tickReadsFirst || now.Sub(f.triedAt) < choose(f.readErr != nil, retryPause, workPause) {
 		return nil
 	}
-	if isDue || (f.readErr != nil && !f.ticking) {
-		worked := f.takeWorked(len(f.worked))
+	readWhole := func() *backgroundRead {
+		worked := f.worked
+		f.worked = map[string]time.Time{}
 		return b.startRead(f.repo, name, func(ctx context.Context) { b.readBoard(ctx, f, before, worked) })
 	}
-	if len(f.worked) == 0 || !b.linearReads.take(now) {
-		return nil
-	}
-	if f.ticking { // its plan has reasons that no other would, so only one ticket is replaced
-		worked := f.takeWorked(1)
-		b.startRead(f.repo, name, func(ctx context.Context) { b.readTickets(ctx, f, before, worked) })
-	} else {
-		worked := f.takeWorked(len(f.worked))
-		b.startRead(f.repo, name, func(ctx context.Context) { b.readBoard(ctx, f, before, worked) })
+	mustRetry := f.readErr != nil && !f.ticking
+	switch {
+	case isDue, mustRetry:
+		return readWhole()
+	case len(f.worked) == 0, !b.linearReads.take(now):
+	case f.ticking: // its plan has reasons that no other would, so only one ticket is replaced
+		key, since := f.takeWorked()
+		b.startRead(f.repo, name, func(ctx context.Context) { b.readTicket(ctx, f, before.repo, key, since) })
+	default:
+		readWhole()
 	}
 	return nil
 }
 
-// takeWorked removes and gives up to n of them.
-func (f *feed) takeWorked(n int) map[string]time.Time {
-	taken := map[string]time.Time{}
-	for key, at := range f.worked {
-		if len(taken) < n {
-			taken[key] = at
-			delete(f.worked, key)
-		}
+// takeWorked removes and gives any one of them.
+func (f *feed) takeWorked() (key string, since time.Time) {
+	for key, since = range f.worked {
+		break
 	}
-	return taken
+	delete(f.worked, key)
+	return key, since
 }
 
 func (b *Board) readBoard(ctx context.Context, f *feed, before repoState, worked map[string]time.Time) {
@@ -131,22 +131,16 @@ func (b *Board) readBoard(ctx context.Context, f *feed, before repoState, worked
 	}
 }
 
-func (b *Board) readTickets(ctx context.Context, f *feed, before repoState, worked map[string]time.Time) {
-	var failed error
-	for key := range worked {
-		s, err := before.repo.Ticket(ctx, key)
-		if err == nil {
-			b.updateTicket(before.repo.Name, s)
-		} else if !errors.Is(err, linear.ErrNotFound) {
-			failed = err
-		}
+func (b *Board) readTicket(ctx context.Context, f *feed, r *repo.Repo, key string, workedSince time.Time) {
+	s, err := r.Ticket(ctx, key)
+	if err == nil {
+		b.updateTicket(r.Name, s)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	f.readErr = failed
-	if failed != nil {
-		maps.Copy(f.worked, worked)
-		f.triedAt = time.Now()
+	f.readErr = nil
+	if err != nil && !errors.Is(err, linear.ErrNotFound) {
+		f.readErr, f.triedAt, f.worked[key] = err, time.Now(), workedSince
 	}
 }
 

@@ -146,7 +146,7 @@ func withNewer(plan []ticket.Entry, newer map[string]*ticket.Snapshot) []ticket.
 		plan = slices.Clone(plan)
 	}
 	for id, s := range newer {
-		fresh := ticket.Entry{Snapshot: s, Step: ticket.Next(s, time.Now())}
+		fresh := entryOf(s)
 		switch i := slices.IndexFunc(plan, func(e ticket.Entry) bool { return e.ID == id }); {
 		case i < 0:
 			plan = append(plan, fresh)
