@@ -36,35 +36,50 @@ func journalClosed(ctx context.Context, r *repo.Repo) error {
 		}
 		closed = all
 	}
-	var ids []string
-	found := map[string]journal.Finding{}
-	for _, c := range closed {
-		if isDue(c) {
-			ids = append(ids, c.ID)
-			found[c.ID] = journal.Finding{Check: journal.Check{At: time.Now(), Covers: c.UpdatedAt}}
+	due := slices.DeleteFunc(slices.Clone(closed), func(c linear.Closed) bool { return !isDue(c) })
+	// A batch at a time, so that hundreds take little memory, and a failure or a kill keeps what was found.
+	checker := closedChecker{repo: r, earlier: checks}
+	for batch := range slices.Chunk(due, linear.ClosedPerRequest) {
+		if err := checker.check(ctx, batch); err != nil {
+			return errors.Join(checker.gitHubDown, err)
 		}
 	}
-	if len(ids) == 0 {
-		return nil
+	return checker.gitHubDown
+}
+
+// closedChecker finds out how tickets ended.
+type closedChecker struct {
+	repo       *repo.Repo
+	earlier    map[string]journal.Check // by ticket id
+	gitHubDown error                    // after which no other pull request is asked about
+}
+
+// check reads the tickets, and logs what it finds.
+func (c *closedChecker) check(ctx context.Context, batch []linear.Closed) error {
+	r := c.repo
+	var ids []string
+	found := map[string]journal.Finding{}
+	for _, closed := range batch {
+		ids = append(ids, closed.ID)
+		found[closed.ID] = journal.Finding{Check: journal.Check{At: time.Now(), Covers: closed.UpdatedAt}}
 	}
 	tickets, err := r.Tickets.ReadClosed(ctx, ids)
 	if err != nil {
 		return fmt.Errorf("read the closed tickets: %w", err)
 	}
 	rules := r.Rules()
-	var gitHubDown error // after which no other pull request is asked about
 	for _, t := range tickets {
 		s := ticket.Read(t, rules)
-		if mayHaveMergedByHand(r, s) && gitHubDown == nil {
-			gitHubDown = readPRState(ctx, r, s)
+		if mayHaveMergedByHand(r, s) && c.gitHubDown == nil {
+			c.gitHubDown = readPRState(ctx, r, s)
 		}
-		if mayHaveMergedByHand(r, s) && gitHubDown != nil {
+		if mayHaveMergedByHand(r, s) && c.gitHubDown != nil {
 			delete(found, s.ID) // so that the next tick tries again
 			continue
 		}
-		found[s.ID] = findingOf(r, s, found[s.ID].Check, checks[s.ID])
+		found[s.ID] = findingOf(r, s, found[s.ID].Check, c.earlier[s.ID])
 	}
-	return errors.Join(gitHubDown, r.Journal.LogFindings(found))
+	return r.Journal.LogFindings(found)
 }
 
 // needsCheck is true for a ticket that has changed since its last check. One

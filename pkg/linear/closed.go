@@ -13,8 +13,8 @@ import (
 // ClosedWindow is how long after its last change a closed ticket is listed. The closedPage fragment has the same figure.
 const ClosedWindow = 14 * 24 * time.Hour
 
-// closedPerRequest whole tickets fit in one request.
-const closedPerRequest = 30
+// ClosedPerRequest whole tickets fit in one request.
+const ClosedPerRequest = 30
 
 // Closed names a closed ticket that has one of bureau's records.
 type Closed struct {
@@ -56,7 +56,7 @@ func (c *Client) ReadClosed(ctx context.Context, ids []string) (tickets []*ticke
 	if err != nil {
 		return nil, err
 	}
-	for some := range slices.Chunk(ids, closedPerRequest) {
+	for some := range slices.Chunk(ids, ClosedPerRequest) {
 		read, err := c.readTogether(ctx, k, some)
 		if err != nil { // one ticket's data fails the whole request
 			read, err = c.readApart(ctx, some)
