@@ -56,6 +56,11 @@ func TestAMergeByHandCountsOnceThoughItsTicketClosedFirst(t *testing.T) {
 	equal(t, "events of a merge", w.Sh(`grep -c '"outcome":"merged"' logs/events.jsonl`), "2")
 	equal(t, "the closed ticket's records", w.story(merged), story)
 
+	// The first release logged its merges, and kept no checks.
+	w.Sh("rm logs/.closed.json")
+	w.tick()
+	equal(t, "merges that are logged twice", w.mergesInStats(), 2)
+
 	// A machine that has seen none of it.
 	w.Sh("rm -r logs")
 	w.Env = append(w.Env, "BUREAU_HOME="+t.TempDir())
