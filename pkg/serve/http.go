@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -39,6 +40,16 @@ func (s *server) openBoard(operatorsToken text.Secret) (path string, err error) 
 	}
 	s.board, err = board.New(opts)
 	return path, err
+}
+
+// freeMemoryAfter gives memory back once the last viewer has left. Go would take minutes to.
+func freeMemoryAfter(pages http.Handler) http.Handler {
+	const quiet = 15 * time.Second // an open page asks far more often
+	timer := time.AfterFunc(quiet, debug.FreeOSMemory)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		pages.ServeHTTP(w, r)
+		timer.Reset(quiet)
+	})
 }
 
 // webhookRoutes is all that a tunnel from the internet can reach.

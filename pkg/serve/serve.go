@@ -95,7 +95,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer webhookServer.Close()
-	boardServer, err := s.listen("board", opts.BoardAddr, boardPath, s.board)
+	boardServer, err := s.listen("board", opts.BoardAddr, boardPath, freeMemoryAfter(s.board))
 	if err != nil {
 		return err
 	}
