@@ -137,7 +137,7 @@ func (c card) cue() string {
 }
 
 func (c card) statusLine(status string) Node {
-	return P(Class("status "+c.Tone()), Span(Text(status)))
+	return P(Class("status "+c.Tone()), Span(prose(status)))
 }
 
 func (c card) pullLink() Node {
