@@ -197,7 +197,7 @@ func TestAReceiptSaysWhatHappensNext(t *testing.T) {
 
 func TestANoteWithinTheLimitIsStoredWhole(t *testing.T) {
 	g := newRig(t, "")
-	for _, unit := range []string{"a", "я", "語", "a😀", "語\n", "\n", "@a ", "<[", "A-1 "} {
+	for _, unit := range []string{"a", "я", "語", "a😀", "語\n", "\n", "@ann ", "<[", "A-1 "} {
 		key, page := g.parked()
 		note := "!" + string([]rune(strings.Repeat(unit, ticket.MaxNote))[:ticket.MaxNote-2]) + "!"
 		g.answers(http.StatusBadRequest, page, g.form(page, "resume", note+"!"), "has 9001 characters", note+"!</textarea>")

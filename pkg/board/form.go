@@ -69,7 +69,7 @@ func (f form) fault(c card) string {
 	case length > ticket.MaxNote:
 		return fmt.Sprintf("the note has %d characters, and the limit is %d. Shorten it.", length, ticket.MaxNote)
 	case !ticket.NoteFits(f.Note):
-		return "the note has so many emoji or other symbols that a comment in Linear cannot hold it. Send it in two parts."
+		return "the note has so many emoji, mentions or other symbols that a comment in Linear cannot hold it. Send it in two parts."
 	case ticket.ParseCommand(f.Note) != "":
 		return "the board does not know who you are, so it cannot approve a merge or a deploy. Reply with that word on " + c.Ticket + " in Linear."
 	}

@@ -105,7 +105,7 @@ func (r receipt) banner() Node {
 	return If(r.Text != "", P(ID("did"), Class("banner "+choose(r.failed(), "bad", "good")),
 		If(r.NoteSent, Group{Data("sent-note", r.Draft.Note), Data("sent-nonce", r.Draft.Nonce)}),
 		If(r.QuestionChanged, Attr("data-question-changed")),
-		prose(r.Text),
+		Span(prose(r.Text)),
 	))
 }
 
