@@ -57,7 +57,7 @@ func TestEveryDetailHasAStoredName(t *testing.T) {
 }
 
 func TestFieldsAndDetailsOfALaterReleaseArePassedOver(t *testing.T) {
-	body := "### Done\n\n**Parts:** `a`\n\n" + machinePart(fields{{"outcome", "done"}, {"future", "1"}, {detailKey, "later"}, {"parts", "1"}})
+	body := "### Done\n\n**Parts:** `a`\n\n" + machinePart(fields{{"outcome", "done"}, {"future", "1"}, {detailKey, "unknown"}, {"parts", "1"}})
 	if got, _ := ParseRecord(Comment{Body: body}); !reflect.DeepEqual(got.decisive(), Record{Outcome: Finished}) {
 		t.Errorf("read %+v", got)
 	}
