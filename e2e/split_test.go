@@ -208,12 +208,13 @@ func TestAFinishedParentHearsALateFollowUpAndStaysWhereItIsMoved(t *testing.T) {
 	w := newWorld(t).asApp()
 	w.Configure(`{"agents": {"qa": false, "merge": false}}`)
 	key, session, _ := w.delegated("Paint the house")
-	secret := w.Linear.AddUpload([]byte("another ticket's file"))
+	secret := w.attach("salaries.csv", "another ticket's file")
 	w.Script("", ticket.Spec, `usual; more='"size":"small"'`)
-	w.Script(key, ticket.Spec, splitsInto(room("hall"), ticket.Part{Title: "attic", Description: "![plan](" + secret + ")"}))
-	w.Linear.Prompt(session, linearsim.Member, "Use blue", "")
+	w.Script(key, ticket.Spec, splitsInto(room("hall"), ticket.Part{Title: "attic", Description: secret}))
+	w.Linear.Prompt(session, linearsim.Member, "Use blue: "+w.attach("swatch.txt", "blue"), "")
 	w.tick()
-	lacks(t, w.Runs("EXP-3", ticket.Spec)[0].Prompt, "## Attachments")
+	contains(t, w.Runs("EXP-3", ticket.Spec)[0].Prompt, "swatch.txt: /")
+	lacks(t, w.Runs("EXP-3", ticket.Spec)[0].Prompt, "salaries.csv: /")
 	w.run(exit.OK, "shepherd", key)
 
 	for pr := 1; pr <= 2; pr++ {
