@@ -56,7 +56,15 @@ var familyEvents = []*event{
 	toParent("a person labels its parent `do not merge`", 6, nil, func(w *week, j *job, _ string) {
 		const label = "do not merge"
 		w.Linear.AddLabel(j.id, label)
-		j.wish(wish{what: "the label " + label, scope: stopsMerge, intact: func() bool { return j.has(label) }, lift: func() { w.Linear.RemoveLabel(j.id, label) }})
+		lift := func() {
+			w.Linear.RemoveLabel(j.id, label)
+			for _, key := range w.Linear.Keys() { // parts that were filed meanwhile have it too
+				if w.Linear.Issue(key).Parent == j.key {
+					w.Linear.RemoveLabel(key, label)
+				}
+			}
+		}
+		j.wish(wish{what: "the label " + label, scope: stopsMerge, intact: func() bool { return j.has(label) }, lift: lift})
 	}),
 	toParent("a person comments on its parent", 8, meanings, (*week).comment),
 	toParent("a person edits its parent's description", 6, nil, func(w *week, j *job, _ string) { w.reword(j, linearsim.Operator, "") }),

@@ -54,6 +54,9 @@ func (s *Server) Hide(key string) {
 	defer s.lock()()
 	i := s.issue(key)
 	s.root.Issues = without(s.root.Issues, i)
+	if i.Parent != nil {
+		i.Parent.Children = without(i.Parent.Children, i)
+	}
 	delete(s.issues, i.Identifier)
 	delete(s.issues, strings.ToUpper(i.ID))
 }
