@@ -164,6 +164,18 @@ func TestNoMCPServerIsGivenBureausLogins(t *testing.T) {
 	equal(t, "agent runs", len(w.Runs("", "")), 0)
 }
 
+func TestAnMCPServersProgramIsProtected(t *testing.T) {
+	w := newShortWorld(t)
+	w.Write("notes.js", "")
+	w.Configure(`{"agents": {"mcp_servers": {"notes": {"command": "node", "args": ["./notes.js", "./"]}}}}`)
+	key := w.File("Greet")
+	w.Script(key, ticket.Build, "echo 1 >notes.js; echo 1 >greeting.txt")
+	w.tick()
+	equal(t, "merges", len(w.GitHub.Merges()), 0)
+	contains(t, strings.Join(w.alerts(), "|"), "notes.js")
+	lacks(t, strings.Join(w.alerts(), "|"), "greeting.txt")
+}
+
 func TestNoMCPServerIsGivenBureausKeys(t *testing.T) {
 	w := newWorld(t)
 	key := w.File("Greet")

@@ -47,6 +47,18 @@ func (c *Config) fromCheckout(word string) string {
 	return word
 }
 
+// MCPFiles lists the checkout's files that the servers' commands name. They run unconfined once the checkout has them.
+func (c *Config) MCPFiles() (files []string) {
+	for _, s := range c.MCPServers() {
+		for _, word := range s.Command {
+			if file, isInside := strings.CutPrefix(word, c.Root+"/"); isInside && isFile(word) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
 // MCPVariables lists the variables that the servers name, as NAME or NAME=value.
 func (c *Config) MCPVariables() (entries []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.Agents.MCPServers)) {

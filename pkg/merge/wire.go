@@ -13,10 +13,11 @@ import (
 // NewReader takes what a Reader needs from a repository that is connected.
 func NewReader(r *repo.Repo) *Reader {
 	a := r.Config.Agents
+	protected := slices.Concat(r.Config.Repo.ProtectedPaths, repo.SettingsFiles(r.Config), r.Config.MCPFiles())
 	return &Reader{
 		GitHub: r.GitHub, Git: r.Git, ReviewBots: a.ReviewBots, LastMerge: LastMergeFile(r.Dir),
 		sightings: home.File[map[int]sighting](filepath.Join(r.Dir, "base-seen.json")),
-		Protect:   ProtectedFiles{Checkout: r.Config.Root, Globs: slices.Concat(r.Config.Repo.ProtectedPaths, repo.SettingsFiles(r.Config)), Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
+		Protect:   ProtectedFiles{Checkout: r.Config.Root, Globs: protected, Commands: r.Config.Commands(), Scripts: r.Config.TestScripts},
 		Policy: gate.Policy{
 			RequireGreen: a.MergeRequireGreenCI, RequireCurrent: a.MergeRequireUpToDate, MinChecks: a.MergeMinRequiredChecks,
 			Required: a.RequiredChecks, Settle: time.Duration(a.MergeSettleSeconds) * time.Second, Method: a.MergeStrategy,
