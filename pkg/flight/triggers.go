@@ -132,5 +132,6 @@ func isRepoName(name string) bool {
 }
 
 func isBranchPattern(pattern string) bool {
-	return pattern != "" && !strings.HasPrefix(pattern, "!") && doublestar.ValidatePattern(pattern)
+	neverMatches := pattern == "" || strings.HasPrefix(pattern, "!") || strings.HasPrefix(pattern, "refs/")
+	return !neverMatches && doublestar.ValidatePattern(pattern)
 }

@@ -106,17 +106,30 @@ func (c *Client) Labelings(ctx context.Context, number int) (map[string]Labeling
 	return last, err
 }
 
+// IssueComment is a comment in the conversation of an issue or a pull request.
+type IssueComment struct {
+	ID        int64
+	Body      string
+	User      Account
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// IsMarked reports whether it opens with a marker, as bureau's own do.
+func (c IssueComment) IsMarked() bool { return strings.HasPrefix(c.Body, gate.MarkerPrefix) }
+
+// IssueComments gives them oldest first.
+func (c *Client) IssueComments(ctx context.Context, number int) ([]IssueComment, error) {
+	return list(ctx, c, commentsPath(number), "", func(page []IssueComment) ([]IssueComment, *int) { return page, nil })
+}
+
+func commentsPath(number int) string { return fmt.Sprintf("/issues/%d/comments", number) }
+
 // CommentOnce posts body under marker on an issue or a pull request, unless it is there
 // already or the issue is gone. The marker must be one that nobody could have typed first.
 func (c *Client) CommentOnce(ctx context.Context, number int, marker, body string) error {
-	type comment struct {
-		ID   int64
-		Body string
-	}
-	path := fmt.Sprintf("/issues/%d/comments", number)
 	isPosted := func() (bool, error) {
-		comments, err := list(ctx, c, path, "", func(page []comment) ([]comment, *int) { return page, nil })
-		return slices.ContainsFunc(comments, func(c comment) bool { return strings.HasPrefix(c.Body, gate.Marker(marker)) }), err
+		comments, err := c.IssueComments(ctx, number)
+		return slices.ContainsFunc(comments, func(c IssueComment) bool { return strings.HasPrefix(c.Body, gate.Marker(marker)) }), err
 	}
 	switch posted, err := isPosted(); {
 	case posted || c.isGone(ctx, err):
@@ -124,5 +137,5 @@ func (c *Client) CommentOnce(ctx context.Context, number int, marker, body strin
 	case err != nil:
 		return err
 	}
-	return c.postUnless(ctx, isPosted, marker, body, c.poster(ctx, path))
+	return c.postUnless(ctx, isPosted, marker, body, c.poster(ctx, commentsPath(number)))
 }

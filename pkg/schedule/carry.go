@@ -26,7 +26,7 @@ func (c Carry) files() []string {
 	return []string{
 		filepath.Join(c.Home, "pauses.json"),
 		filepath.Join(c.Dir, "alerts.json"), filepath.Join(c.Dir, "digest.json"), filepath.Join(c.Dir, "watchdog.json"),
-		filepath.Join(c.Dir, "base-failure.json"),
+		filepath.Join(c.Dir, "base-failure.json"), filepath.Join(c.Dir, "triggers.json"),
 	}
 }
 

@@ -9,7 +9,9 @@ import (
 
 	"bureau/pkg/alert"
 	"bureau/pkg/fault"
+	"bureau/pkg/flight"
 	"bureau/pkg/runner"
+	"bureau/pkg/ticket"
 )
 
 // The keys of alerts. Each goes out once, until a poll is free of that trouble.
@@ -38,30 +40,40 @@ func (p *poll) report(ctx context.Context, key, subject string, err error) error
 	}))
 }
 
+// reportUnread says that a ticket was filed to wait for a person.
+func (p *poll) reportUnread(ctx context.Context, e event, s *ticket.Snapshot) error {
+	return p.repo.Alerts.Once(ctx, "trigger unread "+s.ID, alert.Alert{
+		Ticket: s.Key, Title: s.Title, Fault: fault.Waiting, Reason: unreadReason(e), Remedy: unreadRemedy, Links: []string{s.URL},
+	})
+}
+
 // reportLimits says that a flight has reached its daily limit, once in a day among all machines.
 func (p *poll) reportLimits(ctx context.Context) (err error) {
 	for _, f := range p.flights {
 		isHeldBack := p.cache.Ledger.hasWaiting(f.Name) || slices.Contains(p.overLimit, f.Name)
 		isFull := p.cache.Ledger.count(f.Name, p.now) >= f.MaxPerDay
-		if !isHeldBack || !isFull {
-			continue
+		if isHeldBack && isFull && !p.cache.Ledger.hasToldLimit(f.Name, p.now) {
+			err = errors.Join(err, p.reportLimit(ctx, f))
 		}
-		isFirst := false
-		writeErr := p.changeLedger(ctx, func(l *ledger) {
-			isFirst = p.now.Sub(l.LimitTold[f.Name]).Abs() >= day
-			if isFirst {
-				l.LimitTold = with(l.LimitTold, f.Name, p.now.UTC())
-			}
-		})
-		if err = errors.Join(err, writeErr); !isFirst || writeErr != nil {
-			continue
-		}
-		reason := fmt.Sprintf("The flight %s has reached its daily limit of tickets, which is %d.", f.Name, f.MaxPerDay)
-		fmt.Fprintln(p.Progress, reason)
-		err = errors.Join(err, p.repo.Alerts.Once(ctx, "trigger limit "+f.Name+" "+p.now.Format(time.DateOnly), alert.Alert{
-			Fault: fault.Waiting, Reason: reason,
-			Remedy: "Nothing, or raise max_per_day in the flight. Further acts on GitHub wait their turn, and further scheduled times are skipped.",
-		}))
 	}
 	return err
+}
+
+// reportLimit alerts before it tells the other machines, so that a kill in between cannot lose the alert.
+func (p *poll) reportLimit(ctx context.Context, f *flight.Flight) error {
+	fresh, _, err := p.readLedger(ctx)
+	if err != nil {
+		return err
+	}
+	if fresh.hasToldLimit(f.Name, p.now) {
+		p.cache.Ledger.LimitTold = fresh.LimitTold
+		return nil
+	}
+	reason := fmt.Sprintf("The flight %s has reached its daily limit of tickets, which is %d.", f.Name, f.MaxPerDay)
+	fmt.Fprintln(p.Progress, reason)
+	alertErr := p.repo.Alerts.Once(ctx, "trigger limit "+f.Name+" "+p.now.Format(time.DateOnly), alert.Alert{
+		Fault: fault.Waiting, Reason: reason,
+		Remedy: "Nothing, or raise max_per_day in the flight. Further acts on GitHub wait their turn, and further scheduled times are skipped.",
+	})
+	return errors.Join(alertErr, p.changeLedger(ctx, func(l *ledger) { l.LimitTold = with(l.LimitTold, f.Name, p.now.UTC()) }))
 }

@@ -138,6 +138,10 @@ func (l *ledger) hasWaiting(flightName string) bool {
 	return slices.ContainsFunc(l.Events, func(e event) bool { return e.Flight == flightName && e.State == waiting })
 }
 
+func (l *ledger) hasToldLimit(flightName string, now time.Time) bool {
+	return now.Sub(l.LimitTold[flightName]).Abs() < day
+}
+
 // settle ends a taken event.
 func (l *ledger) settle(ticketID string, to state, now time.Time) {
 	for i, e := range l.Events {

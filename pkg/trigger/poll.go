@@ -54,6 +54,7 @@ type poll struct {
 	flights []*flight.Flight
 	cache   cache
 
+	hasBadFlight  bool                         // so a trigger that is missing may not have been removed
 	overLimit     []string                     // flights whose due time the daily limit holds back
 	defaultBranch string                       // once it has been read
 	closedPRs     map[string][]github.Proposal // by base, as far as they have been read
@@ -73,8 +74,8 @@ func IsNeeded(r *repo.Repo) bool {
 // Poll files the tickets that are due, and reports whether there were any. It has alerted for its
 // error, which need stop no other work. In a dry run it only says what it would file.
 func (p *Poller) Poll(ctx context.Context, r *repo.Repo) (filed bool, err error) {
-	set, _ := r.Flights()
-	run := &poll{Poller: p, repo: r, now: time.Now(), flights: flightsIn(r, set), closedPRs: map[string][]github.Proposal{}}
+	set, flightsErr := r.Flights() // which the tick reports
+	run := &poll{Poller: p, repo: r, now: time.Now(), flights: flightsIn(r, set), hasBadFlight: flightsErr != nil, closedPRs: map[string][]github.Proposal{}}
 	run.cache, _ = cacheOf(r).Read() // a damaged one starts afresh
 	if len(run.flights)+len(run.cache.Triggers) == 0 {
 		return false, nil
@@ -97,7 +98,7 @@ func (p *Poller) Poll(ctx context.Context, r *repo.Repo) (filed bool, err error)
 // find enters new events in the ledger, and takes those that may be filed. One source's error does not hold up the others.
 func (p *poll) find(ctx context.Context) error {
 	keys := p.triggerKeys()
-	removed := slices.DeleteFunc(slices.Clone(p.cache.Triggers), func(key string) bool { return slices.Contains(keys, key) })
+	removed := slices.DeleteFunc(slices.Clone(p.cache.Triggers), func(key string) bool { return slices.Contains(keys, key) || p.hasBadFlight })
 	hasNewWatch := slices.ContainsFunc(p.watches(), func(w watch) bool { return w.isNew })
 	haveChanged := hasNewWatch || !slices.Equal(keys, p.cache.Triggers)
 	// What was left taken, another machine may have filed since.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"bureau/pkg/fault"
+	"bureau/pkg/ticket"
 	"bureau/pkg/workspace"
 )
 
@@ -25,6 +26,8 @@ func (p *poll) readLedger(ctx context.Context) (l ledger, version string, err er
 	if err := json.Unmarshal([]byte(text), &l); err != nil {
 		return l, "", fault.BadConfig.Errorf("the triggers' ledger is damaged (%w); start it afresh with `git push origin :refs/bureau/triggers`", err)
 	}
+	// Anyone who can push can write the ledger. Under any other id, their words would be filed as a person's orders.
+	l.Events = slices.DeleteFunc(l.Events, func(e event) bool { return ticket.FiledKindOf(e.Ticket) != ticket.FiledTrigger })
 	return l, version, nil
 }
 

@@ -3,9 +3,11 @@ package githubsim
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
@@ -135,6 +137,12 @@ func (s *Server) repositoryNode(args object) any {
 		"ref":                s.refRulesNode,
 		"defaultBranchRef":   object{"name": s.repo.trunk},
 		"squashMergeAllowed": allows("squash"), "mergeCommitAllowed": allows("merge"), "rebaseMergeAllowed": allows("rebase"),
+		"issue": func(args object) any {
+			if issue := s.findIssue(integer(args["number"])); issue != nil && issue.Number >= firstIssue {
+				return issueNode(issue)
+			}
+			return graphError{Type: "NOT_FOUND", Message: fmt.Sprintf("Could not resolve to an Issue with the number of %v.", args["number"])}
+		},
 		"pullRequest": func(args object) any {
 			if pr := s.find(integer(args["number"])); pr != nil {
 				return s.prNode(pr)
@@ -148,16 +156,17 @@ func (s *Server) prNode(pr *PR) object {
 	state := s.mergeState(pr) // first, as it may let go of the lock
 	node := object{
 		"id": fmt.Sprint("PR_", pr.Number), "number": pr.Number, "url": s.url(pr), "title": pr.Title, "body": pr.Body,
-		"author": commentNode(Comment{User: pr.User})["author"],
+		"author": actorNode(pr.User),
 		"state":  pr.State, "isDraft": pr.Draft, "isCrossRepository": pr.Fork, "createdAt": pr.CreatedAt,
 		"baseRefName": pr.Base, "baseRefOid": pr.baseOid, "headRefName": pr.Branch, "headRefOid": pr.Head,
 		"mergeStateStatus": state, "reviewDecision": orNull(s.reviewDecision(pr)), "mergeCommit": nil, "mergeQueueEntry": nil,
-		"labels":        connection(pr.Labels, func(name string) object { return object{"name": name} }),
-		"reviews":       connection(slices.DeleteFunc(slices.Clone(pr.Reviews), Comment.hidden), commentNode),
-		"comments":      connection(pr.Comments, commentNode),
-		"reviewThreads": connection(slices.DeleteFunc(slices.Clone(pr.Threads), func(t Thread) bool { return t.Comments[0].hidden() }), threadNode),
-		"timelineItems": pr.timelineItems, "isMergeQueueEnabled": s.rules(pr).Queue,
+		"labels":         connection(pr.Labels, func(name string) object { return object{"name": name} }),
+		"reviews":        connection(slices.DeleteFunc(slices.Clone(pr.Reviews), Comment.hidden), commentNode),
+		"comments":       connection(pr.Comments, commentNode),
+		"reviewThreads":  connection(slices.DeleteFunc(slices.Clone(pr.Threads), func(t Thread) bool { return t.Comments[0].hidden() }), threadNode),
+		"headRepository": object{"pushedAt": cmp.Or(pr.pushedAt, pr.CreatedAt.Add(-time.Minute))}, "isMergeQueueEnabled": s.rules(pr).Queue,
 	}
+	maps.Copy(node, issueNode(pr))
 	s.addLiveFields(node, pr)
 	if pr.MergeCommit != "" {
 		node["mergeCommit"] = object{"oid": pr.MergeCommit}
@@ -168,7 +177,7 @@ func (s *Server) prNode(pr *PR) object {
 	return node
 }
 
-// timelineItems has only the events of drafts, and removals from the merge queue.
+// timelineItems has only the events of drafts, new titles, and removals from the merge queue.
 func (pr *PR) timelineItems(args object) any {
 	types, _ := args["itemTypes"].([]any)
 	events := slices.DeleteFunc(slices.Clone(pr.timeline), func(event object) bool {
@@ -179,15 +188,18 @@ func (pr *PR) timelineItems(args object) any {
 	return object{"nodes": events[max(0, len(events)-int(integer(args["last"]))):]}
 }
 
-func commentNode(c Comment) object {
-	// GraphQL, unlike REST, names a bot without its suffix.
-	author := object{"__typename": "User", "login": c.User}
-	if login, bot := strings.CutSuffix(c.User, "[bot]"); bot {
-		author = object{"__typename": "Bot", "login": login}
+// actorNode names a bot without its suffix, as GraphQL does and REST does not.
+func actorNode(user string) object {
+	if login, bot := strings.CutSuffix(user, "[bot]"); bot {
+		return object{"__typename": "Bot", "login": login}
 	}
+	return object{"__typename": "User", "login": user}
+}
+
+func commentNode(c Comment) object {
 	return object{
 		"id": fmt.Sprint("C_", c.ID), "databaseId": c.ID, "fullDatabaseId": fmt.Sprint(c.ID), "body": c.Body, "state": cmp.Or(c.State, "SUBMITTED"), "publishedAt": c.at,
-		"author": author, "viewerDidAuthor": c.User == Viewer,
+		"author": actorNode(c.User), "viewerDidAuthor": c.User == Viewer,
 	}
 }
 

@@ -62,10 +62,16 @@ func (s *Server) LabelAs(n int, user, label string) {
 	issue.labelings, issue.updatedAt = append(issue.labelings, labeling{s.id(), user, label, now()}), now()
 }
 
-// EditIssue replaces an issue's title and body.
+// EditIssue is the author of an issue or a pull request replacing its title and body.
 func (s *Server) EditIssue(n int, title, body string) {
 	defer s.lock()()
 	issue := s.findIssue(int64(n))
+	if title != issue.Title {
+		issue.timeline = append(issue.timeline, object{"__typename": "RenamedTitleEvent", "createdAt": now(), "actor": actorNode(issue.User)})
+	}
+	if body != issue.Body {
+		issue.editedAt = now()
+	}
 	issue.Title, issue.Body, issue.updatedAt = title, body, now()
 }
 
@@ -162,6 +168,15 @@ func listIssueEvents(c call, issue *PR) any {
 
 func listIssueComments(c call, issue *PR) any {
 	return c.page(each(issue.Comments, func(comment Comment) object {
-		return object{"id": comment.ID, "body": comment.Body, "user": account(comment.User)}
+		return object{"id": comment.ID, "body": comment.Body, "user": account(comment.User), "updated_at": comment.at.UTC().Truncate(time.Second)}
 	}))
+}
+
+// issueNode has the fields that say when an issue or a pull request was changed.
+func issueNode(issue *PR) object {
+	node := object{"lastEditedAt": nil, "editor": nil, "timelineItems": issue.timelineItems}
+	if !issue.editedAt.IsZero() {
+		node["lastEditedAt"], node["editor"] = issue.editedAt, actorNode(issue.User)
+	}
+	return node
 }

@@ -83,6 +83,8 @@ type PR struct {
 	timeline   []object
 
 	updatedAt     time.Time
+	editedAt      time.Time // of its body, by its author
+	pushedAt      time.Time // since it was opened
 	labelings     []labeling
 	mergedByQueue bool
 }
@@ -189,7 +191,7 @@ func (s *Server) sync() {
 			s.leaveQueue(pr, removedByPush)
 		} else if tip != pr.Head {
 			pr.Heads = append(pr.Heads, s.repo.pushesSince(pr.Branch, pr.Head)...)
-			pr.Head, pr.baseOid = tip, s.repo.tip(pr.Base)
+			pr.Head, pr.baseOid, pr.pushedAt = tip, s.repo.tip(pr.Base), now()
 			s.leaveQueue(pr, removedByPush) // GitHub would refuse the push instead
 		}
 	}
@@ -347,10 +349,11 @@ func (s *Server) AddPendingThread(n int, user, path string, line int, body strin
 	s.prs[n-1].thread(id).Comments[0].State = pending
 }
 
-// Say adds a comment to the conversation.
+// Say adds a comment to the conversation of a pull request or an issue.
 func (s *Server) Say(n int, user, body string) {
 	defer s.lock()()
-	s.prs[n-1].Comments = append(s.prs[n-1].Comments, s.comment(user, body))
+	issue := s.findIssue(int64(n))
+	issue.Comments = append(issue.Comments, s.comment(user, body))
 }
 
 // AddThread starts a review thread, and gives its id.
