@@ -3032,7 +3032,7 @@ func readAttachmentSources(
 
 // The query executed by readBoard.
 const readBoard_Operation = `
-query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $closed: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $laterTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 33, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String, $closedAfter: String) {
+query readBoard ($teams: [String!]!, $catalogue: Boolean!, $sessions: Boolean!, $closed: Boolean!, $listOnly: Boolean!, $lane: String!, $implementable: String!, $labelIDs: [ID!]!, $doneTypes: [String!]!, $laterTypes: [String!]!, $doneSince: DateTimeOrDuration!, $after: String, $size: Int = 32, $labels: Int = 10, $comments: Int = 20, $links: Int = 5, $labelsAfter: String, $commentsAfter: String, $relationsAfter: String, $childrenAfter: String, $closedAfter: String) {
 	... closedPage
 	viewer @include(if: $catalogue) {
 		... person
