@@ -28,6 +28,13 @@ var filingScenarios = []scenario{
 	{"nightly pull request", func(w *world) { w.triggeredBy(everyNight, "pr") }, filedAndDone},
 	{"issue answer", func(w *world) { w.triggeredBy(bugLabel, "respond") }, labelsTheBug},
 	{"issue pull request", func(w *world) { w.triggeredBy(bugLabel, "pr") }, labelsTheBug},
+	{"daily limit", func(w *world) {
+		w.triggeredBy("max_per_day: 1\n"+bugLabel, "respond")
+		w.GitHub.OpenIssue(githubsim.Issue{User: "eve", Title: "So is the total"})
+	}, func(w *world) bool {
+		w.labelOnce(theBug, theBug+1)
+		return filedAndDone(w) && strings.Contains(strings.Join(w.alerts(), " "), "daily limit")
+	}},
 
 	{"follow-up", func(w *world) {
 		w.Configure(short)
@@ -69,12 +76,18 @@ func (w *world) triggeredBy(trigger, out string) {
 
 func filedAndDone(w *world) bool { return len(w.Linear.Keys()) > 0 && allDone(w) }
 
-// labelsTheBug waits for the trigger to have started. It labels only once, since a second label would mend a lost event.
 func labelsTheBug(w *world) bool {
-	if w.triggerLedger() != "" && os.Mkdir(filepath.Join(w.Dir, "labelled"), 0o700) == nil {
-		w.GitHub.LabelAs(theBug, "ada", "bug")
-	}
+	w.labelOnce(theBug)
 	return filedAndDone(w)
+}
+
+// labelOnce does nothing until the trigger has started. A second label would mend a lost event.
+func (w *world) labelOnce(issues ...int) {
+	if w.triggerLedger() != "" && os.Mkdir(filepath.Join(w.Dir, "labelled"), 0o700) == nil {
+		for _, issue := range issues {
+			w.GitHub.LabelAs(issue, "ada", "bug")
+		}
+	}
 }
 
 // sampledFilingScenarios is all of them, or the seeded few that `make test` plays.
