@@ -18,6 +18,18 @@ var filingScenarios = []scenario{
 		w.oversized(room("attic", 2), room("hall"))
 	}, allDone},
 
+	{"cancelled family", func(w *world) {
+		w.oversized(room("hall"), room("attic", 1))
+		w.Script("EXP-2", ticket.Spec, "outcome=needs_human")
+		w.tick()
+		w.Linear.Move("EXP-3", "Canceled")
+	}, func(w *world) bool {
+		if w.history("EXP-1").Latest().Alerted {
+			w.Linear.Move("EXP-1", "Canceled")
+		}
+		return w.Linear.Issue("EXP-2").State == "Canceled"
+	}},
+
 	{"merge gate", func(w *world) {
 		w.Configure(short)
 		w.Configure(oneAtATime)
