@@ -93,7 +93,7 @@ func (p *player) killAtRequest(nth int32, after bool) *atomic.Int32 {
 }
 
 // killAtPush does the same for git, from a hook that kills the bureaus above it. It lists the refs of each push.
-func (p *player) killAtPush(nth int, after bool) (pushes func() int) {
+func (p *player) killAtPush(nth int, after bool) {
 	p.Sh(`mkdir "$1/hooks"; : >"$1/pushes"; printf '%s' "$3" >"$1/hooks/$2"; chmod +x "$1/hooks/$2"`,
 		p.Remote, map[bool]string{false: "pre-receive", true: "post-receive"}[after], fmt.Sprintf(`#!/bin/sh
 echo $(cut -d' ' -f3) >>pushes; [ $(wc -l <pushes) -eq %d ] || exit 0
@@ -101,10 +101,6 @@ pid=$$; while pid=$(ps -o ppid= -p $pid) && [ $pid -ne %d ] && [ $pid -gt 1 ]; d
 	case $(ps -o comm= -p $pid) in *bureau) above="$pid $above" ;; esac
 done
 kill -9 $above; exit 1`, nth, os.Getpid()))
-	return func() int {
-		n, _ := strconv.Atoi(p.Sh(`wc -l <"$1/pushes"`, p.Remote))
-		return n
-	}
 }
 
 // baseline is an undisturbed play.
