@@ -63,6 +63,9 @@ func (b *Board) perform(c card, f form) (card, receipt) {
 	// The card's snapshot is shared, and may be old, or an outline with no id.
 	s, err := c.Repo.Ticket(ctx, cmp.Or(c.entry.ID, c.Ticket))
 	if err != nil {
+		if c.isOpen() {
+			b.wake(c) // so that every page soon shows it, if this is an outage
+		}
 		return c, failure(http.StatusBadGateway, "Nothing was sent this time, since Linear could not be read: %s", errorLine(err))
 	}
 	a := newAttempt(c, f, s, turn)
@@ -78,8 +81,15 @@ func (b *Board) perform(c card, f form) (card, receipt) {
 		turn.stopID = rand.Text()
 	}
 	b.updateTicket(c.Repo.Name, a.ticket)
-	if !isRefused && b.opts.Wake != nil {
-		b.opts.Wake(c.Repo.Name, s.ID)
+	c = cardOf(c.Repo, a.ticket)
+	if !isRefused {
+		b.wake(c)
 	}
-	return cardOf(c.Repo, a.ticket), done
+	return c, done
+}
+
+func (b *Board) wake(c card) {
+	if b.opts.Wake != nil {
+		b.opts.Wake(c.Repo.Name, c.entry.ID)
+	}
 }

@@ -254,20 +254,20 @@ func TestActions(t *testing.T) {
 		t.Fatalf("the note was lost:\n%s", html)
 	}
 	g.Intercept(nil)
-	stands("[lane-2 needs-human] 0 0")
+	stands("[lane-2 needs-human] 0 1")
 
 	g.ask(http.StatusSeeOther, page, resume)
 	g.ask(http.StatusSeeOther, page, resume)
-	stands("[lane-2] 1 2")
+	stands("[lane-2] 1 3")
 	g.shows(page, "Round once.", "Run now")
 
 	g.ask(http.StatusSeeOther, page, url.Values{"do": {"off"}, "label": {"no-ci-fix"}})
-	stands("[lane-2 no-ci-fix] 1 3")
+	stands("[lane-2 no-ci-fix] 1 4")
 	g.shows(page, `id="no-ci-fix" role="switch" aria-checked="false"`)
 	g.ask(http.StatusSeeOther, page, url.Values{"do": {"on"}, "label": {"no-ci-fix"}})
 	g.ask(http.StatusSeeOther, page, url.Values{"do": {"run"}})
 	g.ask(http.StatusSeeOther, page, url.Values{"do": {"stop"}})
-	stands("[lane-2] 2 6")
+	stands("[lane-2] 2 7")
 	g.shows(page, "it was stopped", ">Resume<")
 
 	g.Linear.Move(key, "Canceled")
