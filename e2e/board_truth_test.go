@@ -130,7 +130,8 @@ func TestBoardShowsTrouble(t *testing.T) {
 	b.sees(".card.live", "Editing the cart")
 
 	b.step("more tickets than slots", func(b *boardTab) {
-		b.sees(".card.idle", "agents.max_parallel")
+		b.sees(`[aria-label="Build"] .card.idle`, "agents.max_parallel")
+		equal(b.t, "a column for Spec, which is off", b.has(`[aria-label="Spec"]`), false)
 		contains(b.t, b.run(exit.OK, "status").stdout.String(), "waits for another stage to end")
 	})
 

@@ -120,7 +120,21 @@ func (c card) reached() ticket.Stage {
 	if c.Run != nil && c.Run.Stage.Info().State != "" { // the plan may be a moment older
 		return c.Run.Stage
 	}
-	return c.entry.Reached()
+	stage := c.entry.Reached()
+	if waitsInTriage := stage == ticket.Spec && c.entry.State == ticket.Triage; waitsInTriage {
+		return c.firstStage()
+	}
+	return stage
+}
+
+// firstStage is where the ticket's route begins, since Spec may be off.
+func (c card) firstStage() ticket.Stage {
+	for _, row := range ticket.Stages {
+		if row.State != "" && c.entry.On(row.Stage) {
+			return row.Stage
+		}
+	}
+	return ticket.Spec
 }
 
 // column is the stage under which the card stands.
