@@ -108,7 +108,7 @@ func gateChecklist(verdict *gate.Verdict) Node {
 			If(len(verdict.Checklist) == 0, Li(Class("wait"), Text("no checklist was recorded"))),
 		),
 		Map(verdict.Reasons, func(reason gate.Reason) Node {
-			return P(Class("reason "+string(reason.Decision)), cleanText(reason.Text))
+			return P(Class("reason "+string(reason.Decision)), prose(reason.Text))
 		}),
 	}
 }

@@ -67,10 +67,20 @@
     save(rest ? begin(rest) : null);
   }
 
+  // keepButtonsClear moves the notices to the top of a screen on which they would cover the buttons.
+  function keepButtonsClear() {
+    const notices = element("notices");
+    notices.classList.remove("above");
+    const buttons = element("buttons")?.getBoundingClientRect();
+    const covered = notices.getBoundingClientRect();
+    notices.classList.toggle("above", Boolean(buttons) && buttons.bottom > covered.top && buttons.top < covered.bottom);
+  }
+
   // announce shows a receipt. One of success soon goes, since the ticket moves on.
   function announce(receipt) {
     element("did")?.remove();
     element("notices").append(receipt);
+    keepButtonsClear();
     if (receipt.matches(".good")) setTimeout(() => receipt.remove(), 10000);
   }
 
