@@ -163,12 +163,12 @@ func TestBoardSteering(t *testing.T) {
 	}
 
 	step("a write that fails half way", func(b *boardTab, key string) {
+		b.fitsAPhone()
 		b.paste("On the total.")
 		b.failRequests("graphql createComment")
 		b.press("#resume")
 		b.sees("#did", "Your note is not on Linear")
 		b.failRequests("graphql updateIssue")
-		b.fitsAPhone()
 		b.press("#resume")
 		b.sees("#did", "Your note is on Linear, but the ticket is still parked")
 		equal(b.t, "what is drawn at the button", b.eval("(at => document.elementFromPoint(at.x + 9, at.y + 9).id)(resume.getBoundingClientRect())"), "resume")

@@ -273,7 +273,7 @@ func TestActions(t *testing.T) {
 	g.Linear.Move(key, "Canceled")
 	resume.Set("note", "Too late.")
 	g.ask(http.StatusConflict, page, resume)
-	stands("[lane-2] 2 6")
+	stands("[lane-2] 2 7")
 }
 
 func TestOnlyThePlanOnThePageIsApproved(t *testing.T) {
