@@ -17,7 +17,7 @@ import (
 // displayParser is GitHub's Markdown without HTML, which stays as it was typed, and
 // without link definitions, which can repeat one long address thousands of times.
 var displayParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(extension.GFMParser), parser.WithBlockParsers(
+	return parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(extension.NewGFMParser()), parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 100),
 		util.Prioritized(parser.NewThematicBreakParser(), 200),
 		util.Prioritized(parser.NewListParser(), 300),
