@@ -83,8 +83,8 @@ func (b *boardTab) step(name string, test func(b *boardTab)) {
 }
 
 // startServe starts `bureau serve`, and signs in by the link that it prints.
-func (b *boardTab) startServe(args ...string) {
-	s := b.world.serve(args...)
+func (b *boardTab) startServe() {
+	s := b.world.serve()
 	b.serve, b.root = s.process, s.board
 	b.link = regexp.MustCompile(`board: (\S+)`).FindStringSubmatch(s.stderr.String())[1]
 	b.do(chromedp.Navigate(b.link))

@@ -17,10 +17,10 @@ type FiledKind string
 
 // The kinds of filed ticket.
 const (
-	FiledPart     FiledKind = "01" // of a ticket that was split
-	FiledStep     FiledKind = "02" // of a flight with several pull requests
-	FiledFollowUp FiledKind = "03" // for a finding that can wait
-	FiledTrigger  FiledKind = "04" // by a flight's schedule, or an event on GitHub
+	FiledPart    FiledKind = "01" // of a ticket that was split
+	FiledStep    FiledKind = "02" // of a flight with several pull requests
+	FiledFinding FiledKind = "03" // for a finding that can wait
+	FiledTrigger FiledKind = "04" // by a flight's schedule, or an event on GitHub
 )
 
 // filedPrefix must never change, since every release on a board has to know it.
@@ -81,9 +81,9 @@ var _ = storedAs[Origin]("origin")
 func (h *History) Filing() Record { return h.Records.Last(Is(Filed)) }
 
 // noOrigin keeps a filed ticket from running without the blockers and the flight that it was meant to have.
-// A follow-up has neither.
+// A finding has neither.
 func (d decider) noOrigin() Step {
-	needsOrigin := d.FiledAs() != "" && d.FiledAs() != FiledFollowUp
+	needsOrigin := d.FiledAs() != "" && d.FiledAs() != FiledFinding
 	wasAsked := d.Records.Last(func(r Record) bool { return r.Cause == NoOrigin }).Exists()
 	if !needsOrigin || d.Filing().Exists() || wasAsked {
 		return Step{}

@@ -46,7 +46,7 @@ func (h *History) FiledFindings() (filed []Finding) {
 // LaterID is the id of the ticket for the finding at this index of those that are due. It derives
 // from a count and not from words, so no rewording gives a twin or a fourth ticket.
 func (s *Snapshot) LaterID(index int) string {
-	return FiledID(FiledFollowUp, s.ID, strconv.Itoa(len(s.FiledFindings())+index))
+	return FiledID(FiledFinding, s.ID, strconv.Itoa(len(s.FiledFindings())+index))
 }
 
 // fileLater is the step for a ticket that is done. It comes after the merge and the

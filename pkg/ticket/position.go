@@ -7,7 +7,7 @@ import "strings"
 // IsAdmitted reports whether someone gave the ticket to bureau. A delegation
 // counts once its record says that the person was allowed to.
 func (s *Snapshot) IsAdmitted() bool {
-	onlyFiled := s.FiledAs() == FiledFollowUp && len(s.Records) == 1 && s.Filing().Exists()
+	onlyFiled := s.FiledAs() == FiledFinding && len(s.Records) == 1 && s.Filing().Exists()
 	underWay := (len(s.Records) > 0 && !onlyFiled) || s.State.Reached(InBuild)
 	byBuildLabel := s.Has(Implementable) && underWay
 	byDelegation := s.Delegated && s.Admission().Exists()
