@@ -111,6 +111,15 @@ func TestTryLeavesABranchWhenItParks(t *testing.T) {
 	}
 }
 
+func TestTryKeepsALargeTicketOnOneBranch(t *testing.T) {
+	w := newWorld(t)
+	w.Script("", ticket.Spec, splitsInto(room("hall"), room("attic")), "usual")
+	result := w.tried(exit.OK, "Paint the house")
+	equal(t, "approved", result.Approved, true)
+	contains(t, w.Runs("", ticket.Spec)[0].Prompt, "Splitting is off")
+	equal(t, "builds", len(w.Runs("", ticket.Build)), 1)
+}
+
 func TestTryLeavesABranchWhenInterrupted(t *testing.T) {
 	w := newWorld(t)
 	w.Script("", ticket.Build, `echo half >work.txt; pause here`)

@@ -135,6 +135,7 @@ type Agents struct {
 	Sandbox       string   `json:"sandbox" jsonschema:"Confines the agent, setup and tests. | default=required enum=required,off"`
 	PassEnv       []string `json:"pass_env" jsonschema:"Further variables for the agent CLI, such as ANTHROPIC_API_KEY. | format=name"`
 	ApprovePlan   bool     `json:"approve_plan" jsonschema:"Every build waits until a person has replied approve to its plan."`
+	Split         bool     `json:"split" jsonschema:"A spec may split its ticket into sub-issues. | default=true"`
 	FileFindings  bool     `json:"file_findings" jsonschema:"After a merge, up to three findings that QA or the reviewer marked for later become tickets in the backlog."`
 	UseGoalLoop   bool     `json:"use_goal_loop" jsonschema:"Build continues in one conversation until its goal is met. | env=BUREAU_USE_GOAL_LOOP"`
 	GoalModel     string   `json:"goal_model" jsonschema:"The small model that judges the goal, and reads comments made after approval. | default=haiku"`

@@ -15,8 +15,8 @@ func (r *Repo) Rules() *ticket.Rules {
 		Trusted: r.Config.Linear.TrustedAuthors, Approvers: r.Config.Linear.Approvers, Steerers: r.Config.Linear.Steerers,
 		Off:    map[ticket.Stage]bool{},
 		Alerts: r.Alerts.Enabled(), Deploys: r.Config.Repo.DeployCmd != "", ApprovePlan: r.Config.Agents.ApprovePlan,
-		FilesFindings: r.Config.Agents.FileFindings,
-		MaxReviews:    r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
+		FilesFindings: r.Config.Agents.FileFindings, NoSplit: !r.Config.Agents.Split,
+		MaxReviews: r.Config.Agents.MaxReviewCycles, MaxFixes: r.Config.Agents.MaxFixCycles, MaxPasses: r.Config.Agents.MaxBuildPasses,
 		MatchFlight: r.MatchFlight, HasReadyStep: r.hasReadyStep, NoMerge: r.Config.FromBash.NoMerge, HeldByBash: r.heldByBash(),
 		MaxInFlight: r.Config.Agents.MaxConcurrentIssues, MaxUSD: r.Config.Agents.MaxTicketUSD,
 	}

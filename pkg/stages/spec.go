@@ -14,7 +14,7 @@ var specFiles = []string{"spec.md", "plan.md", "tasks.md"}
 
 func spec(ctx context.Context, j *Job) (ticket.Record, error) {
 	record, err := draft(ctx, j, "spec", "", specFiles,
-		recordSection("Research", j.Ticket.LastFinished(ticket.Research)), earlierSplit(j.Ticket),
+		recordSection("Research", j.Ticket.LastFinished(ticket.Research)), earlierSplit(j.Ticket), splitIsOff(j.Ticket),
 		baseDocument(ctx, j, "The repository's constitution", ".specify/memory/constitution.md"), lessons(ctx, j))
 	if isSplit := record.As[ticket.Split]().Parts > 0; err != nil || isSplit || record.Outcome != ticket.Finished {
 		return record, err

@@ -32,6 +32,13 @@ func split(ctx context.Context, j *Job, report ticket.Report) (ticket.Record, er
 	}, j.Tree.Discard(ctx)
 }
 
+func splitIsOff(s *ticket.Snapshot) string {
+	if !s.Rules.NoSplit {
+		return ""
+	}
+	return "Splitting is off: plan one pull request, whatever its size.\n\n"
+}
+
 // earlierSplit is for a spec that is written again, since no file holds the last one.
 func earlierSplit(s *ticket.Snapshot) string {
 	if !s.IsSplit() {

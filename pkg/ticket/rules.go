@@ -19,6 +19,7 @@ type Rules struct {
 	MergeState    bool // the team has a Merge state
 	Alerts        bool // a messenger is set up
 	ApprovePlan   bool // every ticket's plan needs a person's approval
+	NoSplit       bool // every spec must plan one pull request
 	FilesFindings bool // those marked for later become tickets
 	Deploys       bool // there is a deploy command
 

@@ -47,13 +47,12 @@ func (PartPlace) isDetail() {}
 
 var _ = storedAs[PartPlace]("part")
 
-// MaySplit reports whether the ticket's spec may split it.
-func (s *Snapshot) MaySplit() bool { return !s.IsSubIssue() }
-
 // WhyNotSplit says what keeps these parts from being filed. It is empty if nothing does.
 func (s *Snapshot) WhyNotSplit(parts []Part) string {
 	switch {
-	case !s.MaySplit():
+	case s.Rules.NoSplit:
+		return "Splitting is off. Plan this ticket as one pull request, or report needs_human."
+	case s.IsSubIssue():
 		return "This ticket is itself a part of another, and cannot be split again. Plan it as one pull request, or report needs_human."
 	case len(parts) < 2, len(parts) > MaxParts:
 		return fmt.Sprintf("A split needs 2 to %d parts, and the report has %d.", MaxParts, len(parts))

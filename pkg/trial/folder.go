@@ -106,6 +106,7 @@ func (t *Trial) configure() error {
 		config.Set("telegram", nil), config.Set("heartbeat_url", nil), config.Set("service_profiles", profiles),
 		config.Set("repo.env_file", nil), config.Set("repo.github", nil), config.Set("repo.deploy_cmd", nil), config.Set("agents.merge", false),
 		config.Set("repo.verify_cmd", nil),
+		config.Set("agents.split", false),                     // parts wait for each other's merge, and a trial gives one branch
 		config.Set("agents.approve_plan", nil),                // nobody could reply
 		config.Set("sandbox.readable", t.cfg.ReadablePaths()), // a relative one starts at the operator's checkout
 		config.Set("repo.test_command", nil), config.Set("repo.test_cmd", t.cfg.TestCmd()), config.Set("repo.setup_cmd", t.cfg.SetupCmd()),
