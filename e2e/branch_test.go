@@ -26,6 +26,7 @@ func (w *world) shipsFrom(key, branch string) {
 }
 
 func TestAKilledSpecKeepsItsFilesAndItsBranch(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		before, meanwhile func(w *world)
 		branch            string
@@ -103,6 +104,7 @@ func TestARefusedPullRequestLeavesItsBranchMarked(t *testing.T) {
 }
 
 func TestAPersonsMarkerWinsOverARun(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ markedBefore, pushFails bool }{
 		"on a new ticket": {}, "on a marked one": {markedBefore: true}, "after a failed push": {pushFails: true},
 	} {
@@ -140,6 +142,7 @@ func TestAPersonsMarkerWinsOverARun(t *testing.T) {
 }
 
 func TestAClaimCannotNameAnotherBranch(t *testing.T) {
+	t.Parallel()
 	for _, marker := range []string{"", "<!-- bureau-branch: first -->"} {
 		t.Run(marker, func(t *testing.T) {
 			w := newShortWorld(t)

@@ -99,6 +99,7 @@ func TestCachesGoFirstWhenTheDiskRunsLow(t *testing.T) {
 }
 
 func TestOneTicketThatFillsTheDiskStopsNobody(t *testing.T) {
+	t.Parallel()
 	for name, hog := range map[string]string{
 		"in its cache":         `mkdir -p "$XDG_CACHE_HOME"; ` + fill + `"$XDG_CACHE_HOME/big"`,
 		"in ignored files":     `echo out >>.gitignore; mkdir out; ` + fill + `out/big`,

@@ -107,6 +107,7 @@ func interruptedAtTwenty(t testing.TB, signal syscall.Signal) (w *world, key str
 }
 
 func TestSpendOutlivesASleepAndALostMachine(t *testing.T) {
+	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"asleep": syscall.SIGSTOP, "lost": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			w, key := interruptedAtTwenty(t, signal)

@@ -48,6 +48,7 @@ func (w *world) race(machines, tickets, killed int) (keys []string) {
 }
 
 func TestChaosMachinesRace(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ machines, tickets, killed int }{{2, 4, 0}, {4, trials(6, 40), 1}} {
 		t.Run(fmt.Sprint(c.machines, " machines"), func(t *testing.T) {
 			w := newWorld(t)
@@ -64,6 +65,7 @@ func TestChaosMachinesRace(t *testing.T) {
 }
 
 func TestChaosMachinesRaceToFile(t *testing.T) {
+	t.Parallel()
 	n := newTally(t)
 	for _, sc := range sampledFilingScenarios() {
 		t.Run(sc.name, func(t *testing.T) {

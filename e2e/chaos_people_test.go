@@ -15,6 +15,7 @@ import (
 // People push, comment and move the base at random moments, but for the one
 // instant that no merge call can close: see TestTheBaseIsWatchedAfterAMerge.
 func TestChaosNothingUnreviewedRedOrStaleMerges(t *testing.T) {
+	t.Parallel()
 	for seed := range trials(4, 40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t)

@@ -68,6 +68,7 @@ func trials(few, all int) int {
 }
 
 func TestChaosKills(t *testing.T) {
+	t.Parallel()
 	var covered []string
 	for _, sc := range scenarios {
 		covered = append(covered, sc.baseline(t, binary).writes()...)
@@ -107,6 +108,7 @@ func TestChaosCanFail(t *testing.T) {
 }
 
 func TestChaosFailingRequests(t *testing.T) {
+	t.Parallel()
 	n := newTally(t)
 	played := slices.Concat(slices.Repeat(scenarios, trials(1, 20)), slices.Repeat(filingScenarios, trials(0, 2)))
 	for seed, sc := range played {

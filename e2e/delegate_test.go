@@ -54,6 +54,7 @@ func (w *world) hears(session, words string) {
 func (w *world) sessionPlan(session string) string { return fmt.Sprint(w.Linear.Session(session).Plan) }
 
 func TestDelegationSurvivesAFollowUpAStopAndARestart(t *testing.T) {
+	t.Parallel()
 	for _, webhooks := range []bool{true, false} {
 		t.Run(fmt.Sprint("webhooks=", webhooks), func(t *testing.T) {
 			w := newWorld(t).asApp()
@@ -220,6 +221,7 @@ func TestAMentionGetsAnAnswerAndNoBranch(t *testing.T) {
 }
 
 func TestAParkAsksAndAReplyResumes(t *testing.T) {
+	t.Parallel()
 	for _, sessions := range []bool{true, false} {
 		t.Run(fmt.Sprint("sessions=", sessions), func(t *testing.T) {
 			w := newWorld(t).asApp().buildOnly()

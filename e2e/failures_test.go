@@ -63,6 +63,7 @@ func TestReworkWithNoCommitIsNotReviewedAgain(t *testing.T) {
 }
 
 func TestAnEndlessAgentIsStopped(t *testing.T) {
+	t.Parallel()
 	spend := `i=0; while i=$((i+1)); do printf '{"type":"assistant","message":{"id":"m%s","model":"claude-opus-5","content":[],"usage":{"input_tokens":100000,"output_tokens":1000}}}\n' $i; sleep 0.01; done`
 	for name, c := range map[string]struct {
 		config, script, says string
@@ -211,6 +212,7 @@ func TestTwoTicksAtOnce(t *testing.T) {
 }
 
 func TestWorkSurvivesAFailedPush(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil, mend string
 		code        exit.Code
@@ -238,6 +240,7 @@ func TestWorkSurvivesAFailedPush(t *testing.T) {
 }
 
 func TestAPersonsCommitSurvives(t *testing.T) {
+	t.Parallel()
 	for file, code := range map[string]exit.Code{"theirs.txt": exit.OK, "EXP-1.txt": exit.NeedsHuman} {
 		t.Run(file, func(t *testing.T) {
 			w := newWorld(t)
@@ -251,6 +254,7 @@ func TestAPersonsCommitSurvives(t *testing.T) {
 }
 
 func TestAPersonWinsOverARunningAgent(t *testing.T) {
+	t.Parallel()
 	for state, act := range map[string]func(*world, string){
 		"Canceled":      func(w *world, key string) { w.Linear.Move(key, "Canceled") },
 		"Backlog":       func(w *world, key string) { w.Linear.Move(key, "Backlog") },

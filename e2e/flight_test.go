@@ -231,6 +231,7 @@ func TestAFollowUpReachesAStepThatCanActOnIt(t *testing.T) {
 }
 
 func TestAFlightAppliesHoweverATicketIsAdmitted(t *testing.T) {
+	t.Parallel()
 	for name, labels := range map[string][]string{"tick": {"lane-2", "plan-first"}, "shepherd": {"plan-first"}} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -263,6 +264,7 @@ func TestAFlightsGateOutlastsItsDeletedRecord(t *testing.T) {
 }
 
 func TestALostFlightComesBackWithItsLabel(t *testing.T) {
+	t.Parallel()
 	for restored, want := range map[bool]string{true: "Build, parked", false: "Done"} {
 		t.Run(want, func(t *testing.T) {
 			w := newShortWorld(t)

@@ -32,6 +32,7 @@ func (w *world) gateSays(pr int, decision string, words ...string) (got gateAnsw
 }
 
 func TestTheGateCommandAgreesWithTheMergeStage(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		build           string
 		then            func(w *world, key string)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAHoldIsStatedOnceAndEndsWhenLifted(t *testing.T) {
+	t.Parallel()
 	type act = func(w *world, key string)
 	says := func(user, words string) act { return func(w *world, _ string) { w.GitHub.Say(1, user, words) } }
 	edits := func(title, body string) act { return func(w *world, _ string) { w.GitHub.Edit(1, title, body) } }
@@ -80,6 +81,7 @@ func TestABuildLeavesAPersonsDraft(t *testing.T) {
 }
 
 func TestAnObjectionThatQuotesBureauIsHeard(t *testing.T) {
+	t.Parallel()
 	for _, user := range []string{"ada", githubsim.Viewer} {
 		t.Run(user, func(t *testing.T) {
 			w := newShortWorld(t)
@@ -95,6 +97,7 @@ func TestAnObjectionThatQuotesBureauIsHeard(t *testing.T) {
 }
 
 func TestAPendingReview(t *testing.T) {
+	t.Parallel()
 	t.Run("is not yet said", func(t *testing.T) {
 		w := newShortWorld(t)
 		key := w.reviewed("First")
@@ -122,6 +125,7 @@ func TestAPendingReview(t *testing.T) {
 }
 
 func TestARenamedHoldingLabelStillHolds(t *testing.T) {
+	t.Parallel()
 	for _, label := range []string{"needs-human", "blocked", "wip"} {
 		for how, rename := range map[string]func(*world){
 			"in Linear": func(w *world) { w.tick(); w.Linear.RenameLabel(label, "later") },

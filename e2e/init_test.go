@@ -42,6 +42,7 @@ func TestInitLeadsToAMergedTicket(t *testing.T) {
 }
 
 func TestInitKeepsSpecsOnlyWhereThereAreSome(t *testing.T) {
+	t.Parallel()
 	for file, turnsOff := range map[string]bool{"specs/login_spec.rb": true, "specs/001-login/spec.md": false} {
 		t.Run(file, func(t *testing.T) {
 			w := newWorldWith(t, standin.Options{Files: map[string]string{"test.sh": "true", file: "#"}})

@@ -51,6 +51,7 @@ func (w *world) aDayLater() {
 }
 
 func TestOneTicketsTroubleStopsNobody(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil func(w *world) (key string)
 		state string
@@ -146,6 +147,7 @@ func TestServeResumesAsSoonAsGitHubAnswers(t *testing.T) {
 }
 
 func TestWhatStopsEveryTicketAlertsOnce(t *testing.T) {
+	t.Parallel()
 	const zero = "0000000000000000000000000000000000000000"
 	for name, c := range map[string]struct {
 		spoil func(*world)

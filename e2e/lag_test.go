@@ -8,6 +8,7 @@ import (
 )
 
 func TestNoStageRunsTwiceWhenReadsTrailAMove(t *testing.T) {
+	t.Parallel()
 	for name, lag := range map[string]linearsim.Lag{
 		"the state":                             {State: true, Queries: 4},
 		"its history":                           {History: true, Queries: 4},

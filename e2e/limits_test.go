@@ -21,6 +21,7 @@ func (w *world) capped(args ...string) *process {
 }
 
 func TestAFileBeyondItsLimitIsRefusedUnread(t *testing.T) {
+	t.Parallel()
 	for file, command := range map[string]string{
 		".bureau.json":              "tick",
 		".env":                      "tick",

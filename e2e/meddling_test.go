@@ -14,6 +14,7 @@ import (
 // People delete and edit bureau's comments, and move its tickets out of reach.
 
 func TestAChangedRecordStrandsNoTicket(t *testing.T) {
+	t.Parallel()
 	changes := map[string]func(w *world, c ticket.Comment){
 		"deleted":              func(w *world, c ticket.Comment) { w.Linear.DeleteComment(c.ID, false) },
 		"deleted, its id free": func(w *world, c ticket.Comment) { w.Linear.DeleteComment(c.ID, true) },
@@ -86,6 +87,7 @@ func TestARecordEditedPastReadingAlertsThenParks(t *testing.T) {
 }
 
 func TestWordsTypedAfterARecordLeaveItWhole(t *testing.T) {
+	t.Parallel()
 	for where, added := range map[string]string{"below": "\n\nSeen, `thanks`.", "on its line": " Seen."} {
 		t.Run(where, func(t *testing.T) {
 			w := newShortWorld(t)
@@ -111,6 +113,7 @@ func TestADeletedAdmissionIsWrittenAgain(t *testing.T) {
 }
 
 func TestWorkIsPushedWhenItsTicketLeaves(t *testing.T) {
+	t.Parallel()
 	ways := map[string]func(w *world, key string){
 		"another team":   func(w *world, key string) { w.Linear.MoveToTeam(key, "OPS") },
 		"a private team": func(w *world, key string) { w.Linear.Hide(key) },

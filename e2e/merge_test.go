@@ -128,6 +128,7 @@ func TestTroubleFurtherBackDoesNotWaitForItsTurn(t *testing.T) {
 }
 
 func TestAStragglerLetsOthersPass(t *testing.T) {
+	t.Parallel()
 	for _, command := range [][]string{{"tick"}, {"run", "merge"}, {"shepherd", "EXP-1", "EXP-2"}} {
 		t.Run(command[0], func(t *testing.T) {
 			w := newShortWorld(t)
@@ -213,6 +214,7 @@ func TestAFlakyJobCostsNoAgentRun(t *testing.T) {
 }
 
 func TestCIThatTheChangeDidNotBreakIsAnOutage(t *testing.T) {
+	t.Parallel()
 	t.Run("the base is red", func(t *testing.T) {
 		w := newShortWorld(t)
 		w.redIf("bad")
@@ -252,6 +254,7 @@ func TestTheBaseIsWatchedAfterAMerge(t *testing.T) {
 }
 
 func TestEachFixCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil func(*world)
 		label string
@@ -348,6 +351,7 @@ func TestApprovalHoldsForOneCommit(t *testing.T) {
 }
 
 func TestBranchProtectionIsRespected(t *testing.T) {
+	t.Parallel()
 	t.Run("a required review", func(t *testing.T) {
 		w := newShortWorld(t)
 		w.GitHub.Protect(githubsim.Protection{Reviews: 1, Methods: []string{"rebase"}, Ruleset: true})
@@ -379,6 +383,7 @@ func TestBranchProtectionIsRespected(t *testing.T) {
 }
 
 func TestProtectedPathsNeedAPerson(t *testing.T) {
+	t.Parallel()
 	for _, file := range []string{
 		".github/workflows/ci.yml", "test.sh", ".bureau/prompts/build.md", "billing/rates.go",
 		".Bureau.json", "GNUmakefile", "tools/linked.sh",
@@ -404,6 +409,7 @@ func TestProtectedPathsNeedAPerson(t *testing.T) {
 }
 
 func TestWithMergeOffAPersonIsToldOnce(t *testing.T) {
+	t.Parallel()
 	for name, finish := range map[string]func(*world, string){
 		"by hand":  func(w *world, _ string) { _ = w.GitHub.MergeByHand(1) },
 		"by reply": func(w *world, key string) { w.Linear.Say(key, linearsim.Operator, "merge") },
@@ -454,6 +460,7 @@ func TestWhatAPersonDoesToThePullRequest(t *testing.T) {
 }
 
 func TestAMergeThatDeletesItsBranch(t *testing.T) {
+	t.Parallel()
 	for how, merge := range map[string]func(*world){
 		"by bureau": func(w *world) { w.tick() },
 		"by hand":   func(w *world) { _ = w.GitHub.MergeByHand(1) },
@@ -482,6 +489,7 @@ func TestAMergeThatDeletesItsBranch(t *testing.T) {
 }
 
 func TestDeploy(t *testing.T) {
+	t.Parallel()
 	deployed := func(w *world) string { return w.Sh(`cat "$1/deployed" 2>/dev/null || true`, w.Dir) }
 	deploying := func(t *testing.T, more string) *world {
 		w := newShortWorld(t)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestAnEarlyMergeReplyClearsNothing(t *testing.T) {
+	t.Parallel()
 	const editWorkflow = "mkdir -p .github/workflows; echo x >.github/workflows/ci.yml"
 	for name, c := range map[string]struct {
 		config, build string
@@ -36,6 +37,7 @@ func TestAnEarlyMergeReplyClearsNothing(t *testing.T) {
 }
 
 func TestAMergeLineCountsOnlyIfItsWriterIsKnown(t *testing.T) {
+	t.Parallel()
 	const description = "Do it.\n\nmerge"
 	// The ticket's own history lacks each edit, as in its first three minutes.
 	edit := func(l *linearsim.Server, key string, by ticket.Person) {
@@ -71,6 +73,7 @@ func TestAMergeLineCountsOnlyIfItsWriterIsKnown(t *testing.T) {
 
 // The operator's checkout has none of these files: the base gained them later.
 func TestHowTestsRunIsProtectedAtAnyDepth(t *testing.T) {
+	t.Parallel()
 	for guarded, build := range map[string]string{
 		"packages/cart/package.json":   `echo '{"scripts": {"test": "true"}}' >packages/cart/package.json`,
 		"packages/cart/jest.config.js": `echo 'module.exports = {}' >packages/cart/jest.config.js`,

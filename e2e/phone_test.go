@@ -88,6 +88,7 @@ func TestPhonePausesAndResumes(t *testing.T) {
 }
 
 func TestPhoneRepositoriesShareABot(t *testing.T) {
+	t.Parallel()
 	for _, chat := range []string{"4200", "4300"} {
 		t.Run("the other in chat "+chat, func(t *testing.T) {
 			w := newWorld(t)

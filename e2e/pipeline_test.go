@@ -98,6 +98,7 @@ func TestReworkCarriesOnlyWhatIsOpen(t *testing.T) {
 }
 
 func TestEveryLoopHasACap(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		stage  ticket.Stage
 		script string
@@ -136,6 +137,7 @@ func TestEveryLoopHasACap(t *testing.T) {
 }
 
 func TestAnAgentsWordIsNotProof(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		stage  ticket.Stage
 		script string
@@ -245,6 +247,7 @@ func TestAMissingBranchGoesBackToSpec(t *testing.T) {
 }
 
 func TestBadInputWritesNothing(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil func(*world)
 		args  string

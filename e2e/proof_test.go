@@ -58,6 +58,7 @@ func TestABentTestGoesToTheBuilderOnceAndThenToAPerson(t *testing.T) {
 }
 
 func TestATestMayChangeWithAnExcuse(t *testing.T) {
+	t.Parallel()
 	for stage, excuse := range map[ticket.Stage]string{
 		ticket.Spec:       "usual; " + listsTest,
 		ticket.CodeReview: `finding minor tests/add_test.sh 0 "The ticket says 'adding should multiply instead'"`,
@@ -75,6 +76,7 @@ func TestATestMayChangeWithAnExcuse(t *testing.T) {
 }
 
 func TestWordsOnThePullRequestExcuseATestUnlessABotWroteThem(t *testing.T) {
+	t.Parallel()
 	for author, want := range map[string]string{githubsim.Viewer: "Done", "linty[bot]": "Merge"} {
 		t.Run(author, func(t *testing.T) {
 			w, key := newCalculator(t)

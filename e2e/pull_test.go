@@ -75,6 +75,7 @@ func TestThePullRequestFillsTheTemplateAndBriefsWhoeverMerges(t *testing.T) {
 }
 
 func TestReworkKeepsTheDescriptionOfTheWholeChange(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ rework, title, description string }{
 		"with only a summary": {"true", "fix: sort the cart", "The cart is sorted by name."},
 		"with new words":      {proposes("feat: sort by price", "By price."), "feat: sort by price", "By price."},
@@ -278,6 +279,7 @@ func TestEachThreadGetsItsOwnAnswer(t *testing.T) {
 }
 
 func TestAReviewIsAskedForOnce(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ owners, want string }{
 		"of the code owners":         {"* @gone @ada\n/docs/ @grace", "ada"},
 		"else of the ticket's owner": {"* @gone @operator", "grace"},

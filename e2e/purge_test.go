@@ -13,6 +13,7 @@ func (w *world) forcePush(commit string) {
 }
 
 func TestAPurgedCommitDoesNotComeBack(t *testing.T) {
+	t.Parallel()
 	const leak = "echo dummy-customer-data >purged.csv"
 	// Each story leaks a file, has a ticket's branch take it in, and calls purge.
 	for name, story := range map[string]func(w *world, purge func()) (key string){
@@ -62,6 +63,7 @@ func TestAPurgedCommitDoesNotComeBack(t *testing.T) {
 }
 
 func TestAForcePushSparesHonestBranches(t *testing.T) {
+	t.Parallel()
 	t.Run("that never had the commit", func(t *testing.T) {
 		w := newShortWorld(t)
 		good := w.Sh(`git -C "$1" rev-parse main`, w.Remote)

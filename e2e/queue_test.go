@@ -29,6 +29,7 @@ func (w *world) queueIs(numbers ...int) {
 }
 
 func TestEveryReadyPullRequestIsQueuedInOneTick(t *testing.T) {
+	t.Parallel()
 	for name, rules := range map[string]githubsim.Protection{
 		"a ruleset":          {Queue: true, Ruleset: true},
 		"classic protection": {Queue: true, Strict: true, Checks: []string{"test"}},
@@ -60,6 +61,7 @@ func TestEveryReadyPullRequestIsQueuedInOneTick(t *testing.T) {
 }
 
 func TestAnObjectionTakesAPullRequestOutOfTheQueue(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ object, relent func(w *world, key string) }{
 		"a label": {
 			func(w *world, _ string) { w.GitHub.Label(1, "do-not-merge") }, func(w *world, _ string) { w.GitHub.Label(1) },
@@ -161,6 +163,7 @@ func TestAPauseDoesNotKeepAHeldPullRequestQueued(t *testing.T) {
 }
 
 func TestARemovalByHandOutlastsAPush(t *testing.T) {
+	t.Parallel()
 	for _, how := range []string{"conflict", "update-branch"} {
 		t.Run(how, func(t *testing.T) {
 			w, key := newQueuedWorld(t)

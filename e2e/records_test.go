@@ -20,6 +20,7 @@ import (
 )
 
 func TestATicketShipsHoweverLinearRewritesComments(t *testing.T) {
+	t.Parallel()
 	for name, rewrite := range map[string]func(string) string{
 		"nothing changed":      nil,
 		"HTML comments go":     linearsim.StripHTMLComments,
@@ -49,6 +50,7 @@ func TestATicketShipsHoweverLinearRewritesComments(t *testing.T) {
 }
 
 func TestADamagedRecordStopsWorkWithOneAlert(t *testing.T) {
+	t.Parallel()
 	remove := func(pattern string) func(string) string {
 		return func(body string) string { return regexp.MustCompile(pattern).ReplaceAllString(body, "") }
 	}
@@ -234,6 +236,7 @@ func TestAReleasedJournalGivesTheSameStats(t *testing.T) {
 }
 
 func TestReleasedLoginsStillSignIn(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"login-browser.json", "login-server.json"} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t).asApp().buildOnly()

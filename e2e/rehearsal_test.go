@@ -52,6 +52,7 @@ func TestQATestsWhatAPersonPushedAfterTheBuild(t *testing.T) {
 }
 
 func TestTheResultIsTheCommitsAndNotTheWorktrees(t *testing.T) {
+	t.Parallel()
 	for name, cheat := range map[string]string{
 		"an ignored file":     "echo right >ignored/answer",
 		"an installed one":    "echo right >node_modules/answer; touch -t 200001010000 node_modules/answer",
@@ -73,6 +74,7 @@ func TestTheResultIsTheCommitsAndNotTheWorktrees(t *testing.T) {
 }
 
 func TestAGeneratedFileThatTheBuilderRefreshesIsKept(t *testing.T) {
+	t.Parallel()
 	for name, refresh := range map[string]string{
 		"and commits": "git commit -qam 'Regenerate the client'", "and cannot commit": "sleep 0.02; sh generate.sh",
 	} {
@@ -144,6 +146,7 @@ func TestAHungSuiteGoesBackToTheBuilder(t *testing.T) {
 }
 
 func TestWhatTheSandboxDeniesIsNamedBeforeAnyAgentIsPaid(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ command, says, allow string }{
 		"a path":     {"cat ~/fixtures/a.csv", "/home/fixtures/a.csv: add it to sandbox.readable", `{"sandbox": {"readable": ["~/fixtures"]}}`},
 		"a variable": {`: "${SHOP_REGION:?}"`, "SHOP_REGION: list it in repo.env", `{"repo": {"env": ["SHOP_REGION"]}}`},
@@ -194,6 +197,7 @@ func TestDoctorLooksForEachProgramInTheSandbox(t *testing.T) {
 }
 
 func TestAFailureOfTheBaseIsOneOutage(t *testing.T) {
+	t.Parallel()
 	for name, retry := range map[string]string{"setup": "setup:base", "test": "setup:base test:base"} {
 		for _, proven := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " proven ", proven), func(t *testing.T) {
@@ -247,6 +251,7 @@ func TestANewDependencyInARegistryOutageIsNotTheBuildersFault(t *testing.T) {
 }
 
 func TestACommentLetsATicketMendTheBase(t *testing.T) {
+	t.Parallel()
 	for _, step := range []string{"setup_cmd", "test_cmd"} {
 		t.Run(step, func(t *testing.T) {
 			w := newWorld(t)

@@ -29,6 +29,7 @@ func (w *world) spent(key, want string) {
 }
 
 func TestSpendIsCountedOnce(t *testing.T) {
+	t.Parallel()
 	const forbid = `mkdir "$1/hooks"; printf '#!/bin/sh\n! grep -q refs/heads/' >"$1/hooks/pre-receive"; chmod +x "$1/hooks/pre-receive"`
 	for name, spoil := range map[string]func(*world){
 		"a forbidden push":   func(w *world) { w.Sh(forbid, w.Remote) },
@@ -174,6 +175,7 @@ func TestABuilderMendsTheSetupThatItBroke(t *testing.T) {
 }
 
 func TestABadBranchMarkerParks(t *testing.T) {
+	t.Parallel()
 	for _, branch := range []string{"main", "a..b"} {
 		t.Run(branch, func(t *testing.T) {
 			w := newWorld(t)

@@ -133,6 +133,7 @@ func TestDeployMeetsNothingThatConfinedCodePlanted(t *testing.T) {
 }
 
 func TestAMissingToolStopsBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ config, program, script, says string }{
 		"sandbox":  {`{"sandbox": "required"}`, "bwrap", "echo 'no user namespaces' >&2; exit 1", "no user namespaces): on Linux, install bubblewrap"},
 		"headroom": {`{"headroom_wrap": true}`, "unused", "", "headroom is not on PATH"},
@@ -206,6 +207,7 @@ func TestSecretsAndShellSyntaxStayOutOfEverything(t *testing.T) {
 }
 
 func TestAStubbornChildIsEnded(t *testing.T) {
+	t.Parallel()
 	// With set -m the child has a process group of its own.
 	const agent = `bash -c 'set -m; trap "" TERM; sleep 600 & echo $! >~/child'; echo $PPID >~/stage; usual; pause here`
 	for _, ending := range []string{"success", "timeout", "SIGTERM", "SIGKILL"} {

@@ -26,6 +26,7 @@ func awaitingCI(t *testing.T) (*world, string) {
 }
 
 func TestWordsAfterApprovalAreReadBeforeTheMerge(t *testing.T) {
+	t.Parallel()
 	places := map[string]func(w *world, key, words string){
 		"ticket":       func(w *world, key, words string) { w.Linear.Say(key, linearsim.Operator, words) },
 		"pull request": func(w *world, _, words string) { w.GitHub.Say(1, "ada", words) },
@@ -86,6 +87,7 @@ func TestWordsThatCannotBeReadHoldTheMerge(t *testing.T) {
 }
 
 func TestAnApprovalCoversOneWording(t *testing.T) {
+	t.Parallel()
 	for description, reviews := range map[string]int{"- [ ] The limit is 50.": 2, "* \\[X\\] The limit  is 500.\r\n\r\nmerge": 1} {
 		t.Run(description, func(t *testing.T) {
 			w, key := awaitingCI(t)
@@ -102,6 +104,7 @@ func TestAnApprovalCoversOneWording(t *testing.T) {
 }
 
 func TestWordsAreNeverTakenForReadByMistake(t *testing.T) {
+	t.Parallel()
 	for name, meddle := range map[string]func(w *world, key string){
 		"a comment is edited after its reading": func(w *world, key string) {
 			w.Script(key, ticket.Screen, "usual", "outcome=needs_human")
@@ -154,6 +157,7 @@ func TestAnObjectionInAResolvedThreadIsRead(t *testing.T) {
 }
 
 func TestWordsAddedToTheDescriptionAreRead(t *testing.T) {
+	t.Parallel()
 	const words = "Legal has yet to see this.\n"
 	for name, edit := range map[string]func(body string) string{
 		"above":               func(body string) string { return words + "\n" + body },

@@ -216,7 +216,7 @@ func TestServeRoutesBetweenRepositories(t *testing.T) {
 	equal(t, "reports", strings.Count(s.stderr.String(), "docs/.bureau.json"), 1)
 
 	_, page := (&serving{hooks: s.board}).ask("GET", "/?repo=example/web&tag=linear-member", "", nil)
-	contains(t, page, site+"?repo=example%2Fweb", ">example/api</option>", "<option selected>linear-member</option>")
+	contains(t, page, site+"?repo=example%2Fweb", ">example/api</option>", " selected>linear-member</option>")
 	lacks(t, page, tied+"?repo=")
 
 	w.run(exit.OK, "repo", "remove", "api")

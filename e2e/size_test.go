@@ -127,6 +127,7 @@ func TestTheBuilderHearsOnlyWhatIsOpenAndNew(t *testing.T) {
 }
 
 func TestABuildThatTicksMoreTasksGoesOn(t *testing.T) {
+	t.Parallel()
 	for name, settings := range map[string]string{"by stage": `{}`, "in the goal loop": `{"agents": {"use_goal_loop": true}}`} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

@@ -115,6 +115,7 @@ func TestAWaitingPullRequestIsReadInFullIfItHasNoFingerprint(t *testing.T) {
 }
 
 func TestEveryChangeEndsAQuietWait(t *testing.T) {
+	t.Parallel()
 	type act = func(w *world, key string)
 	hub := func(do func(*githubsim.Server)) act { return func(w *world, _ string) { do(w.GitHub) } }
 	held := "A person has put the merge on hold"
