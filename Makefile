@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
+# Most of a process's memory is the binary's own pages, and bureau's code gains little from inlining.
+BUILD = CGO_ENABLED=0 go build -trimpath -gcflags=bureau/...=-l -ldflags "-s -w -funcalign=16 -X main.version=$(VERSION)"
 TARGETS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 .PHONY: build install test cheats replay chaos life bench screenshots dist
@@ -29,8 +30,8 @@ life:
 	@BUREAU_LIFE_SEEDS='$(SEEDS)' BUREAU_LIFE_STEPS='$(STEPS)' BUREAU_LIFE_SHRINK='$(SHRINK)' BUREAU_LIFE_BINARY='$(abspath $(BINARY))' \
 		go test ./e2e/life -run '^TestLife$$' -count=1 -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout 90m
 
-bench:
-	@go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
+bench: build
+	@BUREAU_TEST_BINARY='$(abspath bin/bureau)' go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 SCREENSHOTS = bin/screenshots
 

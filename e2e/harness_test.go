@@ -25,20 +25,28 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	binary = filepath.Join(dir, "bureau")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/bureau")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if raceDetector {
-		build = exec.Command("go", "build", "-race", "-o", binary, "../cmd/bureau")
-	}
-	if out, err := build.CombinedOutput(); err != nil {
-		fmt.Fprintf(os.Stderr, "build bureau: %v\n%s", err, out)
-		os.Exit(1)
+	binary = os.Getenv("BUREAU_TEST_BINARY")
+	if binary == "" {
+		binary = buildInto(dir)
 	}
 	code := m.Run()
 	closeChromium()
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
+}
+
+func buildInto(dir string) (path string) {
+	path = filepath.Join(dir, "bureau")
+	build := exec.Command("go", "build", "-o", path, "../cmd/bureau")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if raceDetector {
+		build = exec.Command("go", "build", "-race", "-o", path, "../cmd/bureau")
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "build bureau: %v\n%s", err, out)
+		os.Exit(1)
+	}
+	return path
 }
 
 // world is a standin.World that fails its test.
