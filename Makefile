@@ -24,11 +24,13 @@ chaos:
 	BUREAU_CHAOS=full go test ./e2e -run '^TestChaos' -count=1 -timeout 90m -v
 
 SEEDS = 1-200
+# With the usual seeds, it also shows that each check can fail.
+LIFE_TESTS = TestLife$(if $(filter file,$(origin SEEDS)),|TestEveryCheckCanFail)
 
 # Seeds spend part of their time asleep, so more run at once than there are cores.
 life:
 	@BUREAU_LIFE_SEEDS='$(SEEDS)' BUREAU_LIFE_STEPS='$(STEPS)' BUREAU_LIFE_SHRINK='$(SHRINK)' BUREAU_LIFE_BINARY='$(abspath $(BINARY))' \
-		go test ./e2e/life -run '^TestLife$$' -count=1 -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout 90m
+		go test ./e2e/life -run '^($(LIFE_TESTS))$$' -count=1 -parallel $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -timeout 90m
 
 bench: build
 	@BUREAU_TEST_BINARY='$(abspath bin/bureau)' go test ./e2e -run '^$$' -bench . -benchtime 1x -timeout 60m

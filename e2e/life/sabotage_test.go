@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -148,12 +149,16 @@ func TestEveryCheckCanFail(t *testing.T) {
 	all := slices.Concat(names(mergeChecks), names(runChecks), names(ticketChecks), names(worldChecks),
 		names(tickChecks), names(lastTicketChecks), names(endingChecks),
 		names(causeChecks), names(partMergeChecks), names(parentChecks), names(causeEndingChecks), names(parentEndingChecks))
-	for _, name := range all {
+	playsAll := os.Getenv("BUREAU_LIFE_SEEDS") != "" // as make life does
+	for i, name := range all {
+		if sabotages[name] == nil {
+			t.Fatalf("no sabotage breaks %q: add one", name)
+		}
+		if !playsAll && i%5 != 0 {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if sabotages[name] == nil {
-				t.Fatal("no sabotage breaks it: add one")
-			}
 			w, end := newWeek(t)
 			defer end()
 			sabotages[name](w, w.file(""))
