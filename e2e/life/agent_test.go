@@ -29,7 +29,7 @@ call() { echo "$1 $run $(git rev-parse HEAD) $PWD" >"$dir/life/calls"; read -r o
 reply() {
 	printf '{"type":"assistant","message":{"id":"%s","model":"sonnet","usage":{"output_tokens":50000},"content":[{"type":"text","text":"Working."}]}}\n' "$run.$1"
 }
-fail() { printf '{"type":"result","is_error":true,"total_cost_usd":%s,%s}\n' "$usd" "$1"; exit 1; }
+fail() { printf '{"type":"result","is_error":true,"model_usage_since_last_result":{"sonnet":{"costUSD":%s}},%s}\n' "$usd" "$1"; exit 1; }
 call begin; call pause`
 
 // agents is the simulation's end of those pipes.

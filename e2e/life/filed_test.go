@@ -146,11 +146,11 @@ func (j *job) blocker() *job {
 
 // waitsForFamily reports whether the ticket has a relative to wait for. That one is judged by itself.
 func (w *week) waitsForFamily(j *job) bool {
-	if j.parent == nil {
-		return slices.ContainsFunc(slices.Concat(j.parts, j.disowned), func(part *job) bool { return !part.closed() })
-	}
 	if blocker := j.blocker(); blocker != nil && !blocker.closed() {
 		return true
+	}
+	if j.parent == nil {
+		return slices.ContainsFunc(slices.Concat(j.parts, j.disowned), func(part *job) bool { return !part.closed() })
 	}
 	// A person has undone bureau's cancelling of it, and the record of that says why it waits.
 	wasBroughtBack := j.isUnwanted() && slices.ContainsFunc(j.records, ticket.Is(ticket.Dropped))
