@@ -394,11 +394,15 @@ func killsAndFailures(b *testing.B) {
 	for i := range 2 * writes.Load() {
 		p := sc.player(b, binary)
 		p.killAtRequest(i/2+1, i%2 == 1)
-		kills.compare(p.play(sc), want, 0)
+		for _, fault := range kills.compare(p.play(sc), want, 0) {
+			b.Logf("kill %d: %s", i, fault)
+		}
 	}
 	for seed := range 100 {
 		got, repeats := sc.playFailing(b, seed)
-		failures.compare(got, want, repeats)
+		for _, fault := range failures.compare(got, want, repeats) {
+			b.Logf("seed %d: %s", seed, fault)
+		}
 	}
 	for _, c := range []struct {
 		*tally
