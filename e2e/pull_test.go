@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"bureau/pkg/exit"
@@ -103,6 +104,34 @@ func TestAPersonsTitleAndDescriptionWin(t *testing.T) {
 	w.ticksToDone(key)
 	contains(t, w.GitHub.PR(1).Body, "bureau approved")
 	equal(t, "the squash", w.gitLog("%B", "-1 main"), "fix: mine (#1)\n\nMy words.")
+}
+
+func TestAFailedEditIsRepeatedUnlessAPersonHasEditedSince(t *testing.T) {
+	t.Parallel()
+	for _, addition := range []string{"", "Checked on staging.\n\n"} {
+		t.Run(addition, func(t *testing.T) {
+			w := newShortWorld(t)
+			w.Configure(`{"agents": {"merge": false}}`)
+			var edits atomic.Int32
+			w.Intercept(func(req standin.Request, serve func()) bool {
+				isEdit := req.Service == standin.GitHub && strings.HasPrefix(req.Name, "PATCH")
+				if !isEdit || edits.Add(1) > 2 {
+					serve()
+					return true
+				}
+				if pr := w.GitHub.PR(1); !strings.HasPrefix(pr.Body, addition) {
+					w.GitHub.Edit(1, pr.Title, addition+pr.Body)
+				}
+				return false
+			})
+			key := w.File("Flaky")
+			w.tick()
+			w.isIn(key, "Merge")
+			equal(t, "edits after the two that failed", edits.Load() > 2, true)
+			contains(t, w.GitHub.PR(1).Body, addition+"The build stage went well.")
+			lacks(t, strings.Join(w.alerts(), "\n"), "503")
+		})
+	}
 }
 
 func TestAPullRequestThatAPersonOpenedKeepsItsTitle(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"bureau/pkg/fault"
 	"bureau/pkg/gate"
 )
 
@@ -28,12 +29,21 @@ func (c *Client) EditPR(ctx context.Context, pr *gate.PR, to gate.Text) error {
 	if to.Body != pr.Body {
 		request.Body = to.Body
 	}
-	// It asks once. By a later try, a person may have edited the text.
-	_, err := c.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", c.repoURL, pr.Number), request, nil)
-	if err != nil {
-		return c.explain(err)
-	}
-	return nil
+	isRepeat := false
+	return c.retry(ctx, func() error {
+		// By a later try the edit may have landed, or a person may have made their own, which wins.
+		if isRepeat {
+			switch now, err := c.PR(ctx, pr.Number); {
+			case err != nil || now.Text() == to:
+				return err
+			case now.Text() != pr.Text():
+				return fault.GitHubFailed.Errorf("pull request %d was edited while bureau's own edit failed, and is read again", pr.Number)
+			}
+		}
+		isRepeat = true
+		_, err := c.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", c.repoURL, pr.Number), request, nil)
+		return err
+	})
 }
 
 // RequestReview asks @user, @org/team, or whoever has committed under an address.
